@@ -1,0 +1,107 @@
+# shellcheck shell=bash
+# Runs nodes as local JVMs. nodes-compose.sh defines the same nodes_* and node_* functions.
+
+nodes_create() {
+    local classpath node formatter formatters=()
+    command -v java >/dev/null || fail "Java 17 or later is needed where no Docker engine runs"
+    classpath=$(classpath_of "$(recall version)")
+    remember classpath "$classpath"
+    for node in $(all_nodes); do
+        mkdir "$STATE/$node"
+        server_properties "$node" >"$STATE/$node/server.properties"
+        exec_class "$classpath" kafka.tools.StorageTool format --cluster-id "$(recall cluster-id)" \
+            --config "$STATE/$node/server.properties" >"$STATE/$node/log" 2>&1 &
+        formatters+=($!)
+    done
+    local formatted=true
+    for formatter in "${formatters[@]}"; do
+        wait "$formatter" || formatted=false
+    done
+    $formatted || fail "could not format the storage: $(tail -n 20 "$STATE"/*/log)"
+}
+
+nodes_destroy() {
+    local node
+    for node in $(all_nodes); do
+        node_kill "$node"
+    done
+}
+
+node_start() {
+    local node=$1 pinning=() jvm_flags
+    [[ -z $(recall cpus) ]] || pinning=(taskset --cpu-list "$(recall cpus)")
+    read -r -a jvm_flags <<<"$(recall jvm-flags)"
+    # A process group of its own keeps the caller's Ctrl-C away from the node.
+    set -m
+    (
+        close_inherited_files
+        exec nohup ${pinning[@]+"${pinning[@]}"} java ${jvm_flags[@]+"${jvm_flags[@]}"} \
+            -Djava.net.preferIPv4Stack=true \
+            -Dorg.slf4j.simpleLogger.showDateTime=true \
+            -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
+            -cp "$(recall classpath)" kafka.Kafka "$STATE/$node/server.properties"
+    ) </dev/null >>"$STATE/$node/log" 2>&1 &
+    remember "$node/pid" $!
+    disown
+    set +m
+    # Until its exec, the child cannot be recognised as the node.
+    while kill -0 $! 2>/dev/null && ! node_is_running "$node"; do
+        sleep 0.02
+    done
+}
+
+# Pids are reused, so the process must also name this node's settings file.
+node_is_running() {
+    [[ -s $STATE/$1/pid ]] &&
+        [[ $(ps -ww -o args= -p "$(recall "$1/pid")") == *"kafka.Kafka $STATE/$1/server.properties" ]]
+}
+
+node_kill() {
+    signal_and_wait "$1" KILL || fail "node $1 outlived SIGKILL"
+}
+
+node_shut_down() {
+    signal_and_wait "$1" TERM || node_kill "$1"
+}
+
+node_log() {
+    cat "$STATE/$1/log"
+}
+
+signal_and_wait() {
+    local node=$1 signal=$2 deadline=$((SECONDS + SHUTDOWN_SECONDS))
+    node_is_running "$node" || return 0
+    kill -s "$signal" "$(recall "$node/pid")" 2>/dev/null || true
+    while node_is_running "$node"; do
+        ((SECONDS < deadline)) || return 1
+        sleep 0.05
+    done
+}
+
+# A node outlives its caller, and must not keep the caller's locks or pipes open.
+close_inherited_files() {
+    local path descriptor
+    for path in /dev/fd/*; do
+        descriptor=${path##*/}
+        if ((descriptor > 2)); then
+            eval "exec $descriptor>&-"
+        fi
+    done
+}
+
+server_properties() {
+    local node=$1 voter voters=()
+    for voter in $(all_nodes); do
+        voters+=("$voter@127.0.0.1:$(controller_port "$voter")")
+    done
+    cat "$CLUSTER_SCRIPTS/settings/common.properties" "$CLUSTER_SCRIPTS/settings/$(layout).properties"
+    cat <<EOF
+node.id=$node
+broker.rack=rack-$node
+log.dirs=$STATE/$node/data
+controller.quorum.voters=$(comma_separated "${voters[@]}")
+listeners=PLAINTEXT://127.0.0.1:$(client_port "$node"),CONTROLLER://127.0.0.1:$(controller_port "$node")
+advertised.listeners=PLAINTEXT://127.0.0.1:$(client_port "$node")
+EOF
+    recall extra-settings
+}
