@@ -1,0 +1,88 @@
+//! The table of peers: one entry for each row of the report.
+
+use anyhow::{Result, ensure};
+
+use crate::program::Program;
+
+pub struct Peer {
+    pub name: &'static str,
+    pub program: Program,
+    /// What the client needs to do the same work as the others.
+    pub parity: &'static [&'static str],
+    pub tuning: &'static [&'static str],
+}
+
+pub const FLOOR: &str = "floor";
+pub const RDKAFKA_TUNED: &str = "rdkafka-tuned";
+
+const RDKAFKA: Program = Program::Cargo {
+    package: "peer-rdkafka",
+    reported_crates: &["rdkafka", "rdkafka-sys"],
+};
+
+// It refuses to assign without a group id, though it never joins the group.
+const RDKAFKA_PARITY: &[&str] = &[
+    "check.crcs=true",
+    "isolation.level=read_uncommitted",
+    "group.id=gracchus-bench",
+    "enable.auto.commit=false",
+];
+
+const PEERS: &[Peer] = &[
+    Peer {
+        name: FLOOR,
+        program: Program::Cargo {
+            package: "peer-floor",
+            reported_crates: &["crc32c"],
+        },
+        parity: &[],
+        tuning: &["fetch.max.bytes=1048576"],
+    },
+    Peer {
+        name: "gracchus",
+        program: Program::Cargo {
+            package: "peer-gracchus",
+            reported_crates: &["gracchus", "tokio"],
+        },
+        parity: &[],
+        tuning: &[],
+    },
+    Peer {
+        name: RDKAFKA_TUNED,
+        program: RDKAFKA,
+        parity: RDKAFKA_PARITY,
+        tuning: &["fetch.queue.backoff.ms=1"],
+    },
+    Peer {
+        name: "rdkafka-default",
+        program: RDKAFKA,
+        parity: RDKAFKA_PARITY,
+        tuning: &[],
+    },
+];
+
+impl Peer {
+    pub fn settings(&self) -> Vec<&'static str> {
+        [self.parity, self.tuning].concat()
+    }
+
+    fn answers_to(&self, name: &str) -> bool {
+        let client = self.name.rsplit_once('-').map(|(client, _row)| client);
+        self.name == name || client == Some(name)
+    }
+}
+
+/// The named peers, or all if none is named.
+pub fn select(names: &[String]) -> Result<Vec<&'static Peer>> {
+    let known: Vec<_> = PEERS.iter().map(|peer| peer.name).collect();
+    for name in names {
+        ensure!(
+            PEERS.iter().any(|peer| peer.answers_to(name)),
+            "unknown peer '{name}'; choose from {}",
+            known.join(", ")
+        );
+    }
+    let is_chosen =
+        |peer: &&Peer| names.is_empty() || names.iter().any(|name| peer.answers_to(name));
+    Ok(PEERS.iter().filter(is_chosen).collect())
+}

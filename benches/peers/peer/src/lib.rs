@@ -1,0 +1,9 @@
+//! The contract between the driver and a peer's program.
+//!
+//! The program takes a [`Job`] from its command line, and prints a [`Tally`].
+
+mod job;
+mod tally;
+
+pub use job::Job;
+pub use tally::Tally;
