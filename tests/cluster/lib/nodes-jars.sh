@@ -28,14 +28,14 @@ nodes_destroy() {
 }
 
 node_start() {
-    local node=$1 pinning=() jvm_flags
+    local node=$1 pinning=() flags
     [[ -z $(recall cpus) ]] || pinning=(taskset --cpu-list "$(recall cpus)")
-    read -r -a jvm_flags <<<"$(recall jvm-flags)"
+    read -r -a flags <<<"$(recall jvm-flags)"
     # A process group of its own keeps the caller's Ctrl-C away from the node.
     set -m
     (
         close_inherited_files
-        exec nohup ${pinning[@]+"${pinning[@]}"} java ${jvm_flags[@]+"${jvm_flags[@]}"} \
+        exec nohup ${pinning[@]+"${pinning[@]}"} java ${flags[@]+"${flags[@]}"} \
             -Djava.net.preferIPv4Stack=true \
             -Dorg.slf4j.simpleLogger.showDateTime=true \
             -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
