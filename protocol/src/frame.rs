@@ -1,0 +1,77 @@
+//! Request and response headers, and the trait that ties a request to its response.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::{ApiKey, DecodeError, EncodeError, Reader, Writer};
+
+/// A request that we can write, and whose response we can read.
+pub trait Request {
+    const KEY: ApiKey;
+    type Response;
+
+    /// The versions that can carry this request's contents.
+    fn versions(&self) -> RangeInclusive<i16>;
+
+    /// How long the broker may rightly hold the request before it answers.
+    fn hold_time(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn encode(&self, w: &mut Writer);
+
+    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError>;
+}
+
+/// A response, and how long the broker asks us to send nothing more.
+#[derive(Debug)]
+pub struct Reply<T> {
+    pub response: T,
+    pub throttle: Duration,
+}
+
+fn is_flexible(key: ApiKey, version: i16) -> bool {
+    key.request_header_version(version) >= 2
+}
+
+/// Writes a whole frame: size, header and body.
+pub fn encode_request<R: Request>(
+    request: &R,
+    version: i16,
+    correlation_id: i32,
+    client_id: &str,
+) -> Result<Vec<u8>, EncodeError> {
+    // The client id keeps its classic length even in a flexible header.
+    let mut w = Writer::new(version, false);
+    w.i32(0);
+    w.i16(R::KEY as i16);
+    w.i16(version);
+    w.i32(correlation_id);
+    w.str(client_id);
+    w.set_flexible(is_flexible(R::KEY, version));
+    w.no_tags();
+    request.encode(&mut w);
+
+    let mut frame = w.finish()?;
+    let len = frame.len() - 4;
+    let size =
+        i32::try_from(len).map_err(|_| EncodeError::TooLong { len, limit: i32::MAX as usize })?;
+    frame[..4].copy_from_slice(&size.to_be_bytes());
+    Ok(frame)
+}
+
+/// Reads a frame from its correlation id on. The connection has already matched that id.
+pub fn decode_response<R: Request>(
+    frame: &Bytes,
+    version: i16,
+) -> Result<Reply<R::Response>, DecodeError> {
+    let mut r = Reader::new(frame, version, is_flexible(R::KEY, version));
+    r.i32()?;
+    if R::KEY.response_header_version(version) >= 1 {
+        r.skip_tags()?;
+    }
+    let response = R::decode(&mut r)?;
+    Ok(Reply { response, throttle: r.requested_throttle() })
+}

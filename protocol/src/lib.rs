@@ -1,0 +1,24 @@
+//! The Kafka wire codec behind `gracchus`: bytes to values and back, with no I/O.
+//!
+//! This crate is an implementation detail. `gracchus` pins its exact version, and its items may
+//! change in any release.
+//!
+//! Every byte from the network goes through [`Reader`] or [`records`], which check each length
+//! against the bytes that are left. `kafka-protocol` only encodes: its decoders allocate from
+//! unchecked counts.
+
+mod compression;
+mod frame;
+pub mod messages;
+mod reader;
+pub mod records;
+mod topic;
+mod writer;
+
+pub use compression::{Compression, DecompressError};
+pub use frame::{Reply, Request, decode_response, encode_request};
+pub use kafka_protocol::ResponseError as ErrorCode;
+pub use kafka_protocol::messages::ApiKey;
+pub use reader::{DecodeError, Reader};
+pub use topic::{Topic, TopicId};
+pub use writer::{EncodeError, Writer};

@@ -1,0 +1,50 @@
+//! FindCoordinator: which broker keeps a group.
+
+use std::ops::RangeInclusive;
+
+use kafka_protocol::messages as theirs;
+
+use super::{Endpoint, text};
+use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Writer};
+
+#[derive(Debug, Clone)]
+pub struct FindCoordinatorRequest<'a> {
+    pub group: &'a str,
+}
+
+impl Request for FindCoordinatorRequest<'_> {
+    const KEY: ApiKey = ApiKey::FindCoordinator;
+    type Response = Result<Endpoint, ErrorCode>;
+
+    fn versions(&self) -> RangeInclusive<i16> {
+        0..=6
+    }
+
+    fn encode(&self, w: &mut Writer) {
+        let mut request = theirs::FindCoordinatorRequest::default();
+        if w.version() >= 4 {
+            request.coordinator_keys = vec![text(self.group)];
+        } else {
+            request.key = text(self.group);
+        }
+        w.message(&request);
+    }
+
+    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
+        r.throttle(1, 2)?;
+        if r.version() < 4 {
+            let error = r.error()?;
+            let _message = r.since(1, Reader::nullable_str)?;
+            let endpoint = Endpoint::decode(r)?;
+            return Ok(error.map_or(Ok(endpoint), Err));
+        }
+        let mut coordinators = r.structs(|r| {
+            let _key = r.str()?;
+            let endpoint = Endpoint::decode(r)?;
+            let error = r.error()?;
+            let _message = r.nullable_str()?;
+            Ok(error.map_or(Ok(endpoint), Err))
+        })?;
+        coordinators.pop().ok_or(DecodeError::Invalid("no coordinator"))
+    }
+}

@@ -1,0 +1,81 @@
+//! ListOffsets, versions 1 to 10.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::CLIENT_REPLICA_ID;
+use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, Writer};
+
+#[derive(Debug, Clone)]
+pub struct ListOffsetsRequest {
+    pub read_committed: bool,
+    /// A broker refuses a request that names a partition twice.
+    pub topics: Vec<Topic<OffsetQuery>>,
+    /// How long the broker may search tiered storage.
+    pub timeout: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub struct OffsetQuery {
+    pub partition: i32,
+    pub current_leader_epoch: Option<i32>,
+    pub target: OffsetTarget,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OffsetTarget {
+    Earliest,
+    /// The high watermark, or the last stable offset under `read_committed`.
+    Latest,
+    /// The first record at or after this many milliseconds since the epoch.
+    Timestamp(i64),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ListedOffset {
+    pub partition: i32,
+    pub error: Option<ErrorCode>,
+    pub timestamp: Option<i64>,
+    /// `None` if no record is as new as the timestamp.
+    pub offset: Option<i64>,
+    pub leader_epoch: Option<i32>,
+}
+
+impl Request for ListOffsetsRequest {
+    const KEY: ApiKey = ApiKey::ListOffsets;
+    type Response = Vec<Topic<ListedOffset>>;
+
+    fn versions(&self) -> RangeInclusive<i16> {
+        if self.read_committed { 2..=10 } else { 1..=10 }
+    }
+
+    fn encode(&self, w: &mut Writer) {
+        w.i32(CLIENT_REPLICA_ID);
+        w.since(2, |w| w.bool(self.read_committed));
+        w.topics(&self.topics, |w, query| {
+            w.i32(query.partition);
+            w.since(4, |w| w.optional_i32(query.current_leader_epoch));
+            w.i64(match query.target {
+                OffsetTarget::Earliest => -2,
+                OffsetTarget::Latest => -1,
+                // A negative time would read as one of the sentinels.
+                OffsetTarget::Timestamp(millis) => millis.max(0),
+            });
+        });
+        w.since(10, |w| w.millis(self.timeout));
+        w.no_tags();
+    }
+
+    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
+        r.throttle(2, 3)?;
+        r.topics(|r| {
+            Ok(ListedOffset {
+                partition: r.i32()?,
+                error: r.error()?,
+                timestamp: r.optional_i64()?,
+                offset: r.optional_i64()?,
+                leader_epoch: r.since(4, Reader::optional_i32)?,
+            })
+        })
+    }
+}

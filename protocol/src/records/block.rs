@@ -1,0 +1,179 @@
+//! Checked records, ready to read.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::Headers;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TimestampType {
+    CreateTime,
+    LogAppendTime,
+}
+
+/// The records of neighbouring batches that share a leader epoch and a timestamp type. It is
+/// empty if all were filtered out, and [`Block::next_offset`] has moved all the same.
+#[derive(Debug)]
+pub struct Block {
+    /// A slice of the response, or the decompressed batches.
+    pub(super) data: Bytes,
+    pub(super) slots: Vec<Slot>,
+    pub(super) decompressed_bytes: usize,
+    pub(super) next_offset: i64,
+    pub(super) leader_epoch: Option<i32>,
+    pub(super) timestamp_type: Option<TimestampType>,
+}
+
+/// Where one record's fields lie in a block's data.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Slot {
+    pub offset: i64,
+    pub timestamp: i64,
+    pub key: Span,
+    pub value: Span,
+    pub headers: Span,
+}
+
+/// A nullable range. Null lies outside any data, so one bounds check covers both cases.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub const NULL: Self = Self { start: u32::MAX, end: u32::MAX };
+
+    /// The span of `field`, which is a part of `data`. A block's data is under 4 GiB.
+    #[inline(always)]
+    pub fn within(data: &[u8], field: Option<&[u8]>) -> Self {
+        field.map_or(Self::NULL, |field| {
+            let start = field.as_ptr().addr() - data.as_ptr().addr();
+            Self { start: start as u32, end: (start + field.len()) as u32 }
+        })
+    }
+
+    #[inline(always)]
+    fn of(self, data: &[u8]) -> Option<&[u8]> {
+        data.get(self.start as usize..self.end as usize)
+    }
+}
+
+impl Block {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<Record<'_>> {
+        self.slots.get(index).map(|slot| Record { data: &self.data, slot })
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.slots.iter().map(|slot| Record { data: &self.data, slot })
+    }
+
+    /// The offset after the last batch, which is past the last record where the tail was
+    /// compacted away, aborted or a transaction marker.
+    pub fn next_offset(&self) -> i64 {
+        self.next_offset
+    }
+
+    pub fn leader_epoch(&self) -> Option<i32> {
+        self.leader_epoch
+    }
+
+    /// `None` in message format 0, which has no timestamps.
+    pub fn timestamp_type(&self) -> Option<TimestampType> {
+        self.timestamp_type
+    }
+
+    /// The memory that this block holds beyond the response.
+    pub fn allocated_bytes(&self) -> usize {
+        self.decompressed_bytes + self.slots.capacity() * size_of::<Slot>()
+    }
+
+    /// Whether the block keeps the response's buffer alive.
+    pub fn borrows_response(&self) -> bool {
+        self.decompressed_bytes == 0
+    }
+
+    /// How many records lie before `offset`.
+    pub fn count_before(&self, offset: i64) -> usize {
+        self.slots.partition_point(|slot| slot.offset < offset)
+    }
+
+    /// The encoded size of the records in `range`, give or take a few bytes of framing.
+    pub fn encoded_len(&self, range: Range<usize>) -> usize {
+        let slots = self.slots.get(range).unwrap_or_default();
+        slots.first().zip(slots.last()).map_or(0, |(first, last)| {
+            let start = first.key.start.min(first.value.start).min(first.headers.start);
+            last.headers.end.saturating_sub(start) as usize
+        })
+    }
+
+    /// A handle on `field`, which must come from a record of this block.
+    pub fn share(&self, field: &[u8]) -> Bytes {
+        self.data.slice_ref(field)
+    }
+
+    /// A block of just the record at `index`, with bytes of its own.
+    pub fn copy_of(&self, index: usize) -> Option<Self> {
+        let slot = self.slots.get(index)?;
+        let mut data = Vec::with_capacity(self.encoded_len(index..index + 1));
+        let [key, value, headers] = [slot.key, slot.value, slot.headers].map(|span| {
+            span.of(&self.data).map_or(Span::NULL, |field| {
+                data.extend_from_slice(field);
+                Span::within(&data, Some(&data[data.len() - field.len()..]))
+            })
+        });
+        Some(Self {
+            decompressed_bytes: data.len(),
+            data: data.into(),
+            slots: vec![Slot { key, value, headers, ..*slot }],
+            next_offset: slot.offset + 1,
+            ..*self
+        })
+    }
+}
+
+/// One record of a [`Block`].
+#[derive(Debug, Clone, Copy)]
+pub struct Record<'a> {
+    data: &'a [u8],
+    slot: &'a Slot,
+}
+
+impl<'a> Record<'a> {
+    #[inline]
+    pub fn offset(self) -> i64 {
+        self.slot.offset
+    }
+
+    /// Milliseconds since the epoch.
+    #[inline]
+    pub fn timestamp(self) -> Option<i64> {
+        Some(self.slot.timestamp).filter(|millis| *millis != -1)
+    }
+
+    #[inline]
+    pub fn key(self) -> Option<&'a [u8]> {
+        self.slot.key.of(self.data)
+    }
+
+    #[inline]
+    pub fn value(self) -> Option<&'a [u8]> {
+        self.slot.value.of(self.data)
+    }
+
+    #[inline]
+    pub fn headers(self) -> Headers<'a> {
+        Headers::new(self.slot.headers.of(self.data).unwrap_or_default())
+    }
+}

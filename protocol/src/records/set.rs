@@ -1,0 +1,225 @@
+//! The batches that one Fetch response holds for one partition.
+
+use bytes::{Buf, Bytes};
+
+use super::aborted::AbortFilter;
+use super::block::Slot;
+use super::entry::{BATCH_HEADER_LEN, Entry};
+use super::{AbortedTransaction, BatchError, Block, Fault, legacy, v2};
+
+/// A block takes no further batch once it is this large, so that its records are still in the
+/// CPU's cache when the application reads them.
+const BLOCK_TARGET_BYTES: usize = 128 * 1024;
+/// Keeps a block's data addressable by the 32 bits of a slot.
+const MAX_DECOMPRESSED_BYTES: usize = i32::MAX as usize;
+
+#[derive(Debug, Clone, Copy)]
+pub struct DecodeOptions {
+    pub check_crcs: bool,
+    /// The most that one batch may decompress to.
+    pub max_decompressed_bytes: usize,
+}
+
+/// Whole batches that are yet to be checked.
+#[derive(Debug)]
+pub struct RecordSet {
+    log: Bytes,
+    /// Records below this are skipped: a batch may start before the offset that was asked for.
+    next_offset: i64,
+    /// Whether any batch has moved `next_offset`, after which none may reach back.
+    started: bool,
+    end_offset: i64,
+    largest_batch: usize,
+    aborted: AbortFilter,
+}
+
+/// A block in the making.
+#[derive(Default)]
+struct Draft {
+    slots: Vec<Slot>,
+    decompressed: Vec<u8>,
+    log_bytes: usize,
+}
+
+impl RecordSet {
+    /// Takes the answer to a fetch at `fetch_offset`, and drops a cut-off tail. `aborted` is empty
+    /// for `read_uncommitted`. It is an error if no whole batch reaches `fetch_offset`, because
+    /// asking again would give the same bytes.
+    pub fn new(
+        mut log: Bytes,
+        fetch_offset: i64,
+        aborted: Vec<AbortedTransaction>,
+    ) -> Result<Self, BatchError> {
+        let (mut whole_len, mut largest_batch, mut end_offset) = (0, 0, fetch_offset);
+        while let Some(entry) = Entry::first(&log[whole_len..]) {
+            whole_len += entry.bytes.len();
+            largest_batch = largest_batch.max(entry.bytes.len());
+            end_offset = end_offset.max(entry.next_offset().unwrap_or(0));
+        }
+        if end_offset == fetch_offset {
+            return Err(BatchError {
+                offset: fetch_offset,
+                resume_offset: fetch_offset.saturating_add(1),
+                fault: Fault::Malformed("the broker sent no whole batch that reaches this offset"),
+            });
+        }
+        log.truncate(whole_len);
+        let aborted = AbortFilter::new(aborted);
+        Ok(Self {
+            log,
+            next_offset: fetch_offset,
+            started: false,
+            end_offset,
+            largest_batch,
+            aborted,
+        })
+    }
+
+    /// Where the next fetch starts. Until the batches are checked, this is only their word.
+    pub fn end_offset(&self) -> i64 {
+        self.end_offset
+    }
+
+    pub fn largest_batch(&self) -> usize {
+        self.largest_batch
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.log.is_empty()
+    }
+
+    /// The size of the next batch if it is compressed, as a measure of the work ahead.
+    pub fn next_compressed_len(&self) -> Option<usize> {
+        Entry::first(&self.log).filter(|entry| entry.is_compressed()).map(|entry| entry.bytes.len())
+    }
+
+    /// Checks and indexes the next few batches. A bad batch is an error only once the good ones
+    /// before it have been returned, and it stays the next batch.
+    pub fn next_block(&mut self, options: DecodeOptions) -> Result<Block, BatchError> {
+        let log = self.log.clone();
+        let traits = |e: Entry<'_>| (e.leader_epoch(), e.timestamp_type(), e.is_compressed());
+        let shared_traits = Entry::first(&log).map(traits);
+        let mut draft = Draft::default();
+        while draft.log_bytes.max(draft.decompressed.len()) < BLOCK_TARGET_BYTES
+            && let Some(entry) = Entry::first(&log[draft.log_bytes..])
+            && Some(traits(entry)) == shared_traits
+        {
+            let (slots, decompressed) = (draft.slots.len(), draft.decompressed.len());
+            match self.add(entry, &log, &mut draft, options) {
+                Ok(()) => draft.log_bytes += entry.bytes.len(),
+                Err(fault) if draft.log_bytes == 0 => return Err(self.blame(entry, fault)),
+                Err(_) => {
+                    draft.slots.truncate(slots);
+                    draft.decompressed.truncate(decompressed);
+                    break;
+                }
+            }
+        }
+
+        self.log.advance(draft.log_bytes);
+        let (leader_epoch, timestamp_type, compressed) = shared_traits.unwrap_or_default();
+        Ok(Block {
+            decompressed_bytes: draft.decompressed.capacity(),
+            data: if compressed { draft.decompressed.into() } else { log },
+            slots: draft.slots,
+            next_offset: self.next_offset,
+            leader_epoch,
+            timestamp_type,
+        })
+    }
+
+    fn add(
+        &mut self,
+        entry: Entry<'_>,
+        log: &[u8],
+        draft: &mut Draft,
+        options: DecodeOptions,
+    ) -> Result<(), Fault> {
+        if entry.magic() > 2 {
+            return Err(Fault::UnknownMagic(entry.magic()));
+        }
+        if options.check_crcs {
+            entry.verify_checksum()?;
+        }
+        // The checksum does not cover the offset, so damage there shows only as disorder.
+        let after = entry
+            .next_offset()
+            .filter(|_| !self.started || entry.offset() >= self.next_offset)
+            .ok_or(Fault::Malformed("its offsets are out of order"))?;
+
+        let first_slot = draft.slots.len();
+        let aborted =
+            entry.is_transactional() && self.aborted.is_aborted(entry.producer_id(), after - 1);
+        if entry.is_control() {
+            if aborted && v2::is_abort_marker(&entry.bytes[BATCH_HEADER_LEN..]) {
+                self.aborted.end_transaction(entry.producer_id());
+            }
+        } else if !aborted {
+            draft.index(entry, log, options)?;
+        }
+
+        let added = &draft.slots[first_slot..];
+        let after = added.last().map_or(after, |slot| after.max(slot.offset + 1));
+        if added.first().is_some_and(|slot| slot.offset < self.next_offset) {
+            let already_read = added.partition_point(|slot| slot.offset < self.next_offset);
+            draft.slots.drain(first_slot..first_slot + already_read);
+        }
+        if after > self.next_offset {
+            self.next_offset = after;
+            self.started = true;
+        }
+        Ok(())
+    }
+
+    fn blame(&self, entry: Entry<'_>, fault: Fault) -> BatchError {
+        let following = Entry::first(&self.log[entry.bytes.len()..]).filter(|e| e.is_batch());
+        // Two fields of the header would have to be damaged for this to overshoot.
+        let span = entry.last_offset_delta().saturating_add(1).min(entry.record_count());
+        let resume_offset =
+            following.map_or(entry.offset().saturating_add(span.into()), Entry::offset);
+        BatchError {
+            offset: self.next_offset,
+            resume_offset: resume_offset.max(self.next_offset.saturating_add(1)),
+            fault,
+        }
+    }
+}
+
+impl Draft {
+    /// Appends a slot for each record of `entry`, which is a part of `log`.
+    fn index(&mut self, entry: Entry<'_>, log: &[u8], options: DecodeOptions) -> Result<(), Fault> {
+        // Compaction keeps a producer's last batch without its records.
+        if entry.is_batch() && entry.record_count() == 0 {
+            return Ok(());
+        }
+        let Some(codec) = entry.compression()? else {
+            if !entry.is_batch() {
+                return legacy::index_message(entry, log, &mut self.slots);
+            }
+            self.expect_more_like(entry, log.len());
+            return v2::index(entry, log, &entry.bytes[BATCH_HEADER_LEN..], &mut self.slots);
+        };
+
+        let packed = if entry.is_batch() {
+            &entry.bytes[BATCH_HEADER_LEN..]
+        } else {
+            legacy::wrapped(entry)?
+        };
+        let start = self.decompressed.len();
+        let limit = options.max_decompressed_bytes.min(MAX_DECOMPRESSED_BYTES);
+        codec
+            .decompress(packed, &mut self.decompressed, limit)
+            .map_err(|error| Fault::Decompress(codec, error))?;
+        let index = if entry.is_batch() { v2::index } else { legacy::index_wrapped };
+        index(entry, &self.decompressed, &self.decompressed[start..], &mut self.slots)
+    }
+
+    /// Sizes the index once, on the guess that the block's batches are like its first.
+    fn expect_more_like(&mut self, batch: Entry<'_>, log_len: usize) {
+        if self.slots.is_empty() {
+            let batches = log_len.min(BLOCK_TARGET_BYTES).div_ceil(batch.bytes.len());
+            let records = usize::try_from(batch.record_count()).unwrap_or(0);
+            self.slots.reserve(records.saturating_mul(batches).min(BLOCK_TARGET_BYTES / 32));
+        }
+    }
+}
