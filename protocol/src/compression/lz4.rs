@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use super::{DecompressError, malformed};
+use super::{DecompressError, make_room, malformed};
 
 const MAGIC: [u8; 4] = [0x04, 0x22, 0x4d, 0x18];
 const VERSION_MASK: u8 = 0xc0;
@@ -68,9 +68,7 @@ fn decompress_frame(
             };
             block = &scratch[..len.map_err(malformed)?];
         }
-        if block.len() > max_len - out.len() {
-            return Err(DecompressError::TooLarge);
-        }
+        make_room(out, block.len(), max_len)?;
         out.extend_from_slice(block);
         if flags & BLOCK_CHECKSUMS != 0 {
             fixed::<4>(input)?;

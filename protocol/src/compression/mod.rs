@@ -68,6 +68,19 @@ impl fmt::Display for Compression {
     }
 }
 
+/// Like `Vec::reserve`, but its doubling stops at `max_len`.
+#[cfg(any(feature = "gzip", feature = "snappy", feature = "lz4"))]
+fn make_room(out: &mut Vec<u8>, additional: usize, max_len: usize) -> Result<(), DecompressError> {
+    if additional > max_len - out.len() {
+        return Err(DecompressError::TooLarge);
+    }
+    if additional > out.capacity() - out.len() {
+        let doubled = (out.capacity() * 2).min(max_len);
+        out.reserve_exact(additional.max(doubled - out.len()));
+    }
+    Ok(())
+}
+
 #[cfg(any(feature = "gzip", feature = "snappy", feature = "lz4", feature = "zstd"))]
 fn malformed(reason: impl ToString) -> DecompressError {
     DecompressError::Malformed(reason.to_string())

@@ -1,6 +1,6 @@
 //! Snappy comes as one raw block (librdkafka) or in snappy-java's framing (Java).
 
-use super::{DecompressError, malformed};
+use super::{DecompressError, make_room, malformed};
 
 const FRAMING_MAGIC: &[u8] = b"\x82SNAPPY\0";
 /// Two version numbers, which some clients write little-endian, so they are not checked.
@@ -31,12 +31,10 @@ fn decompress_block(
 ) -> Result<(), DecompressError> {
     let start = out.len();
     let len = snap::raw::decompress_len(block).map_err(malformed)?;
-    if len > max_len - start {
-        return Err(DecompressError::TooLarge);
-    }
     if len > block.len().saturating_mul(MAX_RATIO) {
         return Err(malformed("a block claims more bytes than it can hold"));
     }
+    make_room(out, len, max_len)?;
     out.resize(start + len, 0);
     snap::raw::Decoder::new().decompress(block, &mut out[start..]).map_err(malformed)?;
     Ok(())
