@@ -19,7 +19,8 @@ pub struct Block {
     /// A slice of the response, or the decompressed batches.
     pub(super) data: Bytes,
     pub(super) slots: Vec<Slot>,
-    pub(super) decompressed_bytes: usize,
+    /// The size of the buffer behind `data`, unless that is the response.
+    pub(super) owned_bytes: Option<usize>,
     pub(super) next_offset: i64,
     pub(super) leader_epoch: Option<i32>,
     pub(super) timestamp_type: Option<TimestampType>,
@@ -96,12 +97,12 @@ impl Block {
 
     /// The memory that this block holds beyond the response.
     pub fn allocated_bytes(&self) -> usize {
-        self.decompressed_bytes + self.slots.capacity() * size_of::<Slot>()
+        self.owned_bytes.unwrap_or(0) + self.slots.capacity() * size_of::<Slot>()
     }
 
     /// Whether the block keeps the response's buffer alive.
     pub fn borrows_response(&self) -> bool {
-        self.decompressed_bytes == 0
+        self.owned_bytes.is_none()
     }
 
     /// How many records lie before `offset`.
@@ -134,7 +135,7 @@ impl Block {
             })
         });
         Some(Self {
-            decompressed_bytes: data.len(),
+            owned_bytes: Some(data.capacity()),
             data: data.into(),
             slots: vec![Slot { key, value, headers, ..*slot }],
             next_offset: slot.offset + 1,

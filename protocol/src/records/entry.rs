@@ -118,6 +118,11 @@ impl<'a> Entry<'a> {
         if self.is_batch() { i32::from_be_bytes(self.field(57)) } else { 1 }
     }
 
+    /// Whether this is a batch whose header can be believed, as far as the checksum covers it.
+    pub fn is_intact_batch(self) -> bool {
+        self.magic() == 2 && self.verify_checksum().is_ok()
+    }
+
     pub fn verify_checksum(self) -> Result<(), Fault> {
         let (stored, computed) = if self.is_batch() {
             (u32::from_be_bytes(self.field(17)), crc32c::crc32c(&self.bytes[21..]))

@@ -111,6 +111,8 @@ impl RecordSet {
                 Err(_) => {
                     draft.slots.truncate(slots);
                     draft.decompressed.truncate(decompressed);
+                    draft.slots.shrink_to_fit();
+                    draft.decompressed.shrink_to_fit();
                     break;
                 }
             }
@@ -119,7 +121,7 @@ impl RecordSet {
         self.log.advance(draft.log_bytes);
         let (leader_epoch, timestamp_type, compressed) = shared_traits.unwrap_or_default();
         Ok(Block {
-            decompressed_bytes: draft.decompressed.capacity(),
+            owned_bytes: compressed.then_some(draft.decompressed.capacity()),
             data: if compressed { draft.decompressed.into() } else { log },
             slots: draft.slots,
             next_offset: self.next_offset,
@@ -145,13 +147,14 @@ impl RecordSet {
         let after = entry
             .next_offset()
             .filter(|_| !self.started || entry.offset() >= self.next_offset)
+            .filter(|_| !self.overtakes(entry, &log[draft.log_bytes + entry.bytes.len()..]))
             .ok_or(Fault::Malformed("its offsets are out of order"))?;
 
         let first_slot = draft.slots.len();
         let aborted =
             entry.is_transactional() && self.aborted.is_aborted(entry.producer_id(), after - 1);
         if entry.is_control() {
-            if aborted && v2::is_abort_marker(&entry.bytes[BATCH_HEADER_LEN..]) {
+            if aborted && v2::is_abort_marker(&entry.bytes[BATCH_HEADER_LEN..])? {
                 self.aborted.end_transaction(entry.producer_id());
             }
         } else if !aborted {
@@ -171,10 +174,27 @@ impl RecordSet {
         Ok(())
     }
 
+    /// Whether the batch after `entry` starts in the gap before it. Believing `entry` would then
+    /// move the position past records that were never read.
+    fn overtakes(&self, entry: Entry<'_>, rest: &[u8]) -> bool {
+        entry.offset() > self.next_offset
+            && Entry::first(rest).is_some_and(|following| {
+                (self.next_offset + 1..entry.offset()).contains(&following.offset())
+                    && following.is_intact_batch()
+            })
+    }
+
     fn blame(&self, entry: Entry<'_>, fault: Fault) -> BatchError {
-        let following = Entry::first(&self.log[entry.bytes.len()..]).filter(|e| e.is_batch());
-        // Two fields of the header would have to be damaged for this to overshoot.
-        let span = entry.last_offset_delta().saturating_add(1).min(entry.record_count());
+        // After a damaged length, what follows is some record's bytes.
+        let following =
+            Entry::first(&self.log[entry.bytes.len()..]).filter(|e| e.is_intact_batch());
+        let claimed_span = entry.last_offset_delta().saturating_add(1);
+        let span = match entry.magic() {
+            2 if entry.is_intact_batch() => claimed_span,
+            // Two fields of the header would have to be damaged for this to overshoot.
+            2 => claimed_span.min(entry.record_count()),
+            _ => 1,
+        };
         let resume_offset =
             following.map_or(entry.offset().saturating_add(span.into()), Entry::offset);
         BatchError {

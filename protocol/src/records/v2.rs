@@ -6,6 +6,8 @@ use super::{Fault, Headers, varint};
 
 /// A length, attributes, two deltas, two null fields and a header count.
 const MIN_RECORD_LEN: usize = 7;
+/// Slots allocated on a count's word alone. A slot is several times the size of a small record.
+const MAX_PREALLOCATED: usize = 16 * 1024;
 const ABORT_MARKER: [u8; 2] = [0, 0];
 
 /// Checks the records of `batch` and appends a slot for each. `records` is a part of `data`.
@@ -19,7 +21,7 @@ pub fn index(
         .ok()
         .filter(|count| *count <= records.len() / MIN_RECORD_LEN)
         .ok_or(Fault::Malformed("it claims more records than it can hold"))?;
-    slots.reserve(count);
+    slots.reserve(count.min(MAX_PREALLOCATED));
 
     let (base_offset, base_timestamp) = (batch.offset(), batch.base_timestamp());
     let last_delta = i64::from(batch.last_offset_delta());
@@ -47,9 +49,12 @@ pub fn index(
 }
 
 /// Whether the records of a control batch end an aborted transaction. Compaction can leave none.
-pub fn is_abort_marker(mut records: &[u8]) -> bool {
-    let key = read(&mut records).and_then(|record| record.key);
-    key.and_then(|key| key.get(2..4)) == Some(&ABORT_MARKER)
+pub fn is_abort_marker(mut records: &[u8]) -> Result<bool, Fault> {
+    if records.is_empty() {
+        return Ok(false);
+    }
+    let kind = read(&mut records).and_then(|record| record.key?.get(2..4));
+    Ok(kind.ok_or(Fault::Malformed("its transaction marker is malformed"))? == ABORT_MARKER)
 }
 
 struct RawRecord<'a> {
