@@ -48,7 +48,11 @@ impl Request for ApiVersionsRequest {
 
     fn decode(r: &mut Reader<'_>) -> Result<ApiVersionsResponse, DecodeError> {
         match r.error()? {
-            None => Ok(ApiVersionsResponse::Supported(r.structs(api_range)?)),
+            None => {
+                let ranges = r.structs(api_range)?;
+                r.throttle(1, 2)?;
+                Ok(ApiVersionsResponse::Supported(ranges))
+            }
             Some(ErrorCode::UnsupportedVersion) => {
                 // A refusal comes as version 0, and from some services as nothing that parses.
                 let body = r.take(r.remaining())?.to_vec().into();
