@@ -1,0 +1,7 @@
+//! All tests of the codec, in one binary so that they link once.
+
+mod codecs;
+mod compression;
+mod messages;
+mod records;
+mod support;
