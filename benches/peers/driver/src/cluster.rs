@@ -21,11 +21,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn external(bootstrap: String) -> Self {
-        Self {
-            bootstrap,
-            is_external: true,
-            stop_on_drop: false,
-        }
+        Self { bootstrap, is_external: true, stop_on_drop: false }
     }
 
     pub fn start_or_reuse(core: usize, keep: bool) -> Result<Self> {
@@ -33,11 +29,7 @@ impl Cluster {
             Some(bootstrap) => bootstrap,
             None => start(core)?,
         };
-        Ok(Self {
-            bootstrap,
-            is_external: false,
-            stop_on_drop: !keep,
-        })
+        Ok(Self { bootstrap, is_external: false, stop_on_drop: !keep })
     }
 
     /// Whether the topics need no deleting, because their data goes with the broker.
@@ -82,13 +74,7 @@ fn kept_broker() -> Result<Option<String>> {
 fn start(core: usize) -> Result<String> {
     eprintln!("Starting Kafka {KAFKA_VERSION} on core {core}");
     let core = core.to_string();
-    output_of(&mut script(&[
-        "start",
-        "--cpus",
-        &core,
-        "--jvm-flags",
-        JVM_FLAGS,
-    ]))
+    output_of(&mut script(&["start", "--cpus", &core, "--jvm-flags", JVM_FLAGS]))
 }
 
 fn script(args: &[&str]) -> Command {

@@ -18,10 +18,7 @@ impl Cores {
         let mut bounds = allowed.split([',', '-']);
         let broker = bounds.next().context("no cores")?.parse()?;
         let client = bounds.next_back().map_or(Ok(broker), str::parse)?;
-        ensure!(
-            broker != client,
-            "the broker and the client need a core each"
-        );
+        ensure!(broker != client, "the broker and the client need a core each");
         Ok(Self { broker, client })
     }
 }
@@ -34,10 +31,7 @@ pub fn describe() -> Result<String> {
     let memory = proc_field("/proc/meminfo", "MemTotal")?;
     let gib = memory.trim_end_matches(" kB").parse::<f64>()? / KIB_PER_GIB;
     let kernel = fs::read_to_string("/proc/sys/kernel/osrelease")?;
-    Ok(format!(
-        "{model}, {cores} cores, {gib:.0} GiB, Linux {}",
-        kernel.trim()
-    ))
+    Ok(format!("{model}, {cores} cores, {gib:.0} GiB, Linux {}", kernel.trim()))
 }
 
 fn proc_field(path: &str, name: &str) -> Result<String> {

@@ -13,6 +13,8 @@ use crate::topic::Topic;
 
 /// A client that loses records would wait for them without end.
 const RUN_TIMEOUT: &str = "15m";
+/// One pass by a fast peer sends too few requests to get the broker's code compiled.
+const MIN_WARM_UP: Duration = Duration::from_secs(5);
 
 pub struct Run {
     pub user_cpu: Duration,
@@ -32,7 +34,7 @@ pub struct Row {
     pub runs: Vec<Run>,
 }
 
-/// Runs each peer once a round, after one round that only warms the broker.
+/// Runs each peer once a round, after each has warmed the broker.
 pub fn alternate(
     peers: &[&'static Peer],
     topic: &Topic,
@@ -41,32 +43,31 @@ pub fn alternate(
 ) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for &peer in peers {
-        run_and_log("Warm-up", peer, topic, core)?;
+        warm_up(peer, topic, core)?;
         let runs = Vec::new();
         rows.push(Row { peer, runs });
     }
     for round in 1..=rounds {
-        let label = format!("Round {round} of {rounds}");
         for row in &mut rows {
-            row.runs.push(run_and_log(&label, row.peer, topic, core)?);
+            let run = run(row.peer, topic, core)?;
+            eprintln!("Round {round}: {} took {:.2?} of CPU", row.peer.name, run.cpu());
+            row.runs.push(run);
         }
     }
     Ok(rows)
 }
 
-fn run_and_log(label: &str, peer: &Peer, topic: &Topic, core: usize) -> Result<Run> {
-    check_not_interrupted()?;
-    let run = run(peer, topic, core).with_context(|| format!("{} failed", peer.name))?;
-    eprintln!(
-        "{label}: {} took {:.2?} of CPU in {:.2?}",
-        peer.name,
-        run.cpu(),
-        run.wall
-    );
-    Ok(run)
+fn warm_up(peer: &Peer, topic: &Topic, core: usize) -> Result<()> {
+    eprintln!("Warming the broker with {}", peer.name);
+    let started = Instant::now();
+    while started.elapsed() < MIN_WARM_UP {
+        run(peer, topic, core)?;
+    }
+    Ok(())
 }
 
 fn run(peer: &Peer, topic: &Topic, core: usize) -> Result<Run> {
+    check_not_interrupted()?;
     let mut command = Command::new("taskset");
     command
         .args(["--cpu-list", &core.to_string()])
@@ -82,12 +83,9 @@ fn run(peer: &Peer, topic: &Topic, core: usize) -> Result<Run> {
     let exit = child.wait4()?;
     let wall = started.elapsed();
 
-    ensure!(exit.status.success(), "{}", exit.status);
+    ensure!(exit.status.success(), "{} failed: {}", peer.name, exit.status);
     let (read, written) = (output.trim(), &topic.expected_tally);
-    ensure!(
-        read == written,
-        "it read '{read}', but '{written}' was written"
-    );
+    ensure!(read == written, "{} read '{read}', but '{written}' was written", peer.name);
     Ok(Run {
         user_cpu: exit.rusage.utime,
         system_cpu: exit.rusage.stime,

@@ -15,10 +15,8 @@ pub struct Peer {
 pub const FLOOR: &str = "floor";
 pub const RDKAFKA_TUNED: &str = "rdkafka-tuned";
 
-const RDKAFKA: Program = Program::Cargo {
-    package: "peer-rdkafka",
-    reported_crates: &["rdkafka", "rdkafka-sys"],
-};
+const RDKAFKA: Program =
+    Program::Cargo { package: "peer-rdkafka", reported_crates: &["rdkafka", "rdkafka-sys"] };
 
 // It refuses to assign without a group id, though it never joins the group.
 const RDKAFKA_PARITY: &[&str] = &[
@@ -31,12 +29,11 @@ const RDKAFKA_PARITY: &[&str] = &[
 const PEERS: &[Peer] = &[
     Peer {
         name: FLOOR,
-        program: Program::Cargo {
-            package: "peer-floor",
-            reported_crates: &["crc32c"],
-        },
+        program: Program::Cargo { package: "peer-floor", reported_crates: &["crc32c"] },
         parity: &[],
-        tuning: &["fetch.max.bytes=1048576"],
+        // Of 128 KiB to 50 MiB, 1 to 4 MiB cost least. Smaller fetches wake it more
+        // often, and larger ones miss the cache.
+        tuning: &["fetch.max.bytes=2097152"],
     },
     Peer {
         name: "gracchus",
@@ -51,14 +48,11 @@ const PEERS: &[Peer] = &[
         name: RDKAFKA_TUNED,
         program: RDKAFKA,
         parity: RDKAFKA_PARITY,
-        tuning: &["fetch.queue.backoff.ms=1"],
+        // Swept: backoff 1 to 100 ms, queues of 1,000 to 10M records, fetches of 64 KiB to 4 MiB a
+        // partition, a 4 MiB socket buffer, polls without a wait. No other choice beat the default.
+        tuning: &["fetch.queue.backoff.ms=10", "enable.auto.offset.store=false"],
     },
-    Peer {
-        name: "rdkafka-default",
-        program: RDKAFKA,
-        parity: RDKAFKA_PARITY,
-        tuning: &[],
-    },
+    Peer { name: "rdkafka-default", program: RDKAFKA, parity: RDKAFKA_PARITY, tuning: &[] },
 ];
 
 impl Peer {

@@ -9,9 +9,7 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Turns a signal into an error at the next check, so that destructors clean up.
 pub fn unwind_on_signal() -> Result<()> {
-    Ok(ctrlc::set_handler(|| {
-        INTERRUPTED.store(true, Ordering::Relaxed)
-    })?)
+    Ok(ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?)
 }
 
 pub fn check_not_interrupted() -> Result<()> {

@@ -10,10 +10,7 @@ use crate::process::output_of;
 
 pub enum Program {
     /// A member of this workspace.
-    Cargo {
-        package: &'static str,
-        reported_crates: &'static [&'static str],
-    },
+    Cargo { package: &'static str, reported_crates: &'static [&'static str] },
 }
 
 impl Program {
@@ -30,21 +27,13 @@ impl Program {
     }
 
     pub fn versions(&self) -> Result<Vec<String>> {
-        let Self::Cargo {
-            reported_crates, ..
-        } = self;
-        reported_crates
-            .iter()
-            .copied()
-            .map(locked_version)
-            .collect()
+        let Self::Cargo { reported_crates, .. } = self;
+        reported_crates.iter().copied().map(locked_version).collect()
     }
 }
 
 fn locked_version(name: &str) -> Result<String> {
     let id = output_of(Command::new("cargo").args(["pkgid", name]))?;
-    let (_, version) = id
-        .rsplit_once(['@', '#'])
-        .context("unexpected package id")?;
+    let (_, version) = id.rsplit_once(['@', '#']).context("unexpected package id")?;
     Ok(format!("{name} {version}"))
 }

@@ -70,11 +70,7 @@ pub fn print_setup(peers: &[&Peer], cluster: &Cluster, cores: &Cores) -> Result<
     println!("| Peer | Versions | Settings |\n|---|---|---|");
     for peer in peers {
         let versions = peer.program.versions()?.join(", ");
-        println!(
-            "| {} | {versions} | {} |",
-            peer.name,
-            code_list(&peer.settings())
-        );
+        println!("| {} | {versions} | {} |", peer.name, code_list(&peer.settings()));
     }
     println!("\n- Machine: {}", machine::describe()?);
     if cluster.is_external {
@@ -82,10 +78,7 @@ pub fn print_setup(peers: &[&Peer], cluster: &Cluster, cores: &Cores) -> Result<
     } else {
         let java = output_of(Command::new("java").arg("--version"))?;
         let java = java.lines().next().unwrap_or_default();
-        println!(
-            "- Broker: Kafka {KAFKA_VERSION}, one node on core {}, {java}",
-            cores.broker
-        );
+        println!("- Broker: Kafka {KAFKA_VERSION}, one node on core {}, {java}", cores.broker);
     }
     let rustc = output_of(Command::new("rustc").arg("--version"))?;
     println!("- Clients: on core {}, {rustc}", cores.client);

@@ -17,11 +17,7 @@ const WORKLOADS: &[Workload] = &[Workload {
     partitions: 12,
     value_bytes: 100,
     // The default batch size. The long linger fills every batch on any machine.
-    producer_settings: &[
-        "batch.size=16384",
-        "linger.ms=1000",
-        "compression.type=none",
-    ],
+    producer_settings: &["batch.size=16384", "linger.ms=1000", "compression.type=none"],
 }];
 
 /// The named workloads, or all if none is named.

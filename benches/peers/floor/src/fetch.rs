@@ -32,13 +32,7 @@ impl<'a> Fetcher<'a> {
         let socket = TcpStream::connect(bootstrap)
             .with_context(|| format!("cannot connect to the single broker {bootstrap}"))?;
         socket.set_nodelay(true)?;
-        Ok(Self {
-            socket,
-            topic,
-            max_bytes,
-            request: Vec::new(),
-            response: Vec::new(),
-        })
+        Ok(Self { socket, topic, max_bytes, request: Vec::new(), response: Vec::new() })
     }
 
     /// Fetches from `positions`, which is indexed by partition, and hands

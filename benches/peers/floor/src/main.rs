@@ -18,9 +18,8 @@ fn main() -> Result<()> {
     let mut tally = Tally::default();
     while tally.records() < job.records {
         let records_before = tally.records();
-        fetcher.fetch(&mut positions, |bytes, position| {
-            batches::walk(bytes, position, &mut tally)
-        })?;
+        fetcher
+            .fetch(&mut positions, |bytes, position| batches::walk(bytes, position, &mut tally))?;
         ensure!(tally.records() > records_before, "no more records");
     }
     println!("{tally}");

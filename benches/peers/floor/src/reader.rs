@@ -1,20 +1,33 @@
 //! Kafka's primitive types, read from a slice.
 
-use anyhow::{Context, Result, bail};
+use std::{error, fmt};
 
-const TRUNCATED: &str = "truncated response";
+/// Costs nothing to make, unlike an error that may capture a backtrace: every
+/// response ends in a cut-off batch.
+#[derive(Debug)]
+pub struct Malformed;
+
+impl fmt::Display for Malformed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("malformed response")
+    }
+}
+
+impl error::Error for Malformed {}
+
+type Result<T> = std::result::Result<T, Malformed>;
 
 pub struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
     #[inline]
     pub fn bytes(&mut self, length: usize) -> Result<&'a [u8]> {
-        self.0.split_off(..length).context(TRUNCATED)
+        self.0.split_off(..length).ok_or(Malformed)
     }
 
     #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        Ok(self.bytes(N)?.try_into()?)
+        self.bytes(N)?.try_into().map_err(|_| Malformed)
     }
 
     pub fn i16(&mut self) -> Result<i16> {
@@ -46,7 +59,7 @@ impl<'a> Reader<'a> {
             }
             shift += 7;
         }
-        bail!("overlong varint")
+        Err(Malformed)
     }
 
     #[inline(always)]

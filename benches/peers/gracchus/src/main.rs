@@ -8,10 +8,8 @@ use peer::{Job, Tally};
 async fn main() -> Result<()> {
     let job = Job::from_args()?;
     let client = Client::connect(job.bootstrap.as_str()).await?;
-    let mut consumer = client
-        .consumer()
-        .start(Start::Earliest)
-        .assign_topics([job.topic.as_str()])?;
+    let mut consumer =
+        client.consumer().start(Start::Earliest).assign_topics([job.topic.as_str()])?;
     let mut tally = Tally::default();
     while let Some(batch) = consumer.next_batch().await? {
         for record in &batch {

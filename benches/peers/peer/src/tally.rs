@@ -27,11 +27,7 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "records={} checksum={:016x}",
-            self.records, self.checksum
-        )
+        write!(f, "records={} checksum={:016x}", self.records, self.checksum)
     }
 }
 
@@ -41,7 +37,5 @@ fn sum(bytes: &[u8]) -> u64 {
     let (words, tail) = bytes.as_chunks();
     let words = words.iter().map(|&word| u64::from_le_bytes(word));
     let tail = tail.iter().map(|&byte| u64::from(byte));
-    words
-        .chain(tail)
-        .fold(bytes.len() as u64 + 1, u64::wrapping_add)
+    words.chain(tail).fold(bytes.len() as u64 + 1, u64::wrapping_add)
 }
