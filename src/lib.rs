@@ -1,1 +1,22 @@
-//! A Kafka client in pure Rust.
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
+
+mod client;
+mod cluster;
+mod consumer;
+mod error;
+mod net;
+mod offset;
+mod partition;
+mod runtime;
+
+pub use client::{Client, ClientBuilder};
+pub use cluster::{PartitionInfo, TopicInfo};
+pub use consumer::{
+    Batch, Commit, Consumer, ConsumerBuilder, Event, FetchState, Header, Headers, Isolation,
+    Metrics, OffsetReset, OffsetResetStrategy, OwnedRecord, Record, Records, ResetCause, Start,
+    SubscriptionState, SubscriptionType, TimestampType, TopicPartitionState,
+};
+pub use error::{Error, ErrorKind, Result};
+pub use offset::{CommittedOffset, TimedOffset};
+pub use partition::TopicPartition;

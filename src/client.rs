@@ -1,0 +1,214 @@
+//! The entry point: a handle on one cluster.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::cluster::{Cluster, ClusterConfig, Retry};
+use crate::net::{Address, Dialer, parse_bootstrap};
+use crate::partition::check_topic_name;
+use crate::runtime::FOREVER;
+use crate::{ConsumerBuilder, Error, ErrorKind, PartitionInfo, Result, TopicInfo};
+
+/// A handle on one Kafka cluster. Clones are cheap, and share metadata and connections.
+///
+/// Its background tasks run on the tokio runtime that connected it.
+#[derive(Clone)]
+pub struct Client {
+    cluster: Arc<Cluster>,
+}
+
+impl Client {
+    /// Connects with default settings, and fails as soon as every address has failed.
+    ///
+    /// `bootstrap` is a list such as `"a:9092,b:9092"`. Semicolons, white space, quotes,
+    /// `PLAINTEXT://` and a missing port are all understood.
+    ///
+    /// Cancelling it leaves nothing running.
+    pub async fn connect(bootstrap: impl AsRef<str>) -> Result<Self> {
+        Self::builder(bootstrap).connect().await
+    }
+
+    /// Starts a client with settings of your own. `bootstrap` is as for [`Client::connect`].
+    pub fn builder(bootstrap: impl AsRef<str>) -> ClientBuilder {
+        ClientBuilder {
+            bootstrap: parse_bootstrap(bootstrap.as_ref()),
+            wait_for_cluster: None,
+            config: ClusterConfig {
+                dialer: Dialer::default(),
+                api_timeout: Duration::from_secs(60),
+                metadata_max_age: Duration::from_secs(5 * 60),
+                initial_backoff: Duration::from_millis(50),
+                max_backoff: Duration::from_secs(1),
+                seed: None,
+            },
+        }
+    }
+
+    /// Starts a consumer.
+    pub fn consumer(&self) -> ConsumerBuilder {
+        ConsumerBuilder::new(self.cluster.clone())
+    }
+
+    /// Describes every topic that the client may see, by name. Cancelling it changes nothing.
+    pub async fn list_topics(&self) -> Result<Vec<TopicInfo>> {
+        self.cluster.list_topics().await
+    }
+
+    /// Describes a topic's partitions, and never creates it. Cancelling it changes nothing.
+    pub async fn partitions_for(&self, topic: impl AsRef<str>) -> Result<Vec<PartitionInfo>> {
+        check_topic_name(topic.as_ref())?;
+        let name = topic.as_ref().into();
+        self.cluster.partitions_for(name).await
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let client_id = &self.cluster.config.dialer.client_id;
+        f.debug_struct("Client").field("client_id", client_id).finish_non_exhaustive()
+    }
+}
+
+/// The settings of a [`Client`].
+#[derive(Clone)]
+#[must_use]
+pub struct ClientBuilder {
+    bootstrap: Result<Vec<Address>>,
+    wait_for_cluster: Option<Duration>,
+    config: ClusterConfig,
+}
+
+impl ClientBuilder {
+    /// The name by which brokers log and throttle this client. The default is `gracchus`.
+    pub fn client_id(mut self, id: impl Into<String>) -> Self {
+        self.config.dialer.client_id = id.into();
+        self
+    }
+
+    /// How long one connection may take to open, handshake included. The default is 10 s.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.config.dialer.connect_timeout = timeout.min(FOREVER);
+        self
+    }
+
+    /// How long a broker may take to answer one request, beyond any wait that the request asks
+    /// for. The default is 30 s.
+    pub fn request_timeout(mut self, timeout: Duration) -> Self {
+        self.config.dialer.request_timeout = timeout.min(FOREVER);
+        self
+    }
+
+    /// How long a call such as a commit or an offset lookup is retried. The default is 60 s.
+    pub fn api_timeout(mut self, timeout: Duration) -> Self {
+        self.config.api_timeout = timeout.min(FOREVER);
+        self
+    }
+
+    /// Has [`connect`](Self::connect) keep trying an unreachable cluster for this long, and no
+    /// longer. By default it tries each address once.
+    pub fn wait_for_cluster(mut self, timeout: Duration) -> Self {
+        self.wait_for_cluster = Some(timeout.min(FOREVER)).filter(|timeout| !timeout.is_zero());
+        self
+    }
+
+    /// How often metadata is refreshed when nothing fails, which bounds how long new partitions
+    /// go unseen. The default is 5 minutes.
+    pub fn metadata_max_age(mut self, age: Duration) -> Self {
+        self.config.metadata_max_age = age.min(FOREVER);
+        self
+    }
+
+    /// The wait after a failure, which doubles from `initial` up to `max` and varies by a fifth.
+    /// The defaults are 50 ms and 1 s.
+    pub fn retry_backoff(mut self, initial: Duration, max: Duration) -> Self {
+        self.config.initial_backoff = initial.min(FOREVER);
+        self.config.max_backoff = max.min(FOREVER);
+        self
+    }
+
+    /// The largest response that is read. A larger one is refused before it is allocated. The
+    /// default is 128 MiB.
+    pub fn max_response_bytes(mut self, bytes: usize) -> Self {
+        self.config.dialer.max_response_bytes = bytes;
+        self
+    }
+
+    /// Opens streams with `connect(host, port)` rather than over TCP: through a tunnel, say, or
+    /// to a broker in memory.
+    pub fn connector<F, Connecting, S>(mut self, connect: F) -> Self
+    where
+        F: Fn(String, u16) -> Connecting + Send + Sync + 'static,
+        Connecting: Future<Output = io::Result<S>> + Send + 'static,
+        S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    {
+        self.config.dialer.connector = Arc::new(connect);
+        self
+    }
+
+    /// For tests: draws all randomness from `seed`, and keeps all work on the runtime. With a
+    /// [connector](Self::connector) in memory and tokio's paused clock, a run then repeats exactly.
+    pub fn replayable(mut self, seed: u64) -> Self {
+        self.config.seed = Some(seed);
+        self
+    }
+
+    /// Checks the settings and reaches the cluster. Cancelling it leaves nothing running.
+    pub async fn connect(self) -> Result<Client> {
+        let Self { bootstrap, wait_for_cluster, mut config } = self;
+        let bootstrap = bootstrap?;
+        check(&config)?;
+        config.max_backoff = config.max_backoff.max(config.initial_backoff);
+        let cluster = Arc::new(Cluster::new(bootstrap.clone(), config));
+        match wait_for_cluster {
+            None => cluster.probe().await?,
+            Some(limit) => wait_for(&cluster, limit, &bootstrap).await?,
+        }
+        Ok(Client { cluster })
+    }
+}
+
+fn check(config: &ClusterConfig) -> Result<()> {
+    let zero = [
+        ("connect_timeout", config.dialer.connect_timeout.is_zero()),
+        ("request_timeout", config.dialer.request_timeout.is_zero()),
+        ("api_timeout", config.api_timeout.is_zero()),
+        ("retry_backoff", config.initial_backoff.is_zero()),
+        ("max_response_bytes", config.dialer.max_response_bytes == 0),
+    ];
+    Error::require_above_zero(zero)
+}
+
+async fn wait_for(cluster: &Cluster, limit: Duration, bootstrap: &[Address]) -> Result<()> {
+    let mut retry = Retry::new("connecting", limit, &cluster.backoff);
+    let mut last_failure = None;
+    loop {
+        let probe = async {
+            cluster.probe().await.inspect_err(|error| {
+                if last_failure.replace(error.kind()).is_none() && error.is_retriable() {
+                    tracing::warn!("{error}; waiting up to {limit:?} for the cluster");
+                }
+            })
+        };
+        match retry.attempt(probe).await {
+            Ok(Some(())) => return Ok(()),
+            Ok(None) => {}
+            Err(error) if error.kind() == ErrorKind::Timeout && last_failure.is_none() => {
+                let list = bootstrap.iter().map(Address::to_string).collect::<Vec<_>>().join(", ");
+                let message = format!(
+                    "no answer from {list} in {limit:?}: it is unreachable, or is not a Kafka broker"
+                );
+                return Err(Error::new(ErrorKind::Timeout, message));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientBuilder").field("bootstrap", &self.bootstrap).finish_non_exhaustive()
+    }
+}

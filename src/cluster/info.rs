@@ -1,0 +1,109 @@
+//! Topics and partitions, as users see them.
+
+use std::sync::Arc;
+
+use super::metadata::Topic;
+use super::{Cluster, Metadata};
+use crate::{Result, TopicPartition};
+
+/// A topic, as the cluster described it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TopicInfo {
+    name: Arc<str>,
+    internal: bool,
+    partitions: Vec<PartitionInfo>,
+}
+
+impl TopicInfo {
+    fn new(name: &Arc<str>, topic: &Topic) -> Self {
+        let partitions = topic.partitions.values().map(|partition| PartitionInfo {
+            partition: TopicPartition::new(name.clone(), partition.partition),
+            leader: partition.leader,
+            replicas: partition.replicas.clone(),
+            in_sync_replicas: partition.in_sync_replicas.clone(),
+        });
+        Self { name: name.clone(), internal: topic.internal, partitions: partitions.collect() }
+    }
+
+    /// The topic's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether Kafka keeps the topic for itself, as it does `__consumer_offsets`.
+    pub fn is_internal(&self) -> bool {
+        self.internal
+    }
+
+    /// The topic's partitions, in order.
+    pub fn partitions(&self) -> &[PartitionInfo] {
+        &self.partitions
+    }
+}
+
+/// A partition, as the cluster described it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PartitionInfo {
+    partition: TopicPartition,
+    leader: Option<i32>,
+    replicas: Vec<i32>,
+    in_sync_replicas: Vec<i32>,
+}
+
+impl PartitionInfo {
+    /// Which partition this is.
+    pub fn topic_partition(&self) -> &TopicPartition {
+        &self.partition
+    }
+
+    /// The id of the leading broker, unless there is none just now.
+    pub fn leader(&self) -> Option<i32> {
+        self.leader
+    }
+
+    /// The ids of the brokers that hold the partition.
+    pub fn replicas(&self) -> &[i32] {
+        &self.replicas
+    }
+
+    /// The ids of the replicas that keep up with the leader.
+    pub fn in_sync_replicas(&self) -> &[i32] {
+        &self.in_sync_replicas
+    }
+}
+
+impl From<&PartitionInfo> for TopicPartition {
+    fn from(info: &PartitionInfo) -> Self {
+        info.partition.clone()
+    }
+}
+
+impl Cluster {
+    /// Asks afresh about `topics`, or all if `None`, and leaves the shared snapshot alone.
+    pub(super) async fn describe(&self, topics: Option<Vec<Arc<str>>>) -> Result<Metadata> {
+        Ok(Metadata::default().merge(self.directory.describe(topics).await?))
+    }
+
+    pub(crate) async fn list_topics(&self) -> Result<Vec<TopicInfo>> {
+        let mut retry = self.retry("listing topics");
+        loop {
+            if let Some(metadata) = retry.attempt(self.describe(None)).await? {
+                let topics = metadata.topics.iter().filter(|(_, topic)| topic.error.is_none());
+                return Ok(topics.map(|(name, topic)| TopicInfo::new(name, topic)).collect());
+            }
+        }
+    }
+
+    pub(crate) async fn partitions_for(&self, name: Arc<str>) -> Result<Vec<PartitionInfo>> {
+        let mut retry = self.retry("describing a topic");
+        loop {
+            let attempt = async {
+                let metadata = self.describe(Some(vec![name.clone()])).await?;
+                Ok(TopicInfo::new(&name, metadata.topic(&name)?).partitions)
+            };
+            if let Some(partitions) = retry.attempt(attempt).await? {
+                return Ok(partitions);
+            }
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! A snapshot of brokers, topics and leaders, which newer answers are merged into.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gracchus_protocol::messages::Endpoint;
+use gracchus_protocol::messages::fetch::LeaderHint;
+use gracchus_protocol::messages::metadata::{MetadataResponse, PartitionMetadata, TopicMetadata};
+use gracchus_protocol::{ApiKey, ErrorCode, TopicId};
+
+use super::policy;
+use crate::net::Address;
+use crate::{Error, ErrorKind, Result, TopicPartition};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Metadata {
+    /// Which refresh this came from.
+    pub(super) round: u64,
+    /// Why the latest refresh failed, if it did. The rest is then as old as the last success.
+    pub failure: Option<Error>,
+    brokers: BTreeMap<i32, Address>,
+    pub(super) topics: BTreeMap<Arc<str>, Topic>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Topic {
+    pub(super) error: Option<ErrorCode>,
+    pub id: Option<TopicId>,
+    /// The id before the topic was created again. A broker that still reports it is behind.
+    retired_id: Option<TopicId>,
+    pub internal: bool,
+    pub partitions: BTreeMap<i32, PartitionMetadata>,
+}
+
+/// Where a partition's requests go, and what they must say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Route {
+    pub topic_id: Option<TopicId>,
+    pub leader: i32,
+    pub leader_epoch: Option<i32>,
+}
+
+impl Metadata {
+    /// What is known once `response` is in. Brokers learn of changes at different times, so an
+    /// answer may be older than what we have.
+    pub(super) fn merge(&self, response: MetadataResponse) -> Self {
+        let merge_topic = |answer: TopicMetadata| {
+            let known = self.topics.get(&answer.name).cloned().unwrap_or_default();
+            (answer.name.clone(), known.merge(answer))
+        };
+        Self {
+            round: self.round,
+            failure: None,
+            brokers: addresses(&response.brokers).collect(),
+            topics: response.topics.into_iter().map(merge_topic).collect(),
+        }
+    }
+
+    /// Takes a broker's word for a new leader, if it is newer than ours and can be reached.
+    pub(super) fn apply_hints(&mut self, hints: &[(TopicPartition, LeaderHint)], at: &[Endpoint]) {
+        self.brokers.extend(addresses(at));
+        for (partition, hint) in hints {
+            if let Some(topic) = self.topics.get_mut(&partition.topic)
+                && let Some(known) = topic.partitions.get_mut(&partition.partition)
+                && known.leader_epoch < Some(hint.epoch)
+                && self.brokers.contains_key(&hint.leader)
+            {
+                known.leader = Some(hint.leader);
+                known.leader_epoch = Some(hint.epoch);
+            }
+        }
+    }
+
+    pub(crate) fn address(&self, broker: i32) -> Result<&Address> {
+        self.brokers.get(&broker).ok_or_else(|| {
+            Error::new(ErrorKind::Unreachable, format!("broker {broker} is not in the cluster"))
+        })
+    }
+
+    pub(crate) fn topic(&self, name: &str) -> Result<&Topic> {
+        let topic = self.topics.get(name);
+        match topic.map_or(Err(ErrorCode::UnknownTopicOrPartition), Topic::checked) {
+            Ok(topic) => Ok(topic),
+            Err(code @ ErrorCode::UnknownTopicOrPartition) => {
+                Err(Error::new(ErrorKind::UnknownTopic, format!("topic {name:?} does not exist"))
+                    .with_code(code)
+                    .with_advice("check the name, or create it"))
+            }
+            Err(code) => {
+                let error = policy::refusal(ApiKey::Metadata, code);
+                let kind = error.kind();
+                Err(error.escalate(kind, format!("topic {name:?} is not available")))
+            }
+        }
+    }
+
+    pub(crate) fn route(&self, partition: &TopicPartition) -> Result<Route> {
+        let route = || {
+            let topic = self.topic(&partition.topic)?;
+            let known = topic.partitions.get(&partition.partition).ok_or_else(|| {
+                let (name, last) = (partition.topic(), topic.partitions.len() - 1);
+                let message = format!("no such partition: topic {name:?} has 0 to {last}");
+                Error::new(ErrorKind::UnknownPartition, message)
+            })?;
+            let leader = known.leader.filter(|leader| self.brokers.contains_key(leader));
+            let leader = leader.ok_or_else(|| {
+                Error::new(ErrorKind::Unreachable, "the partition has no leader")
+                    .with_code(ErrorCode::LeaderNotAvailable)
+            })?;
+            Ok(Route { topic_id: topic.id, leader, leader_epoch: known.leader_epoch })
+        };
+        route().map_err(|error: Error| error.with_partition(partition))
+    }
+
+    /// Whether `broker` holds a replica of the partition, and is up.
+    pub(crate) fn is_live_replica(&self, partition: &TopicPartition, broker: i32) -> bool {
+        let topic = self.topics.get(&partition.topic);
+        let known = topic.and_then(|topic| topic.partitions.get(&partition.partition));
+        self.brokers.contains_key(&broker)
+            && known.is_some_and(|known| {
+                known.replicas.contains(&broker) && !known.offline_replicas.contains(&broker)
+            })
+    }
+}
+
+fn addresses(endpoints: &[Endpoint]) -> impl Iterator<Item = (i32, Address)> {
+    endpoints.iter().filter_map(|endpoint| Some((endpoint.id, Address::of(endpoint)?)))
+}
+
+impl Topic {
+    fn checked(&self) -> Result<&Self, ErrorCode> {
+        match self.error {
+            Some(code) => Err(code),
+            None if self.partitions.is_empty() => Err(ErrorCode::LeaderNotAvailable),
+            None => Ok(self),
+        }
+    }
+
+    fn merge(mut self, answer: TopicMetadata) -> Self {
+        if answer.error.is_some() {
+            return Self { error: answer.error, ..self };
+        }
+        if answer.id.is_some() && answer.id == self.retired_id {
+            return self;
+        }
+        // Epochs start again with a new topic, so without ids a lower one proves nothing.
+        if answer.id.is_none() || answer.id != self.id {
+            self.partitions.clear();
+            self.retired_id = self.id.filter(|_| answer.id.is_some());
+        }
+        for partition in answer.partitions {
+            let known_epoch =
+                self.partitions.get(&partition.partition).and_then(|p| p.leader_epoch);
+            if partition.leader_epoch.is_none() || partition.leader_epoch >= known_epoch {
+                self.partitions.insert(partition.partition, partition);
+            }
+        }
+        Self { error: None, id: answer.id, internal: answer.internal, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(id: u128, leader: i32, epoch: i32) -> MetadataResponse {
+        let partition = PartitionMetadata {
+            error: None,
+            partition: 0,
+            leader: Some(leader),
+            leader_epoch: Some(epoch),
+            replicas: vec![1, 2],
+            in_sync_replicas: vec![1, 2],
+            offline_replicas: vec![],
+        };
+        let (name, id, partitions) = ("t".into(), TopicId::new(id), vec![partition]);
+        MetadataResponse {
+            brokers: [1, 2].map(endpoint).into(),
+            cluster_id: None,
+            controller: None,
+            topics: vec![TopicMetadata { error: None, name, id, internal: false, partitions }],
+            error: None,
+        }
+    }
+
+    fn endpoint(id: i32) -> Endpoint {
+        Endpoint { id, host: "broker".into(), port: id }
+    }
+
+    fn leader(metadata: &Metadata) -> i32 {
+        metadata.route(&("t", 0).into()).unwrap().leader
+    }
+
+    #[test]
+    fn an_older_epoch_is_ignored() {
+        let metadata = Metadata::default().merge(answer(7, 2, 5)).merge(answer(7, 1, 4));
+        assert_eq!(leader(&metadata), 2);
+    }
+
+    #[test]
+    fn a_recreated_topic_starts_its_epochs_again_and_the_old_one_never_returns() {
+        let metadata = Metadata::default().merge(answer(7, 2, 5)).merge(answer(8, 1, 0));
+        assert_eq!(leader(&metadata), 1);
+        assert_eq!(leader(&metadata.merge(answer(7, 2, 5))), 1);
+    }
+
+    #[test]
+    fn without_topic_ids_a_lower_epoch_is_believed() {
+        let metadata = Metadata::default().merge(answer(0, 2, 5)).merge(answer(0, 1, 0));
+        assert_eq!(leader(&metadata), 1);
+    }
+
+    #[test]
+    fn a_hint_needs_a_newer_epoch_and_a_known_broker() {
+        let mut metadata = Metadata::default().merge(answer(7, 1, 5));
+        let hint = |leader, epoch| [(("t", 0).into(), LeaderHint { leader, epoch })];
+        metadata.apply_hints(&hint(2, 5), &[]);
+        metadata.apply_hints(&hint(3, 6), &[]);
+        assert_eq!(leader(&metadata), 1);
+        metadata.apply_hints(&hint(3, 6), &[endpoint(3)]);
+        assert_eq!(leader(&metadata), 3);
+    }
+}

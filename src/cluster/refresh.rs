@@ -1,0 +1,152 @@
+//! The task that keeps the metadata snapshot fresh, and the handles that say which topics matter.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gracchus_protocol::messages::Endpoint;
+use gracchus_protocol::messages::fetch::LeaderHint;
+use tokio::sync::{Notify, watch};
+use tokio::time::{sleep, timeout};
+
+use super::directory::Directory;
+use super::{Backoff, Metadata};
+use crate::runtime::lock;
+use crate::{Error, TopicPartition};
+
+pub(crate) type Topics = BTreeSet<Arc<str>>;
+
+#[derive(Default)]
+pub(super) struct Refresher {
+    snapshot: watch::Sender<Arc<Metadata>>,
+    requested: Notify,
+    interests: Mutex<Interests>,
+}
+
+#[derive(Default)]
+struct Interests {
+    next_id: u64,
+    rounds_begun: u64,
+    by_id: BTreeMap<u64, Wish>,
+}
+
+struct Wish {
+    topics: Topics,
+    /// The first refresh to have asked for these topics.
+    first_round: u64,
+}
+
+impl Refresher {
+    pub(super) fn run(
+        self: &Arc<Self>,
+        directory: Arc<Directory>,
+        backoff: Arc<Backoff>,
+        max_age: Duration,
+    ) -> impl Future<Output = ()> + use<> {
+        let running = Running(self.clone());
+        async move {
+            let refresher = &running.0;
+            let mut failures = 0;
+            loop {
+                if failures == 0 {
+                    let _ = timeout(max_age, refresher.requested.notified()).await;
+                }
+                failures = if refresher.refresh(&directory).await { 0 } else { failures + 1 };
+                // Requests that come during this pause share the next refresh.
+                sleep(backoff.delay(failures)).await;
+            }
+        }
+    }
+
+    async fn refresh(&self, directory: &Directory) -> bool {
+        let (round, topics) = self.begin_round();
+        if topics.is_empty() {
+            return true;
+        }
+        let outcome = directory.describe(Some(topics.into_iter().collect())).await;
+        let succeeded = outcome.is_ok();
+        self.snapshot.send_modify(|snapshot| match outcome {
+            Ok(response) => {
+                let mut merged = snapshot.merge(response);
+                merged.round = round;
+                *snapshot = Arc::new(merged);
+            }
+            Err(error) => {
+                tracing::debug!(%error, "cannot refresh the metadata");
+                Arc::make_mut(snapshot).failure = Some(error);
+            }
+        });
+        succeeded
+    }
+
+    fn begin_round(&self) -> (u64, Topics) {
+        let mut interests = lock(&self.interests);
+        interests.rounds_begun += 1;
+        let topics = interests.by_id.values().flat_map(|wish| wish.topics.iter().cloned());
+        (interests.rounds_begun, topics.collect())
+    }
+}
+
+/// Tells those who wait for metadata if the task ends under them.
+struct Running(Arc<Refresher>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.snapshot.send_modify(|snapshot| {
+            Arc::make_mut(snapshot).failure = Some(Error::task_ended("metadata"));
+        });
+    }
+}
+
+/// One user's share in the client's metadata.
+pub(crate) struct Interest {
+    refresher: Arc<Refresher>,
+    id: u64,
+}
+
+impl Interest {
+    pub(super) fn new(refresher: Arc<Refresher>) -> Self {
+        let mut interests = lock(&refresher.interests);
+        interests.next_id += 1;
+        let id = interests.next_id;
+        drop(interests);
+        Self { refresher, id }
+    }
+
+    /// Replaces the topics that matter, and has them looked up afresh.
+    pub(crate) fn set(&self, topics: Topics) {
+        let mut interests = lock(&self.refresher.interests);
+        let first_round = interests.rounds_begun + 1;
+        interests.by_id.insert(self.id, Wish { topics, first_round });
+        self.refresh();
+    }
+
+    pub(crate) fn refresh(&self) {
+        self.refresher.requested.notify_one();
+    }
+
+    /// Whether `metadata` was asked for after the topics were set. An older snapshot may lack
+    /// them, or describe a topic that has since been replaced.
+    pub(crate) fn is_answered_by(&self, metadata: &Metadata) -> bool {
+        let interests = lock(&self.refresher.interests);
+        interests.by_id.get(&self.id).is_some_and(|wish| metadata.round >= wish.first_round)
+    }
+
+    pub(crate) fn latest(&self) -> Arc<Metadata> {
+        self.refresher.snapshot.borrow().clone()
+    }
+
+    pub(crate) fn updates(&self) -> watch::Receiver<Arc<Metadata>> {
+        self.refresher.snapshot.subscribe()
+    }
+
+    pub(crate) fn apply_hints(&self, hints: &[(TopicPartition, LeaderHint)], at: &[Endpoint]) {
+        self.refresher.snapshot.send_modify(|known| Arc::make_mut(known).apply_hints(hints, at));
+    }
+}
+
+impl Drop for Interest {
+    fn drop(&mut self) {
+        lock(&self.refresher.interests).by_id.remove(&self.id);
+    }
+}

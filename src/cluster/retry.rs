@@ -1,0 +1,59 @@
+//! Retrying a call that a user waits for.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::Backoff;
+use crate::{Error, ErrorKind, Result};
+
+/// How long a topic or partition may be unknown before that is an error: news of one that was just
+/// created reaches the brokers one by one.
+pub(crate) const PROPAGATION_GRACE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Retry<'a> {
+    doing: &'static str,
+    limit: Duration,
+    backoff: &'a Backoff,
+    started: Instant,
+    failures: u32,
+    last_failure: Option<Error>,
+}
+
+impl<'a> Retry<'a> {
+    pub(crate) fn new(doing: &'static str, limit: Duration, backoff: &'a Backoff) -> Self {
+        Self { doing, limit, backoff, started: Instant::now(), failures: 0, last_failure: None }
+    }
+
+    /// Runs one attempt. `None` means that it failed, the backoff is over, and another is due.
+    pub(crate) async fn attempt<T>(
+        &mut self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        let deadline = self.started + self.limit;
+        match timeout_at(deadline, work).await {
+            Ok(Ok(value)) => return Ok(Some(value)),
+            Ok(Err(error)) if self.may_pass(&error) => self.last_failure = Some(error),
+            Ok(Err(error)) => return Err(error),
+            Err(_) => return Err(self.timed_out()),
+        }
+        let next_attempt = Instant::now() + self.backoff.delay(self.failures);
+        self.failures += 1;
+        sleep_until(next_attempt.min(deadline)).await;
+        if next_attempt < deadline { Ok(None) } else { Err(self.timed_out()) }
+    }
+
+    fn may_pass(&self, error: &Error) -> bool {
+        let unknown = matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
+        error.is_retriable() || (unknown && self.started.elapsed() < PROPAGATION_GRACE)
+    }
+
+    fn timed_out(&mut self) -> Error {
+        let summary = format!("gave up {} after {:?}", self.doing, self.limit);
+        match self.last_failure.take() {
+            Some(error) if error.is_retriable() => error.escalate(ErrorKind::Timeout, summary),
+            Some(error) => error,
+            None => Error::new(ErrorKind::Timeout, summary),
+        }
+    }
+}

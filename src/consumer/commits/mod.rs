@@ -1,0 +1,225 @@
+//! Committing offsets.
+//!
+//! A commit joins the queue when it is called, under the consumer's lock, so the queue's order is
+//! the order in which positions were read. One request is in flight at a time. A retry can
+//! therefore never overwrite a newer commit.
+
+mod handle;
+mod queue;
+mod sender;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use handle::Commit;
+use queue::{Offsets, Pending};
+pub(super) use sender::send_in_order;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::Consumer;
+use super::state::{Shared, State};
+use crate::cluster::{Cluster, Coordinator};
+use crate::runtime::now;
+use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
+
+/// A broker forgets the offsets of a group without members some time after their last commit.
+const RECOMMIT_EVERY: Duration = Duration::from_secs(10 * 60);
+
+type Reply = oneshot::Sender<Result<()>>;
+type Queued = mpsc::UnboundedReceiver<Pending<Reply>>;
+
+pub(super) struct Commits {
+    pub coordinator: Coordinator,
+    queue: mpsc::UnboundedSender<Pending<Reply>>,
+}
+
+impl Commits {
+    pub fn new(cluster: &Arc<Cluster>, group: Arc<str>) -> (Self, Queued) {
+        let (queue, queued) = mpsc::unbounded_channel();
+        (Self { coordinator: Coordinator::new(cluster.clone(), group), queue }, queued)
+    }
+}
+
+impl Consumer {
+    /// Commits the position of every partition that has one: all that has been handed out.
+    ///
+    /// The commit is queued by this call, not by awaiting it, and commits are stored in the order
+    /// of their calls. See [`Commit`] for how to leave it in the background.
+    pub fn commit(&self) -> Commit {
+        let mut state = self.shared.lock();
+        state.subscriptions.partitions_mut().for_each(|(_, partition)| partition.mark_processed());
+        let offsets = state.processed_offsets(|_, _| true);
+        self.shared.enqueue(&mut state, offsets, self.shared.api_deadline())
+    }
+
+    /// Like [`commit`](Self::commit), for offsets of your choice: each is the next record to read.
+    /// They may be lower than before, need not be of assigned partitions, and move no position.
+    pub fn commit_offsets(
+        &self,
+        offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<CommittedOffset>)>,
+    ) -> Commit {
+        let offsets =
+            offsets.into_iter().map(|(partition, offset)| checked(partition, offset.into()));
+        match offsets.collect() {
+            Ok(offsets) => {
+                self.shared.enqueue(&mut self.shared.lock(), offsets, self.shared.api_deadline())
+            }
+            Err(error) => Commit::refused(&self.shared, error),
+        }
+    }
+
+    /// Asks the group for its offsets, once the commits called before this have ended. A partition
+    /// without one is left out. They need not be assigned. Cancelling it changes nothing.
+    pub async fn committed(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
+        let partitions: BTreeSet<_> = TopicPartition::all_checked(partitions)?;
+        let coordinator = &self.shared.commits.as_ref().ok_or_else(no_group)?.coordinator;
+        let mut retry = self.shared.cluster.retry("reading committed offsets");
+        while !partitions.is_empty() {
+            let attempt = async {
+                self.shared.flush_commits().await;
+                let mut found = BTreeMap::new();
+                for (partition, offset) in coordinator.fetch_offsets(partitions.clone()).await {
+                    found.extend(offset?.map(|offset| (partition, offset)));
+                }
+                Ok(found)
+            };
+            if let Some(found) = retry.attempt(attempt).await? {
+                return Ok(found);
+            }
+        }
+        Ok(BTreeMap::new())
+    }
+}
+
+fn checked(
+    partition: impl Into<TopicPartition>,
+    offset: CommittedOffset,
+) -> Result<(TopicPartition, CommittedOffset)> {
+    let partition = TopicPartition::checked(partition)?;
+    let problem = match &offset {
+        CommittedOffset { offset: ..0, .. } => "cannot commit a negative offset",
+        _ if offset.metadata.len() > i16::MAX as usize => {
+            "commit metadata is limited to 32,767 bytes"
+        }
+        _ => return Ok((partition, offset)),
+    };
+    Err(Error::usage(problem).with_partition(&partition))
+}
+
+fn no_group() -> Error {
+    Error::usage("committed offsets need a group").with_advice("give the consumer one")
+}
+
+impl State {
+    /// `include` gets each partition, and whether its processed offset is yet to be committed.
+    pub(super) fn processed_offsets(
+        &self,
+        include: impl Fn(&TopicPartition, bool) -> bool,
+    ) -> Offsets {
+        let offsets = self.subscriptions.partitions().filter_map(|(partition, state)| {
+            let processed = state.processed_position()?;
+            include(partition, !state.is_committed()).then(|| (partition.clone(), processed.into()))
+        });
+        offsets.collect()
+    }
+}
+
+impl Shared {
+    fn api_deadline(&self) -> std::time::Instant {
+        now() + self.cluster.config.api_timeout
+    }
+
+    /// Takes the state to show that the lock is held.
+    fn enqueue(
+        self: &Arc<Self>,
+        state: &mut State,
+        offsets: Offsets,
+        deadline: std::time::Instant,
+    ) -> Commit {
+        let (reply, result) = oneshot::channel();
+        if self.commits.is_none() {
+            return Commit::refused(self, no_group());
+        }
+        self.send(state, offsets, deadline, reply);
+        Commit::new(self, result)
+    }
+
+    fn send(
+        &self,
+        state: &mut State,
+        offsets: Offsets,
+        deadline: std::time::Instant,
+        reply: Reply,
+    ) {
+        let mut owners = BTreeMap::new();
+        for partition in offsets.keys() {
+            if let Ok(assigned) = state.subscriptions.get_mut(partition) {
+                assigned.commit_began();
+                owners.insert(partition.clone(), assigned.token());
+            }
+        }
+        if let Some(commits) = &self.commits {
+            // If the task has ended, the dropped reply says so.
+            drop(commits.queue.send(Pending::new(offsets, owners, deadline, reply)));
+        }
+    }
+
+    /// Commits with nobody waiting. A failure becomes an event.
+    pub(super) fn commit_in_background(&self, state: &mut State, offsets: Offsets) {
+        self.send(state, offsets, self.api_deadline(), oneshot::channel().0);
+    }
+
+    /// Waits for the commits that are queued now to succeed or fail.
+    pub(super) async fn flush_commits(&self) {
+        let (reply, done) = oneshot::channel();
+        self.send(&mut self.lock(), Offsets::new(), self.api_deadline(), reply);
+        let _ = done.await;
+    }
+
+    /// The commits of `close`.
+    pub(super) async fn finish_commits(self: &Arc<Self>, deadline: Instant) -> Result<()> {
+        if self.commits.is_none() {
+            return Ok(());
+        }
+        let last = {
+            let mut state = self.lock();
+            state
+                .subscriptions
+                .partitions_mut()
+                .for_each(|(_, partition)| partition.mark_processed());
+            let due = self.config.auto_commit() && state.has_polled;
+            let offsets = state.processed_offsets(|_, is_new| due && is_new);
+            self.enqueue(&mut state, offsets, deadline.into_std())
+        };
+        timeout_at(deadline, last).await.unwrap_or_else(|_| {
+            let limit = self.config.close_timeout;
+            let message =
+                format!("closed after {limit:?} with a commit that the group has not confirmed");
+            Err(Error::new(ErrorKind::Timeout, message))
+        })?;
+        self.lock().unseen_commit_failure.take().map_or(Ok(()), Err)
+    }
+}
+
+/// Commits what is processed, on an interval. It needs no poll to do so.
+pub(super) async fn auto_commit(shared: Arc<Shared>) {
+    let mut last_full = now();
+    loop {
+        sleep(shared.config.auto_commit_interval).await;
+        let full = now() >= last_full + RECOMMIT_EVERY;
+        if full {
+            last_full = now();
+        }
+        {
+            let mut state = shared.lock();
+            let offsets = state.processed_offsets(|_, is_new| state.has_polled && (is_new || full));
+            shared.commit_in_background(&mut state, offsets);
+        }
+        shared.flush_commits().await;
+    }
+}

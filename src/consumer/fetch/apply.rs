@@ -1,0 +1,144 @@
+//! Acting on a Fetch response, partition by partition.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use gracchus_protocol::messages::fetch::{FetchedPartition, LeaderHint};
+use gracchus_protocol::records::RecordSet;
+use gracchus_protocol::{ApiKey, ErrorCode};
+
+use super::budget::Charge;
+use super::decode::{Fetched, unreadable};
+use super::session::Wanted;
+use crate::TopicPartition;
+use crate::cluster::policy::{self, Action};
+use crate::consumer::ResetCause;
+use crate::consumer::state::{Shared, State};
+
+/// One partition's part of a response. Its batch headers are walked before the lock is taken.
+pub(super) struct Arrival<'a> {
+    wanted: &'a Wanted,
+    answer: FetchedPartition,
+    records: Option<crate::Result<RecordSet>>,
+}
+
+impl<'a> Arrival<'a> {
+    pub fn new(wanted: &'a Wanted, mut answer: FetchedPartition, read_committed: bool) -> Self {
+        let bytes = std::mem::take(&mut answer.records);
+        let aborted = if read_committed { std::mem::take(&mut answer.aborted) } else { Vec::new() };
+        let records = (answer.error.is_none() && !bytes.is_empty()).then(|| {
+            RecordSet::new(bytes, wanted.offset, aborted)
+                .map_err(|e| unreadable(&wanted.partition, e))
+        });
+        Self { wanted, answer, records }
+    }
+
+    pub fn largest_batch(&self) -> usize {
+        self.records.iter().flatten().map(RecordSet::largest_batch).sum()
+    }
+}
+
+/// What a response leaves to do once the lock is released.
+#[derive(Default)]
+pub(super) struct Effects {
+    pub has_records: bool,
+    pub needs_review: bool,
+    pub needs_metadata: bool,
+    pub hints: Vec<(TopicPartition, LeaderHint)>,
+}
+
+/// One response being applied.
+pub(super) struct Delivery<'a> {
+    pub shared: &'a Shared,
+    pub broker: i32,
+    pub frame: Arc<Charge>,
+    pub now: Instant,
+    pub effects: Effects,
+}
+
+impl Delivery<'_> {
+    pub fn apply(&mut self, state: &mut State, arrival: Arrival<'_>) {
+        let Arrival { wanted, answer, records } = arrival;
+        let Wanted { partition: name, token, .. } = wanted;
+        // While a partition moves between replicas, two brokers may answer for one offset.
+        let current = state.subscriptions.current(name, *token);
+        let Some(partition) = current.filter(|p| p.fetch_offset == wanted.offset) else { return };
+        if let Some(code) = answer.error {
+            return self.refused(state, wanted, code, answer.leader_hint);
+        }
+
+        partition.high_watermark = answer.high_watermark.or(partition.high_watermark);
+        partition.last_stable_offset = answer.last_stable_offset.or(partition.last_stable_offset);
+        partition.log_start_offset = answer.log_start_offset.or(partition.log_start_offset);
+        if let Some(replica) = answer.preferred_replica.filter(|replica| *replica != self.broker) {
+            let cluster = &self.shared.cluster;
+            if self.shared.interest.latest().is_live_replica(name, replica) {
+                partition.prefer_replica(replica, self.now + cluster.config.metadata_max_age);
+            } else {
+                // The leader answers at once for as long as it prefers another replica.
+                partition.health.back_off(self.now, &cluster.backoff);
+                self.effects.needs_metadata = true;
+            }
+            self.effects.needs_review = true;
+            return;
+        }
+
+        match records {
+            Some(Err(error)) => {
+                self.effects.needs_review = true;
+                return state.fail(name, *token, error, self.now, &self.shared.cluster.backoff);
+            }
+            Some(Ok(set)) => {
+                partition.fetch_offset = set.end_offset();
+                state.buffers.push(name, *token, Fetched { set, frame: self.frame.clone() });
+                self.effects.has_records = true;
+            }
+            None => {}
+        }
+        self.recovered(state, wanted);
+    }
+
+    /// An incremental response leaves out partitions that are well and have nothing new.
+    pub fn recovered(&mut self, state: &mut State, wanted: &Wanted) {
+        if wanted.recovering
+            && let Some(partition) = state.subscriptions.current(&wanted.partition, wanted.token)
+            && partition.health.waits_until(self.now).is_none()
+            && partition.source() == Some(self.broker)
+        {
+            partition.health = Default::default();
+            self.effects.needs_review = true;
+        }
+    }
+
+    fn refused(
+        &mut self,
+        state: &mut State,
+        wanted: &Wanted,
+        code: ErrorCode,
+        hint: Option<LeaderHint>,
+    ) {
+        let Wanted { partition: name, token, .. } = wanted;
+        let backoff = &self.shared.cluster.backoff;
+        let Some(partition) = state.subscriptions.current(name, *token) else { return };
+        self.effects.needs_review = true;
+
+        if code == ErrorCode::OffsetOutOfRange {
+            // A follower may only be behind, and records already fetched are still good.
+            if partition.leader() != Some(self.broker) || state.buffers.holds(name, *token) {
+                partition.return_to_leader();
+                partition.health.back_off(self.now, backoff);
+            } else {
+                state.abandon_position(name, ResetCause::OutOfRange, self.now, backoff);
+            }
+            return;
+        }
+        if policy::action(ApiKey::Fetch, code) == Action::Refresh {
+            partition.return_to_leader();
+            self.effects.needs_metadata = true;
+            self.effects.hints.extend(hint.map(|hint| (name.clone(), hint)));
+        }
+        let error =
+            policy::refusal(ApiKey::Fetch, code).with_partition(name).with_offset(wanted.offset);
+        state.fail(name, *token, error, self.now, backoff);
+    }
+}

@@ -1,0 +1,15 @@
+//! The data path: one fetch loop per broker, the queues that they fill, and the budget for both.
+
+mod apply;
+mod budget;
+mod buffers;
+mod decode;
+mod fetcher;
+mod plan;
+mod session;
+mod sizing;
+
+pub(super) use budget::Brokers;
+pub(super) use buffers::{Buffers, Filed, Turn};
+pub(super) use decode::DecodeJob;
+pub(super) use fetcher::{close_sessions, run};

@@ -1,0 +1,56 @@
+//! Counters for dashboards and health checks.
+
+/// A consumer's counters at one moment. Totals count from its creation.
+#[derive(Debug, Clone, Default)]
+pub struct Metrics {
+    pub(super) records: u64,
+    pub(super) bytes: u64,
+    pub(super) fetches: u64,
+    pub(super) fetched_bytes: u64,
+    pub(super) buffered_bytes: usize,
+    pub(super) commits: u64,
+    pub(super) commit_failures: u64,
+    pub(super) outages: u64,
+}
+
+impl Metrics {
+    /// Records handed out.
+    pub fn records(&self) -> u64 {
+        self.records
+    }
+
+    /// About how many bytes those records take, uncompressed.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Fetch responses received.
+    pub fn fetches(&self) -> u64 {
+        self.fetches
+    }
+
+    /// Bytes of record batches in those responses.
+    pub fn fetched_bytes(&self) -> u64 {
+        self.fetched_bytes
+    }
+
+    /// How much of the memory budget is in use.
+    pub fn buffered_bytes(&self) -> usize {
+        self.buffered_bytes
+    }
+
+    /// Commits that the broker confirmed.
+    pub fn commits(&self) -> u64 {
+        self.commits
+    }
+
+    /// Commits that failed for at least one partition.
+    pub fn commit_failures(&self) -> u64 {
+        self.commit_failures
+    }
+
+    /// Outages that lasted long enough to be an [event](crate::Event::Outage).
+    pub fn outages(&self) -> u64 {
+        self.outages
+    }
+}

@@ -1,0 +1,104 @@
+//! The consumer: a handle for the application, and the tasks that work for it.
+
+mod assignment;
+mod batch;
+mod builder;
+mod commits;
+mod event;
+mod fetch;
+mod inbox;
+mod metrics;
+mod poll;
+mod positions;
+mod record;
+mod seek;
+mod start;
+mod state;
+mod subscription_state;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use batch::{Batch, Records};
+use builder::Config;
+pub use builder::{ConsumerBuilder, Isolation};
+pub use commits::Commit;
+use commits::Commits;
+pub use event::{Event, OffsetReset, ResetCause};
+pub use metrics::Metrics;
+pub use record::{Header, Headers, OwnedRecord, Record, TimestampType};
+pub use start::{OffsetResetStrategy, Start};
+use state::Shared;
+pub use subscription_state::{
+    FetchState, SubscriptionState, SubscriptionType, TopicPartitionState,
+};
+use tokio::time::{Instant, timeout_at};
+
+use crate::Result;
+use crate::cluster::Cluster;
+use crate::runtime::Task;
+
+/// Reads records from a set of partitions. It comes from
+/// [`Client::consumer`](crate::Client::consumer).
+///
+/// It fetches ahead in the background, within its memory budget. Calls that need no network are
+/// synchronous.
+///
+/// End it with [`close`](Self::close). Dropping it returns at once and commits nothing new, so
+/// an error path never commits records that were not handled.
+pub struct Consumer {
+    shared: Arc<Shared>,
+    reader: poll::Reader,
+    tasks: Vec<Task>,
+}
+
+impl Consumer {
+    fn start(cluster: Arc<Cluster>, config: Config) -> Self {
+        let (commits, queue) =
+            config.group.clone().map(|group| Commits::new(&cluster, group)).unzip();
+        let shared = Arc::new(Shared::new(cluster, config, commits));
+        let mut tasks = vec![shared.spawn("position", positions::run(shared.clone()))];
+        if let Some(queue) = queue {
+            tasks.push(shared.spawn("commit", commits::send_in_order(shared.clone(), queue)));
+        }
+        if shared.config.auto_commit() {
+            tasks.push(shared.spawn("auto-commit", commits::auto_commit(shared.clone())));
+        }
+        Self { shared, reader: poll::Reader::default(), tasks }
+    }
+
+    /// A snapshot of the subscription, and of each partition's position, committed offset, pause
+    /// and reset strategy.
+    pub fn state(&self) -> SubscriptionState {
+        self.shared.lock().subscriptions.clone()
+    }
+
+    /// A snapshot of the consumer's counters.
+    pub fn metrics(&self) -> Metrics {
+        let state = self.shared.lock();
+        Metrics { buffered_bytes: state.brokers.buffered_bytes(), ..state.metrics.clone() }
+    }
+
+    /// Finishes the commits under way and, with auto-commit, commits all that was handed out.
+    /// Use [`give_back`](Self::give_back) first if some of that was not handled.
+    ///
+    /// It ends within the close timeout whatever the cluster does, and fails if a commit has not
+    /// been confirmed. Cancelling it is like dropping the consumer: a commit that was already sent
+    /// may still be stored.
+    pub async fn close(mut self) -> Result<()> {
+        let deadline = Instant::now() + self.shared.config.close_timeout;
+        let committed = self.shared.finish_commits(deadline).await;
+        self.tasks.clear();
+        let _ = timeout_at(deadline, fetch::close_sessions(&self.shared)).await;
+        committed
+    }
+}
+
+impl fmt::Debug for Consumer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Consumer")
+            .field("group", &self.shared.config.group)
+            .field("assignment", &self.assignment())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,203 @@
+//! Moving and holding positions, and asking about offsets.
+
+use std::collections::BTreeMap;
+
+use gracchus_protocol::messages::list_offsets::OffsetTarget;
+use tokio::time::timeout;
+
+use super::state::State;
+use super::subscription_state::{Phase, Position, ResetTarget};
+use super::{Batch, Consumer, TopicPartitionState};
+use crate::{CommittedOffset, Error, ErrorKind, Result, TimedOffset, TopicPartition};
+
+impl Consumer {
+    /// Makes `offset` the next record to be handed out. Nothing fetched before is delivered after.
+    pub fn seek(&self, partition: impl Into<TopicPartition>, offset: i64) -> Result<()> {
+        self.seek_to_committed(partition, &offset.into())
+    }
+
+    /// Like [`seek`](Self::seek), and checks against the offset's leader epoch that the log has
+    /// not been truncated since.
+    pub fn seek_to_committed(
+        &self,
+        partition: impl Into<TopicPartition>,
+        offset: &CommittedOffset,
+    ) -> Result<()> {
+        let partition = TopicPartition::checked(partition)?;
+        if offset.offset < 0 {
+            return Err(Error::usage("cannot seek to a negative offset")
+                .with_partition(&partition)
+                .with_advice("use seek_to_beginning or seek_to_end"));
+        }
+        let to = Phase::Fetching(Position::from(offset));
+        self.shared.update(|state| self.change_each(state, &[partition], |state| state.seek(to)))
+    }
+
+    /// Seeks these partitions, or all if none is given, to their oldest record.
+    pub fn seek_to_beginning(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<()> {
+        self.reset(TopicPartition::all_checked(partitions)?, ResetTarget::Earliest)
+    }
+
+    /// Seeks these partitions, or all if none is given, to their end. The end is looked up in the
+    /// background; await [`position`](Self::position) to be sure that it has been.
+    pub fn seek_to_end(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<()> {
+        self.reset(TopicPartition::all_checked(partitions)?, ResetTarget::Latest)
+    }
+
+    fn reset(&self, mut partitions: Vec<TopicPartition>, target: ResetTarget) -> Result<()> {
+        let to = Phase::reset_to(target);
+        self.shared.update(|state| {
+            if partitions.is_empty() {
+                partitions.extend(state.subscriptions.assigned().cloned());
+                state.wanted_topics.values_mut().for_each(|topic| topic.start = Some(to));
+            }
+            self.change_each(state, &partitions, |state| state.seek(to))
+        })
+    }
+
+    /// Takes back all but the first `handled` records of a batch, and whatever followed it in its
+    /// partition. They are not committed, and are delivered again.
+    ///
+    /// Call it before [`close`](Self::close) when stopping in the middle of a batch. It does
+    /// nothing if the partition has been sought or reassigned since the batch was handed out.
+    pub fn give_back(&self, batch: &Batch, handled: usize) {
+        if handled >= batch.len() {
+            return;
+        }
+        let to = batch.source.position_after(batch.range.start + handled);
+        self.shared.update(|state| {
+            if let Ok(partition) = state.subscriptions.get_mut(batch.topic_partition()) {
+                partition.take_back(batch.source.token, to);
+            }
+        });
+    }
+
+    /// Stops handing out and fetching records of these partitions. Their positions stay.
+    pub fn pause(&self, partitions: impl IntoIterator<Item: Into<TopicPartition>>) -> Result<()> {
+        self.set_paused(TopicPartition::all_checked(partitions)?, true)
+    }
+
+    /// Undoes [`pause`](Self::pause). A partition that is not paused is left as it is.
+    pub fn resume(&self, partitions: impl IntoIterator<Item: Into<TopicPartition>>) -> Result<()> {
+        self.set_paused(TopicPartition::all_checked(partitions)?, false)
+    }
+
+    fn set_paused(&self, partitions: Vec<TopicPartition>, paused: bool) -> Result<()> {
+        self.shared.update(|state| self.change_each(state, &partitions, |p| p.set_paused(paused)))
+    }
+
+    /// The paused partitions, in order.
+    pub fn paused(&self) -> Vec<TopicPartition> {
+        let state = self.shared.lock();
+        let paused = state.subscriptions.partitions().filter(|(_, state)| state.is_paused());
+        paused.map(|(partition, _)| partition.clone()).collect()
+    }
+
+    /// Changes all of `partitions`, or none if one is not assigned.
+    fn change_each(
+        &self,
+        state: &mut State,
+        partitions: &[TopicPartition],
+        change: impl Fn(&mut TopicPartitionState),
+    ) -> Result<()> {
+        for partition in partitions {
+            state.anticipate(partition, &self.shared);
+            state.subscriptions.get(partition)?;
+        }
+        partitions.iter().try_for_each(|p| state.subscriptions.get_mut(p).map(&change))
+    }
+
+    /// The offset of the next record to be handed out. Waits for it to be looked up, if need be.
+    /// Cancelling it changes nothing.
+    pub async fn position(&self, partition: impl Into<TopicPartition>) -> Result<i64> {
+        let partition = TopicPartition::checked(partition)?;
+        let mut last_error = None;
+        let known = self.shared.wait_for(|state| {
+            let health = match state.subscriptions.get(&partition) {
+                Ok(assigned) => match assigned.phase() {
+                    Phase::Fetching(position) => return Some(Ok(position.offset)),
+                    _ => &assigned.health,
+                },
+                Err(unassigned) => match state.wanted_topics.get(&partition.topic) {
+                    Some(topic) if !topic.resolved => &topic.health,
+                    _ => return Some(Err(unassigned)),
+                },
+            };
+            last_error = health.last_error().cloned();
+            health.fault().map(|error| Err(error.clone().with_partition(&partition)))
+        });
+        let limit = self.shared.cluster.config.api_timeout;
+        timeout(limit, known).await.unwrap_or_else(|_| {
+            let summary = format!("no position after {limit:?}");
+            let error = match last_error {
+                Some(cause) => cause.escalate(ErrorKind::Timeout, summary),
+                None => Error::new(ErrorKind::Timeout, summary),
+            };
+            Err(error.with_partition(&partition))
+        })
+    }
+
+    /// How many offsets lie between the position and the end of the log as of the last fetch, or
+    /// `None` until both are known. Under `ReadCommitted` the end is the last stable offset.
+    pub fn lag(&self, partition: impl Into<TopicPartition>) -> Result<Option<i64>> {
+        let partition = partition.into();
+        let state = self.shared.lock();
+        match state.subscriptions.get(&partition) {
+            Ok(assigned) => Ok(assigned.lag(self.shared.config.read_committed())),
+            Err(_) if state.wanted_topics.get(&partition.topic).is_some_and(|t| !t.resolved) => {
+                Ok(None)
+            }
+            Err(unassigned) => Err(unassigned),
+        }
+    }
+
+    /// For each partition, the first record at or after a time in milliseconds since the epoch, or
+    /// `None` if none is that new. They need not be assigned. Cancelling it changes nothing.
+    pub async fn offsets_for_times(
+        &self,
+        times: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
+    ) -> Result<BTreeMap<TopicPartition, Option<TimedOffset>>> {
+        let target = |(partition, millis)| match TopicPartition::checked(partition)? {
+            partition if millis >= 0 => Ok((partition, OffsetTarget::Timestamp(millis))),
+            partition => Err(Error::usage("the time is before 1970").with_partition(&partition)),
+        };
+        let targets = times.into_iter().map(target).collect::<Result<_>>()?;
+        self.shared.cluster.list_offsets(targets, self.shared.config.read_committed()).await
+    }
+
+    /// The offset of each partition's oldest record. They need not be assigned. Cancelling it
+    /// changes nothing.
+    pub async fn beginning_offsets(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<BTreeMap<TopicPartition, i64>> {
+        let partitions = TopicPartition::all_checked(partitions)?;
+        self.edge_offsets(partitions, OffsetTarget::Earliest).await
+    }
+
+    /// The offset after each partition's newest record, or under `ReadCommitted` its last stable
+    /// offset. They need not be assigned. Cancelling it changes nothing.
+    pub async fn end_offsets(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<BTreeMap<TopicPartition, i64>> {
+        let partitions = TopicPartition::all_checked(partitions)?;
+        self.edge_offsets(partitions, OffsetTarget::Latest).await
+    }
+
+    async fn edge_offsets(
+        &self,
+        partitions: Vec<TopicPartition>,
+        edge: OffsetTarget,
+    ) -> Result<BTreeMap<TopicPartition, i64>> {
+        let targets = partitions.into_iter().map(|partition| (partition, edge)).collect();
+        let found = self.shared.cluster.list_offsets(targets, self.shared.config.read_committed());
+        Ok(found.await?.into_iter().filter_map(|(p, found)| Some((p, found?.offset))).collect())
+    }
+}

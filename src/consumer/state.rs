@@ -1,0 +1,202 @@
+//! What a consumer and its tasks share, behind one short lock.
+//!
+//! Under the lock there is no await, no decoding and no user code.
+
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
+
+use tokio::sync::Notify;
+use tracing::Instrument;
+
+use super::assignment::WantedTopics;
+use super::builder::Config;
+use super::commits::Commits;
+use super::fetch::{Brokers, Buffers};
+use super::inbox::Inbox;
+use super::subscription_state::Token;
+use super::{Metrics, SubscriptionState};
+use crate::cluster::{Backoff, Cluster, Interest};
+use crate::runtime::{Task, lock};
+use crate::{Error, Result, TopicPartition};
+
+pub(super) struct Shared {
+    pub config: Config,
+    pub cluster: Arc<Cluster>,
+    pub interest: Interest,
+    /// Present if there is a group.
+    pub commits: Option<Commits>,
+    pub span: tracing::Span,
+    state: Mutex<State>,
+    /// Wakes a poll.
+    pub deliverable: Notify,
+    /// Wakes the fetchers, and callers who wait for a position.
+    pub changed: Notify,
+    /// Wakes the task that finds leaders and positions.
+    pub review: Notify,
+}
+
+pub(super) struct State {
+    pub subscriptions: SubscriptionState,
+    pub wanted_topics: WantedTopics,
+    pub buffers: Buffers,
+    pub brokers: Brokers,
+    pub inbox: Inbox,
+    pub metrics: Metrics,
+    /// Auto-commit waits for the first poll, so that merely making a consumer moves no group.
+    pub has_polled: bool,
+    /// The last failure of a commit that nobody awaited, until a later commit succeeds.
+    pub unseen_commit_failure: Option<Error>,
+    /// Set for good when a background task has died.
+    pub fatal: Option<Error>,
+}
+
+impl Shared {
+    pub fn new(cluster: Arc<Cluster>, config: Config, commits: Option<Commits>) -> Self {
+        let state = State {
+            subscriptions: SubscriptionState::new(config.reset()),
+            wanted_topics: WantedTopics::default(),
+            buffers: Buffers::default(),
+            brokers: Brokers::new(config.memory_budget),
+            inbox: Inbox::default(),
+            metrics: Metrics::default(),
+            has_polled: false,
+            unseen_commit_failure: None,
+            fatal: None,
+        };
+        Self {
+            span: tracing::info_span!("consumer", group = config.group.as_deref()),
+            interest: cluster.interest(),
+            config,
+            cluster,
+            commits,
+            state: Mutex::new(state),
+            deliverable: Notify::new(),
+            changed: Notify::new(),
+            review: Notify::new(),
+        }
+    }
+
+    /// For reading, and for the data path, which wakes only whom it must.
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Makes a change, frees the buffers that it made stale, and wakes everyone.
+    pub fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.lock();
+        let result = change(&mut state);
+        state.drop_stale_buffers();
+        drop(state);
+        self.wake_all();
+        result
+    }
+
+    pub fn wake_all(&self) {
+        self.deliverable.notify_waiters();
+        self.changed.notify_waiters();
+        self.review.notify_one();
+    }
+
+    /// Waits until `check` has an answer, or a background task dies.
+    pub async fn wait_for<T>(
+        &self,
+        mut check: impl FnMut(&mut State) -> Option<Result<T>>,
+    ) -> Result<T> {
+        loop {
+            let changed = pin!(self.changed.notified());
+            let answer = {
+                let mut state = self.lock();
+                state.fatal.clone().map(Err).or_else(|| check(&mut state))
+            };
+            match answer {
+                Some(answer) => return answer,
+                None => changed.await,
+            }
+        }
+    }
+
+    /// Runs `work` in the background. If it does not reach its end, every waiter gets an error.
+    pub fn spawn(
+        self: &Arc<Self>,
+        name: &'static str,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> Task {
+        let vigil = self.vigil(name);
+        let watched = async move {
+            work.await;
+            vigil.end();
+        };
+        Task::spawn(&self.cluster.runtime, watched.instrument(self.span.clone()))
+    }
+
+    pub fn vigil(self: &Arc<Self>, task: &'static str) -> Vigil {
+        Vigil { shared: Some(self.clone()), task }
+    }
+}
+
+/// Fails the consumer if it is dropped before [`Vigil::end`], as by a panic or a cancellation.
+pub(super) struct Vigil {
+    shared: Option<Arc<Shared>>,
+    task: &'static str,
+}
+
+impl Vigil {
+    pub fn end(mut self) {
+        self.shared = None;
+    }
+}
+
+impl Drop for Vigil {
+    fn drop(&mut self) {
+        if let Some(shared) = &self.shared {
+            shared.lock().fatal.get_or_insert_with(|| Error::task_ended(self.task));
+            shared.wake_all();
+        }
+    }
+}
+
+impl State {
+    pub fn drop_stale_buffers(&mut self) {
+        self.buffers.drop_stale(&mut self.subscriptions);
+    }
+
+    /// Notes that work on a partition failed, unless the partition has moved on. The work is tried
+    /// again in any case; an error that will not pass by itself also goes to the application.
+    pub fn fail(
+        &mut self,
+        partition: &TopicPartition,
+        token: Token,
+        error: Error,
+        now: Instant,
+        backoff: &Backoff,
+    ) {
+        let Some(state) = self.subscriptions.current(partition, token) else { return };
+        tracing::debug!(%partition, %error, "will retry");
+        if !error.is_retriable() && self.buffers.holds(partition, token) {
+            // What was fetched before the failure is delivered before it.
+            state.health.back_off(now, backoff);
+        } else if let Some(error) = state.health.fail(error, now, backoff) {
+            self.inbox.raise_at(partition, token, error.with_partition(partition));
+        }
+    }
+
+    /// Like [`State::fail`] for a request that failed as a whole. Its partitions come back at the
+    /// same moment, so that they share the next request too.
+    pub fn fail_together<'a>(
+        &mut self,
+        partitions: impl Iterator<Item = (&'a TopicPartition, Token)>,
+        error: &Error,
+        now: Instant,
+        backoff: &Backoff,
+    ) {
+        let mut retry_at = None;
+        for (partition, token) in partitions {
+            self.fail(partition, token, error.clone(), now, backoff);
+            if let Some(state) = self.subscriptions.current(partition, token) {
+                retry_at = retry_at.or(state.health.waits_until(now));
+                state.health.retry_at(retry_at);
+            }
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gracchus_protocol::ErrorCode;
+
+use crate::TopicPartition;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for a program to act on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting is invalid, or conflicts with another.
+    Config,
+    /// A call that cannot work as made, such as seeking a partition that is not assigned.
+    Usage,
+    /// A broker could not be reached, or the connection to it broke.
+    Unreachable,
+    /// What listens at an address does not speak Kafka's protocol.
+    NotKafka,
+    /// A deadline passed.
+    Timeout,
+    /// The broker is too old for what was asked, or this build lacks a feature.
+    Unsupported,
+    /// A broker's answer made no sense.
+    Protocol,
+    /// A broker refused, for the reason in [`Error::code`].
+    Broker,
+    /// The client lacks a permission.
+    Authorization,
+    /// The topic does not exist.
+    UnknownTopic,
+    /// The topic exists, but has no such partition.
+    UnknownPartition,
+    /// There is no committed offset, and the reset strategy is `None`.
+    NoOffset,
+    /// The position is outside the log, and the reset strategy is `None`.
+    OffsetOutOfRange,
+    /// A new leader lacks records that were read, and the reset strategy is `None`.
+    LogTruncated,
+    /// The topic was deleted and created again, and the reset strategy is `None`.
+    TopicRecreated,
+    /// A batch is damaged. [`Error::resume_offset`] gives the way past it.
+    CorruptBatch,
+    /// A response or a decompressed batch is over its limit.
+    LimitExceeded,
+    /// An outage has lasted longer than the stall timeout.
+    Stalled,
+    /// The client's background work has ended, as when its runtime shuts down.
+    Closed,
+}
+
+/// A failure, with its cause, where it happened and what to try. It is cheap to clone.
+#[derive(Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    retriable: bool,
+    message: String,
+    advice: Option<String>,
+    code: Option<ErrorCode>,
+    broker: Option<String>,
+    partition: Option<TopicPartition>,
+    offset: Option<i64>,
+    resume_offset: Option<i64>,
+    failures: Vec<Error>,
+}
+
+impl Error {
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether the same call may succeed later with nobody changing anything.
+    pub fn is_retriable(&self) -> bool {
+        self.0.retriable
+    }
+
+    /// Kafka's error code, if a broker gave one.
+    pub fn code(&self) -> Option<i16> {
+        self.0.code.map(|code| code.code())
+    }
+
+    /// The `host:port` at fault.
+    pub fn broker(&self) -> Option<&str> {
+        self.0.broker.as_deref()
+    }
+
+    /// The partition at fault.
+    pub fn partition(&self) -> Option<&TopicPartition> {
+        self.0.partition.as_ref()
+    }
+
+    /// The offset at fault.
+    pub fn offset(&self) -> Option<i64> {
+        self.0.offset
+    }
+
+    /// Where to [seek](crate::Consumer::seek) to go on: past a batch that cannot be read, or back
+    /// to where a truncated log diverged.
+    pub fn resume_offset(&self) -> Option<i64> {
+        self.0.resume_offset
+    }
+
+    /// For a failed commit, one error for each partition that was not confirmed. The commit's
+    /// other partitions were stored.
+    pub fn failures(&self) -> &[Error] {
+        &self.0.failures
+    }
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Details {
+            kind,
+            retriable: matches!(
+                kind,
+                ErrorKind::Unreachable | ErrorKind::Timeout | ErrorKind::Stalled
+            ),
+            message: message.into(),
+            advice: None,
+            code: None,
+            broker: None,
+            partition: None,
+            offset: None,
+            resume_offset: None,
+            failures: Vec::new(),
+        }))
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
+    /// Takes each setting's name, and whether it is zero.
+    pub(crate) fn require_above_zero<const N: usize>(settings: [(&str, bool); N]) -> Result<()> {
+        match settings.iter().find(|(_, is_zero)| *is_zero) {
+            Some((name, _)) => Err(Self::config(format!("{name} must be above zero"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn task_ended(task: &str) -> Self {
+        Self::new(ErrorKind::Closed, format!("the client's {task} task has ended"))
+            .with_advice("its runtime was shut down or it panicked; connect again")
+    }
+
+    /// One error that stands for all of `failures`, if there are any.
+    pub(crate) fn combine(failures: Vec<Error>) -> Option<Self> {
+        let lead = failures.iter().find(|error| !error.is_retriable()).or(failures.first())?;
+        Some(lead.clone().edit(|details| details.failures = failures))
+    }
+
+    pub(crate) fn error_code(&self) -> Option<ErrorCode> {
+        self.0.code
+    }
+
+    fn edit(mut self, change: impl FnOnce(&mut Details)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+
+    /// The same context under another kind, with `summary` before the old message.
+    pub(crate) fn escalate(self, kind: ErrorKind, summary: impl fmt::Display) -> Self {
+        self.edit(|details| {
+            details.kind = kind;
+            details.message = format!("{summary}: {}", details.message);
+        })
+    }
+
+    pub(crate) fn retriable(self, retriable: bool) -> Self {
+        self.edit(|details| details.retriable = retriable)
+    }
+
+    pub(crate) fn with_advice(self, advice: impl Into<String>) -> Self {
+        self.edit(|details| details.advice = Some(advice.into()))
+    }
+
+    pub(crate) fn with_code(self, code: ErrorCode) -> Self {
+        self.edit(|details| details.code = Some(code))
+    }
+
+    pub(crate) fn with_broker(self, broker: impl ToString) -> Self {
+        self.edit(|details| details.broker = Some(broker.to_string()))
+    }
+
+    pub(crate) fn with_partition(self, partition: &TopicPartition) -> Self {
+        self.edit(|details| details.partition = Some(partition.clone()))
+    }
+
+    pub(crate) fn with_offset(self, offset: i64) -> Self {
+        self.edit(|details| details.offset = Some(offset))
+    }
+
+    pub(crate) fn with_resume_offset(self, offset: i64) -> Self {
+        self.edit(|details| details.resume_offset = Some(offset))
+    }
+}
+
+impl fmt::Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.partition, self.offset) {
+            (Some(partition), Some(offset)) => write!(f, "{partition} at offset {offset}: ")?,
+            (Some(partition), None) => write!(f, "{partition}: ")?,
+            (None, _) => {}
+        }
+        f.write_str(&self.message)?;
+        if let Some(broker) = self.broker.as_ref().filter(|name| !self.message.contains(*name)) {
+            write!(f, " (broker {broker})")?;
+        }
+        if self.failures.len() > 1 {
+            write!(f, " ({} partitions failed)", self.failures.len())?;
+        }
+        self.advice.iter().try_for_each(|advice| write!(f, "; {advice}"))
+    }
+}
+
+/// `main` prints a returned error with `Debug`, so that reads as well as `Display`.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}

@@ -1,0 +1,45 @@
+//! A connection that is opened when it is needed, and again when it has failed.
+
+use std::sync::Arc;
+
+use gracchus_protocol::Request;
+use tokio::sync::Mutex;
+
+use super::connection::Connection;
+use super::{Address, Answer, Dialer};
+use crate::Result;
+
+/// A broker answers one request at a time on a connection, so each kind of slow request has a
+/// link of its own. A link never retries: that, and backing off, is for its caller.
+pub(crate) struct Link {
+    dialer: Arc<Dialer>,
+    connection: Mutex<Option<Arc<Connection>>>,
+}
+
+impl Link {
+    pub(crate) fn new(dialer: Arc<Dialer>) -> Self {
+        Self { dialer, connection: Mutex::new(None) }
+    }
+
+    pub(crate) async fn call<R: Request>(&self, to: &Address, request: &R) -> Result<R::Response> {
+        Ok(self.exchange(to, request).await?.response)
+    }
+
+    pub(crate) async fn exchange<R: Request>(
+        &self,
+        to: &Address,
+        request: &R,
+    ) -> Result<Answer<R::Response>> {
+        let answer = async { self.connect(to).await?.call(&self.dialer, request).await };
+        answer.await.map_err(|error| error.with_broker(to))
+    }
+
+    async fn connect(&self, to: &Address) -> Result<Arc<Connection>> {
+        let mut slot = self.connection.lock().await;
+        let connection = match slot.take() {
+            Some(open) if open.is_usable() && open.address == *to => open,
+            _ => Arc::new(Connection::open(&self.dialer, to).await?),
+        };
+        Ok(slot.insert(connection).clone())
+    }
+}

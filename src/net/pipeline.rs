@@ -1,0 +1,141 @@
+//! The task that owns a stream. It writes frames as they come and matches answers in order.
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use bytes::{BufMut, Bytes};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+
+use super::connector::Stream;
+use super::pool::BufferPool;
+use crate::runtime::{lock, now, sleep_until};
+use crate::{Error, ErrorKind, Result};
+
+/// A whole request, so that a caller who gives up cannot leave half of one on the wire.
+pub(super) struct Outgoing {
+    pub frame: Vec<u8>,
+    pub waiter: Waiter,
+}
+
+pub(super) struct Waiter {
+    pub correlation_id: i32,
+    /// Counts from when the answers before this one are in: a broker serves one at a time.
+    pub timeout: Duration,
+    pub reply: oneshot::Sender<Frame>,
+}
+
+pub(super) struct Frame {
+    pub bytes: Bytes,
+    pub allocated: usize,
+}
+
+/// What the task shares with its callers.
+#[derive(Default)]
+pub(super) struct Status {
+    pub throttled_until: Mutex<Option<Instant>>,
+    /// Set before any waiter is dropped.
+    pub failure: OnceLock<Error>,
+}
+
+pub(super) struct Pipeline {
+    pub status: Arc<Status>,
+    pub pool: Arc<BufferPool>,
+    pub max_response_bytes: usize,
+}
+
+impl Pipeline {
+    pub(super) async fn run(
+        self,
+        stream: Box<dyn Stream>,
+        mut requests: mpsc::UnboundedReceiver<Outgoing>,
+    ) {
+        let (reader, writer) = tokio::io::split(stream);
+        let (sent, mut awaited) = mpsc::unbounded_channel();
+        let mut first_in_line = None;
+        let Err(failure) = tokio::select! {
+            biased;
+            failure = self.write(writer, &mut requests, &sent) => failure,
+            failure = self.read(BufReader::new(reader), &mut awaited, &mut first_in_line) => failure,
+        };
+        tracing::debug!(%failure, "connection closed");
+        let _ = self.status.failure.set(failure);
+    }
+
+    async fn write(
+        &self,
+        mut stream: impl AsyncWrite + Unpin,
+        requests: &mut mpsc::UnboundedReceiver<Outgoing>,
+        sent: &mpsc::UnboundedSender<Waiter>,
+    ) -> Result<Infallible> {
+        while let Some(Outgoing { frame, waiter }) = requests.recv().await {
+            let throttled_until = lock(&self.status.throttled_until).take();
+            if throttled_until.is_some_and(|until| until > now()) {
+                sleep_until(throttled_until).await;
+            }
+            // Queued first, so that its timeout also covers a write that never ends.
+            let _ = sent.send(waiter);
+            stream.write_all(&frame).await.map_err(broken)?;
+            stream.flush().await.map_err(broken)?;
+        }
+        Err(Error::task_ended("connection"))
+    }
+
+    async fn read(
+        &self,
+        mut stream: BufReader<impl AsyncRead + Unpin>,
+        awaited: &mut mpsc::UnboundedReceiver<Waiter>,
+        first_in_line: &mut Option<Waiter>,
+    ) -> Result<Infallible> {
+        loop {
+            let waiter = tokio::select! {
+                biased;
+                Some(waiter) = awaited.recv() => first_in_line.insert(waiter),
+                // Watching an idle stream spares the next request a connection that is dead.
+                unasked = stream.fill_buf() => return Err(match unasked {
+                    Ok([]) => broken(io::ErrorKind::UnexpectedEof.into()),
+                    Ok(_) => Error::new(ErrorKind::Protocol, "the broker answered no request"),
+                    Err(cause) => broken(cause),
+                }),
+            };
+            let limit = waiter.timeout;
+            let frame = timeout(limit, self.read_frame(&mut stream)).await.map_err(|_| {
+                Error::new(ErrorKind::Timeout, format!("the broker did not answer in {limit:?}"))
+            })??;
+            if !frame.bytes.starts_with(&waiter.correlation_id.to_be_bytes()) {
+                return Err(Error::new(ErrorKind::Protocol, "the broker answered another request"));
+            }
+            if let Some(waiter) = first_in_line.take() {
+                let _ = waiter.reply.send(frame);
+            }
+        }
+    }
+
+    async fn read_frame(&self, stream: &mut (impl AsyncRead + Unpin)) -> Result<Frame> {
+        let len = stream.read_u32().await.map_err(broken)? as usize;
+        let limit = self.max_response_bytes;
+        if len > limit {
+            let message = format!("a response of {len} bytes is over the limit of {limit}");
+            return Err(Error::new(ErrorKind::LimitExceeded, message)
+                .with_advice("raise max_response_bytes if it is genuine"));
+        }
+        let mut buffer = self.pool.take(len);
+        while let missing @ 1.. = len - buffer.len() {
+            if stream.read_buf(&mut (&mut buffer).limit(missing)).await.map_err(broken)? == 0 {
+                return Err(broken(io::ErrorKind::UnexpectedEof.into()));
+            }
+        }
+        Ok(Frame { allocated: buffer.capacity(), bytes: self.pool.freeze(buffer) })
+    }
+}
+
+fn broken(cause: io::Error) -> Error {
+    let message = match cause.kind() {
+        io::ErrorKind::UnexpectedEof => "the broker closed the connection".to_owned(),
+        _ => format!("the connection broke: {cause}"),
+    };
+    Error::new(ErrorKind::Unreachable, message)
+}
