@@ -1,0 +1,177 @@
+//! The grammar of the command line, and its help.
+
+mod position;
+mod time;
+
+use std::time::Duration;
+
+use clap::{Parser, Subcommand};
+
+pub use self::position::{Point, Position};
+
+const COMMON_HEADING: &str = "Options of all commands";
+
+const EXAMPLES: &str = "\
+Examples:
+  gracchus consume orders -b broker:9092
+  gracchus consume orders --from 2h --json
+  gracchus offsets orders --at earliest
+
+Data goes to standard output, all else to standard error.
+Exit codes: 0 done or interrupted, 1 failure, 2 usage error.";
+
+macro_rules! time_help {
+    () => {
+        "\
+A TIME is one of:
+  2024-05-01T12:00:00+02:00       RFC 3339
+  2024-05-01, '2024-05-01 12:00'  UTC
+  1714557600000                   epoch milliseconds
+  90s, 2h, 1d12h                  that long ago"
+    };
+}
+
+const CONSUME_HELP: &str = concat!(
+    time_help!(),
+    "
+
+Examples:
+  gracchus consume orders
+  gracchus consume orders --from 2h --json
+  gracchus consume orders --partition 3 --from 3:1500 --count 1
+  gracchus consume orders --group export --assign >> orders.txt
+  gracchus consume orders -X isolation.level=read_committed"
+);
+
+const OFFSETS_HELP: &str = concat!(
+    time_help!(),
+    "
+
+Examples:
+  gracchus offsets orders
+  gracchus offsets orders --at 2024-05-01 --json"
+);
+
+/// Read Kafka from the command line
+#[derive(Debug, Parser)]
+#[command(name = "gracchus", version, after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+    // Not a global option, of which clap keeps only the values after the command.
+    #[command(flatten)]
+    settings: SettingArgs,
+}
+
+impl Args {
+    /// Every `-X`, in the order given.
+    pub fn settings(&self) -> impl Iterator<Item = &str> {
+        let after_command = match &self.command {
+            Command::Consume(args) => &args.settings,
+            Command::Offsets(args) => &args.settings,
+        };
+        self.settings.assignments.iter().chain(&after_command.assignments).map(String::as_str)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = COMMON_HEADING)]
+struct SettingArgs {
+    /// A setting by its Java or librdkafka name; repeatable
+    #[arg(short = 'X', value_name = "KEY=VALUE")]
+    assignments: Vec<String>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = COMMON_HEADING)]
+pub struct Common {
+    /// Brokers to ask first, as HOST:PORT,... [default: $KAFKA_BOOTSTRAP_SERVERS, else localhost:9092]
+    #[arg(short, long, global = true, value_name = "LIST")]
+    pub bootstrap_server: Option<String>,
+
+    /// How long to wait for an unreachable cluster, at the start and later
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s")]
+    #[arg(value_parser = time::parse_timeout)]
+    pub timeout: Duration,
+
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Print the records of topics: each value and a newline
+    #[command(after_help = CONSUME_HELP)]
+    Consume(ConsumeArgs),
+    /// Print an offset for each partition of a topic
+    #[command(after_help = OFFSETS_HELP)]
+    Offsets(OffsetsArgs),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ConsumeArgs {
+    /// The topics to read
+    #[arg(required = true, value_name = "TOPIC")]
+    pub topics: Vec<String>,
+
+    /// committed, earliest, latest, a TIME, or PARTITION:OFFSET,... [default: committed with --group, else earliest]
+    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
+    pub from: Option<Position>,
+
+    /// Exit after N records
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub count: Option<u64>,
+
+    /// Read only this partition; repeatable
+    #[arg(long = "partition", value_name = "N", allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(i32).range(0..))]
+    pub partitions: Vec<i32>,
+
+    /// Resume from this group's offsets, and commit exactly what was written out. Needs --assign
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub group: Option<String>,
+
+    /// With --group: commit to it without joining
+    #[arg(long)]
+    pub assign: bool,
+
+    #[command(flatten)]
+    settings: SettingArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct OffsetsArgs {
+    /// The topic to look at
+    pub topic: String,
+
+    /// A TIME gives the first record at or after it, or else the end
+    #[arg(long, value_name = "earliest|latest|TIME", default_value = "latest")]
+    #[arg(allow_negative_numbers = true)]
+    pub at: Point,
+
+    #[command(flatten)]
+    settings: SettingArgs,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_example_in_the_help_parses() {
+        let help = [EXAMPLES, CONSUME_HELP, OFFSETS_HELP].join("\n");
+        for example in help.lines().filter(|line| line.starts_with("  gracchus ")) {
+            let words = example.split_whitespace().take_while(|word| *word != ">>");
+            Args::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
+        }
+    }
+
+    #[test]
+    fn settings_on_both_sides_of_the_command_all_count() {
+        let args = Args::parse_from("gracchus -X a=1 consume t -X b=2 -X c=3".split(' '));
+        assert_eq!(args.settings().collect::<Vec<_>>(), ["a=1", "b=2", "c=3"]);
+    }
+}

@@ -1,0 +1,106 @@
+//! Commits what was written out, one commit at a time.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use gracchus::{Commit, Consumer};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::cluster::Cluster;
+use crate::failure::Failure;
+use crate::output::{Offsets, Output};
+use crate::stderr;
+
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
+const PATIENCE_AFTER_STALL: Duration = Duration::from_secs(1);
+
+pub struct Commits {
+    group: String,
+    interval: Duration,
+    patience: Duration,
+    due: Instant,
+    in_flight: Option<(Pin<Box<Commit>>, Offsets)>,
+    confirmed: Offsets,
+}
+
+impl Commits {
+    /// Gives `None` if nothing is to be committed.
+    pub fn new(group: Option<&str>, cluster: &Cluster) -> Option<Self> {
+        let settings = &cluster.settings;
+        let group = group.filter(|_| settings.auto_commit != Some(false))?.to_owned();
+        let interval = settings.auto_commit_interval.unwrap_or(DEFAULT_INTERVAL);
+        Some(Self {
+            group,
+            interval,
+            patience: settings.close_timeout.unwrap_or(cluster.timeout),
+            due: Instant::now() + interval,
+            in_flight: None,
+            confirmed: Offsets::new(),
+        })
+    }
+
+    /// Waits until the last commit has ended and the next one is due. Cancel safe.
+    pub async fn due(&mut self) -> Result<(), Failure> {
+        match self.settle().await {
+            Err(error) if error.is_retriable() => {
+                tracing::warn!("{}; trying again", self.failure(error));
+            }
+            outcome => outcome.map_err(|error| self.failure(error))?,
+        }
+        sleep_until(self.due).await;
+        Ok(())
+    }
+
+    /// Starts a commit, unless the group has these offsets already.
+    pub fn start(&mut self, consumer: &Consumer, written: &Offsets) -> bool {
+        self.due = Instant::now() + self.interval;
+        let news: Offsets = (written.iter())
+            .filter(|(partition, offset)| self.confirmed.get(partition) != Some(offset))
+            .map(|(partition, offset)| (partition.clone(), offset.clone()))
+            .collect();
+        let has_news = !news.is_empty();
+        if has_news {
+            self.in_flight = Some((Box::pin(consumer.commit_offsets(news.clone())), news));
+        }
+        has_news
+    }
+
+    async fn settle(&mut self) -> gracchus::Result<()> {
+        let Some((commit, offsets)) = &mut self.in_flight else { return Ok(()) };
+        let outcome = commit.await;
+        if outcome.is_ok() {
+            self.confirmed.append(offsets);
+        }
+        self.in_flight = None;
+        outcome
+    }
+
+    /// The cluster has had its `--timeout`, and does not get a second one.
+    pub fn lose_patience(&mut self) {
+        self.patience = self.patience.min(PATIENCE_AFTER_STALL);
+    }
+
+    pub async fn finish(
+        &mut self,
+        consumer: &Consumer,
+        output: &mut Output,
+    ) -> Result<(), Failure> {
+        let patience = self.patience;
+        let waiting = format!("waiting to commit to group {}; a signal gives up", self.group);
+        let commit = async {
+            // Repeated because a blocked write can complete while the commit is under way.
+            while self.start(consumer, output.written()) {
+                self.settle().await?;
+            }
+            Ok::<_, gracchus::Error>(())
+        };
+        match timeout(patience, stderr::note_if_slow(waiting, commit)).await {
+            Ok(outcome) => outcome.map_err(|error| self.failure(error)),
+            Err(_) => Err(self.failure(format_args!("no answer within {patience:?}"))),
+        }
+    }
+
+    pub fn failure(&self, reason: impl std::fmt::Display) -> Failure {
+        Failure::new(format!("cannot commit to group {}: {reason}", self.group))
+    }
+}

@@ -1,0 +1,146 @@
+//! Moves records from the consumer to the output, until something ends the read.
+
+use std::time::Duration;
+
+use gracchus::{Consumer, Error, ErrorKind, Event};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::commits::Commits;
+use super::progress::Progress;
+use crate::failure::Failure;
+use crate::output::{Output, excuse_closed_pipe};
+use crate::signals::Signals;
+use crate::stderr;
+
+/// How long a slow reader can hold up the exit after a signal.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+/// With the commits done, closing only spares the brokers some idle state.
+const CLOSE_PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Pump {
+    consumer: Consumer,
+    output: Output,
+    commits: Option<Commits>,
+    progress: Option<Progress>,
+    count: u64,
+    limit: u64,
+    /// Set by a signal.
+    flush_deadline: Option<Instant>,
+    failures: Vec<Failure>,
+}
+
+impl Pump {
+    pub fn new(
+        consumer: Consumer,
+        output: Output,
+        commits: Option<Commits>,
+        limit: Option<u64>,
+    ) -> Self {
+        Self {
+            consumer,
+            output,
+            commits,
+            progress: limit.and_then(Progress::new),
+            count: 0,
+            limit: limit.unwrap_or(u64::MAX),
+            flush_deadline: None,
+            failures: Vec::new(),
+        }
+    }
+
+    /// However the read ends, what was written out is committed.
+    pub async fn run(mut self, signals: &mut Signals) -> Result<(), Failure> {
+        self.read_and_flush(signals).await;
+        self.output.abandon();
+
+        if let Some(commits) = &mut self.commits {
+            let finish = commits.finish(&self.consumer, &mut self.output);
+            let outcome = signals.interruptible(finish).await;
+            let outcome = outcome.unwrap_or_else(|| Err(commits.failure("interrupted")));
+            self.failures.extend(outcome.err());
+        }
+        let _ = timeout(CLOSE_PATIENCE, self.consumer.close()).await;
+
+        let last = self.failures.pop();
+        self.failures.iter().for_each(|failure| tracing::error!("{failure}"));
+        last.map_or(Ok(()), Err)
+    }
+
+    fn is_reading(&self) -> bool {
+        self.count < self.limit && self.flush_deadline.is_none() && self.failures.is_empty()
+    }
+
+    async fn read_and_flush(&mut self, signals: &mut Signals) {
+        while self.is_reading() || !self.output.is_flushed() {
+            let wants_records = self.is_reading() && self.output.has_room();
+            // In this order, output is flushed when its buffer is full or the consumer would wait.
+            tokio::select! {
+                biased;
+                () = signals.next() => match self.flush_deadline {
+                    None => self.flush_deadline = Some(Instant::now() + FLUSH_PATIENCE),
+                    Some(_) => return,
+                },
+                () = or_never(self.flush_deadline.map(sleep_until)) => return,
+                due = or_never(self.commits.as_mut().map(Commits::due)) => self.commit(due),
+                () = or_never(self.progress.as_ref().map(Progress::due)) => self.draw_progress(),
+                event = self.consumer.poll(), if wants_records => match event {
+                    Ok(event) => self.handle(event),
+                    Err(error) => self.fail(error),
+                },
+                flushed = self.output.flush_some() => if let Err(error) = flushed {
+                    return self.failures.extend(excuse_closed_pipe(error).err());
+                },
+            }
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Records(batch) => {
+                let count = (self.limit - self.count).min(batch.len() as u64);
+                self.output.push(&batch, count as usize);
+                self.count += count;
+            }
+            Event::Recovered => stderr::note("the cluster answers again"),
+            // The library logs resets and outages as warnings, which reach standard error.
+            _ => {}
+        }
+    }
+
+    fn fail(&mut self, error: Error) {
+        if let (ErrorKind::Stalled, Some(commits)) = (error.kind(), &mut self.commits) {
+            commits.lose_patience();
+        }
+        self.failures.push(match error.partition().zip(error.resume_offset()) {
+            Some((partition, offset)) => Failure::new(format!(
+                "{error}\nTo go on: --from {}:{offset}",
+                partition.partition()
+            )),
+            None => error.into(),
+        });
+    }
+
+    fn commit(&mut self, due: Result<(), Failure>) {
+        let Some(commits) = &mut self.commits else { return };
+        match due {
+            Ok(()) => _ = commits.start(&self.consumer, self.output.written()),
+            Err(refusal) => {
+                self.commits = None;
+                self.failures.push(refusal);
+            }
+        }
+    }
+
+    fn draw_progress(&mut self) {
+        if let Some(progress) = &mut self.progress {
+            progress.draw(self.count);
+        }
+    }
+}
+
+async fn or_never<F: Future>(future: Option<F>) -> F::Output {
+    match future {
+        Some(future) => future.await,
+        None => std::future::pending().await,
+    }
+}

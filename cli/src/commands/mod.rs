@@ -1,0 +1,4 @@
+//! One module a command.
+
+pub mod consume;
+pub mod offsets;

@@ -1,0 +1,57 @@
+//! The `gracchus` command: a thin shell on the library's public API.
+
+mod args;
+mod cluster;
+mod commands;
+mod failure;
+mod output;
+mod settings;
+mod signals;
+mod stderr;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::{Args, Command};
+use crate::cluster::Cluster;
+use crate::failure::Failure;
+use crate::signals::Signals;
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let stderr = stderr::start();
+    let code = match run(args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            tracing::error!("{failure}");
+            failure.exit_code()
+        }
+    };
+    stderr.finish();
+    code
+}
+
+fn run(args: Args) -> Result<(), Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| Failure::new(format!("cannot start: {error}")))?;
+    let outcome = runtime.block_on(dispatch(args));
+    // A name lookup or a write that still blocks must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn dispatch(args: Args) -> Result<(), Failure> {
+    let mut signals = Signals::listen()?;
+    let cluster = Cluster::from_args(&args)?;
+    let json = args.common.json;
+    match args.command {
+        Command::Consume(args) => commands::consume::run(&args, &cluster, json, &mut signals).await,
+        Command::Offsets(args) => {
+            let print = commands::offsets::run(&args, &cluster, json);
+            signals.interruptible(print).await.unwrap_or(Ok(()))
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! One record as one line.
+
+use std::io::{self, IsTerminal, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use gracchus::Record;
+
+#[derive(Clone, Copy, Debug)]
+pub struct RecordFormat {
+    json: bool,
+    /// Records are untrusted, and a terminal would obey their control characters.
+    on_terminal: bool,
+}
+
+impl RecordFormat {
+    pub fn for_stdout(json: bool) -> Self {
+        Self { json, on_terminal: io::stdout().is_terminal() }
+    }
+
+    pub fn push(self, line: &mut Vec<u8>, record: Record<'_>) {
+        match (self.json, self.on_terminal) {
+            (true, _) => self.push_json(line, record),
+            (false, true) => push_escaped(line, record.value().unwrap_or_default()),
+            (false, false) => line.extend_from_slice(record.value().unwrap_or_default()),
+        }
+        line.push(b'\n');
+    }
+
+    fn push_json(self, line: &mut Vec<u8>, record: Record<'_>) {
+        line.extend_from_slice(br#"{"topic":"#);
+        self.push_string(line, record.topic());
+        line.extend_from_slice(br#","partition":"#);
+        push_integer(line, record.partition());
+        line.extend_from_slice(br#","offset":"#);
+        push_integer(line, record.offset());
+        line.extend_from_slice(br#","timestamp":"#);
+        match record.timestamp() {
+            Some(timestamp) => push_integer(line, timestamp),
+            None => line.extend_from_slice(b"null"),
+        }
+        line.extend_from_slice(br#","key":"#);
+        self.push_bytes(line, record.key());
+        line.extend_from_slice(br#","value":"#);
+        self.push_bytes(line, record.value());
+        line.extend_from_slice(br#","headers":["#);
+        for (index, header) in record.headers().enumerate() {
+            line.extend_from_slice(if index == 0 { b"[" } else { b",[" });
+            self.push_string(line, &header.key());
+            line.push(b',');
+            self.push_bytes(line, header.value());
+            line.push(b']');
+        }
+        line.extend_from_slice(b"]}");
+    }
+
+    fn push_bytes(self, line: &mut Vec<u8>, bytes: Option<&[u8]>) {
+        let Some(bytes) = bytes else { return line.extend_from_slice(b"null") };
+        if let Ok(text) = str::from_utf8(bytes) {
+            return self.push_string(line, text);
+        }
+        line.extend_from_slice(br#"{"base64":""#);
+        let start = line.len();
+        line.resize(start + bytes.len().div_ceil(3) * 4, 0);
+        BASE64_STANDARD.encode_slice(bytes, &mut line[start..]).expect("there is room");
+        line.extend_from_slice(br#""}"#);
+    }
+
+    fn push_string(self, line: &mut Vec<u8>, text: &str) {
+        if !self.on_terminal {
+            return serde_json::to_writer(line, text).expect("a Vec takes every write");
+        }
+        // JSON itself lets DEL and the C1 controls through.
+        for character in serde_json::Value::from(text).to_string().chars() {
+            let _ = match character.is_control() {
+                true => write!(line, "\\u{:04x}", u32::from(character)),
+                false => write!(line, "{character}"),
+            };
+        }
+    }
+}
+
+fn push_integer(line: &mut Vec<u8>, integer: impl itoa::Integer) {
+    line.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
+}
+
+fn push_escaped(line: &mut Vec<u8>, bytes: &[u8]) {
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            let mut utf8 = [0; 4];
+            let utf8 = character.encode_utf8(&mut utf8).as_bytes();
+            match character.is_control() {
+                true => line.extend(utf8.escape_ascii()),
+                false => line.extend_from_slice(utf8),
+            }
+        }
+        line.extend(chunk.invalid().escape_ascii());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn json(bytes: Option<&[u8]>, on_terminal: bool) -> String {
+        let mut line = Vec::new();
+        RecordFormat { json: true, on_terminal }.push_bytes(&mut line, bytes);
+        String::from_utf8(line).unwrap()
+    }
+
+    #[test]
+    fn bytes_are_a_string_base64_or_null() {
+        assert_eq!(json(None, false), "null");
+        assert_eq!(json(Some(b""), false), r#""""#);
+        assert_eq!(json(Some("é\"\n".as_bytes()), false), r#""é\"\n""#);
+        assert_eq!(json(Some(b"\xff\0"), false), r#"{"base64":"/wA="}"#);
+    }
+
+    #[test]
+    fn json_on_a_terminal_has_no_control_characters() {
+        assert_eq!(json(Some("\x1b\x7f\u{9b}é".as_bytes()), true), r#""\u001b\u007f\u009bé""#);
+    }
+
+    #[test]
+    fn values_on_a_terminal_keep_only_what_is_printable() {
+        let mut line = Vec::new();
+        push_escaped(&mut line, b"\"\xc3\xa9\"\x1b[2J\r\n\x7f\xc2\x9b\xff");
+        assert_eq!(String::from_utf8(line).unwrap(), r#""é"\x1b[2J\r\n\x7f\xc2\x9b\xff"#);
+    }
+}

@@ -1,0 +1,135 @@
+//! Writes records to standard output, and knows how far it got.
+//!
+//! One chunk fills while a thread writes the other, so a full pipe blocks neither signals nor
+//! commits.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
+use std::sync::{Arc, mpsc};
+
+use gracchus::{Batch, CommittedOffset, TopicPartition};
+use rustix::event::{PollFd, PollFlags, poll};
+use tokio::sync::Notify;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use super::RecordFormat;
+use super::chunk::Chunk;
+
+const FULL_CHUNK: usize = 256 * 1024;
+/// A pipe takes this much whole or not at all, so a write that blocks hides no progress.
+const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+
+pub type Offsets = BTreeMap<TopicPartition, CommittedOffset>;
+
+#[derive(Debug)]
+pub struct Output {
+    format: RecordFormat,
+    filling: Chunk,
+    spare: Chunk,
+    in_flight: Option<Arc<Chunk>>,
+    written: Offsets,
+    to_thread: mpsc::Sender<Arc<Chunk>>,
+    from_thread: UnboundedReceiver<io::Result<()>>,
+    reader_left: Arc<Notify>,
+}
+
+impl Output {
+    pub fn stdout(format: RecordFormat) -> io::Result<Self> {
+        // Rust's own handle has a buffer, which would pass unwritten bytes off as written.
+        let mut file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        let kind = file.metadata()?.file_type();
+        let may_block = kind.is_fifo() || kind.is_socket() || file.is_terminal();
+        let piece_size = if may_block { PIPE_BUF } else { usize::MAX };
+        let reader_left = Arc::new(Notify::new());
+        if kind.is_fifo() {
+            watch_for_reader_leaving(Arc::clone(&reader_left));
+        }
+
+        let (to_thread, chunks) = mpsc::channel::<Arc<Chunk>>();
+        let (outcomes, from_thread) = unbounded_channel();
+        std::thread::spawn(move || {
+            for chunk in chunks {
+                let outcome = chunk.write_to(&mut file, piece_size);
+                // Before the answer, so that its receiver can reuse the buffers.
+                drop(chunk);
+                let _ = outcomes.send(outcome);
+            }
+        });
+        Ok(Self {
+            format,
+            filling: Chunk::default(),
+            spare: Chunk::default(),
+            in_flight: None,
+            written: Offsets::new(),
+            to_thread,
+            from_thread,
+            reader_left,
+        })
+    }
+
+    /// Adds the first `count` records of the batch.
+    pub fn push(&mut self, batch: &Batch, count: usize) {
+        self.filling.push(batch, count, self.format);
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.filling.len() < FULL_CHUNK
+    }
+
+    pub fn is_flushed(&self) -> bool {
+        self.filling.len() == 0 && self.in_flight.is_none()
+    }
+
+    /// Starts writing what was pushed, and returns when a chunk is out. With nothing to write, it
+    /// returns only if the pipe closes. Not to be called again after an error. Cancel safe.
+    pub async fn flush_some(&mut self) -> io::Result<()> {
+        if self.is_flushed() {
+            self.reader_left.notified().await;
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        if self.in_flight.is_none() {
+            let empty = std::mem::take(&mut self.spare);
+            let chunk = Arc::new(std::mem::replace(&mut self.filling, empty));
+            let _ = self.to_thread.send(Arc::clone(&chunk));
+            self.in_flight = Some(chunk);
+        }
+        let outcome = self.from_thread.recv().await;
+        if let Some(mut chunk) = self.in_flight.take().and_then(Arc::into_inner) {
+            self.written.extend(chunk.written());
+            chunk.clear();
+            self.spare = chunk;
+        }
+        outcome.unwrap_or_else(|| Err(io::Error::other("the writing thread has died")))
+    }
+
+    /// Gives up on what is not written yet. A write that is blocked now may still complete.
+    pub fn abandon(&self) {
+        if let Some(chunk) = &self.in_flight {
+            chunk.abandon();
+        }
+    }
+
+    /// For each partition, the offset after its last record that the system has taken in full.
+    pub fn written(&mut self) -> &Offsets {
+        if let Some(chunk) = &self.in_flight {
+            self.written.extend(chunk.written());
+        }
+        &self.written
+    }
+}
+
+/// Otherwise `| head` on a quiet topic would hang until the next record fails to be written.
+fn watch_for_reader_leaving(reader_left: Arc<Notify>) {
+    std::thread::spawn(move || {
+        let stdout = io::stdout();
+        // Errors are reported even when no event is asked for.
+        let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+        let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+        if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+            reader_left.notify_one();
+        }
+    });
+}

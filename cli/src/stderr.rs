@@ -1,0 +1,139 @@
+//! Standard error: `tracing` events, ours and the library's, and one status line below them.
+//!
+//! A thread does the writing, so that a full pipe cannot keep signals from being handled.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::OnceLock;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::Duration;
+
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::registry::LookupSpan;
+
+const MAX_QUEUED_MESSAGES: usize = 4096;
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+const SLOW: Duration = Duration::from_millis(1500);
+const ERASE_LINE: &[u8] = b"\r\x1b[K";
+
+static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
+
+enum Message {
+    Text(Vec<u8>),
+    Status(String),
+    End,
+}
+
+#[derive(Debug)]
+pub struct Stderr {
+    ended: Receiver<()>,
+}
+
+pub fn start() -> Stderr {
+    let (queue, messages) = mpsc::sync_channel(MAX_QUEUED_MESSAGES);
+    let (end, ended) = mpsc::channel();
+    QUEUE.get_or_init(|| queue);
+    std::thread::spawn(move || {
+        let _ = write_messages(&messages);
+        let _ = end.send(());
+    });
+
+    let level = std::env::var("GRACCHUS_LOG").ok().and_then(|level| level.parse().ok());
+    tracing_subscriber::fmt()
+        .with_max_level(level.unwrap_or(LevelFilter::WARN))
+        .event_format(Labelled)
+        .with_writer(|| Enqueue)
+        .init();
+    Stderr { ended }
+}
+
+impl Stderr {
+    pub fn finish(self) {
+        send(Message::End);
+        let _ = self.ended.recv_timeout(EXIT_PATIENCE);
+    }
+}
+
+/// Shows a line that is neither a warning nor an error, at any log level.
+pub fn note(text: impl fmt::Display) {
+    send(Message::Text(format!("note: {text}\n").into_bytes()));
+}
+
+/// Shows a note if the work takes longer than a person would wait without wondering.
+pub async fn note_if_slow<T>(text: impl fmt::Display, work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    if let Ok(output) = tokio::time::timeout(SLOW, &mut work).await {
+        return output;
+    }
+    note(text);
+    work.await
+}
+
+/// Shows a line that the next output replaces. For terminals only.
+pub fn status(line: String) {
+    send(Message::Status(line));
+}
+
+fn send(message: Message) {
+    if let Some(queue) = QUEUE.get() {
+        // The queue only fills up when nobody reads.
+        let _ = queue.try_send(message);
+    }
+}
+
+fn write_messages(messages: &Receiver<Message>) -> io::Result<()> {
+    let mut stderr = io::stderr();
+    let mut status_is_shown = false;
+    for message in messages {
+        if status_is_shown {
+            stderr.write_all(ERASE_LINE)?;
+        }
+        status_is_shown = matches!(message, Message::Status(_));
+        match message {
+            Message::Text(text) => stderr.write_all(&text)?,
+            Message::Status(line) => stderr.write_all(line.as_bytes())?,
+            Message::End => break,
+        }
+    }
+    Ok(())
+}
+
+struct Enqueue;
+
+impl Write for Enqueue {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        send(Message::Text(text.to_vec()));
+        Ok(text.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Formats events as `warning: ...`, in the style of the usage errors.
+struct Labelled;
+
+impl<S, F> FormatEvent<S, F> for Labelled
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    F: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, F>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        match *event.metadata().level() {
+            Level::ERROR => write!(writer, "error: ")?,
+            Level::WARN => write!(writer, "warning: ")?,
+            level => write!(writer, "{level} {}: ", event.metadata().target())?,
+        }
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
+}

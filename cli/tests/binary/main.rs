@@ -1,0 +1,8 @@
+//! Runs the `gracchus` binary as a user would. One crate, so that all tests share one JVM.
+
+mod consume;
+mod groups;
+mod kafka;
+mod offline;
+mod offsets;
+mod process;
