@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// How long one broker has to answer before the next is asked too.
 const BROKER_HEAD_START: Duration = Duration::from_secs(1);
+/// Enough for a bootstrap list, while the error about a large cluster stays readable.
+const MAX_ADDRESSES_NAMED: usize = 5;
 
 pub(super) struct Directory {
     pub dialer: Arc<Dialer>,
@@ -101,11 +103,16 @@ impl Directory {
 /// go on, whatever is wrong with the others.
 fn summarize(failures: Vec<Error>) -> Error {
     let count = failures.len();
+    let mut named: Vec<_> = failures.iter().filter_map(Error::broker).collect();
+    if named.len() > MAX_ADDRESSES_NAMED {
+        named.splice(MAX_ADDRESSES_NAMED.., ["..."]);
+    }
+    let named = named.join(", ");
     let rank = |error: &Error| (error.error_code().is_none(), !error.is_retriable());
     match failures.into_iter().min_by_key(rank) {
         Some(error) if count > 1 && error.error_code().is_none() => {
             let kind = error.kind();
-            error.escalate(kind, format!("none of {count} addresses answered"))
+            error.escalate(kind, format!("none of {count} addresses answered ({named})"))
         }
         Some(error) => error,
         None => Error::config("the bootstrap list is empty"),
