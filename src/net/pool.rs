@@ -82,7 +82,8 @@ mod tests {
         assert!(lock(&pool.idle).is_empty());
         drop(slice);
         assert!(pool.take(100_000).capacity() < 150_000, "a small frame pins no large buffer");
-        assert_eq!(pool.take(1_040_000).as_ptr(), address);
+        let reused = pool.take(1_040_000);
+        assert_eq!(reused.as_ptr(), address);
     }
 
     #[test]
