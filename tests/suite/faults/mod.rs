@@ -1,0 +1,5 @@
+//! Real Kafka, with something broken: nodes, the network or the bytes.
+
+mod corruption;
+mod network;
+mod nodes;

@@ -1,0 +1,9 @@
+//! Tests of the public API. `tests/run` also runs those that need Kafka.
+
+#[macro_use]
+mod support;
+
+mod faults;
+mod not_kafka;
+mod parity;
+mod scenarios;

@@ -1,0 +1,6 @@
+//! Our consumer beside Kafka's own, on the same data.
+
+mod groups;
+mod records;
+mod sequences;
+mod starts;

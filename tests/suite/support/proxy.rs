@@ -1,0 +1,116 @@
+//! Sits between a client and its brokers, to watch and disturb what passes.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use gracchus::Client;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream};
+use tokio::net::TcpStream;
+use tokio::sync::watch;
+
+use super::RealKafka;
+
+const FETCH_API_KEY: [u8; 2] = 1_i16.to_be_bytes();
+
+#[derive(Debug, Default)]
+pub struct Proxy {
+    fetch_requests: Mutex<Vec<Vec<u8>>>,
+    response_bytes_by_port: Mutex<BTreeMap<u16, usize>>,
+    pattern_to_corrupt: Mutex<Option<Vec<u8>>>,
+    port_ignoring_fetches: Mutex<Option<u16>>,
+    is_cut: watch::Sender<bool>,
+}
+
+impl Proxy {
+    pub async fn connect(kafka: &RealKafka) -> (Arc<Self>, Client) {
+        let proxy = Arc::new(Self::default());
+        let relay = proxy.clone();
+        let builder =
+            kafka.client_builder().connector(move |host, port| relay.clone().open(host, port));
+        (proxy, builder.connect().await.unwrap())
+    }
+
+    /// Flips the first byte of `pattern` wherever a response holds it.
+    pub fn corrupt(&self, pattern: &[u8]) {
+        *self.pattern_to_corrupt.lock().unwrap() = Some(pattern.into());
+    }
+
+    /// Makes a broker seem to hang, for fetches only.
+    pub fn swallow_fetches_to(&self, port: u16) {
+        *self.port_ignoring_fetches.lock().unwrap() = Some(port);
+    }
+
+    /// Closes all connections and refuses new ones.
+    pub fn cut(&self) {
+        self.is_cut.send_replace(true);
+    }
+
+    pub fn mend(&self) {
+        self.is_cut.send_replace(false);
+    }
+
+    pub fn fetch_requests(&self) -> Vec<Vec<u8>> {
+        self.fetch_requests.lock().unwrap().clone()
+    }
+
+    pub fn bytes_from(&self, port: u16) -> usize {
+        self.response_bytes_by_port.lock().unwrap().get(&port).copied().unwrap_or(0)
+    }
+
+    async fn open(self: Arc<Self>, host: String, port: u16) -> io::Result<DuplexStream> {
+        let mut is_cut = self.is_cut.subscribe();
+        if *is_cut.borrow() {
+            return Err(io::ErrorKind::ConnectionRefused.into());
+        }
+        let mut broker = TcpStream::connect((host, port)).await?;
+        broker.set_nodelay(true)?;
+        let (client_end, proxy_end) = tokio::io::duplex(64 * 1024);
+        tokio::spawn(async move {
+            let (from_client, to_client) = tokio::io::split(proxy_end);
+            let (from_broker, to_broker) = broker.split();
+            tokio::select! {
+                _ = relay(from_client, to_broker, |frame| self.on_request(port, frame)) => {}
+                _ = relay(from_broker, to_client, |frame| self.on_response(port, frame)) => {}
+                _ = is_cut.wait_for(|&is_cut| is_cut) => {}
+            }
+        });
+        Ok(client_end)
+    }
+
+    fn on_request(&self, port: u16, frame: Vec<u8>) -> Option<Vec<u8>> {
+        if frame.starts_with(&FETCH_API_KEY) {
+            if *self.port_ignoring_fetches.lock().unwrap() == Some(port) {
+                return None;
+            }
+            self.fetch_requests.lock().unwrap().push(frame.clone());
+        }
+        Some(frame)
+    }
+
+    fn on_response(&self, port: u16, mut frame: Vec<u8>) -> Option<Vec<u8>> {
+        *self.response_bytes_by_port.lock().unwrap().entry(port).or_default() += frame.len();
+        if let Some(pattern) = self.pattern_to_corrupt.lock().unwrap().as_deref() {
+            while let Some(start) = frame.windows(pattern.len()).position(|bytes| bytes == pattern)
+            {
+                frame[start] ^= 1;
+            }
+        }
+        Some(frame)
+    }
+}
+
+async fn relay(
+    mut from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    filter: impl Fn(Vec<u8>) -> Option<Vec<u8>>,
+) -> io::Result<()> {
+    loop {
+        let length = from.read_u32().await?;
+        let mut frame = vec![0; length as usize];
+        from.read_exact(&mut frame).await?;
+        if let Some(frame) = filter(frame) {
+            to.write_all(&[&length.to_be_bytes()[..], &frame].concat()).await?;
+        }
+    }
+}
