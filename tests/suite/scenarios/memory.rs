@@ -60,7 +60,8 @@ async fn one_budget_holds_for_many_partitions_and_a_slow_reader(kafka: Backend) 
     }
     read_within_budget(&mut consumer, &mut delivered, 90_000).await;
     assert_eq!(delivered, Delivered::in_each_partition(&topic, 0..1_000));
-    assert_eq!(consumer.metrics().buffered_bytes(), 0);
+    // The fetcher may still be letting go of the last response.
+    eventually("the budget to be free", async || consumer.metrics().buffered_bytes() == 0).await;
 }
 
 async fn the_budget_counts_decompressed_bytes(kafka: Backend) {
