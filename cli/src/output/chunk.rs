@@ -56,17 +56,30 @@ impl Chunk {
     }
 
     /// Writes whole lines, as many at a time as fit in `piece_size`, and at least one.
-    pub fn write_to(&self, sink: &mut impl Write, piece_size: usize) -> io::Result<()> {
+    pub fn write_to(
+        &self,
+        sink: &mut impl Write,
+        piece_size: usize,
+        wait_for_room: impl Fn(),
+    ) -> io::Result<()> {
         let mut written = 0;
         let mut rest = self.lines.as_slice();
-        while !rest.is_empty() && !self.abandoned.load(Ordering::Relaxed) {
+        while !rest.is_empty() {
+            // Waiting inside a write instead, lines could get out after the last commit.
+            wait_for_room();
+            if self.abandoned.load(Ordering::Relaxed) {
+                break;
+            }
             let count = rest.partition_point(|line| line.end - written <= piece_size).max(1);
             let end = rest[count - 1].end;
             while written < end {
                 match sink.write(&self.bytes[written..end]) {
                     Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
                     Ok(length) => written += length,
-                    Err(error) => wait_to_retry(error)?,
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    // Some parents hand down a pipe or terminal that they made non-blocking.
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait_for_room(),
+                    Err(error) => return Err(error),
                 }
                 self.bytes_written.store(written, Ordering::Release);
             }
@@ -75,7 +88,7 @@ impl Chunk {
         Ok(())
     }
 
-    /// Makes `write_to` return after the piece that it is writing.
+    /// Makes `write_to` start no further piece.
     pub fn abandon(&self) {
         self.abandoned.store(true, Ordering::Relaxed);
     }
@@ -93,16 +106,6 @@ impl Chunk {
             Some((run.partition.clone(), next))
         })
     }
-}
-
-fn wait_to_retry(error: io::Error) -> io::Result<()> {
-    match error.kind() {
-        io::ErrorKind::Interrupted => {}
-        // Some parents hand down a pipe or terminal that they made non-blocking.
-        io::ErrorKind::WouldBlock => std::thread::sleep(std::time::Duration::from_millis(1)),
-        _ => return Err(error),
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -133,7 +136,7 @@ mod tests {
             (15, vec![(0, 13), (1, 6)]),
         ] {
             let chunk = three_lines();
-            let outcome = chunk.write_to(&mut vec![0; room].as_mut_slice(), usize::MAX);
+            let outcome = chunk.write_to(&mut vec![0; room].as_mut_slice(), usize::MAX, || {});
             assert_eq!(outcome.is_ok(), room == 15);
             let written = chunk.written().map(|(tp, next)| (tp.partition(), next.offset()));
             assert_eq!(written.collect::<Vec<_>>(), expected, "room for {room} bytes");
@@ -153,7 +156,14 @@ mod tests {
             }
         }
         let mut pieces = Pieces(Vec::new());
-        three_lines().write_to(&mut pieces, 7).unwrap();
+        three_lines().write_to(&mut pieces, 7, || {}).unwrap();
         assert_eq!(pieces.0, [6, 9]);
+    }
+
+    #[test]
+    fn room_that_comes_after_giving_up_is_not_used() {
+        let (chunk, mut sink) = (three_lines(), Vec::new());
+        chunk.write_to(&mut sink, 7, || chunk.abandon()).unwrap();
+        assert!(sink.is_empty());
     }
 }

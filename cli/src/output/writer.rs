@@ -19,7 +19,7 @@ use super::RecordFormat;
 use super::chunk::Chunk;
 
 const FULL_CHUNK: usize = 256 * 1024;
-/// A pipe takes this much whole or not at all, so a write that blocks hides no progress.
+/// A pipe with room takes this much whole, without blocking.
 const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
 pub type Offsets = BTreeMap<TopicPartition, CommittedOffset>;
@@ -52,7 +52,8 @@ impl Output {
         let (outcomes, from_thread) = unbounded_channel();
         std::thread::spawn(move || {
             for chunk in chunks {
-                let outcome = chunk.write_to(&mut file, piece_size);
+                let outcome =
+                    chunk.write_to(&mut file, piece_size, || _ = wait_for(PollFlags::OUT));
                 // Before the answer, so that its receiver can reuse the buffers.
                 drop(chunk);
                 let _ = outcomes.send(outcome);
@@ -105,7 +106,7 @@ impl Output {
         outcome.unwrap_or_else(|| Err(io::Error::other("the writing thread has died")))
     }
 
-    /// Gives up on what is not written yet. A write that is blocked now may still complete.
+    /// Gives up on what is not written yet. A write that is under way may still complete.
     pub fn abandon(&self) {
         if let Some(chunk) = &self.in_flight {
             chunk.abandon();
@@ -124,12 +125,16 @@ impl Output {
 /// Otherwise `| head` on a quiet topic would hang until the next record fails to be written.
 fn watch_for_reader_leaving(reader_left: Arc<Notify>) {
     std::thread::spawn(move || {
-        let stdout = io::stdout();
-        // Errors are reported even when no event is asked for.
-        let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
-        let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
-        if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+        if wait_for(PollFlags::empty()).intersects(PollFlags::ERR | PollFlags::HUP) {
             reader_left.notify_one();
         }
     });
+}
+
+/// Blocks until standard output has one of the events, or an error.
+fn wait_for(events: PollFlags) -> PollFlags {
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, events)];
+    let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+    watched[0].revents()
 }

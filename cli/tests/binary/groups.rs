@@ -1,6 +1,6 @@
 //! `--group` commits exactly what was written out, however the read ends.
 
-use std::io::{PipeReader, Read};
+use std::io::{BufRead, BufReader, PipeReader, Read};
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -23,7 +23,7 @@ struct Group {
 impl Group {
     fn on(topic: String) -> Self {
         let name = unique_name();
-        let configs = json!({"group.id": name, "enable.auto.commit": "false"});
+        let configs = json!({"group.id": name, "enable.auto.commit": "false", "auto.offset.reset": "earliest"});
         java("consumer_open", json!({"name": name, "configs": configs}));
         Self { name, topic }
     }
@@ -125,6 +125,18 @@ fn a_full_pipe_commits_only_the_lines_that_it_took() {
     eventually("a commit while the pipe is full", || {
         (periodic.committed(0) == Some(500 + unread_bytes(&pipe) / LINE)).then_some(())
     });
+}
+
+#[test]
+#[ignore = "needs Kafka: run tests/run"]
+fn a_slow_reader_gets_no_line_after_the_last_commit() {
+    let group = Group::on(topic_with_sequence(1, 30_000, 99));
+    let (running, pipe) = group.fill_a_pipe("");
+    running.signal(Signal::INT);
+    let lines = BufReader::new(pipe).lines();
+    let printed = lines.inspect(|_| std::thread::sleep(Duration::from_micros(200))).count();
+    running.wait().quietly();
+    assert_eq!(group.committed(0), Some(printed as u64));
 }
 
 #[test]

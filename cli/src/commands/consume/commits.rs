@@ -88,7 +88,7 @@ impl Commits {
         let patience = self.patience;
         let waiting = format!("waiting to commit to group {}; a signal gives up", self.group);
         let commit = async {
-            // Repeated because a blocked write can complete while the commit is under way.
+            // Repeated because the write of a long line can complete during the commit.
             while self.start(consumer, output.written()) {
                 self.settle().await?;
             }
