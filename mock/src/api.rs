@@ -1,0 +1,74 @@
+//! The requests that are served, and at which versions.
+
+use std::ops::RangeInclusive;
+
+/// A kind of request, under Kafka's name for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Api {
+    /// Writes records.
+    Produce = 0,
+    /// Reads records.
+    Fetch = 1,
+    /// Finds the start or end of a log, or an offset by its time.
+    ListOffsets = 2,
+    /// Describes brokers, topics and leaders.
+    Metadata = 3,
+    /// Stores a group's offsets.
+    OffsetCommit = 8,
+    /// Reads a group's offsets.
+    OffsetFetch = 9,
+    /// Finds the broker in charge of a group.
+    FindCoordinator = 10,
+    /// Lists the versions that a broker serves.
+    ApiVersions = 18,
+    /// Creates topics.
+    CreateTopics = 19,
+    /// Deletes topics.
+    DeleteTopics = 20,
+    /// Gives an idempotent producer its id.
+    InitProducerId = 22,
+    /// Finds where a leader epoch ended, to detect truncation.
+    OffsetForLeaderEpoch = 23,
+}
+
+/// Whose protocol versions the brokers advertise and accept.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Versions {
+    /// Those of Kafka 4.
+    #[default]
+    Latest,
+    /// Those of Kafka 2.1: no topic ids, flexible encoding or reading from followers.
+    Kafka21,
+    /// A set modelled on Azure Event Hubs, which matches no release of Kafka: no fetch sessions
+    /// and no leader epochs either.
+    EventHubs,
+}
+
+const ABSENT: i16 = -1;
+
+/// The oldest version, then the newest of `Latest`, `Kafka21` and `EventHubs`.
+const SERVED: &[(Api, i16, [i16; 3])] = &[
+    (Api::Produce, 3, [13, 7, 7]),
+    (Api::Fetch, 4, [18, 10, 6]),
+    (Api::ListOffsets, 1, [10, 4, 3]),
+    (Api::Metadata, 0, [13, 7, 5]),
+    (Api::OffsetCommit, 2, [9, 6, 3]),
+    (Api::OffsetFetch, 1, [9, 5, 3]),
+    (Api::FindCoordinator, 0, [6, 2, 1]),
+    (Api::ApiVersions, 0, [4, 2, 1]),
+    (Api::CreateTopics, 2, [7, 3, 2]),
+    (Api::DeleteTopics, 1, [6, 3, 1]),
+    (Api::InitProducerId, 0, [5, 1, 1]),
+    (Api::OffsetForLeaderEpoch, 2, [4, 2, ABSENT]),
+];
+
+impl Versions {
+    pub(crate) fn served(self) -> impl Iterator<Item = (Api, RangeInclusive<i16>)> {
+        SERVED
+            .iter()
+            .map(move |&(api, oldest, newest)| (api, oldest..=newest[self as usize]))
+            .filter(|(_, versions)| !versions.is_empty())
+    }
+}

@@ -1,0 +1,95 @@
+//! The settings of a cluster.
+
+use std::io;
+use std::sync::Arc;
+
+use crate::net::{Network, Transport};
+use crate::shared::Shared;
+use crate::state::State;
+use crate::{Cluster, Versions};
+
+/// Settings for a [`Cluster`], from [`Cluster::builder`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct ClusterBuilder {
+    brokers: usize,
+    first_port: u16,
+    versions: Versions,
+    auto_create_topics: bool,
+    fetch_session_slots: usize,
+}
+
+impl Default for ClusterBuilder {
+    fn default() -> Self {
+        Self {
+            brokers: 1,
+            first_port: 0,
+            versions: Versions::default(),
+            auto_create_topics: true,
+            fetch_session_slots: 1000,
+        }
+    }
+}
+
+impl ClusterBuilder {
+    /// The number of brokers; one by default. Panics if it is zero.
+    pub fn brokers(mut self, count: usize) -> Self {
+        assert!(count > 0, "a cluster needs at least one broker");
+        self.brokers = count;
+        self
+    }
+
+    /// The TCP port of broker 1, with the others following it. The default, 0, takes free ports.
+    pub fn port(mut self, first: u16) -> Self {
+        self.first_port = first;
+        self
+    }
+
+    /// Whose protocol versions to serve; by default the latest.
+    pub fn versions(mut self, versions: Versions) -> Self {
+        self.versions = versions;
+        self
+    }
+
+    /// Whether a metadata request that allows it creates missing topics, with one partition. On by
+    /// default, as in Kafka.
+    pub fn auto_create_topics(mut self, enabled: bool) -> Self {
+        self.auto_create_topics = enabled;
+        self
+    }
+
+    /// How many fetch sessions each broker keeps; 1000 by default.
+    pub fn fetch_session_slots(mut self, slots: usize) -> Self {
+        self.fetch_session_slots = slots;
+        self
+    }
+
+    /// Starts the cluster on loopback TCP. Fails if a port cannot be bound.
+    pub async fn start(self) -> io::Result<Cluster> {
+        self.build(Transport::Tcp)
+    }
+
+    /// Starts the cluster on in-memory pipes; see [`Cluster::in_memory`].
+    pub fn in_memory(self) -> Cluster {
+        self.build(Transport::Memory).expect("pipes need no resources")
+    }
+
+    fn build(self, transport: Transport) -> io::Result<Cluster> {
+        let state = State::new(self.brokers, self.fetch_session_slots, self.auto_create_topics);
+        let ids = state.brokers.ids();
+        let shared = Arc::new(Shared::new(self.versions, state));
+        let network = Network::new(shared.clone(), transport);
+        // Made first, so that a failure drops it and closes the ports bound so far.
+        let cluster = Cluster { shared, network };
+        for id in ids {
+            let port = match self.first_port {
+                0 => 0,
+                first => u16::try_from(i32::from(first) + id - 1).map_err(|_| {
+                    io::Error::new(io::ErrorKind::InvalidInput, "the ports run past 65535")
+                })?,
+            };
+            cluster.network.listen(id, port)?;
+        }
+        Ok(cluster)
+    }
+}

@@ -1,0 +1,47 @@
+use kafka_protocol::messages::api_versions_response::ApiVersion;
+use kafka_protocol::messages::{ApiVersionsRequest, ApiVersionsResponse};
+
+use super::{Call, Handler};
+use crate::{Api, Versions, codes};
+
+impl Handler for ApiVersionsRequest {
+    async fn handle(self, call: &Call<'_>) -> ApiVersionsResponse {
+        let response = ApiVersionsResponse::default().with_throttle_time_ms(call.throttle_ms());
+        let names = [&self.client_software_name, &self.client_software_version];
+        match call.check() {
+            Err(code) => response.with_error_code(code),
+            Ok(()) if call.version >= 3 && !names.iter().all(|name| is_legal(name)) => {
+                response.with_error_code(codes::INVALID_REQUEST)
+            }
+            Ok(()) => response.with_api_keys(advertised(call.shared.versions).collect()),
+        }
+    }
+}
+
+/// The answer to a version that is too new, to be sent as version 0.
+pub(crate) fn refusal(versions: Versions) -> ApiVersionsResponse {
+    // Only since Kafka 2.4 does it say which version to try instead.
+    let hint = advertised(versions)
+        .filter(|api| api.api_key == Api::ApiVersions as i16 && api.max_version >= 3);
+    ApiVersionsResponse::default()
+        .with_error_code(codes::UNSUPPORTED_VERSION)
+        .with_api_keys(hint.collect())
+}
+
+fn advertised(versions: Versions) -> impl Iterator<Item = ApiVersion> {
+    versions.served().map(|(api, range)| {
+        // As Kafka does, because librdkafka will not compress otherwise.
+        let oldest = if api == Api::Produce { 0 } else { *range.start() };
+        ApiVersion::default()
+            .with_api_key(api as i16)
+            .with_min_version(oldest)
+            .with_max_version(*range.end())
+    })
+}
+
+fn is_legal(name: &str) -> bool {
+    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    name.starts_with(alphanumeric)
+        && name.ends_with(alphanumeric)
+        && name.chars().all(|c| alphanumeric(c) || c == '.' || c == '-')
+}

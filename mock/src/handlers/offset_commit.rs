@@ -1,0 +1,78 @@
+use kafka_protocol::messages::offset_commit_request::OffsetCommitRequestPartition;
+use kafka_protocol::messages::offset_commit_response::{
+    OffsetCommitResponsePartition, OffsetCommitResponseTopic,
+};
+use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
+
+use super::{Call, Handler, code_of};
+use crate::codes;
+use crate::request::Subject;
+use crate::state::State;
+use crate::state::offsets::Commit;
+
+/// In UTF-16 units, since Kafka takes the length of a Java string.
+const MAX_METADATA_LEN: usize = 4096;
+const GROUP_ID_NOT_FOUND_SINCE: i16 = 9;
+
+impl Handler for OffsetCommitRequest {
+    fn subject(&self, _: &Call<'_>) -> Subject {
+        let mut subject = Subject { group: Some(self.group_id.to_string()), ..Subject::default() };
+        for topic in &self.topics {
+            for asked in &topic.partitions {
+                subject.add_offset(&topic.name, asked.partition_index, asked.committed_offset);
+            }
+        }
+        subject
+    }
+
+    async fn handle(self, call: &Call<'_>) -> OffsetCommitResponse {
+        let state = &mut *call.shared.state();
+        let admitted = admit(state, call, &self);
+        let topics = self.topics.iter().map(|topic| {
+            let partitions = topic.partitions.iter().map(|asked| {
+                let index = asked.partition_index;
+                let result = call
+                    .check_partition(&topic.name, index)
+                    .and(state.topics.partition(&topic.name, index))
+                    .and(admitted)
+                    .and_then(|()| to_commit(asked))
+                    .map(|commit| state.offsets.store(&self.group_id, &topic.name, index, commit));
+                OffsetCommitResponsePartition::default()
+                    .with_partition_index(index)
+                    .with_error_code(code_of(&result))
+            });
+            OffsetCommitResponseTopic::default()
+                .with_name(topic.name.clone())
+                .with_partitions(partitions.collect())
+        });
+        OffsetCommitResponse::default()
+            .with_throttle_time_ms(call.throttle_ms())
+            .with_topics(topics.collect())
+    }
+}
+
+/// Groups have no members, so only a commit that claims no generation is accepted.
+fn admit(state: &State, call: &Call<'_>, request: &OffsetCommitRequest) -> Result<(), i16> {
+    state.check_coordinator(&request.group_id, call.broker)?;
+    if request.generation_id_or_member_epoch < 0 {
+        Ok(())
+    } else if state.offsets.has_group(&request.group_id) {
+        Err(codes::UNKNOWN_MEMBER_ID)
+    } else if call.version >= GROUP_ID_NOT_FOUND_SINCE {
+        Err(codes::GROUP_ID_NOT_FOUND)
+    } else {
+        Err(codes::ILLEGAL_GENERATION)
+    }
+}
+
+fn to_commit(asked: &OffsetCommitRequestPartition) -> Result<Commit, i16> {
+    let metadata = asked.committed_metadata.as_deref().unwrap_or_default().to_owned();
+    if metadata.encode_utf16().count() > MAX_METADATA_LEN {
+        return Err(codes::OFFSET_METADATA_TOO_LARGE);
+    }
+    Ok(Commit {
+        offset: asked.committed_offset,
+        leader_epoch: asked.committed_leader_epoch,
+        metadata,
+    })
+}

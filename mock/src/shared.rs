@@ -1,0 +1,70 @@
+//! What the handles and the tasks of one cluster have in common.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+use tokio::sync::futures::Notified;
+
+use crate::fault::Reaction;
+use crate::state::State;
+use crate::state::faults::Faults;
+use crate::{Request, Versions};
+
+const REMEMBERED_REQUESTS: usize = 10_000;
+
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub versions: Versions,
+    /// Apart from the state, because conditions are the test's code and may use the cluster.
+    pub faults: Mutex<Faults>,
+    pub requests: Mutex<VecDeque<Request>>,
+    state: Mutex<State>,
+    /// Not a `watch` channel, which wakes its receivers in random order.
+    changed: Notify,
+}
+
+impl Shared {
+    pub fn new(versions: Versions, state: State) -> Self {
+        Self {
+            versions,
+            faults: Mutex::default(),
+            requests: Mutex::default(),
+            state: Mutex::new(state),
+            changed: Notify::new(),
+        }
+    }
+
+    /// For reads, and for writes that no held request waits for.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Changes the state, and has held requests look at it again.
+    pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.state());
+        self.changed.notify_waiters();
+        result
+    }
+
+    /// Completes at the first change after this call, even if it is awaited later.
+    pub fn next_change(&self) -> Notified<'_> {
+        self.changed.notified()
+    }
+
+    /// Logs a request, and says how to treat it.
+    pub fn admit(&self, request: Request) -> Reaction {
+        let reaction = lock(&self.faults).react_to(&request);
+        let mut requests = lock(&self.requests);
+        if requests.len() == REMEMBERED_REQUESTS {
+            requests.pop_front();
+        }
+        requests.push_back(request);
+        reaction
+    }
+}
+
+/// Misuse panics under a lock, before it changes anything, and the cluster must still shut down.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

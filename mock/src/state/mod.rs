@@ -1,0 +1,93 @@
+//! All that a cluster knows. Nothing here waits, reads tokio's clock or does I/O.
+//!
+//! An `Err(i16)` is the Kafka error code to answer with.
+
+pub(crate) mod brokers;
+mod coordinators;
+mod epochs;
+pub(crate) mod faults;
+pub(crate) mod log;
+pub(crate) mod offsets;
+pub(crate) mod partition;
+mod producers;
+pub(crate) mod sessions;
+pub(crate) mod topics;
+mod transactions;
+
+use brokers::Brokers;
+use coordinators::Coordinators;
+use offsets::Offsets;
+use topics::{Refusal, Topics};
+
+use crate::codes;
+
+#[derive(Debug)]
+pub(crate) struct State {
+    pub brokers: Brokers,
+    pub topics: Topics,
+    pub coordinators: Coordinators,
+    pub offsets: Offsets,
+    pub auto_create_topics: bool,
+    last_producer_id: i64,
+}
+
+impl State {
+    pub fn new(brokers: usize, fetch_session_slots: usize, auto_create_topics: bool) -> Self {
+        let brokers = Brokers::new(brokers, fetch_session_slots);
+        Self {
+            coordinators: Coordinators::new(brokers.ids()),
+            brokers,
+            topics: Topics::default(),
+            offsets: Offsets::default(),
+            auto_create_topics,
+            last_producer_id: 0,
+        }
+    }
+
+    pub fn new_producer_id(&mut self) -> i64 {
+        self.last_producer_id += 1;
+        self.last_producer_id
+    }
+
+    pub fn create_topic(&mut self, name: &str, partitions: i32) -> Result<(), Refusal> {
+        self.topics.create(name, partitions, &self.brokers)
+    }
+
+    /// Returns whether there was such a topic.
+    pub fn delete_topic(&mut self, name: &str) -> bool {
+        self.offsets.remove_topic(name);
+        self.topics.remove(name)
+    }
+
+    pub fn check_coordinator(&self, group: &str, broker: i32) -> Result<(), i16> {
+        if self.coordinators.of(group) == broker { Ok(()) } else { Err(codes::NOT_COORDINATOR) }
+    }
+
+    pub fn stop_broker(&mut self, id: i32) {
+        let broker = self.brokers.get_mut(id);
+        broker.running = false;
+        broker.sessions.clear();
+        if let Some(heir) = self.brokers.running_from(id) {
+            self.hand_over(|owner| owner == id, heir);
+        }
+    }
+
+    /// Returns whether the broker was stopped.
+    pub fn start_broker(&mut self, id: i32) -> bool {
+        let all_stopped = self.brokers.running().next().is_none();
+        let was_running = std::mem::replace(&mut self.brokers.get_mut(id).running, true);
+        if all_stopped {
+            self.hand_over(|_| true, id);
+        }
+        !was_running
+    }
+
+    fn hand_over(&mut self, gives_up: impl Fn(i32) -> bool, heir: i32) {
+        for partition in self.topics.partitions_mut() {
+            if partition.leader().is_some_and(&gives_up) {
+                partition.elect(Some(heir));
+            }
+        }
+        self.coordinators.hand_over(gives_up, heir);
+    }
+}

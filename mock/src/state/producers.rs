@@ -1,0 +1,64 @@
+//! The sequence numbers by which one partition recognises a producer's retries and gaps.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use crate::batch::{Batch, Header, Producer};
+use crate::codes;
+
+const REMEMBERED_BATCHES: usize = 5;
+
+#[derive(Debug)]
+struct Written {
+    producer: Producer,
+    next_sequence: i32,
+    base_offset: i64,
+}
+
+/// The latest batches, by producer id.
+#[derive(Debug, Default)]
+pub(crate) struct Producers(BTreeMap<i64, VecDeque<Written>>);
+
+impl Producers {
+    /// Returns the offset at which the batch was written before, if it was.
+    pub fn check(&self, header: &Header) -> Result<Option<i64>, i16> {
+        let producer = header.producer;
+        let mut recent = self.0.get(&producer.id).into_iter().flatten();
+        let Some(last) = recent.clone().last() else { return Ok(None) };
+        if producer.epoch < last.producer.epoch {
+            return Err(codes::INVALID_PRODUCER_EPOCH);
+        }
+        let next_sequence = next_sequence(header);
+        let original =
+            recent.find(|it| it.producer == producer && it.next_sequence == next_sequence);
+        let expected = if producer.epoch == last.producer.epoch { last.next_sequence } else { 0 };
+        match original {
+            Some(original) => Ok(Some(original.base_offset)),
+            None if producer.first_sequence == expected => Ok(None),
+            None => Err(codes::OUT_OF_ORDER_SEQUENCE_NUMBER),
+        }
+    }
+
+    pub fn observe(&mut self, batch: &Batch) {
+        let producer = batch.header.producer;
+        if producer.id < 0 || batch.header.is_control() {
+            return;
+        }
+        let recent = self.0.entry(producer.id).or_default();
+        if recent.len() == REMEMBERED_BATCHES {
+            recent.pop_front();
+        }
+        let next_sequence = next_sequence(&batch.header);
+        recent.push_back(Written { producer, next_sequence, base_offset: batch.base_offset });
+    }
+
+    pub fn truncate(&mut self, end: i64) {
+        for recent in self.0.values_mut() {
+            recent.retain(|written| written.base_offset < end);
+        }
+    }
+}
+
+/// Sequences wrap from `i32::MAX` to 0.
+fn next_sequence(header: &Header) -> i32 {
+    header.producer.first_sequence.wrapping_add(header.last_offset_delta).wrapping_add(1) & i32::MAX
+}
