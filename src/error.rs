@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
 use gracchus_protocol::ErrorCode;
 
@@ -71,6 +72,8 @@ struct Details {
     offset: Option<i64>,
     resume_offset: Option<i64>,
     failures: Vec<Error>,
+    /// When the wait began that this error ends.
+    waited_since: Option<Instant>,
 }
 
 impl Error {
@@ -133,6 +136,7 @@ impl Error {
             offset: None,
             resume_offset: None,
             failures: Vec::new(),
+            waited_since: None,
         }))
     }
 
@@ -182,6 +186,14 @@ impl Error {
 
     pub(crate) fn retriable(self, retriable: bool) -> Self {
         self.edit(|details| details.retriable = retriable)
+    }
+
+    pub(crate) fn after_waiting_since(self, since: Instant) -> Self {
+        self.edit(|details| details.waited_since = Some(since))
+    }
+
+    pub(crate) fn waited_since(&self) -> Option<Instant> {
+        self.0.waited_since
     }
 
     pub(crate) fn with_advice(self, advice: impl Into<String>) -> Self {

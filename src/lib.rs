@@ -20,3 +20,12 @@ pub use consumer::{
 pub use error::{Error, ErrorKind, Result};
 pub use offset::{CommittedOffset, TimedOffset};
 pub use partition::TopicPartition;
+
+/// The manual's examples compile as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/consumer.md")]
+    struct Reading;
+    #[doc = include_str!("../docs/offsets.md")]
+    struct Offsets;
+}

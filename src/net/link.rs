@@ -8,6 +8,7 @@ use tokio::sync::Mutex;
 use super::connection::Connection;
 use super::{Address, Answer, Dialer};
 use crate::Result;
+use crate::runtime::now;
 
 /// A broker answers one request at a time on a connection, so each kind of slow request has a
 /// link of its own. A link never retries: that, and backing off, is for its caller.
@@ -30,8 +31,13 @@ impl Link {
         to: &Address,
         request: &R,
     ) -> Result<Answer<R::Response>> {
+        let began = now();
         let answer = async { self.connect(to).await?.call(&self.dialer, request).await };
-        answer.await.map_err(|error| error.with_broker(to))
+        answer.await.map_err(|error| {
+            // The broker was within its rights for as long as the request let it wait.
+            let due = began + request.hold_time();
+            error.with_broker(to).after_waiting_since(due.min(now()))
+        })
     }
 
     async fn connect(&self, to: &Address) -> Result<Arc<Connection>> {

@@ -32,7 +32,8 @@ impl Health {
     pub fn fail(&mut self, error: Error, now: Instant, backoff: &Backoff) -> Option<Error> {
         let earlier =
             self.trouble.take().filter(|t| t.error.is_retriable() == error.is_retriable());
-        let since = earlier.as_ref().map_or(now, |trouble| trouble.since);
+        let began = error.waited_since().unwrap_or(now);
+        let since = earlier.as_ref().map_or(began, |trouble| trouble.since);
         let kind_since =
             earlier.filter(|t| t.error.kind() == error.kind()).map_or(now, |t| t.kind_since);
         let unknown = matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
