@@ -2,6 +2,8 @@
 //! wire's sentinel numbers become `Option`s here.
 
 pub mod api_versions;
+pub mod classic_group;
+pub mod consumer_group_heartbeat;
 pub mod fetch;
 pub mod find_coordinator;
 pub mod list_offsets;
@@ -16,6 +18,15 @@ use crate::{DecodeError, Reader};
 
 /// The replica id by which a broker knows a request to come from a client.
 const CLIENT_REPLICA_ID: i32 = -1;
+
+/// Who a request to a group is from.
+#[derive(Debug, Clone, Copy)]
+pub struct Member<'a> {
+    pub id: &'a str,
+    pub instance_id: Option<&'a str>,
+    /// The classic generation, or the member epoch of KIP-848.
+    pub generation: i32,
+}
 
 /// A broker and where it listens.
 #[derive(Debug, Clone, PartialEq, Eq)]

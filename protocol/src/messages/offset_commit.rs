@@ -2,22 +2,15 @@
 
 use std::ops::RangeInclusive;
 
+use super::Member;
 use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, Writer};
 
 #[derive(Debug, Clone)]
 pub struct OffsetCommitRequest<'a> {
     pub group: &'a str,
     /// `None` commits without being a member, as a manual assignment does.
-    pub member: Option<Committer<'a>>,
+    pub member: Option<Member<'a>>,
     pub topics: Vec<Topic<PartitionCommit<'a>>>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Committer<'a> {
-    pub member_id: &'a str,
-    pub instance_id: Option<&'a str>,
-    /// The classic generation, or the member epoch of KIP-848.
-    pub generation: i32,
 }
 
 #[derive(Debug, Clone)]
@@ -46,7 +39,7 @@ impl Request for OffsetCommitRequest<'_> {
     fn encode(&self, w: &mut Writer) {
         w.str(self.group);
         w.optional_i32(self.member.map(|member| member.generation));
-        w.str(self.member.map_or("", |member| member.member_id));
+        w.str(self.member.map_or("", |member| member.id));
         w.since(7, |w| w.nullable_str(self.member.and_then(|member| member.instance_id)));
         if w.version() <= 4 {
             // Leaves the retention time to the broker.

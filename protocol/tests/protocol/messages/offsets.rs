@@ -1,4 +1,4 @@
-use gracchus_protocol::messages::{list_offsets::*, offset_commit::*, offset_fetch::*};
+use gracchus_protocol::messages::{Member, list_offsets::*, offset_commit::*, offset_fetch::*};
 use kafka_protocol::messages as theirs;
 
 use super::*;
@@ -116,11 +116,8 @@ fn offset_commit_requests() {
                 let partitions = each(&t.partitions, partition);
                 OffsetCommitRequestTopic::default().with_name(name(t)).with_partitions(partitions)
             }));
-        let member = member.map(|_| Committer {
-            member_id: &id,
-            instance_id: instance.as_deref(),
-            generation,
-        });
+        let member =
+            member.map(|_| Member { id: &id, instance_id: instance.as_deref(), generation });
         assert_broker_reads(&OffsetCommitRequest { group: &group, member, topics }, v, expected);
     });
 }
@@ -244,7 +241,7 @@ fn offset_fetch_responses() {
 fn versions_that_would_change_a_requests_meaning_are_ruled_out() {
     let list = ListOffsetsRequest { read_committed: true, topics: vec![], timeout: Duration::ZERO };
     assert_eq!(list.versions(), 2..=10);
-    let member = Some(Committer { member_id: "m", instance_id: Some("static"), generation: 1 });
+    let member = Some(Member { id: "m", instance_id: Some("static"), generation: 1 });
     assert_eq!(OffsetCommitRequest { group: "g", member, topics: vec![] }.versions(), 7..=9);
     assert_eq!(OffsetFetchRequest { group: "g", topics: None }.versions(), 2..=9);
 }
