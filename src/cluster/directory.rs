@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// How long one broker has to answer before the next is asked too.
 const BROKER_HEAD_START: Duration = Duration::from_secs(1);
+/// A broker that is cut off from its cluster goes on answering, with what it last knew.
+const ANSWERS_PER_TURN: usize = 4;
 /// Enough for a bootstrap list, while the error about a large cluster stays readable.
 const MAX_ADDRESSES_NAMED: usize = 5;
 
@@ -27,8 +29,17 @@ pub(super) struct Directory {
 #[derive(Default)]
 struct Known {
     brokers: Vec<Address>,
-    last_to_answer: Option<Address>,
+    /// The broker that is asked first, as its connection is open, and how often it has answered.
+    favourite: Option<(Address, usize)>,
     links: BTreeMap<Address, Arc<Link>>,
+}
+
+impl Known {
+    fn answered(&mut self, address: Address) {
+        let earlier = self.favourite.take().filter(|(favourite, _)| *favourite == address);
+        let answers = earlier.map_or(1, |(_, answers)| answers + 1);
+        self.favourite = (answers < ANSWERS_PER_TURN).then_some((address, answers));
+    }
 }
 
 impl Directory {
@@ -78,7 +89,7 @@ impl Directory {
         let ask = |address: Address| async move {
             let response = self.link(&address).call(&address, request).await?;
             let value = accept(response).map_err(|error| error.with_broker(&address))?;
-            lock(&self.known).last_to_answer = Some(address);
+            lock(&self.known).answered(address);
             Ok(value)
         };
         let attempts = self.candidates().into_iter().map(ask).collect();
@@ -90,7 +101,8 @@ impl Directory {
         let mut brokers = known.brokers.clone();
         self.backoff.random(|rng| rng.shuffle(&mut brokers));
         let mut candidates = Vec::new();
-        for address in known.last_to_answer.iter().chain(&brokers).chain(&self.bootstrap) {
+        let favourite = known.favourite.iter().map(|(address, _)| address);
+        for address in favourite.chain(&brokers).chain(&self.bootstrap) {
             if !candidates.contains(address) {
                 candidates.push(address.clone());
             }
