@@ -21,15 +21,27 @@ pub(crate) struct Coordinator {
     link: Link,
 }
 
+/// Covers a caller who gives up before the request does, and so never sees it fail.
+struct ForgetOnDrop<'a>(Option<&'a Coordinator>);
+
+impl Drop for ForgetOnDrop<'_> {
+    fn drop(&mut self) {
+        if let Some(coordinator) = self.0 {
+            coordinator.forget();
+        }
+    }
+}
+
 impl Coordinator {
     pub(crate) fn new(cluster: Arc<Cluster>, group: Arc<str>) -> Self {
         Self { link: cluster.private_link(), cluster, group, address: Mutex::default() }
     }
 
-    /// Makes one attempt. After a failure the next one looks for the coordinator again.
+    /// Makes one attempt. Unless it is answered, the next one looks for the coordinator again.
     pub(crate) async fn call<R: Request>(&self, request: &R) -> Result<R::Response> {
         let address = self.find().await?;
-        self.link.call(&address, request).await.inspect_err(|_| self.forget())
+        let mut unanswered = ForgetOnDrop(Some(self));
+        self.link.call(&address, request).await.inspect(|_| unanswered.0 = None)
     }
 
     /// The error for a code in the coordinator's answer. Forgets one that has moved.
