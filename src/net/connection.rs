@@ -1,10 +1,10 @@
 //! Typed requests over one open connection.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::Duration;
 
-use gracchus_protocol::{Request, decode_response, encode_request};
+use gracchus_protocol::{ApiKey, Request, decode_response, encode_request};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
@@ -28,6 +28,8 @@ pub(crate) struct Answer<T> {
 pub(super) struct Connection {
     pub address: Address,
     versions: Versions,
+    /// Set when only a new connection can do better. Requests in flight are left to finish.
+    retired: AtomicBool,
     next_correlation_id: AtomicI32,
     requests: mpsc::UnboundedSender<Outgoing>,
     status: Arc<Status>,
@@ -36,7 +38,7 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) async fn open(dialer: &Dialer, address: &Address) -> Result<Self> {
-        let (stream, versions) = handshake::open(dialer, address).await?;
+        let (stream, handshake) = handshake::open(dialer, address).await?;
         let span = tracing::debug_span!("connection", %address);
         tracing::debug!(parent: &span, "connected");
         let status = Arc::new(Status::default());
@@ -46,18 +48,26 @@ impl Connection {
             pool: dialer.pool.clone(),
             max_response_bytes: dialer.max_response_bytes,
         };
-        Ok(Self {
+        let connection = Self {
             address: address.clone(),
-            versions,
+            versions: handshake.response,
+            retired: AtomicBool::new(false),
             next_correlation_id: AtomicI32::new(1),
             requests,
             status,
             _task: Task::spawn(&Handle::current(), pipeline.run(stream, queued).instrument(span)),
-        })
+        };
+        connection.throttle(ApiKey::ApiVersions, handshake.throttle);
+        Ok(connection)
     }
 
     pub(super) fn is_usable(&self) -> bool {
-        self.status.failure.get().is_none() && !self.requests.is_closed()
+        let retired = self.retired.load(Ordering::Relaxed);
+        !retired && self.status.failure.get().is_none() && !self.requests.is_closed()
+    }
+
+    fn retire(&self) {
+        self.retired.store(true, Ordering::Relaxed);
     }
 
     /// A caller who cancels this loses only the answer.
@@ -66,7 +76,9 @@ impl Connection {
         dialer: &Dialer,
         request: &R,
     ) -> Result<Answer<R::Response>> {
-        let (api, version) = (R::KEY, self.versions.highest_for(request)?);
+        let api = R::KEY;
+        // Versions are told once a connection, so a retry on this one could never succeed.
+        let version = self.versions.highest_for(request).inspect_err(|_| self.retire())?;
         let correlation_id = self.next_correlation_id.fetch_add(1, Ordering::Relaxed);
         let frame = encode_request(request, version, correlation_id, &dialer.client_id)
             .map_err(|cause| Error::usage(format!("cannot send {api:?}: {cause}")))?;
@@ -83,16 +95,19 @@ impl Connection {
         })?;
 
         let reply = decode_response::<R>(&frame.bytes, version).map_err(|cause| {
-            let message = format!("the answer to {api:?} v{version} is malformed: {cause}");
-            let error = Error::new(ErrorKind::Protocol, message);
             // Its size may have been wrong too, and then every later frame would be.
-            let _ = self.status.failure.set(error.clone());
-            error
+            self.retire();
+            let message = format!("the answer to {api:?} v{version} is malformed: {cause}");
+            Error::new(ErrorKind::Protocol, message)
         })?;
-        if !reply.throttle.is_zero() {
-            tracing::debug!(?api, throttle = ?reply.throttle, address = %self.address, "throttled");
-            *lock(&self.status.throttled_until) = Some(now() + reply.throttle.min(MAX_THROTTLE));
-        }
+        self.throttle(api, reply.throttle);
         Ok(Answer { response: reply.response, frame_bytes: frame.allocated })
+    }
+
+    fn throttle(&self, api: ApiKey, throttle: Duration) {
+        if !throttle.is_zero() {
+            tracing::debug!(?api, ?throttle, address = %self.address, "throttled");
+            *lock(&self.status.throttled_until) = Some(now() + throttle.min(MAX_THROTTLE));
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::io;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use gracchus_protocol::messages::api_versions::{
     ApiRange, ApiVersionsRequest, ApiVersionsResponse,
 };
-use gracchus_protocol::{Request, decode_response, encode_request};
+use gracchus_protocol::{Reply, Request, decode_response, encode_request};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 
@@ -48,7 +49,7 @@ enum Refusal {
 pub(super) async fn open(
     dialer: &Dialer,
     address: &Address,
-) -> Result<(Box<dyn Stream>, Versions)> {
+) -> Result<(Box<dyn Stream>, Reply<Versions>)> {
     let limit = dialer.connect_timeout;
     let deadline = Instant::now() + limit;
     let mut version = *REQUEST.versions().end();
@@ -69,8 +70,11 @@ pub(super) async fn open(
             );
             return Err(Error::new(ErrorKind::Timeout, message));
         };
-        version = match answer {
-            Ok(ApiVersionsResponse::Supported(apis)) => return Ok((stream, Versions(apis))),
+        let throttle = answer.as_ref().map_or(Duration::ZERO, |reply| reply.throttle);
+        version = match answer.map(|reply| reply.response) {
+            Ok(ApiVersionsResponse::Supported(apis)) => {
+                return Ok((stream, Reply { response: Versions(apis), throttle }));
+            }
             Ok(ApiVersionsResponse::TooNew { highest }) if version > 0 => {
                 highest.unwrap_or(0).clamp(0, version - 1)
             }
@@ -92,7 +96,7 @@ async fn exchange(
     stream: &mut Box<dyn Stream>,
     request: &[u8],
     version: i16,
-) -> Result<ApiVersionsResponse, Refusal> {
+) -> Result<Reply<ApiVersionsResponse>, Refusal> {
     // A server that speaks first may have hung up already, and its words say more than that.
     if stream.write_all(request).await.is_ok() {
         let _ = stream.flush().await;
@@ -110,8 +114,11 @@ async fn exchange(
     stream.read_exact(&mut frame).await.map_err(Refusal::Hangup)?;
     let correlated = frame.starts_with(&[0; 4]);
     match decode_response::<ApiVersionsRequest>(&frame.into(), version) {
-        Ok(reply) if correlated => Ok(reply.response),
-        Err(_) if correlated && version > 0 => Ok(ApiVersionsResponse::TooNew { highest: None }),
+        Ok(reply) if correlated => Ok(reply),
+        Err(_) if correlated && version > 0 => {
+            let response = ApiVersionsResponse::TooNew { highest: None };
+            Ok(Reply { response, throttle: Duration::ZERO })
+        }
         _ => Err(Refusal::NotKafka("its answer does not parse")),
     }
 }
