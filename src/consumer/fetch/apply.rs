@@ -10,10 +10,10 @@ use gracchus_protocol::{ApiKey, ErrorCode};
 use super::budget::Charge;
 use super::decode::{Fetched, unreadable};
 use super::session::Wanted;
-use crate::TopicPartition;
 use crate::cluster::policy::{self, Action};
 use crate::consumer::ResetCause;
 use crate::consumer::state::{Shared, State};
+use crate::{Error, ErrorKind, TopicPartition};
 
 /// One partition's part of a response. Its batch headers are walked before the lock is taken.
 pub(super) struct Arrival<'a> {
@@ -60,23 +60,31 @@ impl Delivery<'_> {
     pub fn apply(&mut self, state: &mut State, arrival: Arrival<'_>) {
         let Arrival { wanted, answer, records } = arrival;
         let Wanted { partition: name, token, .. } = wanted;
+        let Ok(partition) = state.subscriptions.get_mut(name) else { return };
+        // A session tells each watermark once, so they are kept even from a stale answer.
+        if answer.error.is_none() && partition.source() == Some(self.broker) {
+            partition.high_watermark = answer.high_watermark.or(partition.high_watermark);
+            partition.last_stable_offset =
+                answer.last_stable_offset.or(partition.last_stable_offset);
+            partition.log_start_offset = answer.log_start_offset.or(partition.log_start_offset);
+        }
         // While a partition moves between replicas, two brokers may answer for one offset.
-        let current = state.subscriptions.current(name, *token);
-        let Some(partition) = current.filter(|p| p.fetch_offset == wanted.offset) else { return };
+        if partition.token() != *token || partition.fetch_offset != wanted.offset {
+            return;
+        }
         if let Some(code) = answer.error {
             return self.refused(state, wanted, code, answer.leader_hint);
         }
 
-        partition.high_watermark = answer.high_watermark.or(partition.high_watermark);
-        partition.last_stable_offset = answer.last_stable_offset.or(partition.last_stable_offset);
-        partition.log_start_offset = answer.log_start_offset.or(partition.log_start_offset);
         if let Some(replica) = answer.preferred_replica.filter(|replica| *replica != self.broker) {
             let cluster = &self.shared.cluster;
             if self.shared.interest.latest().is_live_replica(name, replica) {
                 partition.prefer_replica(replica, self.now + cluster.config.metadata_max_age);
             } else {
                 // The leader answers at once for as long as it prefers another replica.
-                partition.health.back_off(self.now, &cluster.backoff);
+                let message = format!("the leader prefers replica {replica}, which is not up");
+                let error = Error::new(ErrorKind::Unreachable, message).with_partition(name);
+                state.fail(name, *token, error, self.now, &cluster.backoff);
                 self.effects.needs_metadata = true;
             }
             self.effects.needs_review = true;
@@ -122,10 +130,15 @@ impl Delivery<'_> {
         let Some(partition) = state.subscriptions.current(name, *token) else { return };
         self.effects.needs_review = true;
 
+        let error =
+            policy::refusal(ApiKey::Fetch, code).with_partition(name).with_offset(wanted.offset);
         if code == ErrorCode::OffsetOutOfRange {
-            // A follower may only be behind, and records already fetched are still good.
-            if partition.leader() != Some(self.broker) || state.buffers.holds(name, *token) {
+            if partition.leader() != Some(self.broker) {
+                // A follower may only be behind.
                 partition.return_to_leader();
+                state.fail(name, *token, error.retriable(true), self.now, backoff);
+            } else if state.buffers.holds(name, *token) {
+                // Records already fetched are still good.
                 partition.health.back_off(self.now, backoff);
             } else {
                 state.abandon_position(name, ResetCause::OutOfRange, self.now, backoff);
@@ -137,8 +150,6 @@ impl Delivery<'_> {
             self.effects.needs_metadata = true;
             self.effects.hints.extend(hint.map(|hint| (name.clone(), hint)));
         }
-        let error =
-            policy::refusal(ApiKey::Fetch, code).with_partition(name).with_offset(wanted.offset);
         state.fail(name, *token, error, self.now, backoff);
     }
 }
