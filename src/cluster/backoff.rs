@@ -1,7 +1,8 @@
 //! Exponential backoff, and the client's one source of randomness.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::runtime::lock;
 
@@ -9,18 +10,34 @@ pub(crate) struct Backoff {
     initial: Duration,
     max: Duration,
     rng: Mutex<fastrand::Rng>,
+    /// When the latest shared wait of each length ends.
+    rounds: Mutex<BTreeMap<Duration, Instant>>,
 }
 
 impl Backoff {
     pub(crate) fn new(initial: Duration, max: Duration, rng: fastrand::Rng) -> Self {
-        Self { initial, max, rng: Mutex::new(rng) }
+        Self { initial, max, rng: Mutex::new(rng), rounds: Mutex::default() }
     }
 
     /// The wait after a failure that follows `earlier_failures` others. It varies by a fifth
     /// either way, so that clients that failed together do not return together.
     pub(crate) fn delay(&self, earlier_failures: u32) -> Duration {
-        let doubled = self.initial.saturating_mul(1 << earlier_failures.min(30));
-        doubled.min(self.max).mul_f64(0.8 + 0.4 * self.random(fastrand::Rng::f64))
+        self.nominal(earlier_failures).mul_f64(0.8 + 0.4 * self.random(fastrand::Rng::f64))
+    }
+
+    /// When to retry a partition. It joins others that are in a wait of the same length, so that
+    /// many failing partitions cost one request a round rather than one each.
+    pub(crate) fn next_round(&self, earlier_failures: u32, now: Instant) -> Instant {
+        let mut rounds = lock(&self.rounds);
+        let round = rounds.entry(self.nominal(earlier_failures)).or_insert(now);
+        if *round <= now {
+            *round = now + self.delay(earlier_failures);
+        }
+        *round
+    }
+
+    fn nominal(&self, earlier_failures: u32) -> Duration {
+        self.initial.saturating_mul(1 << earlier_failures.min(30)).min(self.max)
     }
 
     pub(crate) fn random<T>(&self, draw: impl FnOnce(&mut fastrand::Rng) -> T) -> T {

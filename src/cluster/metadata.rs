@@ -28,6 +28,8 @@ pub(crate) struct Topic {
     pub id: Option<TopicId>,
     /// The id before the topic was created again. A broker that still reports it is behind.
     retired_id: Option<TopicId>,
+    /// Whether the next answer is to be believed even if it seems older.
+    pub(super) disputed: bool,
     pub internal: bool,
     pub partitions: BTreeMap<i32, PartitionMetadata>,
 }
@@ -139,6 +141,10 @@ impl Topic {
     fn merge(mut self, answer: TopicMetadata) -> Self {
         if answer.error.is_some() {
             return Self { error: answer.error, ..self };
+        }
+        if std::mem::take(&mut self.disputed) {
+            self.retired_id = None;
+            self.partitions.clear();
         }
         if answer.id.is_some() && answer.id == self.retired_id {
             return self;

@@ -125,6 +125,18 @@ impl Interest {
         self.refresher.requested.notify_one();
     }
 
+    /// Looks a topic up afresh, for when its leader denies the id or epoch that we hold. One wrong
+    /// answer would otherwise make all the right ones after it seem out of date.
+    pub(crate) fn dispute(&self, topic: &str) {
+        self.refresher.snapshot.send_if_modified(|known| {
+            if let Some(topic) = Arc::make_mut(known).topics.get_mut(topic) {
+                topic.disputed = true;
+            }
+            false
+        });
+        self.refresh();
+    }
+
     /// Whether `metadata` was asked for after the topics were set. An older snapshot may lack
     /// them, or describe a topic that has since been replaced.
     pub(crate) fn is_answered_by(&self, metadata: &Metadata) -> bool {

@@ -16,7 +16,7 @@ use super::fetch::{Brokers, Buffers};
 use super::inbox::Inbox;
 use super::subscription_state::Token;
 use super::{Metrics, SubscriptionState};
-use crate::cluster::{Backoff, Cluster, Interest};
+use crate::cluster::{Backoff, Cluster, Interest, Topics};
 use crate::runtime::{Task, lock};
 use crate::{Error, Result, TopicPartition};
 
@@ -39,6 +39,8 @@ pub(super) struct Shared {
 pub(super) struct State {
     pub subscriptions: SubscriptionState,
     pub wanted_topics: WantedTopics,
+    /// Those whose metadata the next review is to dispute.
+    pub disputed_topics: Topics,
     pub buffers: Buffers,
     pub brokers: Brokers,
     pub inbox: Inbox,
@@ -56,6 +58,7 @@ impl Shared {
         let state = State {
             subscriptions: SubscriptionState::new(config.reset()),
             wanted_topics: WantedTopics::default(),
+            disputed_topics: Topics::new(),
             buffers: Buffers::default(),
             brokers: Brokers::new(config.memory_budget),
             inbox: Inbox::default(),
@@ -178,25 +181,8 @@ impl State {
             state.health.back_off(now, backoff);
         } else if let Some(error) = state.health.fail(error, now, backoff) {
             self.inbox.raise_at(partition, token, error.with_partition(partition));
-        }
-    }
-
-    /// Like [`State::fail`] for a request that failed as a whole. Its partitions come back at the
-    /// same moment, so that they share the next request too.
-    pub fn fail_together<'a>(
-        &mut self,
-        partitions: impl Iterator<Item = (&'a TopicPartition, Token)>,
-        error: &Error,
-        now: Instant,
-        backoff: &Backoff,
-    ) {
-        let mut retry_at = None;
-        for (partition, token) in partitions {
-            self.fail(partition, token, error.clone(), now, backoff);
-            if let Some(state) = self.subscriptions.current(partition, token) {
-                retry_at = retry_at.or(state.health.waits_until(now));
-                state.health.retry_at(retry_at);
-            }
+        } else if state.health.disputes_metadata(now) {
+            self.disputed_topics.insert(partition.topic.clone());
         }
     }
 }

@@ -184,9 +184,8 @@ impl Fetcher {
                 if let Some(current) = state.subscriptions.current(partition, *token) {
                     current.return_to_leader();
                 }
+                state.fail(partition, *token, error.clone(), now, &shared.cluster.backoff);
             }
-            let partitions = self.session.wanted().iter().map(|w| (&w.partition, w.token));
-            state.fail_together(partitions, error, now, &shared.cluster.backoff);
         });
         shared.interest.refresh();
         self.session.restart();

@@ -34,22 +34,12 @@ impl State {
         now: Instant,
         backoff: &Backoff,
     ) {
-        let mut retry_at = None;
         for (Ticket { partition, token, .. }, outcome) in outcomes {
             let Some(state) = self.subscriptions.current(&partition, token) else { continue };
             state.lookup_under_way = false;
-            let Err(error) =
-                outcome.and_then(|answer| self.accept(&partition, answer, now, backoff))
-            else {
-                continue;
-            };
-            let retriable = error.is_retriable();
-            self.fail(&partition, token, error, now, backoff);
-            // Those that failed together come back together, and share the next request.
-            if let Some(state) = self.subscriptions.current(&partition, token).filter(|_| retriable)
-            {
-                retry_at = retry_at.or(state.health.waits_until(now));
-                state.health.retry_at(retry_at);
+            let accepted = outcome.and_then(|answer| self.accept(&partition, answer, now, backoff));
+            if let Err(error) = accepted {
+                self.fail(&partition, token, error, now, backoff);
             }
         }
     }

@@ -34,6 +34,7 @@ pub(super) async fn run(shared: Arc<Shared>) {
         if agenda.needs_metadata {
             shared.interest.refresh();
         }
+        agenda.disputed_topics.iter().for_each(|topic| shared.interest.dispute(topic));
         fetchers.retain(|fetcher| !fetcher.is_finished());
         for broker in agenda.new_fetchers {
             fetchers.push(shared.spawn("fetch", fetch::run(shared.clone(), broker)));

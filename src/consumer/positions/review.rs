@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::lookups::{Lookup, Ticket};
-use crate::cluster::{Metadata, Route};
+use crate::cluster::{Metadata, Route, Topics};
 use crate::consumer::ResetCause;
 use crate::consumer::state::{Shared, State};
 use crate::consumer::subscription_state::Phase;
@@ -14,6 +14,7 @@ use crate::{Error, ErrorKind, TopicPartition};
 #[derive(Default)]
 pub(super) struct Agenda {
     pub needs_metadata: bool,
+    pub disputed_topics: Topics,
     pub new_fetchers: Vec<i32>,
     pub lookups: Vec<Lookup>,
     pub next_retry: Option<Instant>,
@@ -21,7 +22,8 @@ pub(super) struct Agenda {
 
 impl State {
     pub(super) fn review(&mut self, shared: &Shared, metadata: &Metadata, now: Instant) -> Agenda {
-        let mut agenda = Agenda::default();
+        let disputed_topics = std::mem::take(&mut self.disputed_topics);
+        let mut agenda = Agenda { disputed_topics, ..Agenda::default() };
         if let Some(ended) = metadata.failure.as_ref().filter(|e| e.kind() == ErrorKind::Closed) {
             self.fatal.get_or_insert_with(|| ended.clone());
         }

@@ -2,12 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use gracchus_protocol::ErrorCode;
+
 use crate::cluster::{Backoff, PROPAGATION_GRACE};
 use crate::{Error, ErrorKind};
 
 /// A failure that the application must mend is retried and reported this often: neither a spin
 /// nor a silence.
 pub(in crate::consumer) const REPEAT_ERRORS_EVERY: Duration = Duration::from_secs(1);
+
+/// A leader that has not heard of an epoch or a topic id for this long is not merely behind.
+const DISPUTE_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Default)]
 pub(in crate::consumer) struct Health {
@@ -50,7 +55,7 @@ impl Health {
 
     /// Waits before the next try, longer each time, with nothing counting as wrong.
     pub fn back_off(&mut self, now: Instant, backoff: &Backoff) {
-        self.retry_at = Some(now + backoff.delay(self.failures));
+        self.retry_at = Some(backoff.next_round(self.failures, now));
         self.failures = self.failures.saturating_add(1);
         self.trouble = None;
     }
@@ -88,6 +93,16 @@ impl Health {
     /// Since when every failure has been of this kind.
     pub fn failing_since(&self, kind: ErrorKind) -> Option<Instant> {
         self.trouble.as_ref().filter(|t| t.error.kind() == kind).map(|trouble| trouble.kind_since)
+    }
+
+    /// Whether the leader has long denied what the metadata says of it.
+    pub fn disputes_metadata(&self, now: Instant) -> bool {
+        use ErrorCode::{InconsistentTopicId, UnknownLeaderEpoch, UnknownTopicId};
+        self.trouble.as_ref().is_some_and(|trouble| {
+            let code = trouble.error.error_code();
+            matches!(code, Some(UnknownLeaderEpoch | UnknownTopicId | InconsistentTopicId))
+                && now >= trouble.kind_since + DISPUTE_AFTER
+        })
     }
 
     /// A failure that the application has to mend.
