@@ -1,0 +1,9 @@
+//! What the broker does on the wire, seen without the client that it is meant to test.
+
+mod connections;
+mod faults;
+mod fetch;
+mod logs;
+mod other_clients;
+mod requests;
+mod support;
