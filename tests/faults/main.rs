@@ -1,0 +1,23 @@
+//! The consumer under faults that a real cluster cannot show on demand.
+//!
+//! Nearly all of these run on the in-memory broker under a paused clock, so they repeat exactly.
+
+mod backoff;
+mod commits;
+mod connections;
+mod corruption;
+mod error_codes;
+mod fetch_sessions;
+mod followers;
+mod formats;
+mod leaders;
+mod lifecycle;
+mod loopback;
+mod memory;
+mod offloading;
+mod outages;
+mod ownership;
+mod positions;
+mod support;
+mod truncation;
+mod versions;
