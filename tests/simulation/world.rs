@@ -1,0 +1,290 @@
+//! The cluster, what is written to it, and what goes wrong with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Arguments;
+use std::time::Duration;
+
+use fastrand::Rng;
+use gracchus::{
+    Client, ConsumerBuilder, Error, ErrorKind, Isolation, OffsetResetStrategy, TopicPartition,
+};
+use gracchus_mock::codes::*;
+use gracchus_mock::{Api, Cluster, Corruption, Fault, Record, Transaction, Versions};
+use tokio::time::Instant;
+
+use crate::history::{Fate, History};
+
+pub const GROUP: &str = "group";
+pub const TOPICS: [(&str, i32); 2] = [("a", 3), ("b", 2)];
+const BROKERS: i32 = 3;
+
+pub struct World {
+    pub rng: Rng,
+    pub cluster: Cluster,
+    pub versions: Versions,
+    pub histories: BTreeMap<TopicPartition, History>,
+    pub read_committed: bool,
+    transactions: Vec<(Transaction, Vec<(TopicPartition, i64)>)>,
+    stopped: BTreeSet<i32>,
+    written: u64,
+    began: Instant,
+    tells_story: bool,
+}
+
+pub fn millis(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+/// Damaged bytes are the only faults here that the application should hear of as errors.
+pub fn expect_damage(error: &Error) {
+    use ErrorKind::*;
+    assert!(
+        matches!(error.kind(), Protocol | CorruptBatch | LimitExceeded | NotKafka),
+        "{error:?}"
+    );
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let versions = match rng.u8(..8) {
+            0 => Versions::Kafka21,
+            1 => Versions::EventHubs,
+            _ => Versions::Latest,
+        };
+        let cluster = Cluster::builder().brokers(BROKERS as _).versions(versions).in_memory();
+        let mut histories = BTreeMap::new();
+        for (topic, partitions) in TOPICS {
+            cluster.create_topic(topic, partitions);
+            histories.extend((0..partitions).map(|p| ((topic, p).into(), History::default())));
+        }
+        let mut world = Self {
+            read_committed: rng.bool(),
+            rng,
+            cluster,
+            versions,
+            histories,
+            transactions: Vec::new(),
+            stopped: BTreeSet::new(),
+            written: 0,
+            began: Instant::now(),
+            tells_story: std::env::var_os("GRACCHUS_SEED").is_some(),
+        };
+        (0..60).for_each(|_| world.write());
+        world
+    }
+
+    pub fn tell(&self, what: Arguments<'_>) {
+        if self.tells_story {
+            println!("{:>10.3?} {what}", self.began.elapsed());
+        }
+    }
+
+    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    pub fn partitions(&self) -> Vec<TopicPartition> {
+        self.histories.keys().cloned().collect()
+    }
+
+    pub fn any_partition(&mut self) -> TopicPartition {
+        self.pick(&self.partitions())
+    }
+
+    pub fn end(&self, partition: &TopicPartition) -> i64 {
+        self.cluster.end_offset(partition.topic(), partition.partition())
+    }
+
+    pub fn commits(&self, partition: &TopicPartition) -> Vec<i64> {
+        self.cluster.commit_history(GROUP, partition.topic(), partition.partition())
+    }
+
+    pub fn requests(&self) -> Vec<String> {
+        let line = |r: &gracchus_mock::Request| {
+            format!(
+                "{:?} {:?} {} {:?}",
+                r.received_at() - self.began,
+                r.api(),
+                r.broker(),
+                r.offsets()
+            )
+        };
+        self.cluster.requests().iter().map(line).collect()
+    }
+
+    /// A consumer of the group on a client of its own, with sizes small enough to matter.
+    pub async fn consumer(&mut self, client_id: &str) -> ConsumerBuilder {
+        let client = loop {
+            let builder = Client::builder(self.cluster.bootstrap())
+                .client_id(client_id)
+                .connector(self.cluster.connector())
+                .replayable(self.rng.u64(..))
+                .connect_timeout(millis(1000))
+                .request_timeout(millis(2000))
+                .api_timeout(millis(8000))
+                .metadata_max_age(millis(5000));
+            match builder.connect().await {
+                Ok(client) => break client,
+                Err(_) => self.calm_down(),
+            }
+        };
+        let isolation =
+            if self.read_committed { Isolation::ReadCommitted } else { Isolation::ReadUncommitted };
+        client
+            .consumer()
+            .group(GROUP)
+            .reset(OffsetResetStrategy::Earliest)
+            .isolation(isolation)
+            .rack(self.pick(&["", "", "rack-2"]))
+            .memory_budget(self.pick(&[1, 8_000, 40_000, 1 << 20]))
+            .fetch_max_bytes(self.pick(&[1, 700, 1 << 20]))
+            .max_partition_fetch_bytes(self.pick(&[300, 1 << 20]))
+            .max_poll_records(self.pick(&[1, 5, 500]))
+            .auto_commit_interval(millis(self.pick(&[50, 700])))
+            .close_timeout(millis(5000))
+    }
+
+    /// Appends a batch, plainly or in a transaction, or ends a transaction.
+    pub fn write(&mut self) {
+        let choice = self.rng.u8(..10);
+        if choice == 0 && self.transactions.len() < 3 {
+            self.transactions.push((self.cluster.begin_transaction(), Vec::new()));
+        }
+        if choice == 1 && !self.transactions.is_empty() {
+            return self.end_transaction();
+        }
+        let partition = self.any_partition();
+        let (topic, number) = (partition.topic(), partition.partition());
+        let first = self.written;
+        self.written += self.rng.u64(1..12);
+        let values: Vec<_> = (first..self.written).map(|n| format!("value {n}")).collect();
+        let mut keyed =
+            |value: &String| Record::new(value.clone()).key(self.rng.u8(..40).to_string());
+        let records: Vec<_> = values.iter().map(&mut keyed).collect();
+
+        let open = (choice < 5).then(|| self.rng.choice(&mut self.transactions)).flatten();
+        let (offsets, fate) = match open {
+            Some((transaction, written)) => {
+                let offsets = transaction.append(topic, number, records);
+                written.extend(offsets.clone().map(|offset| (partition.clone(), offset)));
+                (offsets, if self.read_committed { Fate::Hidden } else { Fate::Due })
+            }
+            None => (self.cluster.append(topic, number, records), Fate::Due),
+        };
+        self.tell(format_args!("write {partition} {offsets:?} {fate:?}"));
+        let history = self.histories.get_mut(&partition).unwrap();
+        offsets.zip(values).for_each(|(offset, value)| history.add(offset, value, fate));
+    }
+
+    fn end_transaction(&mut self) {
+        let (transaction, written) =
+            self.transactions.remove(self.rng.usize(..self.transactions.len()));
+        if self.rng.bool() {
+            return transaction.abort();
+        }
+        transaction.commit();
+        for (partition, offset) in written.iter().filter(|_| self.read_committed) {
+            self.histories.get_mut(partition).unwrap().reveal(*offset);
+        }
+    }
+
+    pub fn end_transactions(&mut self) {
+        while !self.transactions.is_empty() {
+            self.end_transaction();
+        }
+    }
+
+    /// Compacts a partition, or deletes its start.
+    pub fn clean(&mut self) {
+        self.end_transactions();
+        let partition = self.any_partition();
+        let (topic, number) = (partition.topic(), partition.partition());
+        if self.rng.bool() {
+            self.cluster.compact(topic, number);
+        } else {
+            let start = self.cluster.start_offset(topic, number);
+            let before = self.rng.i64(start..=self.end(&partition).min(start + 30));
+            self.cluster.delete_records(topic, number, before);
+        }
+        let start = self.cluster.start_offset(topic, number);
+        self.tell(format_args!("clean {partition}, which now starts at {start}"));
+        let kept: BTreeSet<_> =
+            self.cluster.records(topic, number).iter().map(|r| r.offset).collect();
+        let is_kept = |offset| offset >= start && kept.contains(&offset);
+        self.histories.get_mut(&partition).unwrap().keep_only(is_kept);
+    }
+
+    /// Makes one thing go wrong. `errors` are further codes that the scenario's APIs may give.
+    pub fn disturb(&mut self, errors: &[(Api, i16)]) {
+        let broker = self.rng.i32(1..=BROKERS);
+        let partition = self.any_partition();
+        let is_up = !self.stopped.contains(&broker);
+        let choice = self.rng.u8(..16);
+        self.tell(format_args!("disturbance {choice} of broker {broker} or {partition}"));
+        match choice {
+            0 | 1 if is_up => {
+                self.cluster.move_leader(partition.topic(), partition.partition(), broker)
+            }
+            2 => self.cluster.remove_leader(partition.topic(), partition.partition()),
+            3 if is_up => self.cluster.move_coordinator(GROUP, broker),
+            4 if is_up => {
+                self.stopped.insert(broker);
+                self.cluster.stop_broker(broker);
+            }
+            0..=5 => self.calm_down(),
+            _ => self.inject(errors),
+        }
+    }
+
+    fn inject(&mut self, errors: &[(Api, i16)]) {
+        let common = [
+            (Api::Fetch, NOT_LEADER_OR_FOLLOWER),
+            (Api::Fetch, UNKNOWN_LEADER_EPOCH),
+            (Api::Fetch, KAFKA_STORAGE_ERROR),
+            (Api::ListOffsets, OFFSET_NOT_AVAILABLE),
+            (Api::OffsetForLeaderEpoch, FENCED_LEADER_EPOCH),
+            (Api::OffsetCommit, COORDINATOR_LOAD_IN_PROGRESS),
+            (Api::OffsetCommit, NOT_COORDINATOR),
+            (Api::OffsetFetch, COORDINATOR_LOAD_IN_PROGRESS),
+            (Api::FindCoordinator, COORDINATOR_NOT_AVAILABLE),
+            (Api::Metadata, LEADER_NOT_AVAILABLE),
+        ];
+        let (api, code) = self.pick(&[&common, errors].concat());
+        let times = self.rng.usize(1..4);
+        let wait = millis(self.pick(&[10, 300, 1500, 5000]));
+        let on = Fault::on(api).times(times as _);
+        let choice = self.rng.u8(..12);
+        self.tell(format_args!("fault {choice} on {api:?} {times} times: code {code} or {wait:?}"));
+        let fault = match choice {
+            0..=2 => on.error(code),
+            3 => on.delay(wait),
+            4 | 5 => on.delay_reply(wait),
+            6 => on.disconnect(),
+            7 => on.lose_reply(),
+            8 => on.hang(),
+            9 => on.throttle(wait),
+            10 => Fault::on(Api::Fetch).times(1).corrupt(Corruption::RecordByte),
+            _ => on.corrupt(self.pick(&[
+                Corruption::Truncate(5),
+                Corruption::HugeSize,
+                Corruption::WrongCorrelationId,
+            ])),
+        };
+        self.cluster.inject(fault);
+    }
+
+    /// Ends every fault.
+    pub fn calm_down(&mut self) {
+        self.cluster.clear_faults();
+        for broker in std::mem::take(&mut self.stopped) {
+            self.cluster.start_broker(broker);
+        }
+        for partition in self.partitions() {
+            let (topic, number) = (partition.topic(), partition.partition());
+            if self.cluster.leader(topic, number).is_none() {
+                self.cluster.move_leader(topic, number, self.rng.i32(1..=BROKERS));
+            }
+        }
+    }
+}
