@@ -53,5 +53,8 @@ async fn dispatch(args: Args) -> Result<(), Failure> {
             let print = commands::offsets::run(&args, &cluster, json);
             signals.interruptible(print).await.unwrap_or(Ok(()))
         }
+        Command::Mock(args) => {
+            signals.interruptible(commands::mock::run(&args, json)).await.unwrap_or(Ok(()))
+        }
     }
 }

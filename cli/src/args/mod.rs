@@ -16,6 +16,7 @@ Examples:
   gracchus consume orders -b broker:9092
   gracchus consume orders --from 2h --json
   gracchus offsets orders --at earliest
+  gracchus mock --port 9092
 
 Data goes to standard output, all else to standard error.
 Exit codes: 0 done or interrupted, 1 failure, 2 usage error.";
@@ -69,10 +70,11 @@ impl Args {
     /// Every `-X`, in the order given.
     pub fn settings(&self) -> impl Iterator<Item = &str> {
         let after_command = match &self.command {
-            Command::Consume(args) => &args.settings,
-            Command::Offsets(args) => &args.settings,
+            Command::Consume(args) => args.settings.assignments.as_slice(),
+            Command::Offsets(args) => &args.settings.assignments,
+            Command::Mock(_) => &[],
         };
-        self.settings.assignments.iter().chain(&after_command.assignments).map(String::as_str)
+        self.settings.assignments.iter().chain(after_command).map(String::as_str)
     }
 }
 
@@ -109,6 +111,8 @@ pub enum Command {
     /// Print an offset for each partition of a topic
     #[command(after_help = OFFSETS_HELP)]
     Offsets(OffsetsArgs),
+    /// Run an in-memory broker on loopback, and print its address
+    Mock(MockArgs),
 }
 
 #[derive(Debug, clap::Args)]
@@ -154,6 +158,13 @@ pub struct OffsetsArgs {
 
     #[command(flatten)]
     settings: SettingArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct MockArgs {
+    /// The port to listen on; 0 takes a free one
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    pub port: u16,
 }
 
 #[cfg(test)]

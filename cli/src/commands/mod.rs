@@ -1,4 +1,5 @@
 //! One module a command.
 
 pub mod consume;
+pub mod mock;
 pub mod offsets;

@@ -5,11 +5,19 @@ mod record;
 pub mod table;
 mod writer;
 
-use std::io;
+use std::io::{self, Write};
 
 pub use self::record::RecordFormat;
 pub use self::writer::{Offsets, Output};
 use crate::failure::Failure;
+
+pub async fn print(lines: String) -> Result<(), Failure> {
+    // Off the runtime's thread, which must stay free to notice a signal.
+    tokio::task::spawn_blocking(move || io::stdout().write_all(lines.as_bytes()))
+        .await
+        .unwrap_or_else(|panic| Err(io::Error::other(panic)))
+        .or_else(excuse_closed_pipe)
+}
 
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn excuse_closed_pipe(error: io::Error) -> Result<(), Failure> {

@@ -1,10 +1,9 @@
 //! The rows that commands other than `consume` print.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use serde_json::Value;
 
-use super::excuse_closed_pipe;
 use crate::failure::Failure;
 
 #[derive(Debug)]
@@ -20,11 +19,7 @@ impl<const N: usize> Table<N> {
             (false, true) => self.aligned(),
             (false, false) => self.tab_separated(),
         };
-        // Off the runtime's thread, which must stay free to notice a signal.
-        tokio::task::spawn_blocking(move || io::stdout().write_all(text.as_bytes()))
-            .await
-            .unwrap_or_else(|panic| Err(io::Error::other(panic)))
-            .or_else(excuse_closed_pipe)
+        super::print(text).await
     }
 
     fn json(&self) -> String {

@@ -3,6 +3,7 @@
 mod consume;
 mod groups;
 mod kafka;
+mod mock;
 mod offline;
 mod offsets;
 mod process;

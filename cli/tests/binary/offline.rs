@@ -36,6 +36,7 @@ fn usage_errors_exit_2_without_connecting() {
         ("consume t -X sasl.password:hunter2", "key=value"),
         ("consume t -X sasl.password=hunter2 -X security.protocol=SASL_SSL", "security.protocol"),
         ("-X security.protocol=ssl offsets t -X client.id=me", "security.protocol"),
+        ("mock --port 65536", "--port"),
         ("offsets t --at committed", "earliest, latest"),
     ] {
         let ended = run(&address, args);
