@@ -74,6 +74,11 @@ impl Cluster {
         assert!(self.shared.change(|state| state.delete_topic(name)), "no topic {name:?}");
     }
 
+    /// The names of all topics, sorted.
+    pub fn topics(&self) -> Vec<String> {
+        self.shared.state().topics.names().cloned().collect()
+    }
+
     /// Grows a topic to `total` partitions. Panics if it has more.
     pub fn add_partitions(&self, name: &str, total: i32) {
         self.shared.change(|state| state.topics.grow(name, total, &state.brokers));
@@ -161,6 +166,12 @@ impl Cluster {
     pub fn committed_metadata(&self, group: &str, topic: &str, partition: i32) -> Option<String> {
         let state = self.shared.state();
         state.offsets.get(group, topic, partition).map(|commit| commit.metadata.clone())
+    }
+
+    /// The leader epoch of a group's last commit, if it had one.
+    pub fn committed_leader_epoch(&self, group: &str, topic: &str, partition: i32) -> Option<i32> {
+        let epoch = self.shared.state().offsets.get(group, topic, partition)?.leader_epoch;
+        (epoch >= 0).then_some(epoch)
     }
 
     /// Commits an offset for a group, without metadata or leader epoch.

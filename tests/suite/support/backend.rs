@@ -7,18 +7,27 @@ use std::sync::{Arc, Mutex};
 use gracchus::{Client, ClientBuilder, CommittedOffset, ConsumerBuilder, TopicPartition};
 use serde_json::{Value, json};
 
+use super::embedded::Embedded;
 use super::oracle::{self, unique_name};
-use super::{DEPTH, JavaConsumer, NewRecord, RECORD_BYTES, Timeline, Topic};
+use super::{DEPTH, JavaConsumer, NewRecord, RECORD_BYTES, Timeline, Topic, TransactionalProducer};
 
 #[derive(Clone, Debug)]
 pub struct Backend {
     pub(super) bootstrap: String,
+    /// Without it the cluster is Apache Kafka, and is driven through the Java oracle.
+    pub(super) embedded: Option<Arc<Embedded>>,
     own_topics: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Backend {
     pub(super) fn real(bootstrap: String) -> Self {
-        Self { bootstrap, own_topics: Arc::default() }
+        Self { bootstrap, embedded: None, own_topics: Arc::default() }
+    }
+
+    pub(super) async fn embedded() -> Self {
+        let embedded = Arc::new(Embedded::start().await);
+        let bootstrap = embedded.cluster.bootstrap();
+        Self { bootstrap, embedded: Some(embedded), own_topics: Arc::default() }
     }
 
     pub fn client_builder(&self) -> ClientBuilder {
@@ -69,15 +78,24 @@ impl Backend {
     }
 
     pub async fn create_topic(&self, topic: &Topic) {
+        if let Some(embedded) = &self.embedded {
+            return embedded.cluster.create_topic(&topic.name, topic.partition_count);
+        }
         self.create_configured_topic(topic, json!({})).await;
     }
 
     pub async fn delete_topic(&self, topic: &Topic) {
+        if let Some(embedded) = &self.embedded {
+            return embedded.cluster.delete_topic(&topic.name);
+        }
         self.own_topics.lock().unwrap().remove(&topic.name);
         self.ask("delete_topic", json!({"topic": topic.name})).await;
     }
 
     pub async fn topic_exists(&self, topic: &Topic) -> bool {
+        if let Some(embedded) = &self.embedded {
+            return embedded.cluster.topics().contains(&topic.name);
+        }
         let fields = json!({"topic": topic.name});
         match oracle::try_ask(&self.bootstrap, "describe_topic", fields).await {
             Ok(_) => true,
@@ -88,11 +106,17 @@ impl Backend {
 
     pub async fn add_partitions(&self, topic: &mut Topic, count: i32) {
         topic.partition_count += count;
+        if let Some(embedded) = &self.embedded {
+            return embedded.cluster.add_partitions(&topic.name, topic.partition_count);
+        }
         let fields = json!({"topic": topic.name, "total": topic.partition_count});
         self.ask("add_partitions", fields).await;
     }
 
     pub async fn delete_records(&self, partition: &TopicPartition, before: i64) {
+        if let Some(embedded) = &self.embedded {
+            return embedded.delete_records(partition, before);
+        }
         let mut fields = partition_json(partition);
         fields["before"] = before.into();
         self.ask("delete_records", fields).await;
@@ -100,6 +124,9 @@ impl Backend {
 
     /// Returns the offsets that the records got.
     pub async fn produce(&self, partition: &TopicPartition, records: &[NewRecord]) -> Range<i64> {
+        if let Some(embedded) = &self.embedded {
+            return embedded.produce(partition, "none", records);
+        }
         offsets_of(&self.ask("produce", records_json(partition, records)).await)
     }
 
@@ -110,6 +137,9 @@ impl Backend {
         codec: &str,
         records: &[NewRecord],
     ) -> Range<i64> {
+        if let Some(embedded) = &self.embedded {
+            return embedded.produce_batch(partition, codec, records);
+        }
         let mut fields = records_json(partition, records);
         fields["configs"] =
             json!({"compression.type": codec, "batch.size": 1_000_000, "linger.ms": 60_000});
@@ -127,20 +157,23 @@ impl Backend {
         codec: &str,
         offsets: Range<i64>,
     ) {
+        if let Some(embedded) = &self.embedded {
+            return embedded.produce_sequence(topic, codec, offsets);
+        }
         let mut fields = sequence_json(topic, offsets);
         fields["configs"] = json!({"compression.type": codec});
         self.ask("produce_sequence", fields).await;
     }
 
     pub async fn transactional_producer(&self) -> TransactionalProducer {
-        let name = unique_name("producer");
-        let configs = json!({"transactional.id": name, "retry.backoff.ms": 10});
-        self.ask("producer_open", json!({"name": name, "configs": configs})).await;
-        TransactionalProducer { backend: self.clone(), name }
+        TransactionalProducer::open(self).await
     }
 
     /// Commits as another client would.
     pub async fn commit(&self, group: &str, partition: &TopicPartition, offset: i64) {
+        if let Some(embedded) = &self.embedded {
+            return embedded.commit(group, partition, offset);
+        }
         let java = JavaConsumer::open(self, json!({"group.id": group})).await;
         java.commit_offset(partition, &offset.into()).await;
         java.close().await;
@@ -148,6 +181,9 @@ impl Backend {
 
     /// What another client sees of the group, by partition index.
     pub async fn commits(&self, group: &str, topic: &Topic) -> Vec<Option<CommittedOffset>> {
+        if let Some(embedded) = &self.embedded {
+            return embedded.commits(group, topic);
+        }
         let java = JavaConsumer::open(self, json!({"group.id": group})).await;
         let commits = java.committed(&topic.partitions()).await;
         java.close().await;
@@ -185,45 +221,6 @@ impl Backend {
     }
 }
 
-/// Several of these interleave their transactions in the order of the calls.
-#[derive(Debug)]
-pub struct TransactionalProducer {
-    backend: Backend,
-    name: String,
-}
-
-impl TransactionalProducer {
-    pub async fn begin(&self) {
-        self.ask("producer_begin", json!({})).await;
-    }
-
-    /// Returns the offsets that the records got. They are consecutive unless the marker of another
-    /// producer's transaction lands among them.
-    pub async fn send(&self, partition: &TopicPartition, records: &[NewRecord]) -> Vec<i64> {
-        let sent = self.ask("producer_send", records_json(partition, records)).await;
-        sent.as_array().unwrap().iter().map(|record| record["offset"].as_i64().unwrap()).collect()
-    }
-
-    /// The marker may be written a little after this returns.
-    pub async fn commit(&self) {
-        self.ask("producer_commit", json!({})).await;
-    }
-
-    /// The marker may be written a little after this returns.
-    pub async fn abort(&self) {
-        self.ask("producer_abort", json!({})).await;
-    }
-
-    pub async fn close(self) {
-        self.ask("producer_close", json!({})).await;
-    }
-
-    async fn ask(&self, operation: &str, mut fields: Value) -> Value {
-        fields["name"] = self.name.as_str().into();
-        self.backend.ask(operation, fields).await
-    }
-}
-
 pub(super) fn partition_json(partition: &TopicPartition) -> Value {
     json!({"topic": partition.topic(), "partition": partition.partition()})
 }
@@ -238,7 +235,7 @@ pub(super) fn sequence_json(topic: &Topic, offsets: Range<i64>) -> Value {
     })
 }
 
-fn records_json(partition: &TopicPartition, records: &[NewRecord]) -> Value {
+pub(super) fn records_json(partition: &TopicPartition, records: &[NewRecord]) -> Value {
     let records = records.iter().map(|record| record.to_json(partition.partition()));
     json!({"topic": partition.topic(), "records": records.collect::<Value>()})
 }

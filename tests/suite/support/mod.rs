@@ -1,6 +1,8 @@
 //! What tests are declared with, and what they set up and observe their world with.
 
 mod backend;
+mod compressed_batch;
+mod embedded;
 mod java_consumer;
 mod logs;
 mod oracle;
@@ -11,9 +13,10 @@ mod real_kafka;
 mod records;
 pub mod run;
 mod topic;
+mod transactional_producer;
 mod waiting;
 
-pub use backend::{Backend, TransactionalProducer};
+pub use backend::Backend;
 pub use java_consumer::JavaConsumer;
 pub use logs::logged_lines_with;
 pub use own_cluster::{OwnCluster, kafka_script};
@@ -22,11 +25,21 @@ pub use reading::*;
 pub use real_kafka::RealKafka;
 pub use records::{CODECS, NewRecord, RecordFields};
 pub use topic::{DEPTH, RECORD_BYTES, Timeline, Topic};
+pub use transactional_producer::TransactionalProducer;
 pub use waiting::{eventually, patiently};
 
 /// Makes tests of `async fn name(kafka: Backend)`, one for each backend.
 macro_rules! scenarios {
     ($($name:ident),+ $(,)?) => {
+        mod embedded {
+            $(
+                #[test]
+                fn $name() {
+                    $crate::support::run::on_embedded_backend(super::$name);
+                }
+            )+
+        }
+
         real_tests!(on_real_backend: $($name),+);
     };
 }

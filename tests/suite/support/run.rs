@@ -6,6 +6,14 @@ use super::{Backend, OwnCluster, RealKafka, logs, oracle};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
+pub fn on_embedded_backend(scenario: impl AsyncFnOnce(Backend)) {
+    with_deadline(async {
+        // Held here, so that the cluster outlives a scenario's own handle.
+        let kafka = Backend::embedded().await;
+        scenario(kafka.clone()).await;
+    });
+}
+
 pub fn on_real_backend(scenario: impl AsyncFnOnce(Backend)) {
     on_real_kafka(async |kafka: RealKafka| scenario(Backend::clone(&kafka)).await);
 }
