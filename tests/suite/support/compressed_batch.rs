@@ -11,8 +11,10 @@ use kafka_protocol::records::{
 use super::NewRecord;
 use super::oracle::now_millis;
 
+type Compress = fn(&[u8]) -> Vec<u8>;
+
 pub fn encode(codec: &str, records: &[NewRecord]) -> Vec<u8> {
-    let (compression, compress): (_, fn(&[u8]) -> Vec<u8>) = match codec {
+    let (compression, compress): (_, Compress) = match codec {
         "gzip" => (Compression::Gzip, gzip),
         "snappy" => (Compression::Snappy, snappy),
         "lz4" => (Compression::Lz4, lz4),
