@@ -28,4 +28,6 @@ mod manual {
     struct Reading;
     #[doc = include_str!("../docs/offsets.md")]
     struct Offsets;
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
 }
