@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
 
+pub mod assignor;
 mod client;
 mod cluster;
 mod consumer;
@@ -13,7 +14,7 @@ mod runtime;
 pub use client::{Client, ClientBuilder};
 pub use cluster::{PartitionInfo, TopicInfo};
 pub use consumer::{
-    Batch, Commit, Consumer, ConsumerBuilder, Event, FetchState, Header, Headers, Isolation,
+    Batch, Commit, Consumer, ConsumerBuilder, Event, FetchState, GroupMember, GroupProtocol, Header, Headers, Isolation,
     Metrics, OffsetReset, OffsetResetStrategy, OwnedRecord, Record, Records, ResetCause, Start,
     SubscriptionState, SubscriptionType, TimestampType, TopicPartitionState,
 };
@@ -26,6 +27,8 @@ pub use partition::TopicPartition;
 mod manual {
     #[doc = include_str!("../docs/consumer.md")]
     struct Reading;
+    #[doc = include_str!("../docs/groups.md")]
+    struct Groups;
     #[doc = include_str!("../docs/offsets.md")]
     struct Offsets;
     #[doc = include_str!("../docs/testing.md")]
