@@ -2,7 +2,9 @@
 
 mod cluster;
 mod fetch;
+mod groups;
 mod limits;
+mod member;
 mod offsets;
 
 use std::collections::BTreeMap;
