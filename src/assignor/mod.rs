@@ -48,6 +48,8 @@ mod range;
 mod round_robin;
 mod standing;
 mod sticky;
+#[cfg(test)]
+mod tests;
 pub(crate) mod wire;
 
 pub use assignment::Assignment;
