@@ -20,6 +20,14 @@ pub enum Api {
     OffsetFetch = 9,
     /// Finds the broker in charge of a group.
     FindCoordinator = 10,
+    /// Enters a classic group, or its next generation.
+    JoinGroup = 11,
+    /// Keeps a member of a classic group alive.
+    Heartbeat = 12,
+    /// Leaves a classic group.
+    LeaveGroup = 13,
+    /// Hands out the assignment of a classic group.
+    SyncGroup = 14,
     /// Lists the versions that a broker serves.
     ApiVersions = 18,
     /// Creates topics.
@@ -30,6 +38,8 @@ pub enum Api {
     InitProducerId = 22,
     /// Finds where a leader epoch ended, to detect truncation.
     OffsetForLeaderEpoch = 23,
+    /// Joins, stays in and leaves a group under KIP-848.
+    ConsumerGroupHeartbeat = 68,
 }
 
 /// Whose protocol versions the brokers advertise and accept.
@@ -39,7 +49,8 @@ pub enum Versions {
     /// Those of Kafka 4.
     #[default]
     Latest,
-    /// Those of Kafka 2.1: no topic ids, flexible encoding or reading from followers.
+    /// Those of Kafka 2.1: no topic ids, flexible encoding, reading from followers, static members
+    /// or KIP-848.
     Kafka21,
     /// A set modelled on Azure Event Hubs, which matches no release of Kafka: no fetch sessions
     /// and no leader epochs either.
@@ -57,11 +68,16 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::OffsetCommit, 2, [9, 6, 3]),
     (Api::OffsetFetch, 1, [9, 5, 3]),
     (Api::FindCoordinator, 0, [6, 2, 1]),
+    (Api::JoinGroup, 0, [9, 3, 4]),
+    (Api::Heartbeat, 0, [4, 2, 1]),
+    (Api::LeaveGroup, 0, [5, 2, 1]),
+    (Api::SyncGroup, 0, [5, 2, 1]),
     (Api::ApiVersions, 0, [4, 2, 1]),
     (Api::CreateTopics, 2, [7, 3, 2]),
     (Api::DeleteTopics, 1, [6, 3, 1]),
     (Api::InitProducerId, 0, [5, 1, 1]),
     (Api::OffsetForLeaderEpoch, 2, [4, 2, ABSENT]),
+    (Api::ConsumerGroupHeartbeat, 0, [1, ABSENT, ABSENT]),
 ];
 
 impl Versions {

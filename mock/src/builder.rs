@@ -2,7 +2,9 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
+use crate::groups::{ConsumerTimers, millis};
 use crate::net::{Network, Transport};
 use crate::shared::Shared;
 use crate::state::State;
@@ -17,6 +19,7 @@ pub struct ClusterBuilder {
     versions: Versions,
     auto_create_topics: bool,
     fetch_session_slots: usize,
+    consumer_timers: ConsumerTimers,
 }
 
 impl Default for ClusterBuilder {
@@ -27,6 +30,7 @@ impl Default for ClusterBuilder {
             versions: Versions::default(),
             auto_create_topics: true,
             fetch_session_slots: 1000,
+            consumer_timers: ConsumerTimers::default(),
         }
     }
 }
@@ -64,6 +68,20 @@ impl ClusterBuilder {
         self
     }
 
+    /// How often members under KIP-848 are told to send a heartbeat; every 100 ms by default.
+    pub fn consumer_heartbeat_interval(mut self, interval: Duration) -> Self {
+        self.consumer_timers.heartbeat_interval = interval;
+        self
+    }
+
+    /// How long a member under KIP-848 may stay silent; 45 s by default. Classic members choose
+    /// their own timeout, from 10 ms to 30 minutes.
+    pub fn consumer_session_timeout(mut self, timeout: Duration) -> Self {
+        // The protocol's longest timeout, which unlike `Duration::MAX` fits on the clock.
+        self.consumer_timers.session_timeout = timeout.min(millis(i32::MAX));
+        self
+    }
+
     /// Starts the cluster on loopback TCP. Fails if a port cannot be bound.
     pub async fn start(self) -> io::Result<Cluster> {
         self.build(Transport::Tcp)
@@ -75,7 +93,8 @@ impl ClusterBuilder {
     }
 
     fn build(self, transport: Transport) -> io::Result<Cluster> {
-        let state = State::new(self.brokers, self.fetch_session_slots, self.auto_create_topics);
+        let mut state = State::new(self.brokers, self.fetch_session_slots, self.auto_create_topics);
+        state.groups.consumer_timers = self.consumer_timers;
         let ids = state.brokers.ids();
         let shared = Arc::new(Shared::new(self.versions, state));
         let network = Network::new(shared.clone(), transport);

@@ -216,8 +216,9 @@ impl Cluster {
     }
 
     /// Puts `broker` in charge of a group. While that broker is stopped there is no coordinator.
+    /// The group keeps its members, whose sessions start afresh.
     pub fn move_coordinator(&self, group: &str, broker: i32) {
-        self.shared.change(|state| {
+        self.change_coordinators(|state| {
             state.brokers.get(broker);
             state.coordinators.assign(group, broker);
         });
@@ -226,14 +227,14 @@ impl Cluster {
     /// Cuts a broker's connections, refuses new ones, and drops it from metadata. Its partitions
     /// and groups move to the next running broker, if there is one.
     pub fn stop_broker(&self, id: i32) {
-        self.shared.change(|state| state.stop_broker(id));
+        self.change_coordinators(|state| state.stop_broker(id));
         self.network.close(id);
     }
 
     /// Starts a stopped broker at its address. It takes over all partitions and groups if it is the
     /// only one running, and otherwise none. Panics if its port cannot be bound again.
     pub fn start_broker(&self, id: i32) {
-        if self.shared.change(|state| state.start_broker(id)) {
+        if self.change_coordinators(|state| state.start_broker(id)) {
             let port = self.shared.state().brokers.get(id).address.port;
             self.listen(id, port);
         }

@@ -28,6 +28,10 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
+    pub fn of_group(group: &str) -> Self {
+        Self { group: Some(group.to_owned()), ..Self::default() }
+    }
+
     pub fn add_partition(&mut self, topic: &str, partition: i32) {
         if !self.topics.iter().rev().any(|known| known == topic) {
             self.topics.push(topic.to_owned());

@@ -4,6 +4,8 @@
 //! client hangs up meanwhile.
 
 pub(crate) mod api_versions;
+mod classic_group;
+mod consumer_group_heartbeat;
 mod create_topics;
 mod delete_topics;
 mod fetch;
@@ -47,17 +49,24 @@ pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> 
     use messages::*;
     match request.api {
         Api::ApiVersions => connection.serve::<ApiVersionsRequest>(request).await,
+        Api::ConsumerGroupHeartbeat => {
+            connection.serve::<ConsumerGroupHeartbeatRequest>(request).await
+        }
         Api::CreateTopics => connection.serve::<CreateTopicsRequest>(request).await,
         Api::DeleteTopics => connection.serve::<DeleteTopicsRequest>(request).await,
         Api::Fetch => connection.serve::<FetchRequest>(request).await,
         Api::FindCoordinator => connection.serve::<FindCoordinatorRequest>(request).await,
+        Api::Heartbeat => connection.serve::<HeartbeatRequest>(request).await,
         Api::InitProducerId => connection.serve::<InitProducerIdRequest>(request).await,
+        Api::JoinGroup => connection.serve::<JoinGroupRequest>(request).await,
+        Api::LeaveGroup => connection.serve::<LeaveGroupRequest>(request).await,
         Api::ListOffsets => connection.serve::<ListOffsetsRequest>(request).await,
         Api::Metadata => connection.serve::<MetadataRequest>(request).await,
         Api::OffsetCommit => connection.serve::<OffsetCommitRequest>(request).await,
         Api::OffsetFetch => connection.serve::<OffsetFetchRequest>(request).await,
         Api::OffsetForLeaderEpoch => connection.serve::<OffsetForLeaderEpochRequest>(request).await,
         Api::Produce => connection.serve::<ProduceRequest>(request).await,
+        Api::SyncGroup => connection.serve::<SyncGroupRequest>(request).await,
     }
 }
 
@@ -66,6 +75,7 @@ pub(crate) struct Call<'a> {
     pub shared: &'a Shared,
     pub broker: i32,
     pub version: i16,
+    pub client_id: &'a str,
     pub fault: Reaction,
 }
 

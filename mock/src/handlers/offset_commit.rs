@@ -3,9 +3,11 @@ use kafka_protocol::messages::offset_commit_response::{
     OffsetCommitResponsePartition, OffsetCommitResponseTopic,
 };
 use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
+use tokio::time::Instant;
 
 use super::{Call, Handler, code_of};
 use crate::codes;
+use crate::groups::Claim;
 use crate::request::Subject;
 use crate::state::State;
 use crate::state::offsets::Commit;
@@ -16,7 +18,7 @@ const GROUP_ID_NOT_FOUND_SINCE: i16 = 9;
 
 impl Handler for OffsetCommitRequest {
     fn subject(&self, _: &Call<'_>) -> Subject {
-        let mut subject = Subject { group: Some(self.group_id.to_string()), ..Subject::default() };
+        let mut subject = Subject::of_group(&self.group_id);
         for topic in &self.topics {
             for asked in &topic.partitions {
                 subject.add_offset(&topic.name, asked.partition_index, asked.committed_offset);
@@ -51,10 +53,17 @@ impl Handler for OffsetCommitRequest {
     }
 }
 
-/// Groups have no members, so only a commit that claims no generation is accepted.
-fn admit(state: &State, call: &Call<'_>, request: &OffsetCommitRequest) -> Result<(), i16> {
+fn admit(state: &mut State, call: &Call<'_>, request: &OffsetCommitRequest) -> Result<(), i16> {
     state.check_coordinator(&request.group_id, call.broker)?;
-    if request.generation_id_or_member_epoch < 0 {
+    let claim = Claim {
+        member_id: &request.member_id,
+        instance_id: request.group_instance_id.as_deref(),
+        generation: request.generation_id_or_member_epoch,
+    };
+    let now = Instant::now();
+    if let Some(group) = state.groups.get(&request.group_id, now) {
+        group.check_commit(claim, call.version, now)
+    } else if claim.generation < 0 {
         Ok(())
     } else if state.offsets.has_group(&request.group_id) {
         Err(codes::UNKNOWN_MEMBER_ID)

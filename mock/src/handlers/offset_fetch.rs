@@ -3,6 +3,7 @@ use kafka_protocol::messages::offset_fetch_response::{
     OffsetFetchResponseTopic, OffsetFetchResponseTopics,
 };
 use kafka_protocol::messages::{GroupId, OffsetFetchRequest, OffsetFetchResponse};
+use tokio::time::Instant;
 
 use super::{Call, Handler, code_of, text, topic_name};
 use crate::request::Subject;
@@ -12,6 +13,8 @@ const BATCHED_SINCE: i16 = 8;
 
 struct Query {
     group: GroupId,
+    /// The id and epoch by which a member under KIP-848 may name itself.
+    member: Option<(String, i32)>,
     /// `None` asks for all that the group has committed.
     topics: Option<Vec<(String, Vec<i32>)>>,
 }
@@ -47,21 +50,29 @@ fn queries(request: &OffsetFetchRequest, version: i16) -> Vec<Query> {
         let topics = request.topics.as_ref().map(|topics| {
             topics.iter().map(|it| (it.name.to_string(), it.partition_indexes.clone())).collect()
         });
-        return vec![Query { group: request.group_id.clone(), topics }];
+        return vec![Query { group: request.group_id.clone(), member: None, topics }];
     }
     let queries = request.groups.iter().map(|group| {
         let topics = group.topics.as_ref().map(|topics| {
             topics.iter().map(|it| (it.name.to_string(), it.partition_indexes.clone())).collect()
         });
-        Query { group: group.group_id.clone(), topics }
+        let member = (group.member_id.is_some() || group.member_epoch >= 0).then(|| {
+            (group.member_id.as_deref().unwrap_or_default().to_owned(), group.member_epoch)
+        });
+        Query { group: group.group_id.clone(), member, topics }
     });
     queries.collect()
 }
 
-fn answer(call: &Call<'_>, Query { group, topics }: Query) -> OffsetFetchResponseGroup {
-    let state = call.shared.state();
+fn answer(call: &Call<'_>, Query { group, member, topics }: Query) -> OffsetFetchResponseGroup {
+    let mut state = call.shared.state();
     let response = OffsetFetchResponseGroup::default().with_group_id(group.clone());
     let admitted = call.check_top_level().and(state.check_coordinator(&group, call.broker));
+    let admitted =
+        admitted.and_then(|()| match (member, state.groups.get(&group, Instant::now())) {
+            (Some((id, epoch)), Some(group)) => group.check_offset_fetch(&id, epoch),
+            _ => Ok(()),
+        });
     if let (Err(code), GROUP_ERROR_SINCE..) = (admitted, call.version) {
         return response.with_error_code(code);
     }

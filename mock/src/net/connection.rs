@@ -92,15 +92,21 @@ impl Connection {
         let header: RequestHeader = wire::decode(&mut frame, H::header_version(version))?;
         let body: H = wire::decode(&mut frame, version)?;
         let shared = self.shared.clone();
-        let mut call =
-            Call { shared: &shared, broker: self.broker, version, fault: Reaction::default() };
+        let client_id = header.client_id.as_deref().unwrap_or_default();
+        let mut call = Call {
+            shared: &shared,
+            broker: self.broker,
+            version,
+            client_id,
+            fault: Reaction::default(),
+        };
         let subject = body.subject(&call);
         call.fault = shared.admit(Request {
             api,
             version,
             broker: self.broker,
             connection: self.id,
-            client_id: header.client_id.as_deref().unwrap_or_default().to_owned(),
+            client_id: client_id.to_owned(),
             received_at: Instant::now(),
             subject,
         });

@@ -20,12 +20,14 @@ use offsets::Offsets;
 use topics::{Refusal, Topics};
 
 use crate::codes;
+use crate::groups::Groups;
 
 #[derive(Debug)]
 pub(crate) struct State {
     pub brokers: Brokers,
     pub topics: Topics,
     pub coordinators: Coordinators,
+    pub groups: Groups,
     pub offsets: Offsets,
     pub auto_create_topics: bool,
     last_producer_id: i64,
@@ -38,6 +40,7 @@ impl State {
             coordinators: Coordinators::new(brokers.ids()),
             brokers,
             topics: Topics::default(),
+            groups: Groups::default(),
             offsets: Offsets::default(),
             auto_create_topics,
             last_producer_id: 0,
