@@ -3,6 +3,7 @@
 mod connections;
 mod faults;
 mod fetch;
+mod groups;
 mod logs;
 mod other_clients;
 mod requests;

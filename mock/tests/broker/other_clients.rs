@@ -9,10 +9,10 @@ use tokio::process::Command;
 
 use crate::support::*;
 
-const KAFKA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cluster/kafka");
+pub const KAFKA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cluster/kafka");
 const CODECS: [&str; 5] = ["none", "gzip", "snappy", "lz4", "zstd"];
 
-async fn run(program: &str, arguments: &str, input: &str) -> String {
+pub async fn run(program: &str, arguments: &str, input: &str) -> String {
     let mut child = Command::new(program)
         .args(arguments.split(' '))
         .stdin(Stdio::piped())
