@@ -45,6 +45,10 @@ pub enum ErrorKind {
     LogTruncated,
     /// The topic was deleted and created again, and the reset strategy is `None`.
     TopicRecreated,
+    /// The group has not given the partition to this consumer, or has taken it back.
+    NotOwner,
+    /// Another member has joined with this consumer's instance id.
+    Fenced,
     /// A batch is damaged. [`Error::resume_offset`] gives the way past it.
     CorruptBatch,
     /// A response or a decompressed batch is over its limit.
@@ -194,6 +198,10 @@ impl Error {
 
     pub(crate) fn waited_since(&self) -> Option<Instant> {
         self.0.waited_since
+    }
+
+    pub(crate) fn with_detail(self, detail: &str) -> Self {
+        self.edit(|details| details.message = format!("{}: {detail}", details.message))
     }
 
     pub(crate) fn with_advice(self, advice: impl Into<String>) -> Self {

@@ -61,6 +61,11 @@ impl Coordinator {
         *lock(&self.address) = None;
     }
 
+    pub(crate) async fn disconnect(&self) {
+        self.forget();
+        self.link.disconnect().await;
+    }
+
     async fn find(&self) -> Result<Address> {
         if let Some(address) = lock(&self.address).clone() {
             return Ok(address);

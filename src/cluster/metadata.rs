@@ -96,6 +96,13 @@ impl Metadata {
         }
     }
 
+    /// A topic with a passing error counts, with the partitions that it was last seen to have.
+    pub(crate) fn existing_topics(&self) -> impl Iterator<Item = (&Arc<str>, &Topic)> {
+        let exists =
+            |topic: &Topic| matches!(topic.error, None | Some(ErrorCode::LeaderNotAvailable));
+        self.topics.iter().filter(move |(_, topic)| exists(topic))
+    }
+
     pub(crate) fn route(&self, partition: &TopicPartition) -> Result<Route> {
         let route = || {
             let topic = self.topic(&partition.topic)?;

@@ -46,6 +46,7 @@ pub(crate) fn refusal(api: ApiKey, code: ErrorCode) -> Error {
             ErrorKind::Authorization
         }
         UnsupportedVersion | UnsupportedCompressionType => ErrorKind::Unsupported,
+        FencedInstanceId => ErrorKind::Fenced,
         _ => ErrorKind::Broker,
     };
     let error = Error::new(kind, format!("the broker answered {api:?} with {code}"))
@@ -54,6 +55,12 @@ pub(crate) fn refusal(api: ApiKey, code: ErrorCode) -> Error {
     match (api, code) {
         _ if kind == ErrorKind::Authorization => error.with_advice("check the cluster's ACLs"),
         (_, OffsetMetadataTooLarge) => error.with_advice("commit shorter metadata"),
+        (_, FencedInstanceId | UnreleasedInstanceId) => {
+            error.with_advice("another member has this instance id; give each its own")
+        }
+        (_, InvalidSessionTimeout) => {
+            error.with_advice("keep session_timeout within the broker's group.*.session.timeout.ms")
+        }
         (ApiKey::OffsetCommit, UnknownMemberId) => {
             error.with_advice("only its members can commit to a group that has any")
         }

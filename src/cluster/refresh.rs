@@ -31,7 +31,8 @@ struct Interests {
 }
 
 struct Wish {
-    topics: Topics,
+    /// `None` is every topic.
+    topics: Option<Topics>,
     /// The first refresh to have asked for these topics.
     first_round: u64,
 }
@@ -60,10 +61,10 @@ impl Refresher {
 
     async fn refresh(&self, directory: &Directory) -> bool {
         let (round, topics) = self.begin_round();
-        if topics.is_empty() {
+        if topics.as_ref().is_some_and(Topics::is_empty) {
             return true;
         }
-        let outcome = directory.describe(Some(topics.into_iter().collect())).await;
+        let outcome = directory.describe(topics.map(Vec::from_iter)).await;
         let succeeded = outcome.is_ok();
         self.snapshot.send_modify(|snapshot| match outcome {
             Ok(response) => {
@@ -79,11 +80,11 @@ impl Refresher {
         succeeded
     }
 
-    fn begin_round(&self) -> (u64, Topics) {
+    fn begin_round(&self) -> (u64, Option<Topics>) {
         let mut interests = lock(&self.interests);
         interests.rounds_begun += 1;
-        let topics = interests.by_id.values().flat_map(|wish| wish.topics.iter().cloned());
-        (interests.rounds_begun, topics.collect())
+        let wishes: Option<Vec<_>> = interests.by_id.values().map(|w| w.topics.as_ref()).collect();
+        (interests.rounds_begun, wishes.map(|all| all.into_iter().flatten().cloned().collect()))
     }
 }
 
@@ -115,6 +116,11 @@ impl Interest {
 
     /// Replaces the topics that matter, and has them looked up afresh.
     pub(crate) fn set(&self, topics: Topics) {
+        self.set_or_all(Some(topics));
+    }
+
+    /// The same, where `None` is every topic.
+    pub(crate) fn set_or_all(&self, topics: Option<Topics>) {
         let mut interests = lock(&self.refresher.interests);
         let first_round = interests.rounds_begun + 1;
         interests.by_id.insert(self.id, Wish { topics, first_round });

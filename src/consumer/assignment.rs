@@ -65,10 +65,12 @@ impl Consumer {
         })
     }
 
-    /// Gives up all partitions, and commits nothing.
+    /// Gives up all partitions at once, and commits nothing new. A group member leaves in the
+    /// background, after the commits that are queued.
     pub fn unsubscribe(&self) {
         self.shared.update(|state| {
             state.subscriptions.unsubscribe();
+            state.membership.unsubscribe();
             state.wanted_topics.clear();
             state.inbox.forget_assignment(&state.subscriptions);
             self.shared.interest.set(Topics::new());
@@ -94,10 +96,7 @@ impl Consumer {
             state.subscriptions.set_type(SubscriptionType::Manual)?;
             let leaving: BTreeSet<_> =
                 state.subscriptions.assigned().filter(|p| !stays(p)).cloned().collect();
-            if self.shared.config.auto_commit() && state.has_polled {
-                let offsets = state.processed_offsets(|p, is_new| is_new && leaving.contains(p));
-                self.shared.commit_in_background(state, offsets);
-            }
+            state.auto_commit(&self.shared, |partition| leaving.contains(partition));
             state.subscriptions.remove(&leaving);
             add(state, &topics);
             state.inbox.forget_assignment(&state.subscriptions);

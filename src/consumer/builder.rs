@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use gracchus_protocol::records::DecodeOptions;
 
+use super::group::GroupConfig;
 use super::{Consumer, OffsetResetStrategy, Start};
 use crate::cluster::Cluster;
 use crate::runtime::FOREVER;
@@ -25,6 +26,7 @@ pub enum Isolation {
 #[derive(Debug, Clone)]
 pub(super) struct Config {
     pub group: Option<Arc<str>>,
+    pub membership: GroupConfig,
     pub start: Start,
     reset: Option<OffsetResetStrategy>,
     isolation: Isolation,
@@ -46,6 +48,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             group: None,
+            membership: GroupConfig::default(),
             start: Start::default(),
             reset: None,
             isolation: Isolation::default(),
@@ -94,6 +97,7 @@ impl Config {
             ("max_decompressed_bytes", self.decode.max_decompressed_bytes == 0),
             ("stall_timeout", self.stall_timeout.is_some_and(|timeout| timeout.is_zero())),
         ])?;
+        self.membership.check()?;
         self.start.check()
     }
 }
@@ -103,7 +107,7 @@ impl Config {
 #[must_use]
 pub struct ConsumerBuilder {
     cluster: Arc<Cluster>,
-    config: Config,
+    pub(super) config: Config,
 }
 
 impl ConsumerBuilder {
@@ -111,8 +115,8 @@ impl ConsumerBuilder {
         Self { cluster, config: Config::default() }
     }
 
-    /// The group whose offsets are read and committed. A consumer that assigns its own partitions
-    /// commits to the group without joining it.
+    /// The group whose offsets are read and committed, and which a subscription joins. A consumer
+    /// that assigns its own partitions commits to the group without joining it.
     pub fn group(mut self, id: impl AsRef<str>) -> Self {
         self.config.group = Some(id.as_ref().into());
         self
@@ -232,15 +236,20 @@ impl ConsumerBuilder {
         self,
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<Consumer> {
-        let consumer = self.build()?;
-        consumer.assign(partitions)?;
-        Ok(consumer)
+        self.build_with(|consumer| consumer.assign(partitions))
     }
 
     /// A consumer of all partitions of these topics. See [`Consumer::assign_topics`].
     pub fn assign_topics(self, topics: impl IntoIterator<Item: AsRef<str>>) -> Result<Consumer> {
+        self.build_with(|consumer| consumer.assign_topics(topics))
+    }
+
+    pub(super) fn build_with(
+        self,
+        choose: impl FnOnce(&Consumer) -> Result<()>,
+    ) -> Result<Consumer> {
         let consumer = self.build()?;
-        consumer.assign_topics(topics)?;
+        choose(&consumer)?;
         Ok(consumer)
     }
 }

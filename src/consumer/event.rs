@@ -15,11 +15,17 @@ pub enum Event {
     /// These partitions are now the consumer's. None of their records has been handed out yet, so
     /// this is the place to seek.
     Assigned(Vec<TopicPartition>),
+    /// The group is taking these partitions back. No more of their records come, but they can be
+    /// committed until the next poll, so this is the place to finish work on them.
+    Revoking(Vec<TopicPartition>),
+    /// These partitions may have gone to others already. It is too late to commit them, and what
+    /// was not committed is delivered again.
+    Lost(Vec<TopicPartition>),
     /// A position was no longer in the log, and has moved.
     Reset(OffsetReset),
     /// A commit that nobody awaited has failed.
     CommitFailed(Error),
-    /// Some partitions have been out of reach for a second, and are being retried.
+    /// Some partitions, or the group, have been out of reach for a second, and are being retried.
     Outage(Error),
     /// The outage is over.
     Recovered,

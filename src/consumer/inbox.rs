@@ -1,6 +1,6 @@
 //! Events and errors that wait for the next poll.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::subscription_state::Token;
@@ -14,6 +14,7 @@ const MAX_EVENTS: usize = 100_000;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
     Stall,
+    Group,
     Topic(Arc<str>),
     Partition(TopicPartition),
 }
@@ -57,10 +58,31 @@ impl Inbox {
 
     /// Drops what was waiting to be said of an assignment that the application has replaced.
     pub fn forget_assignment(&mut self, subscriptions: &SubscriptionState) {
-        self.errors.retain(|subject, _| !matches!(subject, Subject::Topic(_)));
+        self.forget_subscription();
+        self.retract_revoking();
+        self.retain_assigned(|partition| subscriptions.get(partition).is_ok());
+    }
+
+    pub fn forget_subscription(&mut self) {
+        self.errors.retain(|subject, _| !matches!(subject, Subject::Topic(_) | Subject::Group));
+    }
+
+    pub fn retract_revoking(&mut self) {
+        self.events.retain(|event| !matches!(event, Event::Revoking(_)));
+    }
+
+    /// Takes back the news of partitions that are going again. Gives those that it is too late
+    /// for: the application knows of them, and must hear that they go.
+    pub fn retract_assigned(&mut self, going: &BTreeSet<TopicPartition>) -> Vec<TopicPartition> {
+        let mut known = going.clone();
+        self.retain_assigned(|partition| !known.remove(partition));
+        known.into_iter().collect()
+    }
+
+    fn retain_assigned(&mut self, mut stays: impl FnMut(&TopicPartition) -> bool) {
         self.events.retain_mut(|event| match event {
             Event::Assigned(partitions) => {
-                partitions.retain(|partition| subscriptions.get(partition).is_ok());
+                partitions.retain(&mut stays);
                 !partitions.is_empty()
             }
             _ => true,

@@ -1,5 +1,10 @@
 //! Counters for dashboards and health checks.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::TopicPartition;
+
 /// A consumer's counters at one moment. Totals count from its creation.
 #[derive(Debug, Clone, Default)]
 pub struct Metrics {
@@ -11,6 +16,9 @@ pub struct Metrics {
     pub(super) commits: u64,
     pub(super) commit_failures: u64,
     pub(super) outages: u64,
+    pub(super) rebalances: u64,
+    pub(super) lag: BTreeMap<TopicPartition, i64>,
+    pub(super) since_last_progress: Duration,
 }
 
 impl Metrics {
@@ -47,6 +55,22 @@ impl Metrics {
     /// Commits that failed for at least one partition.
     pub fn commit_failures(&self) -> u64 {
         self.commit_failures
+    }
+
+    /// Assignments that the group has made to this consumer.
+    pub fn rebalances(&self) -> u64 {
+        self.rebalances
+    }
+
+    /// The [lag](crate::Consumer::lag) of each assigned partition for which it is known.
+    pub fn lag(&self) -> &BTreeMap<TopicPartition, i64> {
+        &self.lag
+    }
+
+    /// How long ago the application last took up new records, or a fetch found it to have none
+    /// left. It grows during an outage or when the application is stuck, but not on a quiet topic.
+    pub fn since_last_progress(&self) -> Duration {
+        self.since_last_progress
     }
 
     /// Outages that lasted long enough to be an [event](crate::Event::Outage).

@@ -6,6 +6,7 @@ mod builder;
 mod commits;
 mod event;
 mod fetch;
+mod group;
 mod inbox;
 mod metrics;
 mod poll;
@@ -25,6 +26,7 @@ pub use builder::{ConsumerBuilder, Isolation};
 pub use commits::Commit;
 use commits::Commits;
 pub use event::{Event, OffsetReset, ResetCause};
+pub use group::{GroupMember, GroupProtocol};
 pub use metrics::Metrics;
 pub use record::{Header, Headers, OwnedRecord, Record, TimestampType};
 pub use start::{OffsetResetStrategy, Start};
@@ -36,7 +38,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::Result;
 use crate::cluster::Cluster;
-use crate::runtime::Task;
+use crate::runtime::{Task, now};
 
 /// Reads records from a set of partitions. It comes from
 /// [`Client::consumer`](crate::Client::consumer).
@@ -61,6 +63,9 @@ impl Consumer {
         if let Some(queue) = queue {
             tasks.push(shared.spawn("commit", commits::send_in_order(shared.clone(), queue)));
         }
+        if let Some(group) = shared.config.group.clone() {
+            tasks.push(shared.spawn("group", group::run(shared.clone(), group)));
+        }
         if shared.config.auto_commit() {
             tasks.push(shared.spawn("auto-commit", commits::auto_commit(shared.clone())));
         }
@@ -76,18 +81,30 @@ impl Consumer {
     /// A snapshot of the consumer's counters.
     pub fn metrics(&self) -> Metrics {
         let state = self.shared.lock();
-        Metrics { buffered_bytes: state.brokers.buffered_bytes(), ..state.metrics.clone() }
+        let read_committed = self.shared.config.read_committed();
+        let lag = state
+            .subscriptions
+            .partitions()
+            .filter_map(|(partition, state)| Some((partition.clone(), state.lag(read_committed)?)));
+        Metrics {
+            buffered_bytes: state.brokers.buffered_bytes(),
+            lag: lag.collect(),
+            since_last_progress: now() - state.last_progress,
+            ..state.metrics.clone()
+        }
     }
 
     /// Finishes the commits under way and, with auto-commit, commits all that was handed out.
-    /// Use [`give_back`](Self::give_back) first if some of that was not handled.
+    /// Then it leaves the group. Use [`give_back`](Self::give_back) first if some of that was not handled.
     ///
     /// It ends within the close timeout whatever the cluster does, and fails if a commit has not
     /// been confirmed. Cancelling it is like dropping the consumer: a commit that was already sent
     /// may still be stored.
     pub async fn close(mut self) -> Result<()> {
         let deadline = Instant::now() + self.shared.config.close_timeout;
+        self.shared.begin_close();
         let committed = self.shared.finish_commits(deadline).await;
+        self.shared.leave_group(deadline).await;
         self.tasks.clear();
         let _ = timeout_at(deadline, fetch::close_sessions(&self.shared)).await;
         committed

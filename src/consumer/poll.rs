@@ -37,7 +37,11 @@ impl Consumer {
     ///
     /// It is safe to cancel, as in `select!`: no record is lost.
     pub async fn poll(&mut self) -> Result<Event> {
-        self.reader.next(&self.shared, self.shared.config.max_poll_records).await
+        let event = self.reader.next(&self.shared, self.shared.config.max_poll_records).await?;
+        if let Event::CommitFailed(_) = event {
+            self.shared.lock().unseen_commit_failure = None;
+        }
+        Ok(event)
     }
 
     /// Like [`poll`](Self::poll), but passes over events other than records. It gives `None` only
@@ -90,7 +94,10 @@ impl Reader {
                         vigil.end();
                     });
                 }
-                Step::Wait => deliverable.await,
+                Step::Wait => {
+                    let _waiting = Waiting::begin(shared);
+                    deliverable.await;
+                }
             }
         }
     }
@@ -98,16 +105,24 @@ impl Reader {
     fn step(&mut self, shared: &Shared, state: &mut State, limit: usize) -> Result<Step> {
         state.has_polled = true;
         state.buffers.mark_processed(&mut state.subscriptions);
+        if state.note_poll() {
+            shared.wake_all();
+        }
         if let Some(error) = &state.fatal {
             return Err(error.clone());
         }
         if let Some(event) = state.inbox.next_event() {
+            if let Event::Revoking(_) = event {
+                state.note_revoking_seen();
+            }
             return Ok(Step::Deliver(event));
         }
+        if let Some(error) = &state.membership.expelled {
+            return Err(error.clone());
+        }
         if state.subscriptions.subscription_type() == SubscriptionType::None {
-            return Err(
-                Error::usage("the consumer has nothing to read").with_advice("assign first")
-            );
+            return Err(Error::usage("the consumer has nothing to read")
+                .with_advice("assign or subscribe first"));
         }
         if !self.records_are_due {
             self.take_error(state)?;
@@ -133,11 +148,30 @@ impl Reader {
     }
 }
 
+/// Shows the group that an application which waits for records is not stuck.
+struct Waiting<'a>(&'a Shared);
+
+impl<'a> Waiting<'a> {
+    fn begin(shared: &'a Shared) -> Self {
+        shared.lock().membership.waiting_in_poll = true;
+        Self(shared)
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.lock().membership.waiting_in_poll = false;
+    }
+}
+
 /// Does a job and files its result. Tells whether that made records ready.
 fn decode(shared: &Shared, job: DecodeJob) -> bool {
     let done = job.run(shared.config.decode);
     let mut guard = shared.lock();
     let state = &mut *guard;
+    if done.is_ok() {
+        state.last_progress = now();
+    }
     match state.buffers.finish(done, &mut state.subscriptions) {
         Filed::Records => return true,
         Filed::Nothing => return false,

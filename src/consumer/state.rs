@@ -13,11 +13,12 @@ use super::assignment::WantedTopics;
 use super::builder::Config;
 use super::commits::Commits;
 use super::fetch::{Brokers, Buffers};
+use super::group::Membership;
 use super::inbox::Inbox;
 use super::subscription_state::Token;
 use super::{Metrics, SubscriptionState};
 use crate::cluster::{Backoff, Cluster, Interest, Topics};
-use crate::runtime::{Task, lock};
+use crate::runtime::{Task, lock, now};
 use crate::{Error, Result, TopicPartition};
 
 pub(super) struct Shared {
@@ -34,6 +35,8 @@ pub(super) struct Shared {
     pub changed: Notify,
     /// Wakes the task that finds leaders and positions.
     pub review: Notify,
+    /// Wakes the group member.
+    pub group_changed: Notify,
 }
 
 pub(super) struct State {
@@ -41,10 +44,12 @@ pub(super) struct State {
     pub wanted_topics: WantedTopics,
     /// Those whose metadata the next review is to dispute.
     pub disputed_topics: Topics,
+    pub membership: Membership,
     pub buffers: Buffers,
     pub brokers: Brokers,
     pub inbox: Inbox,
     pub metrics: Metrics,
+    pub last_progress: Instant,
     /// Auto-commit waits for the first poll, so that merely making a consumer moves no group.
     pub has_polled: bool,
     /// The last failure of a commit that nobody awaited, until a later commit succeeds.
@@ -59,10 +64,12 @@ impl Shared {
             subscriptions: SubscriptionState::new(config.reset()),
             wanted_topics: WantedTopics::default(),
             disputed_topics: Topics::new(),
+            membership: Membership::default(),
             buffers: Buffers::default(),
             brokers: Brokers::new(config.memory_budget),
             inbox: Inbox::default(),
             metrics: Metrics::default(),
+            last_progress: now(),
             has_polled: false,
             unseen_commit_failure: None,
             fatal: None,
@@ -77,6 +84,7 @@ impl Shared {
             deliverable: Notify::new(),
             changed: Notify::new(),
             review: Notify::new(),
+            group_changed: Notify::new(),
         }
     }
 
@@ -99,6 +107,7 @@ impl Shared {
         self.deliverable.notify_waiters();
         self.changed.notify_waiters();
         self.review.notify_one();
+        self.group_changed.notify_one();
     }
 
     /// Waits until `check` has an answer, or a background task dies.

@@ -40,6 +40,11 @@ impl Link {
         })
     }
 
+    /// For when a request that was given up on would hold up the next.
+    pub(crate) async fn disconnect(&self) {
+        *self.connection.lock().await = None;
+    }
+
     async fn connect(&self, to: &Address) -> Result<Arc<Connection>> {
         let mut slot = self.connection.lock().await;
         let connection = match slot.take() {

@@ -55,7 +55,8 @@ impl Consumer {
     }
 
     /// Like [`commit`](Self::commit), for offsets of your choice: each is the next record to read.
-    /// They may be lower than before, need not be of assigned partitions, and move no position.
+    /// They may be lower than before, and move no position. A group member can commit only
+    /// partitions that it owns.
     pub fn commit_offsets(
         &self,
         offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<CommittedOffset>)>,
@@ -116,11 +117,16 @@ fn no_group() -> Error {
 }
 
 impl State {
+    /// Queues what auto-commit owes for partitions that are about to be given up.
+    pub(super) fn auto_commit(&mut self, shared: &Shared, going: impl Fn(&TopicPartition) -> bool) {
+        if shared.config.auto_commit() && self.has_polled {
+            let offsets = self.processed_offsets(|partition, is_new| is_new && going(partition));
+            shared.commit_in_background(self, offsets);
+        }
+    }
+
     /// `include` gets each partition, and whether its processed offset is yet to be committed.
-    pub(super) fn processed_offsets(
-        &self,
-        include: impl Fn(&TopicPartition, bool) -> bool,
-    ) -> Offsets {
+    fn processed_offsets(&self, include: impl Fn(&TopicPartition, bool) -> bool) -> Offsets {
         let offsets = self.subscriptions.partitions().filter_map(|(partition, state)| {
             let processed = state.processed_position()?;
             include(partition, !state.is_committed()).then(|| (partition.clone(), processed.into()))
@@ -165,12 +171,17 @@ impl Shared {
         }
         if let Some(commits) = &self.commits {
             // If the task has ended, the dropped reply says so.
-            drop(commits.queue.send(Pending::new(offsets, owners, deadline, reply)));
+            drop(
+                commits.queue.send(
+                    Pending::new(offsets, owners, deadline, reply)
+                        .made_as_member(state.membership.is_subscribed()),
+                ),
+            );
         }
     }
 
     /// Commits with nobody waiting. A failure becomes an event.
-    pub(super) fn commit_in_background(&self, state: &mut State, offsets: Offsets) {
+    fn commit_in_background(&self, state: &mut State, offsets: Offsets) {
         self.send(state, offsets, self.api_deadline(), oneshot::channel().0);
     }
 
@@ -188,10 +199,6 @@ impl Shared {
         }
         let last = {
             let mut state = self.lock();
-            state
-                .subscriptions
-                .partitions_mut()
-                .for_each(|(_, partition)| partition.mark_processed());
             let due = self.config.auto_commit() && state.has_polled;
             let offsets = state.processed_offsets(|_, is_new| due && is_new);
             self.enqueue(&mut state, offsets, deadline.into_std())

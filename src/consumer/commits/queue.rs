@@ -15,6 +15,7 @@ pub(in crate::consumer) struct Pending<Reply> {
     failures: Vec<Error>,
     /// The partitions that were assigned when the call was made.
     pub(super) owners: BTreeMap<TopicPartition, Token>,
+    as_member: bool,
     deadline: Instant,
     pub(super) reply: Reply,
 }
@@ -31,9 +32,14 @@ impl<Reply> Pending<Reply> {
             confirmed: Offsets::new(),
             failures: Vec::new(),
             owners,
+            as_member: false,
             deadline,
             reply,
         }
+    }
+
+    pub fn made_as_member(self, as_member: bool) -> Self {
+        Self { as_member, ..self }
     }
 
     pub(super) fn result(&self) -> Result<()> {
@@ -49,6 +55,7 @@ impl<Reply> Pending<Reply> {
 pub(super) struct Flight {
     pub offsets: Offsets,
     pub deadline: Instant,
+    pub as_member: bool,
     calls: usize,
 }
 
@@ -66,12 +73,34 @@ impl<Reply> CommitQueue<Reply> {
         self.calls.push_back(call);
     }
 
+    /// Fails a member's offsets whose ownership has ended, even if the partition has come back:
+    /// another member may have committed a later offset meanwhile.
+    pub fn refuse_unowned(&mut self, still_owns: impl Fn(&TopicPartition, Token) -> bool) {
+        for Pending { unconfirmed, owners, failures, .. } in
+            self.calls.iter_mut().filter(|c| c.as_member)
+        {
+            unconfirmed.retain(|partition, own| {
+                let owned =
+                    owners.get(partition).is_some_and(|token| still_owns(partition, *token));
+                if !owned {
+                    let message = "cannot commit: this member does not own the partition";
+                    let error = Error::new(ErrorKind::NotOwner, message);
+                    failures.push(error.with_partition(partition).with_offset(own.offset));
+                }
+                owned
+            });
+        }
+    }
+
     /// Merges the waiting calls. The latest wins, not the highest offset: rewinds are legal.
     /// Metadata can be refused, so a call that has some shares its fate with no other.
     pub fn next_flight(&self) -> Option<Flight> {
         let first = self.calls.front()?;
-        let calls = self.calls.iter().take_while(|call| !call.has_metadata()).count().max(1);
-        let mut flight = Flight { offsets: Offsets::new(), deadline: first.deadline, calls };
+        let as_member = first.as_member;
+        let merges = |call: &&Pending<Reply>| call.as_member == as_member && !call.has_metadata();
+        let calls = self.calls.iter().take_while(merges).count().max(1);
+        let mut flight =
+            Flight { offsets: Offsets::new(), deadline: first.deadline, as_member, calls };
         for call in self.calls.iter().take(calls) {
             flight.offsets.extend(call.unconfirmed.clone());
         }

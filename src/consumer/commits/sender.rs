@@ -13,7 +13,7 @@ use crate::cluster::{Coordinator, PROPAGATION_GRACE, by_partition, policy};
 use crate::consumer::Event;
 use crate::consumer::state::Shared;
 use crate::runtime::{now, sleep_until};
-use crate::{Error, ErrorKind, Result, TopicPartition};
+use crate::{Error, ErrorKind, GroupMember, Result, TopicPartition};
 
 pub(in crate::consumer) async fn send_in_order(shared: Arc<Shared>, mut queued: Queued) {
     let Some(commits) = &shared.commits else { return };
@@ -24,6 +24,11 @@ pub(in crate::consumer) async fn send_in_order(shared: Arc<Shared>, mut queued: 
         while let Ok(call) = queued.try_recv() {
             queue.push(call);
         }
+        let member = {
+            let membership = &shared.lock().membership;
+            queue.refuse_unowned(|partition, token| membership.still_owns(partition, token));
+            membership.member.clone()
+        };
         while let Some(call) = queue.pop_finished(now()) {
             shared.report(call);
         }
@@ -35,9 +40,13 @@ pub(in crate::consumer) async fn send_in_order(shared: Arc<Shared>, mut queued: 
             continue;
         };
 
+        let member = member.filter(|_| flight.as_member);
+
         // A request that is given up on stays ahead of the next one on the connection.
-        let sending =
-            timeout_at(flight.deadline.into(), send(&commits.coordinator, &flight.offsets));
+        let sending = timeout_at(
+            flight.deadline.into(),
+            send(&commits.coordinator, member.as_ref(), &flight.offsets),
+        );
         let Ok(answer) = sending.await else { continue };
         let is_unknown = |code: &Option<_>| *code == Some(ErrorCode::UnknownTopicOrPartition);
         let any_unknown = answer.as_ref().is_ok_and(|codes| codes.values().any(is_unknown));
@@ -49,7 +58,12 @@ pub(in crate::consumer) async fn send_in_order(shared: Arc<Shared>, mut queued: 
                 Some(None) => Ok(()),
                 // Retrying until the deadline would hold up every later commit.
                 Some(code) if is_unknown(code) && unknown_for_long => Err(unknown_partition()),
-                Some(Some(code)) => Err(commits.coordinator.refusal(ApiKey::OffsetCommit, *code)),
+                Some(Some(code)) => {
+                    let error = commits.coordinator.refusal(ApiKey::OffsetCommit, *code);
+                    Err(member
+                        .iter()
+                        .fold(error, |error, member| shared.judge_refusal(error, member)))
+                }
                 None => Err(policy::omission(ApiKey::OffsetCommit)),
             }
         });
@@ -70,6 +84,7 @@ fn unknown_partition() -> Error {
 
 async fn send(
     coordinator: &Coordinator,
+    member: Option<&GroupMember>,
     offsets: &Offsets,
 ) -> Result<BTreeMap<TopicPartition, Option<ErrorCode>>> {
     let topics = Topic::group(offsets.iter().map(|(partition, committed)| {
@@ -81,12 +96,35 @@ async fn send(
         };
         (&partition.topic, commit)
     }));
-    let request = OffsetCommitRequest { group: &coordinator.group, member: None, topics };
+    let member = member.map(GroupMember::on_the_wire);
+    let request = OffsetCommitRequest { group: &coordinator.group, member, topics };
     let outcomes = by_partition(coordinator.call(&request).await?, |outcome| outcome.partition);
     Ok(outcomes.into_iter().map(|(partition, outcome)| (partition, outcome.error)).collect())
 }
 
 impl Shared {
+    /// A commit that crossed a rebalance is retried in the new generation. Whether the member is
+    /// still in the group is for a heartbeat to find out, so a refusal never loses partitions.
+    fn judge_refusal(&self, error: Error, sent_as: &GroupMember) -> Error {
+        use ErrorCode::*;
+        let Some(
+            code @ (RebalanceInProgress | IllegalGeneration | UnknownMemberId | StaleMemberEpoch
+            | FencedMemberEpoch),
+        ) = error.error_code()
+        else {
+            return error;
+        };
+        let membership = &mut self.lock().membership;
+        membership.heartbeat_due = true;
+        self.group_changed.notify_one();
+        let overtaken = membership.joining || membership.member.as_ref() != Some(sent_as);
+        if overtaken || code == StaleMemberEpoch {
+            return error.retriable(true);
+        }
+        let error = error.escalate(ErrorKind::NotOwner, "the group has moved on");
+        error.with_advice("the records since the last commit may be delivered again")
+    }
+
     fn report(&self, call: Pending<Reply>) {
         let result = call.result();
         let mut state = self.lock();
@@ -104,6 +142,7 @@ impl Shared {
             state.unseen_commit_failure = None;
         }
         drop(state);
+        self.group_changed.notify_one();
         if let Err(Err(unheard)) = call.reply.send(result) {
             self.report_unheard(unheard);
         }

@@ -68,6 +68,10 @@ impl Buffers {
         queue.fetched.push_back(fetched);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.queues.is_empty()
+    }
+
     pub fn holds(&self, partition: &TopicPartition, token: Token) -> bool {
         self.queues.get(partition).is_some_and(|queue| queue.token == token)
     }

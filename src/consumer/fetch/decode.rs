@@ -40,6 +40,12 @@ impl DecodeJob {
     }
 }
 
+impl Decoded {
+    pub fn is_ok(&self) -> bool {
+        self.block.is_ok()
+    }
+}
+
 pub(super) fn unreadable(partition: &TopicPartition, cause: BatchError) -> Error {
     let skip = format!("seek to offset {} to skip it", cause.resume_offset);
     let (kind, advice) = match &cause.fault {

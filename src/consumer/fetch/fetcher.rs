@@ -138,6 +138,9 @@ impl Fetcher {
         let mut state = shared.lock();
         arrivals.into_iter().for_each(|arrival| delivery.apply(&mut state, arrival));
         self.session.wanted().iter().for_each(|wanted| delivery.recovered(&mut state, wanted));
+        if state.buffers.is_empty() && !delivery.effects.needs_review {
+            state.last_progress = now;
+        }
         state.metrics.fetches += 1;
         state.metrics.fetched_bytes += received as u64;
         state.brokers.note_session(self.broker, response.session_id.map(|id| (from, id)));

@@ -44,7 +44,7 @@ impl State {
                 continue;
             };
             has_partitions = true;
-            if state.is_paused() {
+            if state.is_withheld() {
                 max_wait = max_wait.min(WAIT_DURING_PAUSE);
             } else if let Some(at) = state.health.waits_until(now) {
                 max_wait = max_wait.min(at - now + Duration::from_millis(1));

@@ -25,9 +25,10 @@ impl OutageWatch {
         stall_timeout: Option<Duration>,
         now: Instant,
     ) -> Option<Instant> {
-        let partitions = state.subscriptions.partitions().filter(|(_, state)| !state.is_paused());
+        let partitions = state.subscriptions.partitions().filter(|(_, state)| !state.is_withheld());
         let healths = partitions.map(|(_, state)| &state.health);
         let healths = healths.chain(state.wanted_topics.values().map(|topic| &topic.health));
+        let healths = healths.chain([&state.membership.health]);
         let oldest = healths.filter_map(|health| health.outage()).min_by_key(|(since, _)| *since);
         let Some((since, cause)) = oldest.map(|(since, cause)| (since, cause.clone())) else {
             if std::mem::take(self).end(state) {

@@ -78,6 +78,14 @@ impl State {
 
         let needs_metadata = !unrouted.is_empty();
         for (partition, token, error) in unrouted {
+            // A group takes a deleted topic back by itself.
+            let unknown =
+                matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
+            let error = if unknown && self.membership.is_subscribed() {
+                error.retriable(true)
+            } else {
+                error
+            };
             if !usable.is_ok_and(|metadata| self.forget_if_gone(&partition, metadata)) {
                 self.fail(&partition, token, error, now, &shared.cluster.backoff);
             }

@@ -124,6 +124,9 @@ pub struct TopicPartitionState {
     phase: Phase,
     token: Token,
     paused: bool,
+    /// Its topic has been dropped from the subscription, and the group has yet to take it back.
+    unwanted: bool,
+    revoking: bool,
     reset_strategy: OffsetResetStrategy,
 
     /// The next offset to request. It runs ahead of the position, and is disposable.
@@ -217,6 +220,8 @@ impl TopicPartitionState {
             phase: start,
             token: Token { ownership, run: 0, fetch: 0 },
             paused: false,
+            unwanted: false,
+            revoking: false,
             reset_strategy,
             fetch_offset: 0,
             processed: None,
@@ -265,7 +270,28 @@ impl TopicPartitionState {
     }
 
     pub(in crate::consumer) fn is_fetchable(&self) -> bool {
-        matches!(self.phase, Phase::Fetching(_)) && !self.paused
+        matches!(self.phase, Phase::Fetching(_)) && !self.is_withheld()
+    }
+
+    /// Whether the application or the group holds the partition back.
+    pub(in crate::consumer) fn is_withheld(&self) -> bool {
+        self.paused || self.unwanted || self.revoking
+    }
+
+    pub(in crate::consumer) fn set_unwanted(&mut self, unwanted: bool) {
+        if unwanted != std::mem::replace(&mut self.unwanted, unwanted) {
+            self.health.forget_outage();
+            self.rewind();
+        }
+    }
+
+    pub(in crate::consumer) fn begin_revoking(&mut self) {
+        self.revoking = true;
+        self.rewind();
+    }
+
+    pub(in crate::consumer) fn has_commits_under_way(&self) -> bool {
+        self.commits_under_way > 0
     }
 
     pub(in crate::consumer) fn lag(&self, read_committed: bool) -> Option<i64> {

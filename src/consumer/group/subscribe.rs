@@ -1,0 +1,155 @@
+//! Subscribing, and what a subscription covers.
+
+use std::sync::Arc;
+
+use regex_lite::Regex;
+
+use super::{GroupMember, GroupProtocol};
+use crate::cluster::{Metadata, Topics};
+use crate::consumer::assignment::checked_topics;
+use crate::{Consumer, ConsumerBuilder, Error, Result, Start, SubscriptionType};
+
+#[derive(Debug, Clone)]
+pub(super) enum Subscription {
+    Topics(Topics),
+    Pattern(Arc<Regex>),
+    BrokerPattern(Arc<str>),
+}
+
+impl PartialEq for Subscription {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Topics(a), Self::Topics(b)) => a == b,
+            (Self::Pattern(a), Self::Pattern(b)) => a.as_str() == b.as_str(),
+            (Self::BrokerPattern(a), Self::BrokerPattern(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Subscription {
+    fn pattern(pattern: &str) -> Result<Self> {
+        let invalid = |cause| Error::usage(format!("{pattern:?} is not a valid pattern: {cause}"));
+        // Checked alone first, since the brackets around it could mend "a)(b".
+        Regex::new(pattern).map_err(invalid)?;
+        Ok(Self::Pattern(Arc::new(Regex::new(&format!("^(?:{pattern})$")).map_err(invalid)?)))
+    }
+
+    fn kind(&self) -> SubscriptionType {
+        match self {
+            Self::Topics(_) => SubscriptionType::Topics,
+            Self::Pattern(_) => SubscriptionType::Pattern,
+            Self::BrokerPattern(_) => SubscriptionType::BrokerPattern,
+        }
+    }
+
+    /// Only the broker can tell what its pattern covers.
+    pub fn covers(&self, topic: &str) -> bool {
+        match self {
+            Self::Topics(topics) => topics.contains(topic),
+            Self::Pattern(pattern) => pattern.is_match(topic),
+            Self::BrokerPattern(_) => true,
+        }
+    }
+
+    /// The topics to name to the group.
+    pub fn topics(&self, metadata: &Metadata) -> Topics {
+        match self {
+            Self::Topics(topics) => topics.clone(),
+            Self::Pattern(pattern) => {
+                let matching =
+                    metadata.existing_topics().filter(|(name, _)| pattern.is_match(name));
+                matching
+                    .filter(|(_, topic)| !topic.internal)
+                    .map(|(name, _)| name.clone())
+                    .collect()
+            }
+            Self::BrokerPattern(_) => Topics::new(),
+        }
+    }
+}
+
+impl Consumer {
+    /// Joins the consumer's group, to read a share of these topics' partitions.
+    ///
+    /// Calling it again replaces the topics, and those that are dropped stop delivering at once.
+    /// A topic that does not exist yet is waited for. No topics at all is
+    /// [`unsubscribe`](Self::unsubscribe).
+    pub fn subscribe(&self, topics: impl IntoIterator<Item: AsRef<str>>) -> Result<()> {
+        let topics = checked_topics(topics)?;
+        if topics.is_empty() {
+            self.unsubscribe();
+            return Ok(());
+        }
+        self.set_subscription(Subscription::Topics(topics))
+    }
+
+    /// Like [`subscribe`](Self::subscribe), for every topic whose whole name matches a regular
+    /// expression, now or later. Kafka's internal topics never match.
+    pub fn subscribe_pattern(&self, pattern: impl AsRef<str>) -> Result<()> {
+        self.set_subscription(Subscription::pattern(pattern.as_ref())?)
+    }
+
+    /// Like [`subscribe_pattern`](Self::subscribe_pattern), but the broker does the matching, in
+    /// RE2 syntax. It needs [`GroupProtocol::Consumer`]. A poll reports a pattern that is refused.
+    pub fn subscribe_broker_pattern(&self, pattern: impl AsRef<str>) -> Result<()> {
+        if self.shared.config.membership.protocol != GroupProtocol::Consumer {
+            return Err(Error::config(
+                "only GroupProtocol::Consumer lets the broker match a pattern",
+            )
+            .with_advice("choose it, or use subscribe_pattern"));
+        }
+        if pattern.as_ref().is_empty() {
+            return Err(Error::usage("the pattern is empty"));
+        }
+        self.set_subscription(Subscription::BrokerPattern(pattern.as_ref().into()))
+    }
+
+    /// Who the consumer is in its group, once it has joined.
+    pub fn group_member(&self) -> Option<GroupMember> {
+        self.shared.lock().membership.member.clone()
+    }
+
+    fn set_subscription(&self, subscription: Subscription) -> Result<()> {
+        let config = &self.shared.config;
+        if config.group.is_none() {
+            return Err(Error::config("subscribing needs a group")
+                .with_advice("give the consumer one, or use assign_topics"));
+        }
+        if config.start != Start::Committed {
+            let message = "a start other than Committed would rewind the group at every rebalance";
+            return Err(Error::config(message).with_advice(
+                "assign the partitions yourself, seek on Event::Assigned, or reset the group's offsets",
+            ));
+        }
+        self.shared.update(|state| {
+            state.subscriptions.set_type(subscription.kind())?;
+            for (partition, assigned) in state.subscriptions.partitions_mut() {
+                assigned.set_unwanted(!subscription.covers(partition.topic()));
+            }
+            if state.membership.expelled.take().is_some() {
+                state.membership.session += 1;
+            }
+            state.inbox.forget_subscription();
+            state.membership.subscription = Some(subscription);
+            Ok(())
+        })
+    }
+}
+
+impl ConsumerBuilder {
+    /// A member of the group that reads these topics. See [`Consumer::subscribe`].
+    pub fn subscribe(self, topics: impl IntoIterator<Item: AsRef<str>>) -> Result<Consumer> {
+        self.build_with(|consumer| consumer.subscribe(topics))
+    }
+
+    /// A member of the group that reads all matching topics. See [`Consumer::subscribe_pattern`].
+    pub fn subscribe_pattern(self, pattern: impl AsRef<str>) -> Result<Consumer> {
+        self.build_with(|consumer| consumer.subscribe_pattern(pattern))
+    }
+
+    /// The same, matched by the broker. See [`Consumer::subscribe_broker_pattern`].
+    pub fn subscribe_broker_pattern(self, pattern: impl AsRef<str>) -> Result<Consumer> {
+        self.build_with(|consumer| consumer.subscribe_broker_pattern(pattern))
+    }
+}
