@@ -29,6 +29,8 @@ pub(super) struct Classic {
     last_assigned: Option<(Partitions, i32)>,
     next_heartbeat: Instant,
     rebalance_due: bool,
+    /// How many rebalances in a row another has overtaken.
+    times_overtaken: u32,
 }
 
 /// What a finished rebalance was based on. A change to any of it calls for another.
@@ -49,6 +51,7 @@ impl Classic {
             last_assigned: None,
             next_heartbeat: now(),
             rebalance_due: false,
+            times_overtaken: 0,
         }
     }
 
@@ -69,7 +72,7 @@ impl Classic {
                     if error.error_code() == Some(ErrorCode::FencedInstanceId) {
                         self.member_id.clear();
                     }
-                    return error;
+                    return explain(error, context.config());
                 }
             };
             sleep_until(Some(retry_at)).await;
@@ -93,6 +96,7 @@ impl Classic {
             never = lease_keeper => match never {},
         };
         let Some(generation) = generation else { return Ok(()) };
+        self.times_overtaken = 0;
 
         let revoked = &shared.lock().owned() - &generation.assigned;
         context.update(|state| {
@@ -261,8 +265,9 @@ impl Classic {
     }
 
     /// Pauses, so that a coordinator that keeps saying so cannot make us spin.
-    async fn overtaken<T>(&self, context: &Context) -> Option<T> {
-        sleep(context.shared.cluster.backoff.delay(0)).await;
+    async fn overtaken<T>(&mut self, context: &Context) -> Option<T> {
+        sleep(context.shared.cluster.backoff.delay(self.times_overtaken)).await;
+        self.times_overtaken = self.times_overtaken.saturating_add(1);
         None
     }
 
@@ -282,4 +287,13 @@ impl Classic {
         let refused = via.call(&request).await?;
         refused.map_or(Ok(()), |code| Err(via.refusal(ApiKey::LeaveGroup, code)))
     }
+}
+
+fn explain(error: Error, config: &GroupConfig) -> Error {
+    if error.kind() != ErrorKind::Unsupported || config.instance_id.is_none() {
+        return error;
+    }
+    error
+        .escalate(ErrorKind::Unsupported, "this cluster lacks static membership")
+        .with_advice("set no instance_id, or use Kafka 2.3 or later")
 }
