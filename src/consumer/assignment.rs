@@ -70,7 +70,8 @@ impl Consumer {
     pub fn unsubscribe(&self) {
         self.shared.update(|state| {
             state.subscriptions.unsubscribe();
-            state.membership.unsubscribe();
+            let last_commits = self.shared.mark_commit_queue(state);
+            state.membership.unsubscribe(last_commits);
             state.wanted_topics.clear();
             state.inbox.forget_assignment(&state.subscriptions);
             self.shared.interest.set(Topics::new());

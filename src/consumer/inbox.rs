@@ -89,6 +89,14 @@ impl Inbox {
         });
     }
 
+    /// The partitions whose [`Event::Lost`] the application has yet to see.
+    pub fn unseen_losses(&self) -> impl Iterator<Item = &TopicPartition> {
+        self.events.iter().flat_map(|event| match event {
+            Event::Lost(partitions) => &partitions[..],
+            _ => &[],
+        })
+    }
+
     pub fn next_event(&mut self) -> Option<Event> {
         self.events.pop_front()
     }

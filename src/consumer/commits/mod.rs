@@ -51,7 +51,8 @@ impl Consumer {
         let mut state = self.shared.lock();
         state.subscriptions.partitions_mut().for_each(|(_, partition)| partition.mark_processed());
         let offsets = state.processed_offsets(|_, _| true);
-        self.shared.enqueue(&mut state, offsets, self.shared.api_deadline())
+        let lost = state.lost_unawares(|_| true);
+        self.shared.enqueue(&mut state, offsets, &lost, self.shared.api_deadline())
     }
 
     /// Like [`commit`](Self::commit), for offsets of your choice: each is the next record to read.
@@ -63,9 +64,11 @@ impl Consumer {
     ) -> Commit {
         let offsets =
             offsets.into_iter().map(|(partition, offset)| checked(partition, offset.into()));
-        match offsets.collect() {
+        match offsets.collect::<Result<Offsets>>() {
             Ok(offsets) => {
-                self.shared.enqueue(&mut self.shared.lock(), offsets, self.shared.api_deadline())
+                let mut state = self.shared.lock();
+                let lost = state.lost_unawares(|partition| offsets.contains_key(partition));
+                self.shared.enqueue(&mut state, offsets, &lost, self.shared.api_deadline())
             }
             Err(error) => Commit::refused(&self.shared, error),
         }
@@ -125,6 +128,13 @@ impl State {
         }
     }
 
+    /// Until the application has seen a loss, its commits speak of the ownership that has ended,
+    /// even if the partition has come back since.
+    fn lost_unawares(&self, include: impl Fn(&TopicPartition) -> bool) -> BTreeSet<TopicPartition> {
+        let lost = self.inbox.unseen_losses().filter(|_| self.membership.is_subscribed());
+        lost.filter(|partition| include(partition)).cloned().collect()
+    }
+
     /// `include` gets each partition, and whether its processed offset is yet to be committed.
     fn processed_offsets(&self, include: impl Fn(&TopicPartition, bool) -> bool) -> Offsets {
         let offsets = self.subscriptions.partitions().filter_map(|(partition, state)| {
@@ -145,13 +155,14 @@ impl Shared {
         self: &Arc<Self>,
         state: &mut State,
         offsets: Offsets,
+        lost: &BTreeSet<TopicPartition>,
         deadline: std::time::Instant,
     ) -> Commit {
         let (reply, result) = oneshot::channel();
         if self.commits.is_none() {
             return Commit::refused(self, no_group());
         }
-        self.send(state, offsets, deadline, reply);
+        self.send(state, offsets, lost, deadline, reply);
         Commit::new(self, result)
     }
 
@@ -159,11 +170,12 @@ impl Shared {
         &self,
         state: &mut State,
         offsets: Offsets,
+        lost: &BTreeSet<TopicPartition>,
         deadline: std::time::Instant,
         reply: Reply,
     ) {
         let mut owners = BTreeMap::new();
-        for partition in offsets.keys() {
+        for partition in offsets.keys().filter(|partition| !lost.contains(partition)) {
             if let Ok(assigned) = state.subscriptions.get_mut(partition) {
                 assigned.commit_began();
                 owners.insert(partition.clone(), assigned.token());
@@ -174,7 +186,8 @@ impl Shared {
             drop(
                 commits.queue.send(
                     Pending::new(offsets, owners, deadline, reply)
-                        .made_as_member(state.membership.is_subscribed()),
+                        .made_as_member(state.membership.is_subscribed())
+                        .refusing(lost),
                 ),
             );
         }
@@ -182,14 +195,20 @@ impl Shared {
 
     /// Commits with nobody waiting. A failure becomes an event.
     fn commit_in_background(&self, state: &mut State, offsets: Offsets) {
-        self.send(state, offsets, self.api_deadline(), oneshot::channel().0);
+        self.send(state, offsets, &BTreeSet::new(), self.api_deadline(), oneshot::channel().0);
     }
 
     /// Waits for the commits that are queued now to succeed or fail.
     pub(super) async fn flush_commits(&self) {
-        let (reply, done) = oneshot::channel();
-        self.send(&mut self.lock(), Offsets::new(), self.api_deadline(), reply);
+        let done = self.mark_commit_queue(&mut self.lock());
         let _ = done.await;
+    }
+
+    /// Gives what ends once the commits that are queued now have.
+    pub(super) fn mark_commit_queue(&self, state: &mut State) -> oneshot::Receiver<Result<()>> {
+        let (reply, done) = oneshot::channel();
+        self.send(state, Offsets::new(), &BTreeSet::new(), self.api_deadline(), reply);
+        done
     }
 
     /// The commits of `close`.
@@ -201,7 +220,7 @@ impl Shared {
             let mut state = self.lock();
             let due = self.config.auto_commit() && state.has_polled;
             let offsets = state.processed_offsets(|_, is_new| due && is_new);
-            self.enqueue(&mut state, offsets, deadline.into_std())
+            self.enqueue(&mut state, offsets, &BTreeSet::new(), deadline.into_std())
         };
         timeout_at(deadline, last).await.unwrap_or_else(|_| {
             let limit = self.config.close_timeout;

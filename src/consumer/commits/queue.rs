@@ -1,6 +1,6 @@
 //! The commit queue: which offsets go in the next request, and what its answer settles.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
 use crate::consumer::subscription_state::Token;
@@ -42,6 +42,13 @@ impl<Reply> Pending<Reply> {
         Self { as_member, ..self }
     }
 
+    /// Fails these partitions of the call without asking the group.
+    pub fn refusing(mut self, partitions: &BTreeSet<TopicPartition>) -> Self {
+        self.unconfirmed.retain(|partition, _| !partitions.contains(partition));
+        self.failures.extend(partitions.iter().map(not_owner));
+        self
+    }
+
     pub(super) fn result(&self) -> Result<()> {
         Error::combine(self.failures.clone()).map_or(Ok(()), Err)
     }
@@ -49,6 +56,11 @@ impl<Reply> Pending<Reply> {
     fn has_metadata(&self) -> bool {
         self.unconfirmed.values().any(|offset| !offset.metadata.is_empty())
     }
+}
+
+fn not_owner(partition: &TopicPartition) -> Error {
+    Error::new(ErrorKind::NotOwner, "cannot commit: this member does not own the partition")
+        .with_partition(partition)
 }
 
 /// The offsets of one request, and how many calls from the front of the queue they stand for.
@@ -83,9 +95,7 @@ impl<Reply> CommitQueue<Reply> {
                 let owned =
                     owners.get(partition).is_some_and(|token| still_owns(partition, *token));
                 if !owned {
-                    let message = "cannot commit: this member does not own the partition";
-                    let error = Error::new(ErrorKind::NotOwner, message);
-                    failures.push(error.with_partition(partition).with_offset(own.offset));
+                    failures.push(not_owner(partition).with_offset(own.offset));
                 }
                 owned
             });

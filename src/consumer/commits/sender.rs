@@ -43,10 +43,12 @@ pub(in crate::consumer) async fn send_in_order(shared: Arc<Shared>, mut queued: 
         let member = member.filter(|_| flight.as_member);
 
         // A request that is given up on stays ahead of the next one on the connection.
-        let sending = timeout_at(
-            flight.deadline.into(),
-            send(&commits.coordinator, member.as_ref(), &flight.offsets),
-        );
+        let sending = timeout_at(flight.deadline.into(), async {
+            if !flight.as_member {
+                shared.wait_for(|state| (!state.membership.departing).then_some(Ok(()))).await?;
+            }
+            send(&commits.coordinator, member.as_ref(), &flight.offsets).await
+        });
         let Ok(answer) = sending.await else { continue };
         let is_unknown = |code: &Option<_>| *code == Some(ErrorCode::UnknownTopicOrPartition);
         let any_unknown = answer.as_ref().is_ok_and(|codes| codes.values().any(is_unknown));

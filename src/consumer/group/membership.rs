@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use gracchus_protocol::messages::Member;
+use tokio::sync::oneshot;
 
 use super::reconcile::Revocation;
 use super::subscribe::Subscription;
 use crate::consumer::subscription_state::{Health, Token};
-use crate::{Error, TopicPartition};
+use crate::{Error, Result, TopicPartition};
 
 /// Who a consumer is in its group.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,6 +51,10 @@ pub(in crate::consumer) struct Membership {
     pub(super) leaving: bool,
     /// Whether the group may still count the consumer as a member.
     pub(super) active: bool,
+    /// From an unsubscribe until the member has left. The group would refuse an outsider's commit.
+    pub departing: bool,
+    /// Ends with the commits that were queued before that unsubscribe.
+    pub(super) last_commits: Option<oneshot::Receiver<Result<()>>>,
 
     /// Who commits are made as. It changes only once the partitions have been reconciled with it.
     pub member: Option<GroupMember>,
@@ -85,7 +90,10 @@ impl Membership {
         self.owned.get(partition).is_some_and(|owned| owned.same_ownership(token))
     }
 
-    pub fn unsubscribe(&mut self) {
+    pub fn unsubscribe(&mut self, last_commits: oneshot::Receiver<Result<()>>) {
+        if self.active && !self.departing {
+            (self.departing, self.last_commits) = (true, Some(last_commits));
+        }
         if self.subscription.take().is_some() {
             self.session += 1;
         }

@@ -42,6 +42,8 @@ impl Member {
     /// link, so this goes over the one for commits.
     async fn leave(&mut self, context: &Context, for_good: bool) {
         let Some(commits) = &context.shared.commits else { return };
+        // That link may have been idle while the coordinator moved.
+        commits.coordinator.forget();
         let left = match self {
             Self::Classic(member) => member.leave(context, &commits.coordinator, for_good).await,
             Self::NextGeneration(member) => {
@@ -67,6 +69,7 @@ pub(in crate::consumer) async fn run(shared: Arc<Shared>, group: Arc<str>) {
         shared.update(|state| {
             let membership = &mut state.membership;
             membership.owned.clear();
+            (membership.departing, membership.last_commits) = (false, None);
             (membership.member, membership.lease, membership.active) = (None, None, false);
         });
     }
@@ -89,7 +92,11 @@ async fn run_session(mut context: Context) {
         context.coordinator.disconnect().await;
         match exit {
             Exit::Unsubscribed | Exit::Closed => {
-                shared.flush_commits().await;
+                let last_commits = shared.lock().membership.last_commits.take();
+                match last_commits {
+                    Some(ended) => drop(ended.await),
+                    None => shared.flush_commits().await,
+                }
                 return member.leave(&context, config.leaves_on_close()).await;
             }
             Exit::LeaseExpired => {
