@@ -10,6 +10,7 @@ mod error_codes;
 mod fetch_sessions;
 mod followers;
 mod formats;
+mod groups;
 mod leaders;
 mod lifecycle;
 mod loopback;

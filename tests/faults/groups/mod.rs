@@ -1,0 +1,10 @@
+//! Group members under faults.
+
+mod closing;
+mod commits;
+mod error_codes;
+mod handovers;
+mod member_data;
+mod outages;
+mod team;
+mod versions;
