@@ -40,7 +40,7 @@ Examples:
   gracchus consume orders
   gracchus consume orders --from 2h --json
   gracchus consume orders --partition 3 --from 3:1500 --count 1
-  gracchus consume orders --group export --assign >> orders.txt
+  gracchus consume orders --group export >> orders.txt
   gracchus consume orders -X isolation.level=read_committed"
 );
 
@@ -134,7 +134,7 @@ pub struct ConsumeArgs {
     #[arg(value_parser = clap::value_parser!(i32).range(0..))]
     pub partitions: Vec<i32>,
 
-    /// Resume from this group's offsets, and commit exactly what was written out. Needs --assign
+    /// Join this group, and commit exactly what was written out
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub group: Option<String>,
 

@@ -120,6 +120,12 @@ impl Output {
         }
         &self.written
     }
+
+    /// Only for flushed output, since lines on their way would bring the partition back.
+    pub fn forget(&mut self, partition: &TopicPartition) {
+        debug_assert!(self.is_flushed());
+        self.written.remove(partition);
+    }
 }
 
 /// Otherwise `| head` on a quiet topic would hang until the next record fails to be written.

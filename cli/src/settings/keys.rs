@@ -1,6 +1,7 @@
 //! The table of settings.
 
 use super::Settings;
+use super::membership::{group_protocol, strategies};
 use super::values::{
     Reason, boolean, isolation, kibibytes, millis, non_empty, number, positive, positive_millis,
     reset_strategy, security_protocol, text,
@@ -13,10 +14,10 @@ pub struct Key {
 }
 
 macro_rules! key {
-    ($($name:literal)|+ => $field:ident: $parse:ident) => {
+    ($($name:literal)|+ => $($field:ident).+: $parse:ident) => {
         Key {
             names: &[$($name),+],
-            set: |settings, value| $parse(value).map(|value| settings.$field = Some(value)),
+            set: |settings, value| $parse(value).map(|value| settings.$($field).+ = Some(value)),
         }
     };
 }
@@ -35,6 +36,13 @@ pub const KEYS: &[Key] = &[
     key!("retry.backoff.max.ms" | "reconnect.backoff.max.ms" => max_backoff: positive_millis),
     key!("receive.message.max.bytes" => max_response_bytes: positive),
     key!("group.id" => group: non_empty),
+    key!("group.protocol" => membership.group_protocol: group_protocol),
+    key!("partition.assignment.strategy" => membership.strategies: strategies),
+    key!("group.remote.assignor" => membership.remote_assignor: non_empty),
+    key!("group.instance.id" => membership.instance_id: non_empty),
+    key!("session.timeout.ms" => membership.session_timeout: positive_millis),
+    key!("heartbeat.interval.ms" => membership.heartbeat_interval: positive_millis),
+    key!("max.poll.interval.ms" => membership.max_poll_interval: positive_millis),
     key!("enable.auto.commit" | "auto.commit.enable" => auto_commit: boolean),
     key!("auto.commit.interval.ms" => auto_commit_interval: positive_millis),
     key!("auto.offset.reset" | "topic.auto.offset.reset" => reset: reset_strategy),
@@ -65,16 +73,10 @@ pub const WITHOUT_EFFECT: &[&str] = &[
     "enable.auto.offset.store",
     "enable.partition.eof",
     "exclude.internal.topics",
-    "group.instance.id",
-    "group.protocol",
-    "heartbeat.interval.ms",
     "key.deserializer",
-    "max.poll.interval.ms",
-    "partition.assignment.strategy",
     "queued.min.messages",
     "receive.buffer.bytes",
     "send.buffer.bytes",
-    "session.timeout.ms",
     "socket.keepalive.enable",
     "value.deserializer",
 ];

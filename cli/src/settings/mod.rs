@@ -2,7 +2,17 @@
 //!
 //! No message quotes a value: even under a harmless key, a slip of the shell can put a secret there.
 
+/// Calls the builder's method of the same name for each field that is set.
+macro_rules! apply {
+    ($settings:ident, $builder:ident: $($field:ident),+) => {
+        $(if let Some(value) = $settings.$field.clone() {
+            $builder = $builder.$field(value);
+        })+
+    };
+}
+
 mod keys;
+mod membership;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -12,6 +22,7 @@ use std::time::Duration;
 use gracchus::{ClientBuilder, ConsumerBuilder, Isolation, OffsetResetStrategy};
 
 use self::keys::{KEYS, SECURITY_PREFIXES, SECURITY_PROTOCOL, WITHOUT_EFFECT};
+use self::membership::Membership;
 
 // The builder takes both ends of the backoff at once. These are Java's.
 const DEFAULT_BACKOFF: Duration = Duration::from_millis(100);
@@ -34,7 +45,7 @@ pub struct Settings {
     pub group: Option<String>,
     pub auto_commit: Option<bool>,
     pub auto_commit_interval: Option<Duration>,
-    reset: Option<OffsetResetStrategy>,
+    pub reset: Option<OffsetResetStrategy>,
     isolation: Option<Isolation>,
     rack: Option<String>,
     memory_budget: Option<usize>,
@@ -46,15 +57,8 @@ pub struct Settings {
     check_crcs: Option<bool>,
     max_decompressed_bytes: Option<usize>,
     pub close_timeout: Option<Duration>,
-}
 
-/// Calls the builder's method of the same name for each field that is set.
-macro_rules! apply {
-    ($settings:ident, $builder:ident: $($field:ident),+) => {
-        $(if let Some(value) = $settings.$field.clone() {
-            $builder = $builder.$field(value);
-        })+
-    };
+    pub membership: Membership,
 }
 
 impl Settings {

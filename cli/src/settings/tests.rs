@@ -23,6 +23,16 @@ fn both_dialects_mean_the_same() {
         ("auto.offset.reset=latest", "topic.auto.offset.reset=end"),
         ("auto.offset.reset=none", "auto.offset.reset=error"),
         ("check.crcs=false", "check.crcs=0"),
+        ("group.protocol=CONSUMER", "group.protocol=consumer"),
+        (
+            "partition.assignment.strategy=org.apache.kafka.clients.consumer.RangeAssignor, \
+             org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
+            "partition.assignment.strategy=range,cooperative-sticky,range",
+        ),
+        (
+            "partition.assignment.strategy=RoundRobinAssignor,StickyAssignor",
+            "partition.assignment.strategy=roundrobin,sticky",
+        ),
     ] {
         assert_eq!(settings(&[java]), settings(&[librdkafka]));
         assert_ne!(settings(&[java]), Settings::default());
@@ -66,6 +76,9 @@ fn a_bad_value_names_its_key() {
         ("request.timeout.ms", "5s"),
         ("check.crcs", "maybe"),
         ("group.id", " "),
+        ("group.protocol", "share"),
+        ("partition.assignment.strategy", ""),
+        ("partition.assignment.strategy", "range,com.example.RangeAssignor"),
         ("auto.offset.reset", "by_duration:-PT1H"),
         ("auto.offset.reset", "by_duration:P1M"),
     ] {
@@ -79,7 +92,7 @@ fn an_unknown_key_warns_with_the_nearest() {
         let warning = set(key, "latest").unwrap().unwrap();
         assert!(warning.contains(key) && warning.ends_with("is auto.offset.reset"), "{warning}");
     }
-    assert!(set("session.timeout.ms", "1").unwrap().unwrap().contains("no effect"));
+    assert!(set("queued.min.messages", "1").unwrap().unwrap().contains("no effect"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `--group` commits exactly what was written out, however the read ends.
+//! `--group --assign` commits exactly what was written out, however the read ends.
 
 use std::io::{BufRead, BufReader, PipeReader, Read};
 use std::time::Duration;
@@ -9,10 +9,7 @@ use serde_json::json;
 use crate::kafka::{
     bytes, command, java, numbers, produce, run, sorted, start, topic_with_sequence, unique_name,
 };
-use crate::process::{Lines, Running, eventually};
-
-/// Leaves all committing to the exit.
-const NO_PERIODIC_COMMITS: &str = "-X auto.commit.interval.ms=3600000";
+use crate::process::{Lines, NO_PERIODIC_COMMITS, Running, eventually, fill_a_pipe, unread_bytes};
 
 /// A fresh group on a topic, as the Java consumer sees it.
 struct Group {
@@ -38,23 +35,9 @@ impl Group {
             .as_u64()
     }
 
-    /// Returns once the binary is stuck on a pipe that nobody reads.
     fn fill_a_pipe(&self, flags: &str) -> (Running, PipeReader) {
-        let (reader, writer) = std::io::pipe().unwrap();
-        let mut command = command(&self.consume(flags));
-        command.stdout(writer);
-        let running = Running::start(command);
-        eventually("a full pipe", || {
-            let before = unread_bytes(&reader);
-            std::thread::sleep(Duration::from_millis(300));
-            (before > 0 && unread_bytes(&reader) == before).then_some(())
-        });
-        (running, reader)
+        fill_a_pipe(command(&self.consume(flags)))
     }
-}
-
-fn unread_bytes(pipe: &PipeReader) -> u64 {
-    rustix::io::ioctl_fionread(pipe).unwrap()
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! Runs the `gracchus` binary as a user would. One crate, so that all tests share one JVM.
 
 mod consume;
+mod embedded;
 mod groups;
 mod kafka;
+mod members;
 mod mock;
 mod offline;
 mod offsets;
 mod process;
+mod rebalances;

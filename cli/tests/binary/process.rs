@@ -1,7 +1,7 @@
 //! Starts the binary, and fails a test in which it hangs.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, PipeReader, Read};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -11,6 +11,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{self, OpenptFlags};
 
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Leaves all committing to the exit.
+pub const NO_PERIODIC_COMMITS: &str = "-X auto.commit.interval.ms=3600000";
 
 /// `args` are split at spaces.
 pub fn gracchus(bootstrap: &str, args: &str) -> Command {
@@ -45,6 +48,10 @@ impl Running {
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     pub fn wait(mut self) -> Ended {
@@ -119,6 +126,23 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// Returns once the binary is stuck on a pipe that nobody reads.
+pub fn fill_a_pipe(mut command: Command) -> (Running, PipeReader) {
+    let (reader, writer) = std::io::pipe().unwrap();
+    command.stdout(writer);
+    let running = Running::start(command);
+    eventually("a full pipe", || {
+        let before = unread_bytes(&reader);
+        std::thread::sleep(Duration::from_millis(300));
+        (before > 0 && unread_bytes(&reader) == before).then_some(())
+    });
+    (running, reader)
+}
+
+pub fn unread_bytes(pipe: &PipeReader) -> u64 {
+    rustix::io::ioctl_fionread(pipe).unwrap()
 }
 
 /// A terminal for the binary, and what appears on it.

@@ -1,14 +1,14 @@
-//! Commits what was written out, one commit at a time.
+//! When to commit, and what a failed commit means.
 
-use std::pin::Pin;
 use std::time::Duration;
 
-use gracchus::{Commit, Consumer};
+use gracchus::{Commit, Consumer, ErrorKind};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::ledger::Ledger;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
-use crate::output::{Offsets, Output};
+use crate::output::Output;
 use crate::stderr;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
@@ -19,8 +19,7 @@ pub struct Commits {
     interval: Duration,
     patience: Duration,
     due: Instant,
-    in_flight: Option<(Pin<Box<Commit>>, Offsets)>,
-    confirmed: Offsets,
+    in_flight: Option<Commit>,
 }
 
 impl Commits {
@@ -35,7 +34,6 @@ impl Commits {
             patience: settings.close_timeout.unwrap_or(cluster.timeout),
             due: Instant::now() + interval,
             in_flight: None,
-            confirmed: Offsets::new(),
         })
     }
 
@@ -45,32 +43,31 @@ impl Commits {
             Err(error) if error.is_retriable() => {
                 tracing::warn!("{}; trying again", self.failure(error));
             }
+            // The member goes on with whatever the group gives it next.
+            Err(error) if error.kind() == ErrorKind::NotOwner => {
+                tracing::warn!("{}", self.failure(error));
+            }
             outcome => outcome.map_err(|error| self.failure(error))?,
         }
         sleep_until(self.due).await;
         Ok(())
     }
 
-    /// Starts a commit, unless the group has these offsets already.
-    pub fn start(&mut self, consumer: &Consumer, written: &Offsets) -> bool {
+    /// Starts a commit, unless the group has its offsets already. It covers any commit that is
+    /// still in flight, and takes that one's place.
+    pub fn start(&mut self, consumer: &Consumer, ledger: &Ledger, output: &mut Output) -> bool {
         self.due = Instant::now() + self.interval;
-        let news: Offsets = (written.iter())
-            .filter(|(partition, offset)| self.confirmed.get(partition) != Some(offset))
-            .map(|(partition, offset)| (partition.clone(), offset.clone()))
-            .collect();
+        let news = ledger.uncommitted(&consumer.state(), output.written());
         let has_news = !news.is_empty();
         if has_news {
-            self.in_flight = Some((Box::pin(consumer.commit_offsets(news.clone())), news));
+            self.in_flight = Some(consumer.commit_offsets(news));
         }
         has_news
     }
 
     async fn settle(&mut self) -> gracchus::Result<()> {
-        let Some((commit, offsets)) = &mut self.in_flight else { return Ok(()) };
+        let Some(commit) = &mut self.in_flight else { return Ok(()) };
         let outcome = commit.await;
-        if outcome.is_ok() {
-            self.confirmed.append(offsets);
-        }
         self.in_flight = None;
         outcome
     }
@@ -83,13 +80,14 @@ impl Commits {
     pub async fn finish(
         &mut self,
         consumer: &Consumer,
+        ledger: &Ledger,
         output: &mut Output,
     ) -> Result<(), Failure> {
         let patience = self.patience;
         let waiting = format!("waiting to commit to group {}; a signal gives up", self.group);
         let commit = async {
             // Repeated because the write of a long line can complete during the commit.
-            while self.start(consumer, output.written()) {
+            while self.start(consumer, ledger, output) {
                 self.settle().await?;
             }
             Ok::<_, gracchus::Error>(())

@@ -1,11 +1,13 @@
 //! `gracchus consume`
 
 mod commits;
+mod ledger;
 mod plan;
 mod progress;
 mod pump;
 
 use self::commits::Commits;
+use self::ledger::Ledger;
 use self::plan::Plan;
 use self::pump::Pump;
 use crate::args::ConsumeArgs;
@@ -29,5 +31,6 @@ pub async fn run(
         Err(error) => return excuse_closed_pipe(error),
     };
     let commits = Commits::new(plan.group, cluster);
-    Pump::new(consumer, output, commits, args.count).run(signals).await
+    let ledger = Ledger::new(plan.start_moves_with_time(&cluster.settings));
+    Pump::new(consumer, output, ledger, commits, args.count).run(signals).await
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gracchus::{Client, Consumer, Start};
+use gracchus::{Client, Consumer, OffsetResetStrategy, Start};
 
 use crate::args::{ConsumeArgs, Point, Position};
 use crate::cluster::{Cluster, partitions_of};
@@ -19,6 +19,7 @@ pub struct Plan<'a> {
     partitions: BTreeSet<i32>,
     from: Position,
     pub group: Option<&'a str>,
+    joins: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -27,23 +28,46 @@ impl<'a> Plan<'a> {
         let group = args.group.as_deref().or(settings.group.as_deref());
         let default_from = match (group, args.assign) {
             (None, false) => Position::At(Point::Earliest),
-            (Some(_), true) => Position::Committed,
             (None, true) => return Err(Failure::usage("--assign needs --group")),
-            (Some(group), false) => {
-                return Err(Failure::usage(format!(
-                    "joining a group is not supported: add --assign to --group, which resumes \
-                     from {group} and commits to it without joining"
-                )));
-            }
+            (Some(_), _) => Position::Committed,
         };
         let plan = Self {
             topics: args.topics.iter().map(String::as_str).collect(),
             partitions: args.partitions.iter().copied().collect(),
             from: args.from.clone().unwrap_or(default_from),
             group,
+            joins: group.is_some() && !args.assign,
         };
+        if plan.joins {
+            plan.check_joining()?;
+            settings.membership.check().map_err(Failure::usage)?;
+        }
         plan.check_from()?;
         Ok(plan)
+    }
+
+    fn check_joining(&self) -> Result<(), Failure> {
+        if !matches!(self.from, Position::Committed) {
+            return Err(Failure::usage(
+                "--from would rewind the group at every rebalance. Add --assign to commit to the \
+                 group without joining, drop --group to only read, or choose where a new group \
+                 starts with -X auto.offset.reset=earliest|latest",
+            ));
+        }
+        if !self.partitions.is_empty() {
+            return Err(Failure::usage(
+                "--partition cannot choose for a member, whose partitions come from its group. \
+                 Add --assign to commit to the group without joining, or drop --group to only read",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a restart without a commit could start later than this read, and so skip records.
+    pub fn start_moves_with_time(&self, settings: &Settings) -> bool {
+        use OffsetResetStrategy::{ByDuration, Latest};
+        matches!(self.from, Position::At(Point::Latest))
+            || matches!(settings.reset, Some(Latest | ByDuration(_)))
     }
 
     fn check_from(&self) -> Result<(), Failure> {
@@ -70,6 +94,10 @@ impl<'a> Plan<'a> {
         let mut builder = cluster.consumer(&client).start(self.start());
         if let Some(group) = self.group {
             builder = builder.group(group);
+        }
+        if self.joins {
+            let builder = cluster.settings.membership.configure(builder);
+            return Ok(builder.subscribe(self.topics.iter().copied())?);
         }
         if self.partitions.is_empty() {
             return Ok(builder.assign_topics(self.topics.iter().copied())?);

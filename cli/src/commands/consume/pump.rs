@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use gracchus::{Consumer, Error, ErrorKind, Event};
+use gracchus::{Consumer, Error, ErrorKind, Event, SubscriptionType, TopicPartition};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::commits::Commits;
+use super::ledger::Ledger;
 use super::progress::Progress;
 use crate::failure::Failure;
 use crate::output::{Output, excuse_closed_pipe};
@@ -16,11 +17,16 @@ use crate::stderr;
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 /// With the commits done, closing only spares the brokers some idle state.
 const CLOSE_PATIENCE: Duration = Duration::from_millis(500);
+/// A member that fails to leave keeps its partitions unread until its session expires.
+const LEAVE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Pump {
     consumer: Consumer,
     output: Output,
+    ledger: Ledger,
     commits: Option<Commits>,
+    /// Partitions whose read has ended or jumped. The next poll waits until their lines are out.
+    ending: Vec<TopicPartition>,
     progress: Option<Progress>,
     count: u64,
     limit: u64,
@@ -33,13 +39,16 @@ impl Pump {
     pub fn new(
         consumer: Consumer,
         output: Output,
+        ledger: Ledger,
         commits: Option<Commits>,
         limit: Option<u64>,
     ) -> Self {
         Self {
             consumer,
             output,
+            ledger,
             commits,
+            ending: Vec::new(),
             progress: limit.and_then(Progress::new),
             count: 0,
             limit: limit.unwrap_or(u64::MAX),
@@ -54,12 +63,15 @@ impl Pump {
         self.output.abandon();
 
         if let Some(commits) = &mut self.commits {
-            let finish = commits.finish(&self.consumer, &mut self.output);
+            let finish = commits.finish(&self.consumer, &self.ledger, &mut self.output);
             let outcome = signals.interruptible(finish).await;
             let outcome = outcome.unwrap_or_else(|| Err(commits.failure("interrupted")));
             self.failures.extend(outcome.err());
         }
-        let _ = timeout(CLOSE_PATIENCE, self.consumer.close()).await;
+        let is_member = self.consumer.state().subscription_type() == SubscriptionType::Topics;
+        let patience =
+            if is_member && self.failures.is_empty() { LEAVE_PATIENCE } else { CLOSE_PATIENCE };
+        signals.interruptible(timeout(patience, self.consumer.close())).await;
 
         let last = self.failures.pop();
         self.failures.iter().for_each(|failure| tracing::error!("{failure}"));
@@ -72,7 +84,10 @@ impl Pump {
 
     async fn read_and_flush(&mut self, signals: &mut Signals) {
         while self.is_reading() || !self.output.is_flushed() {
-            let wants_records = self.is_reading() && self.output.has_room();
+            if !self.ending.is_empty() && self.output.is_flushed() {
+                self.settle_ending();
+            }
+            let may_poll = self.is_reading() && self.output.has_room() && self.ending.is_empty();
             // In this order, output is flushed when its buffer is full or the consumer would wait.
             tokio::select! {
                 biased;
@@ -83,7 +98,7 @@ impl Pump {
                 () = or_never(self.flush_deadline.map(sleep_until)) => return,
                 due = or_never(self.commits.as_mut().map(Commits::due)) => self.commit(due),
                 () = or_never(self.progress.as_ref().map(Progress::due)) => self.draw_progress(),
-                event = self.consumer.poll(), if wants_records => match event {
+                event = self.consumer.poll(), if may_poll => match event {
                     Ok(event) => self.handle(event),
                     Err(error) => self.fail(error),
                 },
@@ -98,12 +113,28 @@ impl Pump {
         match event {
             Event::Records(batch) => {
                 let count = (self.limit - self.count).min(batch.len() as u64);
+                self.ledger.note_batch(&batch);
                 self.output.push(&batch, count as usize);
                 self.count += count;
             }
+            Event::Revoking(partitions) => self.ending = partitions,
+            Event::Lost(partitions) => {
+                self.ledger.note_lost(&partitions);
+                self.ending = partitions;
+            }
+            Event::Reset(reset) => self.ending = vec![reset.partition().clone()],
             Event::Recovered => stderr::note("the cluster answers again"),
-            // The library logs resets and outages as warnings, which reach standard error.
+            // The library logs losses, resets and outages as warnings, which reach standard error.
             _ => {}
+        }
+    }
+
+    /// The commit needs no waiting for: the library holds on to partitions until it has ended.
+    fn settle_ending(&mut self) {
+        self.commit(Ok(()));
+        for partition in self.ending.drain(..) {
+            self.output.forget(&partition);
+            self.ledger.forget(&partition);
         }
     }
 
@@ -123,7 +154,7 @@ impl Pump {
     fn commit(&mut self, due: Result<(), Failure>) {
         let Some(commits) = &mut self.commits else { return };
         match due {
-            Ok(()) => _ = commits.start(&self.consumer, self.output.written()),
+            Ok(()) => _ = commits.start(&self.consumer, &self.ledger, &mut self.output),
             Err(refusal) => {
                 self.commits = None;
                 self.failures.push(refusal);
