@@ -75,17 +75,17 @@ impl Group {
             count: *count as usize,
             subscribers: Vec::new(),
         }));
-        for (index, member) in self.members.iter().enumerate() {
-            // Both lists are sorted, so one pass over each finds what they share.
-            let (mut known, mut asked) = (0, 0);
-            while known < topics.len() && asked < member.topics.len() {
-                let order = topics[known].name.cmp(&member.topics[asked]);
-                if order.is_eq() {
-                    topics[known].subscribers.push(index);
+        // Most members subscribe alike, so each run of them is matched with the topics just once.
+        let mut first = 0;
+        for alike in self.members.chunk_by(|a, b| a.topics == b.topics) {
+            let mut asked = alike[0].topics.iter().peekable();
+            for topic in &mut topics {
+                while asked.next_if(|&name| name < topic.name).is_some() {}
+                if asked.next_if_eq(&topic.name).is_some() {
+                    topic.subscribers.extend(first..first + alike.len());
                 }
-                known += usize::from(order.is_le());
-                asked += usize::from(order.is_ge());
             }
+            first += alike.len();
         }
         topics.retain(|topic| topic.count > 0 && !topic.subscribers.is_empty());
         topics
