@@ -4,6 +4,7 @@
 mod support;
 
 mod faults;
+mod groups;
 mod not_kafka;
 mod parity;
 mod scenarios;
