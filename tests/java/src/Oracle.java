@@ -25,6 +25,7 @@ final class Oracle {
         AdminOperations.register(operations);
         ProducerOperations.register(operations);
         ConsumerOperations.register(operations);
+        VerifiableMember.register(operations);
     }
 
     public static void main(String[] arguments) throws IOException, InterruptedException {

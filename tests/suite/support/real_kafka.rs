@@ -27,6 +27,11 @@ impl RealKafka {
     pub async fn java_consumer(&self, configs: Value) -> JavaConsumer {
         JavaConsumer::open(self, configs).await
     }
+
+    /// Runs any operation of `tests/java/README.md`.
+    pub async fn ask_java(&self, operation: &str, fields: Value) -> Value {
+        self.ask(operation, fields).await
+    }
 }
 
 impl Deref for RealKafka {

@@ -1,0 +1,76 @@
+//! Kafka's `VerifiableConsumer` and our example as processes, given the very same flags.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::OnceLock;
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::{FETCH_WAIT_MILLIS, HEARTBEAT_MILLIS, Journal, Kind, Setup, Stop, process};
+use crate::interop::events;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+pub async fn run(kind: Kind, name: &str, setup: &Setup, journal: &Journal, stop: Stop) {
+    let mut command = match kind {
+        Kind::JavaTool => {
+            let mut script = Command::new(Path::new(ROOT).join("tests/cluster/kafka"));
+            script.args(["tool", "VerifiableConsumer"]);
+            script
+        }
+        _ => Command::new(example_binary().await),
+    };
+    command.args(["--bootstrap-server", setup.kafka.bootstrap()]);
+    command.args(["--topic", &setup.topic.name, "--group-id", &setup.group]);
+    command.args(["--group-protocol", setup.protocol.java_group_protocol()]);
+    let mut properties = format!("fetch.max.wait.ms={FETCH_WAIT_MILLIS}\n");
+    if let Some(class) = setup.protocol.java_assignor() {
+        command.args(["--assignment-strategy", &class]);
+        command.args(["--session-timeout", &setup.session_timeout_millis.to_string()]);
+        properties += &format!("heartbeat.interval.ms={HEARTBEAT_MILLIS}\n");
+    }
+    if kind == Kind::ExampleWithAutoCommit {
+        command.arg("--enable-autocommit");
+        // Short, so that a commit which ran ahead would be in place when the member is killed.
+        properties += "auto.commit.interval.ms=20\n";
+    }
+    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.properties"));
+    std::fs::write(&file, properties).unwrap();
+    command.arg("--command-config").arg(&file);
+
+    let mut has_shut_down = false;
+    let status = process::follow(command, stop, |line| {
+        has_shut_down |= line.contains(r#""name":"shutdown_complete""#);
+        journal.extend(events::parse(line));
+    })
+    .await;
+    std::fs::remove_file(file).unwrap();
+    if let Some(status) = status {
+        assert!(has_shut_down, "{name} did not shut down cleanly: {status}");
+        // A JVM's status names the signal even after a clean shutdown.
+        assert!(status.success() || kind == Kind::JavaTool, "{name}: {status}");
+    }
+}
+
+pub async fn example_binary() -> &'static Path {
+    static BINARY: OnceLock<PathBuf> = OnceLock::new();
+    tokio::task::spawn_blocking(|| BINARY.get_or_init(build_example)).await.unwrap()
+}
+
+/// `cargo test --test suite` builds no examples, and would leave a stale one in place. The flags
+/// are those of `tests/run`, under which there is nothing left to build.
+fn build_example() -> PathBuf {
+    let output = std::process::Command::new(env!("CARGO"))
+        .args(["build", "--quiet", "--workspace", "--all-features"])
+        .args(["--example", "verifiable_consumer", "--message-format=json-render-diagnostics"])
+        .current_dir(ROOT)
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "could not build the example");
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let mut artifacts = messages.map(Result::unwrap);
+    let example = artifacts.find(|artifact| artifact["target"]["name"] == "verifiable_consumer");
+    example.unwrap()["executable"].as_str().unwrap().into()
+}
