@@ -5,6 +5,7 @@ mod support;
 
 mod faults;
 mod groups;
+mod interop;
 mod not_kafka;
 mod parity;
 mod scenarios;
