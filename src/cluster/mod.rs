@@ -9,6 +9,7 @@ mod offsets;
 pub(crate) mod policy;
 mod refresh;
 mod retry;
+mod snapshot;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub(crate) use offsets::{Listed, Query, by_partition};
 use refresh::Refresher;
 pub(crate) use refresh::{Interest, Topics};
 pub(crate) use retry::{PROPAGATION_GRACE, Retry};
+pub(crate) use snapshot::Updates;
 use tokio::runtime::Handle;
 use tracing::Instrument;
 

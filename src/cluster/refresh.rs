@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use gracchus_protocol::messages::Endpoint;
 use gracchus_protocol::messages::fetch::LeaderHint;
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::directory::Directory;
+use super::snapshot::{Snapshot, Updates};
 use super::{Backoff, Metadata};
 use crate::runtime::lock;
 use crate::{Error, TopicPartition};
@@ -18,7 +19,7 @@ pub(crate) type Topics = BTreeSet<Arc<str>>;
 
 #[derive(Default)]
 pub(super) struct Refresher {
-    snapshot: watch::Sender<Arc<Metadata>>,
+    snapshot: Arc<Snapshot>,
     requested: Notify,
     interests: Mutex<Interests>,
 }
@@ -66,7 +67,7 @@ impl Refresher {
         }
         let outcome = directory.describe(topics.map(Vec::from_iter)).await;
         let succeeded = outcome.is_ok();
-        self.snapshot.send_modify(|snapshot| match outcome {
+        self.snapshot.publish(|snapshot| match outcome {
             Ok(response) => {
                 let mut merged = snapshot.merge(response);
                 merged.round = round;
@@ -93,7 +94,7 @@ struct Running(Arc<Refresher>);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.0.snapshot.send_modify(|snapshot| {
+        self.0.snapshot.publish(|snapshot| {
             Arc::make_mut(snapshot).failure = Some(Error::task_ended("metadata"));
         });
     }
@@ -134,11 +135,10 @@ impl Interest {
     /// Looks a topic up afresh, for when its leader denies the id or epoch that we hold. One wrong
     /// answer would otherwise make all the right ones after it seem out of date.
     pub(crate) fn dispute(&self, topic: &str) {
-        self.refresher.snapshot.send_if_modified(|known| {
-            if let Some(topic) = Arc::make_mut(known).topics.get_mut(topic) {
+        self.refresher.snapshot.amend(|known| {
+            if let Some(topic) = known.topics.get_mut(topic) {
                 topic.disputed = true;
             }
-            false
         });
         self.refresh();
     }
@@ -151,15 +151,15 @@ impl Interest {
     }
 
     pub(crate) fn latest(&self) -> Arc<Metadata> {
-        self.refresher.snapshot.borrow().clone()
+        self.refresher.snapshot.get()
     }
 
-    pub(crate) fn updates(&self) -> watch::Receiver<Arc<Metadata>> {
-        self.refresher.snapshot.subscribe()
+    pub(crate) fn updates(&self) -> Updates {
+        self.refresher.snapshot.updates()
     }
 
     pub(crate) fn apply_hints(&self, hints: &[(TopicPartition, LeaderHint)], at: &[Endpoint]) {
-        self.refresher.snapshot.send_modify(|known| Arc::make_mut(known).apply_hints(hints, at));
+        self.refresher.snapshot.publish(|known| Arc::make_mut(known).apply_hints(hints, at));
     }
 }
 

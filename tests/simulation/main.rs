@@ -2,6 +2,7 @@
 //!
 //! `GRACCHUS_SEEDS=10000` runs that many seeds, and `GRACCHUS_SEED=17` replays one with its story.
 
+mod group;
 mod history;
 mod model;
 mod single;
@@ -57,9 +58,15 @@ fn one_consumer_under_faults() {
 }
 
 #[test]
+fn a_group_under_faults() {
+    run_all(group::scenario);
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     for seed in 0..10 {
         assert_eq!(run(seed, single::scenario), run(seed, single::scenario), "seed {seed}");
+        assert_eq!(run(seed, group::scenario), run(seed, group::scenario), "seed {seed}");
     }
     assert_ne!(run(0, single::scenario), run(1, single::scenario));
 }

@@ -52,7 +52,11 @@ impl World {
             1 => Versions::EventHubs,
             _ => Versions::Latest,
         };
-        let cluster = Cluster::builder().brokers(BROKERS as _).versions(versions).in_memory();
+        let cluster = Cluster::builder()
+            .brokers(BROKERS as _)
+            .versions(versions)
+            .consumer_heartbeat_interval(millis(700))
+            .in_memory();
         let mut histories = BTreeMap::new();
         for (topic, partitions) in TOPICS {
             cluster.create_topic(topic, partitions);

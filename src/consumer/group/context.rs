@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gracchus_protocol::{ApiKey, ErrorCode};
-use tokio::sync::watch;
 
 use super::subscribe::Subscription;
 use super::{GroupConfig, GroupMember};
-use crate::cluster::{Coordinator, Interest, Metadata, Topics};
+use crate::cluster::{Coordinator, Interest, Metadata, Topics, Updates};
 use crate::consumer::inbox::Subject;
 use crate::consumer::state::{Shared, State};
 use crate::runtime::{now, sleep_until};
@@ -43,7 +42,7 @@ pub(super) struct Context {
     /// A link of its own, since a join can hold it for minutes.
     pub coordinator: Coordinator,
     interest: Interest,
-    updates: watch::Receiver<Arc<Metadata>>,
+    updates: Updates,
     /// The topics that metadata is kept for. The inner `None` is all.
     watched: Option<Option<Topics>>,
     next_missing_check: Option<Instant>,
@@ -105,7 +104,7 @@ impl Context {
             self.interest.set_or_all(wanted.clone());
             self.watched = Some(wanted);
         }
-        let metadata = self.updates.borrow_and_update().clone();
+        let metadata = self.updates.take();
         let answered = self.interest.is_answered_by(&metadata);
         answered
             .then_some(metadata)
@@ -120,7 +119,7 @@ impl Context {
             if let Some(metadata) = self.watch(&subscription, others) {
                 return Ok(metadata);
             }
-            let _ = self.updates.changed().await;
+            self.updates.changed().await;
             if let Some(failure) = self.interest.latest().failure.clone() {
                 return Err(failure);
             }
@@ -161,7 +160,7 @@ impl Context {
         tokio::select! {
             biased;
             () = self.shared.group_changed.notified() => {}
-            _ = self.updates.changed() => {}
+            () = self.updates.changed() => {}
             () = sleep_until(Some(missing_check.map_or(deadline, |at| at.min(deadline)))) => {}
         }
     }

@@ -22,7 +22,7 @@ pub(super) async fn run(shared: Arc<Shared>) {
     let mut lookups = FuturesUnordered::new();
     let mut fetchers: Vec<Task> = Vec::new();
     loop {
-        let metadata = updates.borrow_and_update().clone();
+        let metadata = updates.take();
         let (agenda, alarm) = {
             let (mut state, now) = (shared.lock(), now());
             let agenda = state.review(&shared, &metadata, now);
@@ -47,7 +47,7 @@ pub(super) async fn run(shared: Arc<Shared>) {
             biased;
             Some(()) = lookups.next() => {}
             () = shared.review.notified() => {}
-            _ = updates.changed() => {}
+            () = updates.changed() => {}
             () = sleep_until(agenda.next_retry.into_iter().chain(alarm).min()) => {}
         }
     }
