@@ -49,6 +49,12 @@ pub enum ErrorKind {
     NotOwner,
     /// Another member has joined with this consumer's instance id.
     Fenced,
+    /// The application's offset loader failed.
+    Loader,
+    /// A record from a stream was dropped without being acknowledged.
+    Unacknowledged,
+    /// A checkpoint is damaged, cut off or from a newer release, or does not merge.
+    BadCheckpoint,
     /// A batch is damaged. [`Error::resume_offset`] gives the way past it.
     CorruptBatch,
     /// A response or a decompressed batch is over its limit.

@@ -14,9 +14,11 @@ mod runtime;
 pub use client::{Client, ClientBuilder};
 pub use cluster::{PartitionInfo, TopicInfo};
 pub use consumer::{
-    Batch, Commit, Consumer, ConsumerBuilder, Event, FetchState, GroupMember, GroupProtocol, Header, Headers, Isolation,
-    Metrics, OffsetReset, OffsetResetStrategy, OwnedRecord, Record, Records, ResetCause, Start,
-    SubscriptionState, SubscriptionType, TimestampType, TopicPartitionState,
+    Batch, Checkpoint, Commit, Consumer, ConsumerBuilder, Event, FetchState, GroupMember,
+    GroupProtocol, Header, Headers, Isolation, Metrics, OffsetReset, OffsetResetStrategy,
+    OwnedRecord, PartitionStream, PartitionStreams, PendingRecord, Progress, Record, RecordStream,
+    Records, ResetCause, Start, Stop, SubscriptionState, SubscriptionType, TimestampType,
+    TopicPartitionState,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use offset::{CommittedOffset, TimedOffset};
@@ -27,6 +29,10 @@ pub use partition::TopicPartition;
 mod manual {
     #[doc = include_str!("../docs/consumer.md")]
     struct Reading;
+    #[doc = include_str!("../docs/jobs.md")]
+    struct Jobs;
+    #[doc = include_str!("../docs/concurrency.md")]
+    struct Concurrency;
     #[doc = include_str!("../docs/groups.md")]
     struct Groups;
     #[doc = include_str!("../docs/offsets.md")]

@@ -80,7 +80,7 @@ impl From<&PartitionInfo> for TopicPartition {
 
 impl Cluster {
     /// Asks afresh about `topics`, or all if `None`, and leaves the shared snapshot alone.
-    pub(super) async fn describe(&self, topics: Option<Vec<Arc<str>>>) -> Result<Metadata> {
+    pub(crate) async fn describe(&self, topics: Option<Vec<Arc<str>>>) -> Result<Metadata> {
         Ok(Metadata::default().merge(self.directory.describe(topics).await?))
     }
 

@@ -66,7 +66,7 @@ impl Cluster {
     }
 
     /// Moves what it can from `targets` to `found`.
-    async fn ask_leaders(
+    pub(crate) async fn ask_leaders(
         &self,
         targets: &mut BTreeMap<TopicPartition, OffsetTarget>,
         found: &mut BTreeMap<TopicPartition, Listed>,
@@ -74,9 +74,16 @@ impl Cluster {
     ) -> Result<()> {
         let topics: Topics = targets.keys().map(|partition| partition.topic.clone()).collect();
         let metadata = self.describe(Some(topics.into_iter().collect())).await?;
+        let mut failures = Vec::new();
         let mut by_leader: BTreeMap<&Address, Vec<Query>> = BTreeMap::new();
         for (partition, &target) in targets.iter() {
-            let route = metadata.route(partition)?;
+            let route = match metadata.route(partition) {
+                Ok(route) => route,
+                Err(error) => {
+                    failures.push(error);
+                    continue;
+                }
+            };
             let query =
                 Query { partition: partition.clone(), leader_epoch: route.leader_epoch, target };
             by_leader.entry(metadata.address(route.leader)?).or_default().push(query);
@@ -87,7 +94,6 @@ impl Cluster {
             asking.push(self.ask_offsets(leader, queries, read_committed));
         }
         let outcomes = join_all(asking).await.into_iter().flatten();
-        let mut failures = Vec::new();
         for (query, outcome) in by_leader.values().flatten().zip(outcomes) {
             match outcome {
                 Ok(listed) => {

@@ -43,6 +43,7 @@ impl Source {
 pub struct Batch {
     pub(super) source: Arc<Source>,
     pub(super) range: Range<usize>,
+    pub(super) next_offset: i64,
 }
 
 #[allow(clippy::len_without_is_empty, reason = "a batch is never empty")]
@@ -80,7 +81,7 @@ impl Batch {
 
     /// The offset to commit once the whole batch is handled.
     pub fn next_offset(&self) -> i64 {
-        self.source.position_after(self.range.end).offset
+        self.next_offset
     }
 
     pub(super) fn into_first(self) -> OwnedRecord {

@@ -7,7 +7,9 @@ use std::time::Duration;
 use gracchus_protocol::records::DecodeOptions;
 
 use super::group::GroupConfig;
-use super::{Consumer, OffsetResetStrategy, Start};
+use super::loader::OffsetLoader;
+use super::shard::Shard;
+use super::{Checkpoint, Consumer, OffsetResetStrategy, Start, Stop};
 use crate::cluster::Cluster;
 use crate::runtime::FOREVER;
 use crate::{Error, Result, TopicPartition};
@@ -28,6 +30,13 @@ pub(super) struct Config {
     pub group: Option<Arc<str>>,
     pub membership: GroupConfig,
     pub start: Start,
+    pub stop: Option<Stop>,
+    pub restored: Option<Arc<Checkpoint>>,
+    pub uses_checkpoints: bool,
+    pub loader: Option<OffsetLoader>,
+    pub shard: Shard,
+    pub max_in_flight: usize,
+    pub drain_timeout: Duration,
     reset: Option<OffsetResetStrategy>,
     isolation: Isolation,
     auto_commit: Option<bool>,
@@ -50,6 +59,13 @@ impl Default for Config {
             group: None,
             membership: GroupConfig::default(),
             start: Start::default(),
+            stop: None,
+            restored: None,
+            uses_checkpoints: false,
+            loader: None,
+            shard: Shard::WHOLE,
+            max_in_flight: 1000,
+            drain_timeout: Duration::from_secs(30),
             reset: None,
             isolation: Isolation::default(),
             auto_commit: None,
@@ -70,7 +86,10 @@ impl Default for Config {
 
 impl Config {
     pub fn reset(&self) -> OffsetResetStrategy {
-        self.reset.unwrap_or(self.start.default_reset())
+        let wants_all = self.uses_checkpoints || self.stop.is_some() || self.loader.is_some();
+        let default =
+            if wants_all { OffsetResetStrategy::Earliest } else { self.start.default_reset() };
+        self.reset.unwrap_or(default)
     }
 
     pub fn read_committed(&self) -> bool {
@@ -90,6 +109,7 @@ impl Config {
         }
         Error::require_above_zero([
             ("auto_commit_interval", self.auto_commit_interval.is_zero()),
+            ("max_in_flight", self.max_in_flight == 0),
             ("memory_budget", self.memory_budget == 0),
             ("max_poll_records", self.max_poll_records == 0),
             ("fetch_max_bytes", self.fetch_max_bytes == 0),
@@ -97,6 +117,20 @@ impl Config {
             ("max_decompressed_bytes", self.decode.max_decompressed_bytes == 0),
             ("stall_timeout", self.stall_timeout.is_some_and(|timeout| timeout.is_zero())),
         ])?;
+        if !self.shard.is_valid() {
+            let message = format!("there is no shard {}", self.shard);
+            return Err(Error::config(message)
+                .with_advice("shards count from 0 to one less than their number"));
+        }
+        if self.loader.is_some() && self.start != Start::Committed {
+            return Err(Error::config(
+                "an offset loader takes the place of Start::Committed, and of no other start",
+            ));
+        }
+        self.restored
+            .iter()
+            .try_for_each(|checkpoint| checkpoint.check_restorable_in(self.shard))?;
+        self.stop.iter().try_for_each(|stop| stop.check(self))?;
         self.membership.check()?;
         self.start.check()
     }
@@ -131,9 +165,31 @@ impl ConsumerBuilder {
     /// What happens without a committed offset, or when a position is out of range.
     ///
     /// The default is `Latest`, as in Java, if the start is `Committed` or `Latest`. With any other
-    /// start it is `Earliest`, since a jump to the end would skip records that were asked for.
+    /// start, or with a stop, a checkpoint or an offset loader, it is `Earliest`, since a jump to
+    /// the end would skip records that were asked for.
     pub fn reset(mut self, strategy: OffsetResetStrategy) -> Self {
         self.config.reset = Some(strategy);
+        self
+    }
+
+    /// Reads only the assigned partitions that Flink gives to subtask `index` of `count`. Indexes
+    /// count from 0. The workers need no group, and do not talk to each other.
+    pub fn shard(mut self, index: u32, count: u32) -> Self {
+        self.config.shard = Shard { index, count };
+        self
+    }
+
+    /// The most records of one partition that a [stream](Consumer::stream) has out without an
+    /// acknowledgement. The default is 1,000.
+    pub fn max_in_flight(mut self, records: usize) -> Self {
+        self.config.max_in_flight = records;
+        self
+    }
+
+    /// How long a revocation or `close` waits for records in flight to be acknowledged. The default
+    /// is 30 s. `close` waits for half its own timeout at most.
+    pub fn drain_timeout(mut self, timeout: Duration) -> Self {
+        self.config.drain_timeout = timeout.min(FOREVER);
         self
     }
 
@@ -242,6 +298,11 @@ impl ConsumerBuilder {
     /// A consumer of all partitions of these topics. See [`Consumer::assign_topics`].
     pub fn assign_topics(self, topics: impl IntoIterator<Item: AsRef<str>>) -> Result<Consumer> {
         self.build_with(|consumer| consumer.assign_topics(topics))
+    }
+
+    /// A consumer of all partitions of all matching topics. See [`Consumer::assign_pattern`].
+    pub fn assign_pattern(self, pattern: impl AsRef<str>) -> Result<Consumer> {
+        self.build_with(|consumer| consumer.assign_pattern(pattern))
     }
 
     pub(super) fn build_with(

@@ -29,6 +29,9 @@ pub enum Event {
     Outage(Error),
     /// The outage is over.
     Recovered,
+    /// A bounded read has reached its [stop](crate::ConsumerBuilder::stop). Every further poll says
+    /// so again, unless a seek or an assignment gives it more to read.
+    End,
 }
 
 /// A move of a position that the application did not ask for.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use super::poll::Scope;
 use super::subscription_state::Token;
 use super::{Event, OffsetReset, SubscriptionState};
 use crate::{Error, TopicPartition};
@@ -11,12 +12,14 @@ use crate::{Error, TopicPartition};
 const MAX_EVENTS: usize = 100_000;
 
 /// What an error is about. Each has one waiting at most, so that repeats do not pile up.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
+    Consumer,
     Stall,
     Group,
     Topic(Arc<str>),
     Partition(TopicPartition),
+    Abandoned(TopicPartition),
 }
 
 #[derive(Default)]
@@ -64,7 +67,9 @@ impl Inbox {
     }
 
     pub fn forget_subscription(&mut self) {
-        self.errors.retain(|subject, _| !matches!(subject, Subject::Topic(_) | Subject::Group));
+        self.errors.retain(|subject, _| {
+            !matches!(subject, Subject::Topic(_) | Subject::Group | Subject::Consumer)
+        });
     }
 
     pub fn retract_revoking(&mut self) {
@@ -101,13 +106,35 @@ impl Inbox {
         self.events.pop_front()
     }
 
-    pub fn next_error(&mut self, subscriptions: &mut SubscriptionState) -> Option<Error> {
+    /// An error goes to its partition's own stream if that has one.
+    pub fn next_error(
+        &mut self,
+        subscriptions: &mut SubscriptionState,
+        scope: Scope<'_>,
+    ) -> Option<Error> {
         loop {
-            match self.errors.pop_first()? {
-                (Subject::Partition(partition), (_, Some(token)))
-                    if subscriptions.current(&partition, token).is_none() => {}
-                (_, (error, _)) => return Some(error),
+            let in_scope = |subject: &&Subject| match (scope, subject.partition()) {
+                (Scope::Only(own), partition) => partition == Some(own),
+                (_, partition) => {
+                    !partition.is_some_and(|p| subscriptions.get(p).is_ok_and(|p| p.has_stream))
+                }
+            };
+            let subject = self.errors.keys().find(in_scope)?.clone();
+            let (error, token) = self.errors.remove(&subject)?;
+            let at = subject.partition().zip(token);
+            if at.is_none_or(|(partition, token)| subscriptions.current(partition, token).is_some())
+            {
+                return Some(error);
             }
+        }
+    }
+}
+
+impl Subject {
+    fn partition(&self) -> Option<&TopicPartition> {
+        match self {
+            Self::Partition(partition) | Self::Abandoned(partition) => Some(partition),
+            _ => None,
         }
     }
 }

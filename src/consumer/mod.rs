@@ -2,27 +2,36 @@
 
 mod assignment;
 mod batch;
+mod bounds;
 mod builder;
+mod checkpoint;
 mod commits;
+mod discovery;
 mod event;
 mod fetch;
 mod group;
 mod inbox;
+mod loader;
 mod metrics;
+mod pattern;
 mod poll;
 mod positions;
 mod record;
 mod seek;
+mod shard;
 mod start;
 mod state;
+mod streams;
 mod subscription_state;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use batch::{Batch, Records};
+pub use bounds::{Progress, Stop};
 use builder::Config;
 pub use builder::{ConsumerBuilder, Isolation};
+pub use checkpoint::Checkpoint;
 pub use commits::Commit;
 use commits::Commits;
 pub use event::{Event, OffsetReset, ResetCause};
@@ -31,10 +40,11 @@ pub use metrics::Metrics;
 pub use record::{Header, Headers, OwnedRecord, Record, TimestampType};
 pub use start::{OffsetResetStrategy, Start};
 use state::Shared;
+pub use streams::{PartitionStream, PartitionStreams, PendingRecord, RecordStream};
 pub use subscription_state::{
     FetchState, SubscriptionState, SubscriptionType, TopicPartitionState,
 };
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::Result;
 use crate::cluster::Cluster;
@@ -66,6 +76,9 @@ impl Consumer {
         if let Some(group) = shared.config.group.clone() {
             tasks.push(shared.spawn("group", group::run(shared.clone(), group)));
         }
+        if let Some(stop) = shared.config.stop.clone() {
+            tasks.push(shared.spawn("stop", bounds::run(shared.clone(), stop)));
+        }
         if shared.config.auto_commit() {
             tasks.push(shared.spawn("auto-commit", commits::auto_commit(shared.clone())));
         }
@@ -95,7 +108,9 @@ impl Consumer {
     }
 
     /// Finishes the commits under way and, with auto-commit, commits all that was handed out.
-    /// Then it leaves the group. Use [`give_back`](Self::give_back) first if some of that was not handled.
+    /// Then it leaves the group. Use [`give_back`](Self::give_back) first if some of that was not
+    /// handled. Where records are acknowledged, it ends the streams, waits for the records in
+    /// flight, and commits what is finished.
     ///
     /// It ends within the close timeout whatever the cluster does, and fails if a commit has not
     /// been confirmed. Cancelling it is like dropping the consumer: a commit that was already sent
@@ -103,11 +118,28 @@ impl Consumer {
     pub async fn close(mut self) -> Result<()> {
         let deadline = Instant::now() + self.shared.config.close_timeout;
         self.shared.begin_close();
+        let patience = self.shared.config.drain_timeout.min(self.shared.config.close_timeout / 2);
+        let drained = self.shared.wait_for(|state| {
+            state.subscriptions.partitions().all(|(_, p)| p.in_flight() == 0).then_some(Ok(()))
+        });
+        let _ = timeout(patience, drained).await;
         let committed = self.shared.finish_commits(deadline).await;
         self.shared.leave_group(deadline).await;
         self.tasks.clear();
         let _ = timeout_at(deadline, fetch::close_sessions(&self.shared)).await;
         committed
+    }
+}
+
+impl Drop for Consumer {
+    /// Streams and their records may outlive the consumer, and must not keep its buffers.
+    fn drop(&mut self) {
+        self.tasks.clear();
+        self.shared.update(|state| {
+            state.closed = true;
+            state.subscriptions.unsubscribe();
+        });
+        self.shared.interest.set(Default::default());
     }
 }
 

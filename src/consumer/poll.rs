@@ -6,11 +6,14 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::fetch::{DecodeJob, Filed, Turn};
+use tokio::task::yield_now;
+
+use super::fetch::{DecodeJob, Filed, Hold, Rules, Turn};
 use super::state::{Shared, State};
+use super::streams::Delivery;
 use super::{Batch, Consumer, Event, OwnedRecord, SubscriptionType};
-use crate::runtime::now;
-use crate::{Error, Result};
+use crate::runtime::{now, sleep_until};
+use crate::{Error, Result, TopicPartition};
 
 /// What one poll leaves for the next.
 #[derive(Default)]
@@ -21,11 +24,21 @@ pub(super) struct Reader {
     records_are_due: bool,
 }
 
-enum Step {
-    Deliver(Event),
+/// Whose records a reader takes.
+#[derive(Clone, Copy)]
+pub(super) enum Scope<'a> {
+    All,
+    Only(&'a TopicPartition),
+    /// Partitions have readers of their own, and this one takes the rest: events and errors.
+    Nothing,
+}
+
+pub(super) enum Step {
+    Records(Batch, Option<Arc<Hold>>),
+    News(Event),
     Decode(DecodeJob),
-    Offload(DecodeJob),
     Wait,
+    End,
 }
 
 impl Consumer {
@@ -45,7 +58,7 @@ impl Consumer {
     }
 
     /// Like [`poll`](Self::poll), but passes over events other than records. It gives `None` only
-    /// when a read that has an end has reached it. It is safe to cancel.
+    /// at the end of a bounded read. It is safe to cancel.
     pub async fn next_batch(&mut self) -> Result<Option<Batch>> {
         self.next_batch_up_to(usize::MAX).await
     }
@@ -58,8 +71,10 @@ impl Consumer {
         }
         let limit = limit.min(self.shared.config.max_poll_records);
         loop {
-            if let Event::Records(batch) = self.reader.next(&self.shared, limit).await? {
-                return Ok(Some(batch));
+            match self.reader.next(&self.shared, limit).await? {
+                Event::Records(batch) => return Ok(Some(batch)),
+                Event::End => return Ok(None),
+                _ => {}
             }
         }
     }
@@ -72,95 +87,157 @@ impl Consumer {
 
 impl Reader {
     async fn next(&mut self, shared: &Arc<Shared>, limit: usize) -> Result<Event> {
-        if mem::take(&mut self.owes_yield) {
-            tokio::task::yield_now().await;
+        if self.take_yield() {
+            yield_now().await;
         }
         loop {
             let deliverable = shared.deliverable.notified();
-            let step = self.step(shared, &mut shared.lock(), limit);
-            match step.inspect_err(|_| self.owes_yield = true)? {
-                Step::Deliver(event) => return Ok(event),
+            let step = match &mut *shared.lock() {
+                state if state.delivery == Delivery::Polled => {
+                    self.step(shared, state, Scope::All, limit)
+                }
+                _ => Err(Error::usage("this consumer's records come from its stream")),
+            };
+            match step.inspect_err(|_| self.owe_yield())? {
+                Step::Records(batch, _) => return Ok(Event::Records(batch)),
+                Step::News(event) => return Ok(event),
+                Step::End => {
+                    self.owe_yield();
+                    return Ok(Event::End);
+                }
                 Step::Decode(job) => {
-                    self.owes_yield = decode(shared, job);
-                    if !self.owes_yield {
-                        tokio::task::yield_now().await;
+                    if !self.decode(shared, job) {
+                        yield_now().await;
                     }
                 }
-                Step::Offload(job) => {
-                    let (shared, vigil) = (shared.clone(), shared.vigil("decoding"));
-                    shared.cluster.runtime.clone().spawn_blocking(move || {
-                        decode(&shared, job);
-                        shared.deliverable.notify_waiters();
-                        vigil.end();
-                    });
-                }
                 Step::Wait => {
-                    let _waiting = Waiting::begin(shared);
-                    deliverable.await;
+                    let waiting = shared.wait_as_reader(&shared.lock(), deliverable);
+                    waiting.await;
                 }
             }
         }
     }
 
-    fn step(&mut self, shared: &Shared, state: &mut State, limit: usize) -> Result<Step> {
-        state.has_polled = true;
-        state.buffers.mark_processed(&mut state.subscriptions);
-        if state.note_poll() {
-            shared.wake_all();
-        }
+    pub fn owe_yield(&mut self) {
+        self.owes_yield = true;
+    }
+
+    pub fn take_yield(&mut self) -> bool {
+        mem::take(&mut self.owes_yield)
+    }
+
+    pub fn step(
+        &mut self,
+        shared: &Shared,
+        state: &mut State,
+        scope: Scope<'_>,
+        limit: usize,
+    ) -> Result<Step> {
         if let Some(error) = &state.fatal {
             return Err(error.clone());
         }
-        if let Some(event) = state.inbox.next_event() {
-            if let Event::Revoking(_) = event {
-                state.note_revoking_seen();
-            }
-            return Ok(Step::Deliver(event));
-        }
-        if let Some(error) = &state.membership.expelled {
-            return Err(error.clone());
-        }
-        if state.subscriptions.subscription_type() == SubscriptionType::None {
-            return Err(Error::usage("the consumer has nothing to read")
-                .with_advice("assign or subscribe first"));
+        if !matches!(scope, Scope::Only(_))
+            && let Some(event) = state.begin_poll(shared)?
+        {
+            return Ok(Step::News(event));
         }
         if !self.records_are_due {
-            self.take_error(state)?;
+            self.take_error(state, scope)?;
         }
-        let may_offload = shared.cluster.config.seed.is_none();
-        match state.buffers.take_turn(&mut state.subscriptions, limit, may_offload) {
-            Turn::Records(batch) => {
+        let rules = Rules {
+            limit,
+            may_offload: shared.cluster.config.seed.is_none(),
+            max_in_flight: (state.delivery != Delivery::Polled)
+                .then_some(shared.config.max_in_flight),
+        };
+        let (buffers, subscriptions) = (&mut state.buffers, &mut state.subscriptions);
+        let turn = match scope {
+            Scope::All => buffers.take_turn(subscriptions, rules),
+            Scope::Only(partition) => buffers.take_from(partition, subscriptions, rules),
+            Scope::Nothing => Turn::Nothing,
+        };
+        match turn {
+            Turn::Records(batch, hold) => {
                 self.records_are_due = false;
                 state.metrics.records += batch.len() as u64;
                 state.metrics.bytes += batch.source.block.encoded_len(batch.range.clone()) as u64;
-                Ok(Step::Deliver(Event::Records(batch)))
+                Ok(Step::Records(batch, hold))
             }
-            Turn::Decode(job) if job.is_offloaded() => Ok(Step::Offload(job)),
             Turn::Decode(job) => Ok(Step::Decode(job)),
-            Turn::Nothing => self.take_error(state).map(|()| Step::Wait),
+            Turn::Nothing => {
+                self.take_error(state, scope)?;
+                let at_end = match scope {
+                    Scope::Only(p) => state.subscriptions.get(p).is_ok_and(|p| p.is_finished()),
+                    Scope::All | Scope::Nothing => state.is_at_end(),
+                };
+                Ok(if at_end { Step::End } else { Step::Wait })
+            }
         }
     }
 
-    fn take_error(&mut self, state: &mut State) -> Result<()> {
-        let Some(error) = state.inbox.next_error(&mut state.subscriptions) else { return Ok(()) };
+    fn take_error(&mut self, state: &mut State, scope: Scope<'_>) -> Result<()> {
+        let Some(error) = state.inbox.next_error(&mut state.subscriptions, scope) else {
+            return Ok(());
+        };
         self.records_are_due = true;
         Err(error)
     }
-}
 
-/// Shows the group that an application which waits for records is not stuck.
-struct Waiting<'a>(&'a Shared);
-
-impl<'a> Waiting<'a> {
-    fn begin(shared: &'a Shared) -> Self {
-        shared.lock().membership.waiting_in_poll = true;
-        Self(shared)
+    /// Does a job here or on another thread. Gives `false` if it took time and brought no records,
+    /// and then the caller should let other tasks run.
+    pub fn decode(&mut self, shared: &Arc<Shared>, job: DecodeJob) -> bool {
+        if !job.is_offloaded() {
+            self.owes_yield = decode(shared, job);
+            return self.owes_yield;
+        }
+        let (shared, vigil) = (shared.clone(), shared.vigil("decoding"));
+        shared.cluster.runtime.clone().spawn_blocking(move || {
+            decode(&shared, job);
+            shared.deliverable.notify_waiters();
+            vigil.end();
+        });
+        true
     }
 }
 
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.0.lock().membership.waiting_in_poll = false;
+impl State {
+    /// The application is back for more. Gives any event that must come before records.
+    fn begin_poll(&mut self, shared: &Shared) -> Result<Option<Event>> {
+        self.has_polled = true;
+        self.buffers.mark_processed(&mut self.subscriptions);
+        if self.note_poll() {
+            shared.wake_all();
+        }
+        if let Some(event) = self.inbox.next_event() {
+            if let Event::Revoking(_) = event {
+                self.note_revoking_seen();
+            }
+            return Ok(Some(event));
+        }
+        if let Some(error) = &self.membership.expelled {
+            return Err(error.clone());
+        }
+        if self.subscriptions.subscription_type() == SubscriptionType::None {
+            let error = Error::usage("the consumer has nothing to read");
+            return Err(error.with_advice("assign or subscribe first"));
+        }
+        Ok(None)
+    }
+}
+
+impl Shared {
+    /// A reader with a group wakes now and then, since only polling shows that it is still there.
+    pub(super) fn wait_as_reader<F: Future<Output = ()>>(
+        &self,
+        state: &State,
+        deliverable: F,
+    ) -> impl Future<Output = ()> + use<F> {
+        let in_group = self.config.group.is_some()
+            && state.subscriptions.subscription_type() != SubscriptionType::Manual;
+        let wake_at = in_group.then(|| now() + self.config.membership.max_poll_interval() / 10);
+        async move {
+            tokio::select! { biased; () = deliverable => {}, () = sleep_until(wake_at) => {} }
+        }
     }
 }
 
@@ -171,6 +248,10 @@ fn decode(shared: &Shared, job: DecodeJob) -> bool {
     let state = &mut *guard;
     if done.is_ok() {
         state.last_progress = now();
+    }
+    if state.delivery != Delivery::Polled {
+        // Its partition may have been left out of fetches until its queue grew shorter.
+        state.brokers.wake_fetchers();
     }
     match state.buffers.finish(done, &mut state.subscriptions) {
         Filed::Records => return true,

@@ -55,7 +55,7 @@ impl Consumer {
         self.shared.update(|state| {
             if partitions.is_empty() {
                 partitions.extend(state.subscriptions.assigned().cloned());
-                state.wanted_topics.values_mut().for_each(|topic| topic.start = Some(to));
+                state.discovery.start_pending_at(to);
             }
             self.change_each(state, &partitions, |state| state.seek(to))
         })
@@ -107,7 +107,7 @@ impl Consumer {
         change: impl Fn(&mut TopicPartitionState),
     ) -> Result<()> {
         for partition in partitions {
-            state.anticipate(partition, &self.shared);
+            state.anticipate(partition, &self.shared.config);
             state.subscriptions.get(partition)?;
         }
         partitions.iter().try_for_each(|p| state.subscriptions.get_mut(p).map(&change))
@@ -124,9 +124,9 @@ impl Consumer {
                     Phase::Fetching(position) => return Some(Ok(position.offset)),
                     _ => &assigned.health,
                 },
-                Err(unassigned) => match state.wanted_topics.get(&partition.topic) {
-                    Some(topic) if !topic.resolved => &topic.health,
-                    _ => return Some(Err(unassigned)),
+                Err(unassigned) => match state.discovery.pending(partition.topic()) {
+                    Some(lookup) => &lookup.health,
+                    None => return Some(Err(unassigned)),
                 },
             };
             last_error = health.last_error().cloned();
@@ -150,9 +150,7 @@ impl Consumer {
         let state = self.shared.lock();
         match state.subscriptions.get(&partition) {
             Ok(assigned) => Ok(assigned.lag(self.shared.config.read_committed())),
-            Err(_) if state.wanted_topics.get(&partition.topic).is_some_and(|t| !t.resolved) => {
-                Ok(None)
-            }
+            Err(_) if state.discovery.pending(partition.topic()).is_some() => Ok(None),
             Err(unassigned) => Err(unassigned),
         }
     }

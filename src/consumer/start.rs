@@ -63,14 +63,6 @@ impl Start {
             }
         }
     }
-
-    /// All of a partition that appears later was written after the start, so all of it is read.
-    pub(super) fn phase_of_discovered(&self) -> Phase {
-        match self {
-            Self::Committed => Phase::Initializing { fallback: Some(ResetTarget::Earliest) },
-            _ => Phase::reset_to(ResetTarget::Earliest),
-        }
-    }
 }
 
 /// Where a partition is read from when it has no committed offset, or its position is no longer

@@ -9,12 +9,15 @@ use std::time::Instant;
 use tokio::sync::Notify;
 use tracing::Instrument;
 
-use super::assignment::WantedTopics;
+use super::bounds::Bounds;
 use super::builder::Config;
+use super::checkpoint::Checkpoints;
 use super::commits::Commits;
+use super::discovery::Discovery;
 use super::fetch::{Brokers, Buffers};
 use super::group::Membership;
 use super::inbox::Inbox;
+use super::streams::{Delivery, Ledger};
 use super::subscription_state::Token;
 use super::{Metrics, SubscriptionState};
 use crate::cluster::{Backoff, Cluster, Interest, Topics};
@@ -30,7 +33,7 @@ pub(super) struct Shared {
     pub span: tracing::Span,
     state: Mutex<State>,
     /// Wakes a poll.
-    pub deliverable: Notify,
+    pub deliverable: Arc<Notify>,
     /// Wakes the fetchers, and callers who wait for a position.
     pub changed: Notify,
     /// Wakes the task that finds leaders and positions.
@@ -41,7 +44,11 @@ pub(super) struct Shared {
 
 pub(super) struct State {
     pub subscriptions: SubscriptionState,
-    pub wanted_topics: WantedTopics,
+    pub discovery: Discovery,
+    pub bounds: Bounds,
+    pub checkpoints: Checkpoints,
+    pub delivery: Delivery,
+    pub ledger: Ledger,
     /// Those whose metadata the next review is to dispute.
     pub disputed_topics: Topics,
     pub membership: Membership,
@@ -54,6 +61,8 @@ pub(super) struct State {
     pub has_polled: bool,
     /// The last failure of a commit that nobody awaited, until a later commit succeeds.
     pub unseen_commit_failure: Option<Error>,
+    /// Set when the consumer is closed or dropped, which ends its streams.
+    pub closed: bool,
     /// Set for good when a background task has died.
     pub fatal: Option<Error>,
 }
@@ -62,7 +71,11 @@ impl Shared {
     pub fn new(cluster: Arc<Cluster>, config: Config, commits: Option<Commits>) -> Self {
         let state = State {
             subscriptions: SubscriptionState::new(config.reset()),
-            wanted_topics: WantedTopics::default(),
+            discovery: Discovery::default(),
+            bounds: Bounds::new(&config),
+            checkpoints: Checkpoints::new(&config),
+            delivery: Delivery::default(),
+            ledger: Ledger::default(),
             disputed_topics: Topics::new(),
             membership: Membership::default(),
             buffers: Buffers::default(),
@@ -72,6 +85,7 @@ impl Shared {
             last_progress: now(),
             has_polled: false,
             unseen_commit_failure: None,
+            closed: false,
             fatal: None,
         };
         Self {
@@ -81,7 +95,7 @@ impl Shared {
             cluster,
             commits,
             state: Mutex::new(state),
-            deliverable: Notify::new(),
+            deliverable: Arc::default(),
             changed: Notify::new(),
             review: Notify::new(),
             group_changed: Notify::new(),
@@ -171,6 +185,7 @@ impl Drop for Vigil {
 impl State {
     pub fn drop_stale_buffers(&mut self) {
         self.buffers.drop_stale(&mut self.subscriptions);
+        self.ledger.drop_stale(&self.subscriptions);
     }
 
     /// Notes that work on a partition failed, unless the partition has moved on. The work is tried

@@ -44,6 +44,7 @@ impl Commits {
 
 impl Consumer {
     /// Commits the position of every partition that has one: all that has been handed out.
+    /// Where records are acknowledged, it commits each partition's finished prefix.
     ///
     /// The commit is queued by this call, not by awaiting it, and commits are stored in the order
     /// of their calls. See [`Commit`] for how to leave it in the background.
@@ -135,10 +136,26 @@ impl State {
         lost.filter(|partition| include(partition)).cloned().collect()
     }
 
+    /// Commits partitions that have reached their stop, without waiting for the interval. With
+    /// auto-commit off, that covers only a tail in which the application was given no record.
+    pub(super) fn commit_finished(&mut self, shared: &Shared) {
+        let due = |partition: &TopicPartition, is_new: bool| {
+            let state =
+                self.subscriptions.get(partition).ok().filter(|_| is_new && self.has_polled);
+            state.is_some_and(|state| {
+                state.is_finished()
+                    && !state.has_commits_under_way()
+                    && (shared.config.auto_commit() || state.deliveries_are_committed())
+            })
+        };
+        let offsets = self.processed_offsets(due);
+        shared.commit_in_background(self, offsets);
+    }
+
     /// `include` gets each partition, and whether its processed offset is yet to be committed.
     fn processed_offsets(&self, include: impl Fn(&TopicPartition, bool) -> bool) -> Offsets {
         let offsets = self.subscriptions.partitions().filter_map(|(partition, state)| {
-            let processed = state.processed_position()?;
+            let processed = state.committable()?;
             include(partition, !state.is_committed()).then(|| (partition.clone(), processed.into()))
         });
         offsets.collect()
@@ -146,12 +163,12 @@ impl State {
 }
 
 impl Shared {
-    fn api_deadline(&self) -> std::time::Instant {
+    pub(super) fn api_deadline(&self) -> std::time::Instant {
         now() + self.cluster.config.api_timeout
     }
 
     /// Takes the state to show that the lock is held.
-    fn enqueue(
+    pub(super) fn enqueue(
         self: &Arc<Self>,
         state: &mut State,
         offsets: Offsets,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use bytes::Bytes;
 use gracchus_protocol::messages::fetch::{FetchedPartition, LeaderHint};
 use gracchus_protocol::records::RecordSet;
 use gracchus_protocol::{ApiKey, ErrorCode};
@@ -15,22 +16,34 @@ use crate::consumer::ResetCause;
 use crate::consumer::state::{Shared, State};
 use crate::{Error, ErrorKind, TopicPartition};
 
+/// About what it takes to queue one partition's data, so that tiny responses are bounded too.
+pub(super) const QUEUE_ENTRY_BYTES: usize = 256;
+
 /// One partition's part of a response. Its batch headers are walked before the lock is taken.
 pub(super) struct Arrival<'a> {
     wanted: &'a Wanted,
     answer: FetchedPartition,
     records: Option<crate::Result<RecordSet>>,
+    /// The size of its own copy, if it is not to keep the whole frame alive.
+    copied: Option<usize>,
 }
 
 impl<'a> Arrival<'a> {
-    pub fn new(wanted: &'a Wanted, mut answer: FetchedPartition, read_committed: bool) -> Self {
+    pub fn new(
+        wanted: &'a Wanted,
+        mut answer: FetchedPartition,
+        read_committed: bool,
+        copy: bool,
+    ) -> Self {
         let bytes = std::mem::take(&mut answer.records);
+        let copied = copy.then_some(bytes.len());
+        let bytes = if copy { Bytes::copy_from_slice(&bytes) } else { bytes };
         let aborted = if read_committed { std::mem::take(&mut answer.aborted) } else { Vec::new() };
         let records = (answer.error.is_none() && !bytes.is_empty()).then(|| {
             RecordSet::new(bytes, wanted.offset, aborted)
                 .map_err(|e| unreadable(&wanted.partition, e))
         });
-        Self { wanted, answer, records }
+        Self { wanted, answer, records, copied }
     }
 
     pub fn largest_batch(&self) -> usize {
@@ -58,7 +71,7 @@ pub(super) struct Delivery<'a> {
 
 impl Delivery<'_> {
     pub fn apply(&mut self, state: &mut State, arrival: Arrival<'_>) {
-        let Arrival { wanted, answer, records } = arrival;
+        let Arrival { wanted, answer, records, copied } = arrival;
         let Wanted { partition: name, token, .. } = wanted;
         let Ok(partition) = state.subscriptions.get_mut(name) else { return };
         // A session tells each watermark once, so they are kept even from a stale answer.
@@ -98,7 +111,9 @@ impl Delivery<'_> {
             }
             Some(Ok(set)) => {
                 partition.fetch_offset = set.end_offset();
-                state.buffers.push(name, *token, Fetched { set, frame: self.frame.clone() });
+                let own = |bytes| Arc::new(self.frame.account.charge(bytes + QUEUE_ENTRY_BYTES));
+                let frame = copied.map_or_else(|| self.frame.clone(), own);
+                state.buffers.push(name, *token, Fetched { set, frame, arrived: self.now });
                 self.effects.has_records = true;
             }
             None => {}

@@ -63,6 +63,10 @@ impl Brokers {
         self.by_id.values().map(|broker| broker.account.used()).sum()
     }
 
+    pub fn wake_fetchers(&self) {
+        self.freed.notify_waiters();
+    }
+
     /// Tells whether `id` had no fetcher. The caller must then start one.
     pub fn enlist(&mut self, id: i32) -> bool {
         !std::mem::replace(&mut self.broker(id).has_fetcher, true)

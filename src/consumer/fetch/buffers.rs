@@ -4,19 +4,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
+use std::time::Instant;
 
-use super::budget::{Account, Charge};
+use super::budget::Account;
 use super::decode::{DecodeJob, Decoded, Fetched, unreadable};
+use super::queue::{After, Hold, Queue, Ready, Rules, Turn};
+use crate::consumer::SubscriptionState;
 use crate::consumer::batch::Source;
 use crate::consumer::subscription_state::Token;
-use crate::consumer::{Batch, SubscriptionState};
 use crate::{Error, TopicPartition};
-
-/// A compressed batch of this size takes from a few hundred microseconds up to decompress: long
-/// for an async worker, and many times the cost of a thread hand-over.
-const OFFLOAD_FROM_BYTES: usize = 128 * 1024;
-/// Also bounds how much is decompressed ahead of the application.
-const MAX_OFFLOADED: usize = 2;
 
 #[derive(Default)]
 pub(in crate::consumer) struct Buffers {
@@ -27,26 +23,6 @@ pub(in crate::consumer) struct Buffers {
     offloaded: usize,
     /// The partition of the last batch handed out.
     last_served: Option<TopicPartition>,
-}
-
-struct Queue {
-    token: Token,
-    ready: Option<Ready>,
-    decoding: bool,
-    fetched: VecDeque<Fetched>,
-}
-
-struct Ready {
-    source: Arc<Source>,
-    handed_out: usize,
-    own: Charge,
-    frame: Option<Arc<Charge>>,
-}
-
-pub(in crate::consumer) enum Turn {
-    Records(Batch),
-    Decode(DecodeJob),
-    Nothing,
 }
 
 /// What came of a [`DecodeJob`].
@@ -62,7 +38,7 @@ impl Buffers {
     pub(super) fn push(&mut self, partition: &TopicPartition, token: Token, fetched: Fetched) {
         let queue = self.queues.entry(partition.clone()).or_insert_with(|| {
             self.turns.push_back(partition.clone());
-            Queue { token, ready: None, decoding: false, fetched: VecDeque::new() }
+            Queue::new(token, fetched.arrived)
         });
         debug_assert_eq!(queue.token, token, "a new token must drop the old queue");
         queue.fetched.push_back(fetched);
@@ -92,77 +68,61 @@ impl Buffers {
         }
     }
 
-    /// Hands out up to `limit` records and moves their partition's position, or else gives the
-    /// work that must come first.
-    pub fn take_turn(
-        &mut self,
-        subscriptions: &mut SubscriptionState,
-        limit: usize,
-        may_offload: bool,
-    ) -> Turn {
+    /// Hands out records of the partition whose turn it is, or else gives the work that must come
+    /// first.
+    pub fn take_turn(&mut self, subscriptions: &mut SubscriptionState, rules: Rules) -> Turn {
         // Those that wait for a thread keep their place, so that its result is used first.
         let mut place = 0;
         for _ in 0..self.turns.len() {
             let Some(partition) = self.turns.get(place) else { break };
-            let queue = self.queues.get_mut(partition);
-            let current = queue.and_then(|q| Some((subscriptions.current(partition, q.token)?, q)));
-            let Some((state, queue)) = current.filter(|(state, _)| state.is_fetchable()) else {
-                self.end_turn(place);
-                continue;
-            };
-
-            if let Some(ready) = &mut queue.ready {
-                let len = ready.source.block.len();
-                let range = ready.handed_out..len.min(ready.handed_out.saturating_add(limit));
-                ready.handed_out = range.end;
-                state.advance(ready.source.position_after(range.end));
-                if !range.is_empty() {
-                    let batch = Batch { source: ready.source.clone(), range };
-                    if self.last_served.as_ref() != Some(partition) {
-                        self.last_served = Some(partition.clone());
-                    }
-                    if batch.range.end == len {
-                        queue.ready = None;
-                        self.end_turn(place);
-                    }
-                    return Turn::Records(batch);
-                }
-                // All its batches were filtered out, and nothing before them is still in hand.
-                state.mark_processed();
-                queue.ready = None;
+            let served =
+                self.queues.get_mut(partition).map_or((Turn::Nothing, After::Pass), |queue| {
+                    queue.serve(partition, subscriptions, rules, &mut self.offloaded)
+                });
+            if matches!(served.0, Turn::Records(..)) && self.last_served.as_ref() != Some(partition)
+            {
+                self.last_served = Some(partition.clone());
             }
-
-            let Some(next) = queue.fetched.front().filter(|_| !queue.decoding) else {
-                if queue.decoding {
-                    place += 1
-                } else {
-                    self.end_turn(place)
-                }
-                continue;
-            };
-            let offloaded =
-                may_offload && next.set.next_compressed_len() >= Some(OFFLOAD_FROM_BYTES);
-            if offloaded && self.offloaded == MAX_OFFLOADED {
-                place += 1;
-            } else if let Some(fetched) = queue.fetched.pop_front() {
-                queue.decoding = true;
-                self.offloaded += usize::from(offloaded);
-                let (partition, token) = (partition.clone(), queue.token);
-                return Turn::Decode(DecodeJob { partition, token, fetched, offloaded });
+            match served.1 {
+                After::Pass => self.end_turn(place),
+                After::Stay => place += 1,
+            }
+            if !matches!(served.0, Turn::Nothing) {
+                return served.0;
             }
         }
         Turn::Nothing
     }
 
+    /// The same for one partition, out of turn.
+    pub fn take_from(
+        &mut self,
+        partition: &TopicPartition,
+        subscriptions: &mut SubscriptionState,
+        rules: Rules,
+    ) -> Turn {
+        let Some(queue) = self.queues.get_mut(partition) else { return Turn::Nothing };
+        let (turn, _) = queue.serve(partition, subscriptions, rules, &mut self.offloaded);
+        if queue.is_empty() {
+            self.queues.remove(partition);
+            self.turns.retain(|waiting| waiting != partition);
+        }
+        turn
+    }
+
     /// Sends a partition to the back, or away if it has nothing left.
     fn end_turn(&mut self, place: usize) {
         let Some(partition) = self.turns.remove(place) else { return };
-        let has_more = |q: &Queue| q.ready.is_some() || q.decoding || !q.fetched.is_empty();
-        if self.queues.get(&partition).is_some_and(has_more) {
+        if self.queues.get(&partition).is_some_and(|queue| !queue.is_empty()) {
             self.turns.push_back(partition);
         } else {
             self.queues.remove(&partition);
         }
+    }
+
+    /// How many responses a partition has data of that is yet to be decoded.
+    pub(super) fn depth(&self, partition: &TopicPartition) -> usize {
+        self.queues.get(partition).map_or(0, |queue| queue.fetched.len())
     }
 
     pub fn finish(&mut self, done: Decoded, subscriptions: &mut SubscriptionState) -> Filed {
@@ -196,25 +156,20 @@ impl Buffers {
             filed = Filed::Refetch;
         }
         let source = Arc::new(Source { partition, token, block });
-        queue.ready = Some(Ready { source, handed_out: 0, own, frame });
+        queue.ready = Some(Ready { source, handed_out: 0, hold: Arc::new(Hold { own, frame }) });
         filed
     }
 
-    /// The paused partitions with data on `account`, and how many bytes they keep alive there.
-    pub(super) fn held_by_paused(
+    /// The chosen partitions with data on `account`, and how many bytes they keep alive there.
+    /// `chosen` also gets the time since which the partition's oldest data has waited.
+    pub(super) fn held_by(
         &self,
         account: &Account,
-        subscriptions: &SubscriptionState,
+        chosen: impl Fn(&TopicPartition, Instant) -> bool,
     ) -> (Vec<TopicPartition>, usize) {
         let (mut partitions, mut counted, mut bytes) = (Vec::new(), BTreeSet::new(), 0);
-        for (partition, queue) in &self.queues {
-            if !subscriptions.get(partition).is_ok_and(|state| state.is_paused()) {
-                continue;
-            }
-            let ready =
-                queue.ready.iter().flat_map(|r| r.frame.as_deref().into_iter().chain([&r.own]));
-            let charges = ready.chain(queue.fetched.iter().map(|fetched| &*fetched.frame));
-            for charge in charges.filter(|charge| std::ptr::eq(&*charge.account, account)) {
+        for (partition, queue) in self.queues.iter().filter(|(p, q)| chosen(p, q.waiting_since)) {
+            for charge in queue.charges().filter(|charge| std::ptr::eq(&*charge.account, account)) {
                 if counted.insert(std::ptr::from_ref(charge)) {
                     bytes += charge.bytes;
                 }

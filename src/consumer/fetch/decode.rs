@@ -1,6 +1,7 @@
 //! Checking and decompressing fetched batches, which happens without the lock.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use gracchus_protocol::DecompressError;
 use gracchus_protocol::records::{BatchError, Block, DecodeOptions, Fault, RecordSet};
@@ -13,6 +14,7 @@ use crate::{Error, ErrorKind, TopicPartition};
 pub(super) struct Fetched {
     pub set: RecordSet,
     pub frame: Arc<Charge>,
+    pub arrived: Instant,
 }
 
 /// The front of a partition's queue, out on loan.

@@ -10,9 +10,9 @@ use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::apply::{Arrival, Delivery, Effects};
+use super::apply::{Arrival, Delivery, Effects, QUEUE_ENTRY_BYTES};
 use super::budget::Account;
-use super::plan::Plan;
+use super::plan::{Order, Plan};
 use super::session::{FetchSession, Wanted};
 use super::sizing::Sizing;
 use crate::cluster::policy;
@@ -21,8 +21,6 @@ use crate::net::{Address, Answer, Link};
 use crate::runtime::{now, sleep_until};
 use crate::{Error, TopicPartition};
 
-/// About what it takes to queue one partition's data, so that tiny responses are bounded too.
-const QUEUE_ENTRY_BYTES: usize = 256;
 /// Ending a session is a courtesy: a broker evicts it in time anyway.
 const CLOSE_SESSION_TIMEOUT: Duration = Duration::from_millis(500);
 /// Keeps a broker that does not hold empty fetches from making us spin.
@@ -53,20 +51,28 @@ impl Fetcher {
             let (changed, freed) = (shared.changed.notified(), freed.notified());
             let plan = {
                 let mut state = shared.lock();
-                let (size, wait) = (self.size(), shared.config.fetch_max_wait);
-                match state.plan_fetch(self.broker, &self.account, size, wait, now()) {
+                match state.plan_fetch(
+                    self.broker,
+                    &self.account,
+                    self.size(),
+                    &shared.config,
+                    now(),
+                ) {
                     Plan::Retire => break state.brokers.retire(self.broker),
                     plan => plan,
                 }
             };
             match plan {
-                Plan::Fetch { wanted, max_wait, max_bytes } => {
-                    self.fetch(wanted, max_wait, max_bytes).await;
-                }
+                Plan::Fetch(order) => self.fetch(order).await,
                 Plan::Wait(until) => {
                     tokio::select! { biased; () = changed => {}, () = sleep_until(until) => {} }
                 }
-                Plan::Full => tokio::select! { biased; () = changed => {}, () = freed => {} },
+                Plan::Full(until) => tokio::select! {
+                    biased;
+                    () = changed => {}
+                    () = freed => {}
+                    () = sleep_until(until) => {}
+                },
                 Plan::Evicted | Plan::Retire => {}
             }
         };
@@ -80,7 +86,8 @@ impl Fetcher {
         self.sizing.wanted().min(self.shared.config.fetch_max_bytes).min(response_limit / 2)
     }
 
-    async fn fetch(&mut self, wanted: Vec<Wanted>, max_wait: Duration, max_bytes: usize) {
+    async fn fetch(&mut self, order: Order) {
+        let Order { wanted, max_wait, max_bytes, partition_max_bytes, keep_apart } = order;
         let shared = self.shared.clone();
         let config = &shared.config;
         let request = FetchRequest {
@@ -89,7 +96,7 @@ impl Fetcher {
             min_bytes: config.fetch_min_bytes.min(max_bytes),
             read_committed: config.read_committed(),
             rack: &config.rack,
-            ..self.session.request(wanted, config.max_partition_fetch_bytes)
+            ..self.session.request(wanted, partition_max_bytes)
         };
         let address = match shared.interest.latest().address(self.broker) {
             Ok(address) => address.clone(),
@@ -101,7 +108,7 @@ impl Fetcher {
                 self.refused(code, request.session, &address);
             }
             Ok(answer) => {
-                if !self.accept(answer, address, max_bytes, sent) {
+                if !self.accept(answer, address, max_bytes, keep_apart, sent) {
                     sleep_until(Some(sent + MIN_EMPTY_FETCH_TIME)).await;
                 }
             }
@@ -115,6 +122,7 @@ impl Fetcher {
         answer: Answer<FetchResponse>,
         from: Address,
         asked: usize,
+        keep_apart: bool,
         sent: Instant,
     ) -> bool {
         let Answer { response, frame_bytes } = answer;
@@ -124,9 +132,10 @@ impl Fetcher {
         let last_served = answers.iter().rfind(|(_, answer)| !answer.records.is_empty());
         let last_served = last_served.map(|(wanted, _)| wanted.partition.clone());
         let read_committed = shared.config.read_committed();
+        let copy = keep_apart && answers.iter().filter(|(_, a)| !a.records.is_empty()).count() > 1;
         let arrivals: Vec<_> = answers
             .into_iter()
-            .map(|(wanted, answer)| Arrival::new(wanted, answer, read_committed))
+            .map(|(wanted, answer)| Arrival::new(wanted, answer, read_committed, copy))
             .collect();
         let largest_batch = arrivals.iter().map(Arrival::largest_batch).max().unwrap_or(0);
         self.sizing.observe(asked, received, largest_batch, now - sent);

@@ -6,10 +6,12 @@ mod buffers;
 mod decode;
 mod fetcher;
 mod plan;
+mod queue;
 mod session;
 mod sizing;
 
 pub(super) use budget::Brokers;
-pub(super) use buffers::{Buffers, Filed, Turn};
+pub(super) use buffers::{Buffers, Filed};
 pub(super) use decode::DecodeJob;
 pub(super) use fetcher::{close_sessions, run};
+pub(super) use queue::{Hold, Rules, Turn};

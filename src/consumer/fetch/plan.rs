@@ -4,24 +4,38 @@ use std::time::{Duration, Instant};
 
 use super::budget::Account;
 use super::session::Wanted;
-use crate::FetchState;
+use crate::TopicPartition;
+use crate::consumer::builder::Config;
 use crate::consumer::state::State;
+use crate::consumer::streams::Delivery;
 
 /// A long poll cannot be interrupted, so it is kept short while a partition may soon join it.
 const WAIT_DURING_LOOKUP: Duration = Duration::from_millis(20);
 const WAIT_DURING_PAUSE: Duration = Duration::from_millis(100);
 
+/// Where records are acknowledged, partitions move at their own pace. Each then prefetches this
+/// many responses at most, so that a slow one cannot take the others' room.
+const MAX_STREAMED_DEPTH: usize = 2;
+const MIN_STREAMED_PARTITION_BYTES: usize = 64 * 1024;
+/// If slow partitions fill the budget all the same, data that has waited this long gives way.
+const EVICT_STREAMED_AFTER: Duration = Duration::from_secs(2);
+
+pub(super) struct Order {
+    pub wanted: Vec<Wanted>,
+    pub max_wait: Duration,
+    pub max_bytes: usize,
+    pub partition_max_bytes: usize,
+    /// Whether partitions get copies of their data rather than share the response.
+    pub keep_apart: bool,
+}
+
 pub(super) enum Plan {
-    Fetch {
-        wanted: Vec<Wanted>,
-        max_wait: Duration,
-        max_bytes: usize,
-    },
+    Fetch(Order),
     /// Nothing can be fetched until something changes, or until this time.
     Wait(Option<Instant>),
-    /// The broker's share of the budget is used up.
-    Full,
-    /// Paused partitions gave up their data, which may have made room.
+    /// The same, or until the application has read more.
+    Full(Option<Instant>),
+    /// Partitions gave up their data, which may have made room.
     Evicted,
     /// No partition is fetched from this broker any more.
     Retire,
@@ -33,28 +47,40 @@ impl State {
         broker: i32,
         account: &Account,
         size: usize,
-        mut max_wait: Duration,
+        config: &Config,
         now: Instant,
     ) -> Plan {
         let allowance = self.brokers.allowance(account, account.used(), size);
         let (mut wanted, mut wake_at) = (Vec::new(), None::<Instant>);
-        let (mut has_partitions, mut held_back) = (false, false);
+        let (mut has_partitions, mut held_back, mut starved, mut capped) =
+            (false, false, false, false);
+        let (mut max_wait, streamed) = (config.fetch_max_wait, self.delivery != Delivery::Polled);
         for (partition, state) in self.subscriptions.partitions_mut() {
             let Some(route) = state.route().filter(|_| state.source() == Some(broker)) else {
                 continue;
             };
             has_partitions = true;
-            if state.is_withheld() {
+            if state
+                .stop_offset()
+                .is_some_and(|stop| state.position().is_some() && state.fetch_offset >= stop)
+            {
+                state.health.forget_outage();
+            } else if state.is_withheld() {
                 max_wait = max_wait.min(WAIT_DURING_PAUSE);
             } else if let Some(at) = state.health.waits_until(now) {
                 max_wait = max_wait.min(at - now + Duration::from_millis(1));
                 wake_at = Some(wake_at.map_or(at, |earliest| earliest.min(at)));
-            } else if state.fetch_state() != FetchState::Fetching {
+            } else if !state.is_fetchable() {
                 max_wait = max_wait.min(WAIT_DURING_LOOKUP);
+            } else if streamed && self.buffers.depth(partition) >= MAX_STREAMED_DEPTH {
+                state.health.forget_outage();
+                max_wait = max_wait.min(WAIT_DURING_LOOKUP);
+                capped = true;
             } else if allowance.is_none() {
                 // It is the application that holds things up now, not the cluster.
                 state.health.forget_outage();
                 held_back = true;
+                starved |= streamed && !self.buffers.holds(partition, state.token());
             } else {
                 let recovering = state.health.has_failed();
                 max_wait = if recovering { Duration::ZERO } else { max_wait };
@@ -70,22 +96,48 @@ impl State {
         }
         match allowance {
             _ if !has_partitions => Plan::Retire,
-            Some(max_bytes) if !wanted.is_empty() => Plan::Fetch { wanted, max_wait, max_bytes },
-            None if held_back => self.make_room(account, size),
+            Some(max_bytes) if !wanted.is_empty() => {
+                let partition_max_bytes = self.partition_max_bytes(config);
+                Plan::Fetch(Order {
+                    wanted,
+                    max_wait,
+                    max_bytes,
+                    partition_max_bytes,
+                    keep_apart: streamed,
+                })
+            }
+            None if held_back => self.make_room(account, size, starved.then_some(now)),
+            _ if capped => Plan::Full(wake_at),
             _ => Plan::Wait(wake_at),
         }
     }
 
-    /// Paused partitions keep their data unless it would block the broker even after the
-    /// application has read all the rest.
-    fn make_room(&mut self, account: &Account, size: usize) -> Plan {
-        let (paused, pinned) = self.buffers.held_by_paused(account, &self.subscriptions);
-        if self.brokers.allowance(account, pinned, size).is_some() {
-            return Plan::Full;
+    fn partition_max_bytes(&self, config: &Config) -> usize {
+        if self.delivery == Delivery::Polled {
+            return config.max_partition_fetch_bytes;
         }
-        for partition in &paused {
+        // Its queue, what is in flight, and the response on its way.
+        let parts = (MAX_STREAMED_DEPTH + 2) * self.subscriptions.assigned().count();
+        (config.memory_budget / parts)
+            .max(MIN_STREAMED_PARTITION_BYTES)
+            .min(config.max_partition_fetch_bytes)
+    }
+
+    /// Paused partitions keep their data unless it would block the broker even after the
+    /// application has read all the rest. `starved_at` is set if a stream has nothing to read.
+    fn make_room(&mut self, account: &Account, size: usize, starved_at: Option<Instant>) -> Plan {
+        let paused = |p: &TopicPartition, _| self.subscriptions.get(p).is_ok_and(|p| p.is_paused());
+        let (mut evicted, pinned) = self.buffers.held_by(account, paused);
+        if self.brokers.allowance(account, pinned, size).is_some() {
+            let slow = |_: &TopicPartition, since| starved_at >= Some(since + EVICT_STREAMED_AFTER);
+            (evicted, _) = self.buffers.held_by(account, slow);
+        }
+        if evicted.is_empty() {
+            return Plan::Full(starved_at.map(|now| now + EVICT_STREAMED_AFTER / 2));
+        }
+        for partition in &evicted {
             if let Ok(state) = self.subscriptions.get_mut(partition) {
-                tracing::debug!(%partition, "dropping the prefetched data of a paused partition");
+                tracing::debug!(%partition, "dropping prefetched data that is in the way");
                 state.rewind();
             }
         }

@@ -8,11 +8,11 @@ use std::time::Instant;
 
 use gracchus_protocol::messages::classic_group::HeartbeatRequest;
 use gracchus_protocol::{ApiKey, ErrorCode, Request};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use crate::cluster::Coordinator;
 use crate::consumer::state::Shared;
-use crate::runtime::now;
+use crate::runtime::{now, sleep_until};
 use crate::{Error, ErrorKind, Result};
 
 /// The coordinator knew the member when it read a request that was sent at `sent`.
@@ -44,8 +44,14 @@ pub(super) async fn heartbeat<R: Request>(
 /// A cooperative member reads on while its join is held, and so needs heartbeats on a second link.
 pub(super) async fn keep_lease(shared: &Shared, session: u64) -> Infallible {
     let mut via = None;
+    let config = &shared.config.membership;
+    // Counted from the last heartbeat, or joins that keep failing early would never send one.
+    let renewed =
+        shared.lock().membership.lease.and_then(|l| l.checked_sub(config.session_timeout()));
+    let mut due = renewed.unwrap_or_else(now) + config.heartbeat_interval();
     loop {
-        sleep(shared.config.membership.heartbeat_interval()).await;
+        sleep_until(Some(due)).await;
+        due = now() + config.heartbeat_interval();
         let member = {
             let membership = &shared.lock().membership;
             membership.member.clone().filter(|_| !membership.owned.is_empty())

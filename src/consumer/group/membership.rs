@@ -71,7 +71,6 @@ pub(in crate::consumer) struct Membership {
 
     /// Signs of life from the application. They are sampled, so that a poll reads no clock.
     pub polls: u64,
-    pub waiting_in_poll: bool,
     /// The member has left for want of polls, and the next one brings it back.
     pub(super) wake_on_poll: bool,
 
@@ -83,6 +82,14 @@ pub(in crate::consumer) struct Membership {
 impl Membership {
     pub fn is_subscribed(&self) -> bool {
         self.subscription.is_some()
+    }
+
+    pub fn subscription(&self) -> Option<Subscription> {
+        self.subscription.clone()
+    }
+
+    pub fn awaits_acknowledgements(&self) -> bool {
+        self.revocation.is_some() || self.closing
     }
 
     /// Whether the ownership that `token` was taken in still lasts.

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use crate::TopicPartition;
 use crate::consumer::Event;
 use crate::consumer::state::{Shared, State};
+use crate::consumer::streams::Delivery;
 use crate::consumer::subscription_state::Phase;
 
 pub(super) type Partitions = BTreeSet<TopicPartition>;
@@ -31,6 +32,8 @@ enum Stage {
     /// The application has the event, and may commit until it polls again.
     Seen,
     Acknowledged,
+    /// Where records are acknowledged, these three give way to waiting for those in flight.
+    Draining,
     Committing {
         in_time: bool,
     },
@@ -53,6 +56,8 @@ impl State {
             let subscription = self.membership.subscription.as_ref();
             assigned.set_unwanted(!subscription.is_some_and(|s| s.covers(partition.topic())));
             if self.membership.owned.insert(partition.clone(), assigned.token()).is_none() {
+                assigned.set_stop(self.bounds.stop_of(&partition));
+                self.checkpoints.ownership_began(&partition);
                 added.push(partition);
             }
         }
@@ -76,11 +81,19 @@ impl State {
             }
         }
         let known = self.inbox.retract_assigned(&partitions);
-        let stage = if known.is_empty() { Stage::Acknowledged } else { Stage::Announced };
+        let mut patience = shared.config.membership.max_poll_interval() - commit_margin(shared);
+        let stage = match self.delivery {
+            Delivery::Polled if known.is_empty() => Stage::Acknowledged,
+            Delivery::Polled => Stage::Announced,
+            Delivery::Streamed { .. } => {
+                patience = patience.min(shared.config.drain_timeout);
+                Stage::Draining
+            }
+        };
         if stage == Stage::Announced {
             self.inbox.announce(Event::Revoking(known));
         }
-        let deadline = now + shared.config.membership.max_poll_interval() - commit_margin(shared);
+        let deadline = now + patience;
         self.membership.revocation = Some(Revocation { partitions, stage, deadline });
     }
 
@@ -89,7 +102,11 @@ impl State {
     pub(super) fn advance_release(&mut self, shared: &Shared, now: Instant) -> Option<Instant> {
         let mut revocation = self.membership.revocation.take()?;
         let partitions = &revocation.partitions;
-        let acknowledged = revocation.stage == Stage::Acknowledged || self.membership.closing;
+        let in_flight = |p| self.subscriptions.get(p).is_ok_and(|p| p.in_flight() > 0);
+        let acknowledged = match revocation.stage {
+            Stage::Draining => !partitions.iter().any(in_flight),
+            _ => revocation.stage == Stage::Acknowledged || self.membership.closing,
+        };
         let waiting = !matches!(revocation.stage, Stage::Committing { .. });
         if waiting && (acknowledged || now >= revocation.deadline) {
             self.auto_commit(shared, |partition| partitions.contains(partition));
@@ -102,7 +119,10 @@ impl State {
                 self.subscriptions.remove(partitions);
                 self.membership.owned.retain(|partition, _| !partitions.contains(partition));
                 if !in_time {
-                    self.announce_lost(partitions, "the application did not poll in time");
+                    self.announce_lost(
+                        partitions,
+                        "the application did not finish with them in time",
+                    );
                 }
                 return None;
             }

@@ -117,7 +117,7 @@ async fn run_session(mut context: Context) {
                 }
             }
             Exit::Expelled(error) => {
-                tracing::error!("{error}");
+                tracing::info!(%error, "out of the group");
                 context.update(|state| {
                     state.lose_all("the consumer is out of the group");
                     state.membership.health = Default::default();
@@ -148,16 +148,14 @@ async fn watch(shared: &Shared, session: u64) -> Exit {
     let limit = shared.config.membership.max_poll_interval();
     let sample_interval =
         MAX_SAMPLE_INTERVAL.min(limit / 10).min(shared.config.membership.session_timeout() / 2);
-    let (mut last_polls, mut last_alive, mut was_waiting) = (0, now(), false);
+    let (mut last_polls, mut last_alive) = (0, now());
     loop {
         let changed = shared.changed.notified();
         let wake_at = {
             let (state, now) = (shared.lock(), now());
             let membership = &state.membership;
-            // A wait that was seen last time may have lasted until just now.
-            if membership.polls != last_polls || membership.waiting_in_poll || was_waiting {
-                (last_polls, last_alive, was_waiting) =
-                    (membership.polls, now, membership.waiting_in_poll);
+            if membership.polls != last_polls {
+                (last_polls, last_alive) = (membership.polls, now);
             }
             let lease = membership.lease.filter(|_| !membership.owned.is_empty());
             match () {
@@ -180,7 +178,7 @@ impl Shared {
                 .subscriptions
                 .partitions_mut()
                 .for_each(|(_, partition)| partition.mark_processed());
-            state.membership.closing = true;
+            (state.membership.closing, state.closed) = (true, true);
         });
     }
 

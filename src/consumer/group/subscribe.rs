@@ -2,39 +2,21 @@
 
 use std::sync::Arc;
 
-use regex_lite::Regex;
-
 use super::{GroupMember, GroupProtocol};
 use crate::cluster::{Metadata, Topics};
 use crate::consumer::assignment::checked_topics;
+use crate::consumer::pattern::Pattern;
+use crate::consumer::shard::Shard;
 use crate::{Consumer, ConsumerBuilder, Error, Result, Start, SubscriptionType};
 
-#[derive(Debug, Clone)]
-pub(super) enum Subscription {
+#[derive(Debug, Clone, PartialEq)]
+pub(in crate::consumer) enum Subscription {
     Topics(Topics),
-    Pattern(Arc<Regex>),
+    Pattern(Pattern),
     BrokerPattern(Arc<str>),
 }
 
-impl PartialEq for Subscription {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Topics(a), Self::Topics(b)) => a == b,
-            (Self::Pattern(a), Self::Pattern(b)) => a.as_str() == b.as_str(),
-            (Self::BrokerPattern(a), Self::BrokerPattern(b)) => a == b,
-            _ => false,
-        }
-    }
-}
-
 impl Subscription {
-    fn pattern(pattern: &str) -> Result<Self> {
-        let invalid = |cause| Error::usage(format!("{pattern:?} is not a valid pattern: {cause}"));
-        // Checked alone first, since the brackets around it could mend "a)(b".
-        Regex::new(pattern).map_err(invalid)?;
-        Ok(Self::Pattern(Arc::new(Regex::new(&format!("^(?:{pattern})$")).map_err(invalid)?)))
-    }
-
     fn kind(&self) -> SubscriptionType {
         match self {
             Self::Topics(_) => SubscriptionType::Topics,
@@ -47,8 +29,16 @@ impl Subscription {
     pub fn covers(&self, topic: &str) -> bool {
         match self {
             Self::Topics(topics) => topics.contains(topic),
-            Self::Pattern(pattern) => pattern.is_match(topic),
+            Self::Pattern(pattern) => pattern.matches(topic),
             Self::BrokerPattern(_) => true,
+        }
+    }
+
+    /// `None` if any topic may be covered.
+    pub fn named_topics(&self) -> Option<Vec<Arc<str>>> {
+        match self {
+            Self::Topics(topics) => Some(topics.iter().cloned().collect()),
+            Self::Pattern(_) | Self::BrokerPattern(_) => None,
         }
     }
 
@@ -56,14 +46,7 @@ impl Subscription {
     pub fn topics(&self, metadata: &Metadata) -> Topics {
         match self {
             Self::Topics(topics) => topics.clone(),
-            Self::Pattern(pattern) => {
-                let matching =
-                    metadata.existing_topics().filter(|(name, _)| pattern.is_match(name));
-                matching
-                    .filter(|(_, topic)| !topic.internal)
-                    .map(|(name, _)| name.clone())
-                    .collect()
-            }
+            Self::Pattern(pattern) => pattern.topics(metadata),
             Self::BrokerPattern(_) => Topics::new(),
         }
     }
@@ -87,7 +70,7 @@ impl Consumer {
     /// Like [`subscribe`](Self::subscribe), for every topic whose whole name matches a regular
     /// expression, now or later. Kafka's internal topics never match.
     pub fn subscribe_pattern(&self, pattern: impl AsRef<str>) -> Result<()> {
-        self.set_subscription(Subscription::pattern(pattern.as_ref())?)
+        self.set_subscription(Subscription::Pattern(Pattern::new(pattern.as_ref())?))
     }
 
     /// Like [`subscribe_pattern`](Self::subscribe_pattern), but the broker does the matching, in
@@ -122,6 +105,23 @@ impl Consumer {
                 "assign the partitions yourself, seek on Event::Assigned, or reset the group's offsets",
             ));
         }
+        let conflict = match &subscription {
+            _ if config.restored.is_some() => {
+                Some("a restored checkpoint would rewind the group at every rebalance")
+            }
+            _ if config.shard != Shard::WHOLE => {
+                Some("a group shares out partitions by itself, with no shards")
+            }
+            Subscription::BrokerPattern(_) if config.stop.is_some() => {
+                Some("a bounded read must know its topics, which a broker's pattern hides")
+            }
+            _ => None,
+        };
+        if let Some(conflict) = conflict {
+            return Err(
+                Error::config(conflict).with_advice("assign the topics rather than subscribe")
+            );
+        }
         self.shared.update(|state| {
             state.subscriptions.set_type(subscription.kind())?;
             for (partition, assigned) in state.subscriptions.partitions_mut() {
@@ -131,6 +131,7 @@ impl Consumer {
                 state.membership.session += 1;
             }
             state.inbox.forget_subscription();
+            state.bounds.forget_group();
             state.membership.subscription = Some(subscription);
             Ok(())
         })

@@ -15,6 +15,7 @@ const STALE_LEADER_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) enum Answer {
     Committed(Option<Position>),
+    Loaded(Position),
     Offset(i64),
     Checked(Verdict),
 }
@@ -57,6 +58,9 @@ impl State {
             (Phase::Initializing { .. }, Answer::Committed(Some(position))) => {
                 state.committed = Some(position.offset);
                 state.jump(Phase::Fetching(position));
+            }
+            (Phase::Initializing { .. }, Answer::Loaded(position)) => {
+                state.jump(Phase::Fetching(position))
             }
             (Phase::Initializing { fallback }, Answer::Committed(None)) => {
                 let target = fallback.or(state.reset_strategy().target()).ok_or_else(no_offset)?;

@@ -2,7 +2,6 @@
 //! any retry from the state as it is then.
 
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use gracchus_protocol::messages::list_offsets::OffsetTarget;
 use gracchus_protocol::messages::offset_for_leader_epoch::{
@@ -57,6 +56,19 @@ fn all_fail<T>(asks: Vec<(Ticket, T)>, error: &Error) -> Outcomes {
 }
 
 async fn committed(shared: &Shared, tickets: Vec<Ticket>) -> Outcomes {
+    if let Some(loader) = &shared.config.loader {
+        let partitions = tickets.iter().map(|ticket| ticket.partition.clone()).collect();
+        let loaded = loader.load(partitions, shared.cluster.config.api_timeout).await;
+        let outcome = |ticket: Ticket| {
+            let found =
+                loaded.as_ref().map_err(Error::clone).map(|all| match all.get(&ticket.partition) {
+                    Some(offset) => Answer::Loaded(offset.into()),
+                    None => Answer::Committed(None),
+                });
+            (ticket, found)
+        };
+        return tickets.into_iter().map(outcome).collect();
+    }
     let Some(commits) = &shared.commits else {
         return tickets.into_iter().map(|ticket| (ticket, Ok(Answer::Committed(None)))).collect();
     };
@@ -87,7 +99,9 @@ async fn reset(shared: &Shared, leader: &Address, asks: Vec<(Ticket, ResetTarget
             ticket,
             if earliest { OffsetTarget::Earliest } else { OffsetTarget::Latest },
         ));
-        times.extend(time_of(*target).map(|millis| query(ticket, OffsetTarget::Timestamp(millis))));
+        times.extend(
+            target.timestamp().map(|millis| query(ticket, OffsetTarget::Timestamp(millis))),
+        );
     }
 
     let (cluster, read_committed) = (&shared.cluster, shared.config.read_committed());
@@ -97,24 +111,13 @@ async fn reset(shared: &Shared, leader: &Address, asks: Vec<(Ticket, ResetTarget
         timed = cluster.ask_offsets(leader, &times, read_committed).await.into_iter();
     }
     let outcome = |((ticket, target), edge): ((Ticket, ResetTarget), Result<Listed>)| {
-        let by_time = time_of(target).and_then(|_| timed.next()).unwrap_or(Ok(None));
+        let by_time = target.timestamp().and_then(|_| timed.next()).unwrap_or(Ok(None));
         let found = edge.and_then(|edge| Ok(by_time?.or(edge)));
         let found =
             found.and_then(|found| found.ok_or_else(|| policy::omission(ApiKey::ListOffsets)));
         (ticket, found.map(|found| Answer::Offset(found.offset)))
     };
     asks.into_iter().zip(edges).map(outcome).collect()
-}
-
-fn time_of(target: ResetTarget) -> Option<i64> {
-    match target {
-        ResetTarget::Earliest | ResetTarget::Latest => None,
-        ResetTarget::Timestamp(millis) => Some(millis),
-        ResetTarget::Ago(age) => {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            Some(now.saturating_sub(age).as_millis() as i64)
-        }
-    }
 }
 
 async fn validate(shared: &Shared, leader: &Address, asks: Vec<(Ticket, Position)>) -> Outcomes {

@@ -27,8 +27,8 @@ impl OutageWatch {
     ) -> Option<Instant> {
         let partitions = state.subscriptions.partitions().filter(|(_, state)| !state.is_withheld());
         let healths = partitions.map(|(_, state)| &state.health);
-        let healths = healths.chain(state.wanted_topics.values().map(|topic| &topic.health));
-        let healths = healths.chain([&state.membership.health]);
+        let healths = healths.chain(state.discovery.lookups().map(|topic| &topic.health));
+        let healths = healths.chain([&state.membership.health, &state.bounds.health]);
         let oldest = healths.filter_map(|health| health.outage()).min_by_key(|(since, _)| *since);
         let Some((since, cause)) = oldest.map(|(since, cause)| (since, cause.clone())) else {
             if std::mem::take(self).end(state) {

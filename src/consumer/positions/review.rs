@@ -78,15 +78,17 @@ impl State {
 
         let needs_metadata = !unrouted.is_empty();
         for (partition, token, error) in unrouted {
-            // A group takes a deleted topic back by itself.
+            // A group takes a deleted topic back by itself, and a pattern drops it.
             let unknown =
                 matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
-            let error = if unknown && self.membership.is_subscribed() {
+            let error = if unknown
+                && (self.membership.is_subscribed() || self.discovery.pattern.is_some())
+            {
                 error.retriable(true)
             } else {
                 error
             };
-            if !usable.is_ok_and(|metadata| self.forget_if_gone(&partition, metadata)) {
+            if !usable.is_ok_and(|metadata| self.forget_if_gone(&partition, metadata, now)) {
                 self.fail(&partition, token, error, now, &shared.cluster.backoff);
             }
         }
@@ -94,21 +96,6 @@ impl State {
             self.topic_recreated(&partition, route, shared, now);
         }
         needs_metadata
-    }
-
-    /// A topic that is assigned whole may come back with fewer partitions.
-    fn forget_if_gone(&mut self, partition: &TopicPartition, metadata: &Metadata) -> bool {
-        let old_id = self.subscriptions.get(partition).ok().and_then(|state| state.topic_id());
-        let gone = self.wanted_topics.contains_key(&partition.topic)
-            && metadata.topic(&partition.topic).is_ok_and(|topic| {
-                !topic.partitions.contains_key(&partition.partition)
-                    && old_id.is_some_and(|old_id| topic.id != Some(old_id))
-            });
-        if gone {
-            tracing::warn!(%partition, "the topic was created again without this partition");
-            self.subscriptions.remove(&BTreeSet::from([partition.clone()]));
-        }
-        gone
     }
 
     fn topic_recreated(
@@ -138,7 +125,7 @@ impl State {
             (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         let mut sources = BTreeSet::new();
         let mut timers: Vec<_> =
-            self.wanted_topics.values().filter_map(|topic| topic.health.waits_until(now)).collect();
+            self.discovery.lookups().filter_map(|topic| topic.health.waits_until(now)).collect();
         for (partition, state) in self.subscriptions.partitions_mut() {
             sources.extend(state.source());
             let backing_off = state.health.waits_until(now);

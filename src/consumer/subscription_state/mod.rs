@@ -3,14 +3,16 @@
 //! This is a state machine without I/O, modelled on the Java client's class of the same name.
 
 mod partition;
+mod phase;
 #[cfg(test)]
 mod tests;
 mod trouble;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) use partition::{Departure, Phase, Position, Reset, ResetTarget, Token};
-pub use partition::{FetchState, TopicPartitionState};
+pub use partition::TopicPartitionState;
+pub use phase::FetchState;
+pub(super) use phase::{Departure, Phase, Position, Reset, ResetTarget, StopAt, Token};
 pub(super) use trouble::{Health, REPEAT_ERRORS_EVERY};
 
 use super::OffsetResetStrategy;

@@ -1,122 +1,12 @@
 //! One assigned partition: its offsets, its leader, and the moves between fetch states.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use gracchus_protocol::TopicId;
 
-use super::Health;
-use crate::CommittedOffset;
+use super::{FetchState, Health, Phase, Position, StopAt, Token};
 use crate::cluster::Route;
-use crate::consumer::{OffsetResetStrategy, ResetCause};
-
-/// Whether a partition can be fetched, and if not, what it waits for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FetchState {
-    /// Its committed offset is being looked up.
-    Initializing,
-    /// Its leader is being asked for an offset.
-    AwaitReset,
-    /// Its leader is being asked whether the log still reaches the position.
-    AwaitValidation,
-    /// It has a valid position.
-    Fetching,
-}
-
-/// A [`FetchState`] with what that state holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::consumer) enum Phase {
-    /// `fallback` stands in for the reset strategy if nothing was committed.
-    Initializing {
-        fallback: Option<ResetTarget>,
-    },
-    AwaitReset(Reset),
-    AwaitValidation(Position),
-    Fetching(Position),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::consumer) struct Position {
-    pub offset: i64,
-    /// The leader epoch of the last batch consumed.
-    pub epoch: Option<i32>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::consumer) struct Reset {
-    pub target: ResetTarget,
-    /// Set if the application did not ask for this, and so must hear of it.
-    pub departure: Option<Departure>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::consumer) enum ResetTarget {
-    Earliest,
-    Latest,
-    Timestamp(i64),
-    /// Counted back from the time of each attempt.
-    Ago(Duration),
-}
-
-/// A position that had to be given up.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::consumer) struct Departure {
-    pub offset: i64,
-    pub cause: ResetCause,
-}
-
-/// Stamps work done without the lock, so that its result can be dropped if the partition has
-/// moved on. Comparing offsets instead would miss a revoke that is followed by an assignment.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::consumer) struct Token {
-    /// Changes when the partition is assigned anew.
-    ownership: u64,
-    /// Changes when the position jumps, which ends an unbroken run of deliveries.
-    run: u64,
-    /// Changes when prefetched data is thrown away.
-    fetch: u64,
-}
-
-impl Token {
-    pub fn same_ownership(self, other: Self) -> bool {
-        self.ownership == other.ownership
-    }
-
-    pub fn same_run(self, other: Self) -> bool {
-        self.same_ownership(other) && self.run == other.run
-    }
-}
-
-impl Position {
-    pub fn at(offset: i64) -> Self {
-        Self { offset, epoch: None }
-    }
-}
-
-impl From<&CommittedOffset> for Position {
-    fn from(committed: &CommittedOffset) -> Self {
-        Self { offset: committed.offset, epoch: committed.leader_epoch }
-    }
-}
-
-impl From<Position> for CommittedOffset {
-    fn from(position: Position) -> Self {
-        Self::new(position.offset).with_leader_epoch(position.epoch)
-    }
-}
-
-impl Phase {
-    pub fn reset_to(target: ResetTarget) -> Self {
-        Self::AwaitReset(Reset { target, departure: None })
-    }
-
-    pub fn position(self) -> Option<Position> {
-        match self {
-            Self::AwaitValidation(position) | Self::Fetching(position) => Some(position),
-            Self::Initializing { .. } | Self::AwaitReset(_) => None,
-        }
-    }
-}
+use crate::consumer::OffsetResetStrategy;
 
 /// One assigned partition at one moment.
 #[derive(Debug, Clone)]
@@ -137,6 +27,16 @@ pub struct TopicPartitionState {
     /// A commit that failed may have been stored all the same.
     commit_in_doubt: bool,
 
+    stop: StopAt,
+    /// Where this ownership began, to measure progress from.
+    first_position: Option<i64>,
+    /// The offset after the last record that was handed out.
+    delivered_until: Option<i64>,
+    /// The oldest record that is yet to be acknowledged, and how many are out.
+    unfinished: Option<Position>,
+    in_flight: usize,
+    pub(in crate::consumer) has_stream: bool,
+
     pub(in crate::consumer) high_watermark: Option<i64>,
     pub(in crate::consumer) last_stable_offset: Option<i64>,
     pub(in crate::consumer) log_start_offset: Option<i64>,
@@ -144,6 +44,8 @@ pub struct TopicPartitionState {
     /// The last route known. It outlives its leader, so that the next can be compared with it.
     route: Option<Route>,
     has_leader: bool,
+    /// The topic that a restored position belongs to, until there is a route.
+    expected_topic: Option<TopicId>,
     /// A follower to fetch from, and until when.
     preferred_replica: Option<(i32, Instant)>,
 
@@ -158,7 +60,8 @@ impl TopicPartitionState {
     }
 
     /// What auto-commit would store: the position as of the last poll or commit. Records handed
-    /// out since then may still be in the application's hands.
+    /// out since then may still be in the application's hands. Where records are acknowledged, it is
+    /// the end of the finished prefix.
     pub fn processed(&self) -> Option<i64> {
         self.processed.map(|position| position.offset)
     }
@@ -166,6 +69,24 @@ impl TopicPartitionState {
     /// The last committed offset that the broker confirmed during this assignment.
     pub fn committed(&self) -> Option<i64> {
         self.committed
+    }
+
+    /// The offset before which a bounded read ends, once that is known.
+    pub fn stop_offset(&self) -> Option<i64> {
+        match self.stop {
+            StopAt::Offset(offset) => Some(offset),
+            StopAt::Never | StopAt::Unknown => None,
+        }
+    }
+
+    /// Whether the position has reached the stop offset.
+    pub fn is_finished(&self) -> bool {
+        self.stop_offset().zip(self.position()).is_some_and(|(stop, position)| position >= stop)
+    }
+
+    /// How many records from a stream are waiting to be acknowledged.
+    pub fn in_flight(&self) -> usize {
+        self.in_flight
     }
 
     /// Whether the application has paused the partition.
@@ -228,6 +149,13 @@ impl TopicPartitionState {
             committed: None,
             commits_under_way: 0,
             commit_in_doubt: false,
+            stop: StopAt::Never,
+            first_position: None,
+            delivered_until: None,
+            unfinished: None,
+            in_flight: 0,
+            has_stream: false,
+            expected_topic: None,
             high_watermark: None,
             last_stable_offset: None,
             log_start_offset: None,
@@ -255,7 +183,23 @@ impl TopicPartitionState {
 
     /// The id of the topic that the position belongs to.
     pub(in crate::consumer) fn topic_id(&self) -> Option<TopicId> {
-        self.route?.topic_id
+        self.route.map_or(self.expected_topic, |route| route.topic_id)
+    }
+
+    pub(in crate::consumer) fn expect_topic(&mut self, id: Option<TopicId>) {
+        self.expected_topic = id;
+    }
+
+    pub(in crate::consumer) fn set_stop(&mut self, stop: StopAt) {
+        self.stop = stop;
+    }
+
+    pub(in crate::consumer) fn first_position(&self) -> Option<i64> {
+        self.first_position
+    }
+
+    pub(in crate::consumer) fn is_revoking(&self) -> bool {
+        self.revoking
     }
 
     /// Whether the position is in a topic that has been replaced by the one at `route`.
@@ -270,12 +214,14 @@ impl TopicPartitionState {
     }
 
     pub(in crate::consumer) fn is_fetchable(&self) -> bool {
-        matches!(self.phase, Phase::Fetching(_)) && !self.is_withheld()
+        matches!(self.phase, Phase::Fetching(_))
+            && self.stop != StopAt::Unknown
+            && !self.is_withheld()
     }
 
-    /// Whether the application or the group holds the partition back.
+    /// Whether the application, the group or the stop holds the partition back.
     pub(in crate::consumer) fn is_withheld(&self) -> bool {
-        self.paused || self.unwanted || self.revoking
+        self.paused || self.unwanted || self.revoking || self.is_finished()
     }
 
     pub(in crate::consumer) fn set_unwanted(&mut self, unwanted: bool) {
@@ -299,8 +245,38 @@ impl TopicPartitionState {
         Some((end? - self.position()?).max(0))
     }
 
-    pub(in crate::consumer) fn processed_position(&self) -> Option<Position> {
-        self.processed
+    /// What is processed, but never past the stop. A group that is past it already stays there.
+    pub(in crate::consumer) fn committable(&self) -> Option<Position> {
+        match (self.processed?, self.stop) {
+            (_, StopAt::Unknown) => None,
+            (processed, StopAt::Offset(stop)) if processed.offset > stop => {
+                (self.committed < Some(stop)).then_some(Position::at(stop))
+            }
+            (processed, _) => Some(processed),
+        }
+    }
+
+    /// The position, or the oldest record before it that is not acknowledged.
+    pub(in crate::consumer) fn finished_prefix(&self) -> Option<Position> {
+        self.unfinished.or(self.phase.position())
+    }
+
+    pub(in crate::consumer) fn set_unfinished(
+        &mut self,
+        oldest: Option<Position>,
+        in_flight: usize,
+    ) {
+        (self.unfinished, self.in_flight) = (oldest, in_flight);
+        self.mark_processed();
+    }
+
+    pub(in crate::consumer) fn note_delivery(&mut self, until: i64) {
+        self.delivered_until = Some(until);
+    }
+
+    /// Whether the group's offset covers every record that was handed out.
+    pub(in crate::consumer) fn deliveries_are_committed(&self) -> bool {
+        self.delivered_until <= self.committed
     }
 
     pub(in crate::consumer) fn set_paused(&mut self, paused: bool) {
@@ -315,7 +291,7 @@ impl TopicPartitionState {
         self.health = Health::default();
         if !self.has_leader {
             // The new position is meant for whichever topic has this name now.
-            self.route = None;
+            (self.route, self.expected_topic) = (None, None);
         }
         self.jump(to);
     }
@@ -325,6 +301,8 @@ impl TopicPartitionState {
         self.token.run += 1;
         self.phase = to;
         self.processed = to.position();
+        self.first_position = self.first_position.or(self.position());
+        (self.delivered_until, self.unfinished, self.in_flight) = (None, None, 0);
         self.rewind();
         self.validate_if_possible();
     }
@@ -374,7 +352,7 @@ impl TopicPartitionState {
     }
 
     pub(in crate::consumer) fn mark_processed(&mut self) {
-        self.processed = self.phase.position();
+        self.processed = self.finished_prefix();
     }
 
     pub(in crate::consumer) fn commit_began(&mut self) {
@@ -389,7 +367,9 @@ impl TopicPartitionState {
 
     /// Whether the group is sure to hold the processed offset, and to go on holding it.
     pub(in crate::consumer) fn is_committed(&self) -> bool {
-        self.committed == self.processed() && self.commits_under_way == 0 && !self.commit_in_doubt
+        self.committed == self.committable().map(|position| position.offset)
+            && self.commits_under_way == 0
+            && !self.commit_in_doubt
     }
 
     /// A new leader may lack what the old one sent, so prefetched data goes and the position is

@@ -1,0 +1,156 @@
+//! One partition's prefetched data, and how it is handed out.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::budget::Charge;
+use super::decode::{DecodeJob, Fetched};
+use crate::TopicPartition;
+use crate::consumer::batch::Source;
+use crate::consumer::subscription_state::Token;
+use crate::consumer::{Batch, SubscriptionState, TopicPartitionState};
+
+/// A compressed batch of this size takes from a few hundred microseconds up to decompress: long
+/// for an async worker, and many times the cost of a thread hand-over.
+const OFFLOAD_FROM_BYTES: usize = 128 * 1024;
+/// Also bounds how much is decompressed ahead of the application.
+const MAX_OFFLOADED: usize = 2;
+
+pub(super) struct Queue {
+    pub token: Token,
+    pub ready: Option<Ready>,
+    pub decoding: bool,
+    pub fetched: VecDeque<Fetched>,
+    /// When the oldest data that is still here arrived.
+    pub waiting_since: Instant,
+}
+
+pub(super) struct Ready {
+    pub source: Arc<Source>,
+    pub handed_out: usize,
+    pub hold: Arc<Hold>,
+}
+
+/// The charges for one block's memory.
+pub(in crate::consumer) struct Hold {
+    pub(super) own: Charge,
+    pub(super) frame: Option<Arc<Charge>>,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::consumer) struct Rules {
+    /// The most records in one batch.
+    pub limit: usize,
+    pub may_offload: bool,
+    /// Set where records are acknowledged.
+    pub max_in_flight: Option<usize>,
+}
+
+pub(in crate::consumer) enum Turn {
+    /// Records that are to be acknowledged stay charged, by the hold.
+    Records(Batch, Option<Arc<Hold>>),
+    Decode(DecodeJob),
+    Nothing,
+}
+
+/// Whether a partition keeps its place in the line.
+pub(super) enum After {
+    Stay,
+    Pass,
+}
+
+impl Queue {
+    pub fn new(token: Token, now: Instant) -> Self {
+        Self { token, ready: None, decoding: false, fetched: VecDeque::new(), waiting_since: now }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ready.is_none() && !self.decoding && self.fetched.is_empty()
+    }
+
+    pub fn charges(&self) -> impl Iterator<Item = &Charge> {
+        let hold = self.ready.as_ref().map(|ready| &*ready.hold);
+        let held =
+            hold.into_iter().flat_map(|hold| hold.frame.as_deref().into_iter().chain([&hold.own]));
+        held.chain(self.fetched.iter().map(|fetched| &*fetched.frame))
+    }
+
+    pub fn serve(
+        &mut self,
+        partition: &TopicPartition,
+        subscriptions: &mut SubscriptionState,
+        rules: Rules,
+        offloaded_jobs: &mut usize,
+    ) -> (Turn, After) {
+        let has_room = |state: &TopicPartitionState| {
+            rules.max_in_flight.is_none_or(|max| state.in_flight() < max)
+        };
+        let current = subscriptions.current(partition, self.token);
+        let Some(state) = current.filter(|state| state.is_fetchable() && has_room(state)) else {
+            return (Turn::Nothing, After::Pass);
+        };
+        if let Some(records) = self.hand_out(state, rules) {
+            return (records, if self.ready.is_some() { After::Stay } else { After::Pass });
+        }
+        if self.decoding {
+            return (Turn::Nothing, After::Stay);
+        }
+
+        let large = self
+            .fetched
+            .front()
+            .is_some_and(|next| next.set.next_compressed_len() >= Some(OFFLOAD_FROM_BYTES));
+        let offloaded = rules.may_offload && large;
+        if offloaded && *offloaded_jobs == MAX_OFFLOADED {
+            return (Turn::Nothing, After::Stay);
+        }
+        let Some(fetched) = self.fetched.pop_front() else { return (Turn::Nothing, After::Pass) };
+        (self.decoding, self.waiting_since) = (true, fetched.arrived);
+        *offloaded_jobs += usize::from(offloaded);
+        let job = DecodeJob { partition: partition.clone(), token: self.token, fetched, offloaded };
+        (Turn::Decode(job), After::Stay)
+    }
+
+    /// Moves the position over the next records of the ready block, or over all of it if it has
+    /// none before the stop.
+    fn hand_out(&mut self, state: &mut TopicPartitionState, rules: Rules) -> Option<Turn> {
+        let Ready { source, handed_out, hold } = self.ready.as_mut()?;
+        let stop = state.stop_offset();
+        let len = stop.map_or(source.block.len(), |stop| source.block.count_before(stop));
+        let range = *handed_out..len.min(handed_out.saturating_add(rules.limit));
+        *handed_out = range.end;
+        let mut position = source.position_after(range.end);
+        if let Some(stop) = stop.filter(|stop| {
+            position.offset > *stop || (range.end == len && len < source.block.len())
+        }) {
+            // A record past the stop says nothing of the epoch before it.
+            let epoch = if range.is_empty() {
+                state.phase().position().and_then(|at| at.epoch)
+            } else {
+                position.epoch
+            };
+            (position.offset, position.epoch) = (stop, epoch);
+        }
+        state.advance(position);
+
+        let used_up = range.end == len;
+        let turn = if range.is_empty() {
+            // All its batches were filtered out, and nothing before them is still in hand.
+            state.mark_processed();
+            None
+        } else {
+            state
+                .note_delivery(source.block.get(range.end - 1).map_or(0, |last| last.offset() + 1));
+            let batch = Batch { source: source.clone(), range, next_offset: position.offset };
+            Some(Turn::Records(batch, rules.max_in_flight.map(|_| hold.clone())))
+        };
+        if used_up {
+            self.ready = None;
+        }
+        if state.is_finished() {
+            self.fetched.clear();
+        }
+        turn
+    }
+}
