@@ -15,6 +15,8 @@ pub struct Peer {
 pub const FLOOR: &str = "floor";
 pub const RDKAFKA_TUNED: &str = "rdkafka-tuned";
 
+const GRACCHUS: Program =
+    Program::Cargo { package: "peer-gracchus", reported_crates: &["gracchus", "tokio"] };
 const RDKAFKA: Program =
     Program::Cargo { package: "peer-rdkafka", reported_crates: &["rdkafka", "rdkafka-sys"] };
 
@@ -35,15 +37,9 @@ const PEERS: &[Peer] = &[
         // often, and larger ones miss the cache.
         tuning: &["fetch.max.bytes=2097152"],
     },
-    Peer {
-        name: "gracchus",
-        program: Program::Cargo {
-            package: "peer-gracchus",
-            reported_crates: &["gracchus", "tokio"],
-        },
-        parity: &[],
-        tuning: &[],
-    },
+    Peer { name: "gracchus", program: GRACCHUS, parity: &[], tuning: &[] },
+    Peer { name: "gracchus-recv", program: GRACCHUS, parity: &["read=recv"], tuning: &[] },
+    Peer { name: "gracchus-ack", program: GRACCHUS, parity: &["read=ack"], tuning: &[] },
     Peer {
         name: RDKAFKA_TUNED,
         program: RDKAFKA,
