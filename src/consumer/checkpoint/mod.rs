@@ -1,6 +1,12 @@
 //! Checkpoints: a consumer's positions as a value that the application stores.
 
+mod file;
+mod format;
+mod merge;
+mod parse;
 mod taking;
+#[cfg(feature = "serde")]
+mod with_serde;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
