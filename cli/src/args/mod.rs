@@ -1,13 +1,16 @@
 //! The grammar of the command line, and its help.
 
 mod position;
+mod shard;
 mod time;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
-pub use self::position::{Point, Position};
+pub use self::position::{Point, Position, Until};
+pub use self::shard::Shard;
 
 const COMMON_HEADING: &str = "Options of all commands";
 
@@ -40,6 +43,8 @@ Examples:
   gracchus consume orders
   gracchus consume orders --from 2h --json
   gracchus consume orders --partition 3 --from 3:1500 --count 1
+  gracchus consume orders --from 2024-05-01 --until 2024-05-02
+  gracchus consume orders --until end --checkpoint orders.checkpoint >> orders.txt
   gracchus consume orders --group export >> orders.txt
   gracchus consume orders -X isolation.level=read_committed"
 );
@@ -125,6 +130,10 @@ pub struct ConsumeArgs {
     #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
     pub from: Option<Position>,
 
+    /// Exit on reaching end (as of the start), a TIME, or PARTITION:OFFSET,...; exclusive
+    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
+    pub until: Option<Until>,
+
     /// Exit after N records
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub count: Option<u64>,
@@ -141,6 +150,14 @@ pub struct ConsumeArgs {
     /// With --group: commit to it without joining
     #[arg(long)]
     pub assign: bool,
+
+    /// Read the partitions that Flink would give subtask I of N, counted from 0
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+
+    /// Resume from FILE if it exists, and keep in it what was written out
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
 
     #[command(flatten)]
     settings: SettingArgs,

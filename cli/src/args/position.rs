@@ -24,6 +24,16 @@ pub enum Position {
     Offsets(BTreeMap<i32, i64>),
 }
 
+/// Where a read ends, exclusively.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Until {
+    End,
+    /// Epoch milliseconds.
+    Time(i64),
+    /// By partition number.
+    Offsets(BTreeMap<i32, i64>),
+}
+
 impl FromStr for Point {
     type Err = String;
 
@@ -41,7 +51,7 @@ impl FromStr for Position {
         if text.eq_ignore_ascii_case("committed") {
             return Ok(Self::Committed);
         }
-        if text.split_once(':').is_some_and(|(first, _)| parse_digits(first.trim()).is_some()) {
+        if names_partitions(text) {
             return parse_offsets(text).map(Self::Offsets);
         }
         parse_point(text).map(Self::At).map_err(|error| {
@@ -50,6 +60,27 @@ impl FromStr for Position {
             explain(error, &forms)
         })
     }
+}
+
+impl FromStr for Until {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        if text.eq_ignore_ascii_case("end") {
+            return Ok(Self::End);
+        }
+        if names_partitions(text) {
+            return parse_offsets(text).map(Self::Offsets);
+        }
+        parse_time(text, Timestamp::now())
+            .map(Self::Time)
+            .map_err(|error| explain(error, &format!("end, PARTITION:OFFSET,... or {TIME_FORMS}")))
+    }
+}
+
+fn names_partitions(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(first, _)| parse_digits(first.trim()).is_some())
 }
 
 fn parse_point(text: &str) -> Result<Point, TimeError> {

@@ -6,7 +6,7 @@ use std::process::Command;
 use gracchus_mock::Cluster;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::process::{Running, eventually, gracchus};
+use crate::process::{Ended, Running, eventually, gracchus};
 
 pub const TOPIC: &str = "orders";
 pub const GROUP: &str = "export";
@@ -46,6 +46,15 @@ impl Broker {
 
     pub fn command(&self, flags: &str) -> Command {
         gracchus(&self.bootstrap(), &format!("consume {TOPIC} --group {GROUP} {flags}"))
+    }
+
+    /// A read without a group.
+    pub fn reader(&self, flags: &str) -> Command {
+        gracchus(&self.bootstrap(), &format!("consume {TOPIC} {flags}"))
+    }
+
+    pub fn read(&self, flags: &str) -> Ended {
+        Running::start(self.reader(flags)).wait()
     }
 
     pub fn consume(&self, flags: &str) -> Running {

@@ -1,5 +1,7 @@
 //! Runs the `gracchus` binary as a user would. One crate, so that all tests share one JVM.
 
+mod bounds;
+mod checkpoints;
 mod consume;
 mod embedded;
 mod groups;

@@ -1,14 +1,19 @@
 //! `gracchus consume`
 
+mod checkpoints;
 mod commits;
+mod conflicts;
 mod ledger;
 mod plan;
 mod progress;
 mod pump;
+mod stops;
 
+use self::checkpoints::Checkpoints;
 use self::commits::Commits;
 use self::ledger::Ledger;
 use self::plan::Plan;
+use self::progress::Progress;
 use self::pump::Pump;
 use crate::args::ConsumeArgs;
 use crate::cluster::Cluster;
@@ -23,8 +28,14 @@ pub async fn run(
     signals: &mut Signals,
 ) -> Result<(), Failure> {
     let plan = Plan::new(args, &cluster.settings)?;
-    let Some(consumer) = signals.interruptible(plan.open(cluster)).await.transpose()? else {
+    let restored = plan.load_checkpoint()?;
+    let opening = plan.open(cluster, restored);
+    let Some(consumer) = signals.interruptible(opening).await.transpose()? else {
         return Ok(());
+    };
+    let checkpoints = match plan.checkpoint {
+        Some(file) => Some(Checkpoints::begin(file, &consumer).await?),
+        None => None,
     };
     let output = match Output::stdout(RecordFormat::for_stdout(json)) {
         Ok(output) => output,
@@ -32,5 +43,8 @@ pub async fn run(
     };
     let commits = Commits::new(plan.group, cluster);
     let ledger = Ledger::new(plan.start_moves_with_time(&cluster.settings));
-    Pump::new(consumer, output, ledger, commits, args.count).run(signals).await
+    let progress = Progress::new(args);
+    Pump::new(consumer, output, ledger, commits, checkpoints, progress, args.count)
+        .run(signals)
+        .await
 }

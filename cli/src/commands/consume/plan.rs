@@ -1,25 +1,29 @@
 //! What to read, and from where.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use gracchus::{Client, Consumer, OffsetResetStrategy, Start};
+use gracchus::{
+    Checkpoint, Client, Consumer, ConsumerBuilder, OffsetResetStrategy, Start, Stop, TopicPartition,
+};
 
-use crate::args::{ConsumeArgs, Point, Position};
+use super::{conflicts, stops};
+use crate::args::{ConsumeArgs, Point, Position, Shard, Until};
 use crate::cluster::{Cluster, partitions_of};
 use crate::failure::Failure;
 use crate::settings::Settings;
-
-/// Milliseconds in the first days of 1970, which are more likely meant as an offset.
-const LIKELY_OFFSETS: std::ops::Range<i64> = 1..1_000_000_000;
 
 #[derive(Debug)]
 pub struct Plan<'a> {
     topics: BTreeSet<&'a str>,
     /// Empty for all.
-    partitions: BTreeSet<i32>,
-    from: Position,
+    pub partitions: BTreeSet<i32>,
+    pub shard: Option<Shard>,
+    pub from: Position,
+    pub until: Option<&'a Until>,
+    pub checkpoint: Option<&'a Path>,
     pub group: Option<&'a str>,
-    joins: bool,
+    pub joins: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -34,33 +38,15 @@ impl<'a> Plan<'a> {
         let plan = Self {
             topics: args.topics.iter().map(String::as_str).collect(),
             partitions: args.partitions.iter().copied().collect(),
+            shard: args.shard,
             from: args.from.clone().unwrap_or(default_from),
+            until: args.until.as_ref(),
+            checkpoint: args.checkpoint.as_deref(),
             group,
             joins: group.is_some() && !args.assign,
         };
-        if plan.joins {
-            plan.check_joining()?;
-            settings.membership.check().map_err(Failure::usage)?;
-        }
-        plan.check_from()?;
+        conflicts::check(&plan, settings)?;
         Ok(plan)
-    }
-
-    fn check_joining(&self) -> Result<(), Failure> {
-        if !matches!(self.from, Position::Committed) {
-            return Err(Failure::usage(
-                "--from would rewind the group at every rebalance. Add --assign to commit to the \
-                 group without joining, drop --group to only read, or choose where a new group \
-                 starts with -X auto.offset.reset=earliest|latest",
-            ));
-        }
-        if !self.partitions.is_empty() {
-            return Err(Failure::usage(
-                "--partition cannot choose for a member, whose partitions come from its group. \
-                 Add --assign to commit to the group without joining, or drop --group to only read",
-            ));
-        }
-        Ok(())
     }
 
     /// Whether a restart without a commit could start later than this read, and so skip records.
@@ -70,59 +56,98 @@ impl<'a> Plan<'a> {
             || matches!(settings.reset, Some(Latest | ByDuration(_)))
     }
 
-    fn check_from(&self) -> Result<(), Failure> {
-        match &self.from {
-            Position::Offsets(offsets) if !self.partitions.is_empty() => {
-                if let Some(unread) = offsets.keys().find(|key| !self.partitions.contains(key)) {
-                    return Err(Failure::usage(format!(
-                        "--from names partition {unread}, which --partition leaves out"
-                    )));
-                }
-            }
-            Position::At(Point::Time(millis)) if LIKELY_OFFSETS.contains(millis) => tracing::warn!(
-                "--from {millis} is a time in 1970; for an offset, write PARTITION:{millis}"
-            ),
-            _ => {}
+    pub fn load_checkpoint(&self) -> Result<Option<Checkpoint>, Failure> {
+        let Some(file) = self.checkpoint else { return Ok(None) };
+        let restored = Checkpoint::load(file)?;
+        let known = restored.iter().flat_map(Checkpoint::offsets);
+        if let Some(unread) = known.map(|(partition, _)| partition).find(|p| !self.reads(p)) {
+            return Err(Failure::usage(format!(
+                "{} holds a position in {unread}, which this read leaves out and would lose. \
+                 Read the same topics and partitions, or give --checkpoint another file",
+                file.display()
+            )));
         }
-        Ok(())
+        Ok(restored)
     }
 
-    pub async fn open(&self, cluster: &Cluster) -> Result<Consumer, Failure> {
+    fn reads(&self, partition: &TopicPartition) -> bool {
+        self.topics.contains(partition.topic()) && self.reads_number(partition.partition())
+    }
+
+    pub fn reads_number(&self, partition: i32) -> bool {
+        self.partitions.is_empty() || self.partitions.contains(&partition)
+    }
+
+    pub async fn open(
+        &self,
+        cluster: &Cluster,
+        restored: Option<Checkpoint>,
+    ) -> Result<Consumer, Failure> {
         let client = cluster.connect().await?;
-        self.check_partitions_exist(&client).await?;
+        let partitions = self.find_partitions(&client).await?;
 
         let mut builder = cluster.consumer(&client).start(self.start());
         if let Some(group) = self.group {
             builder = builder.group(group);
         }
+        if let Some(Shard { index, count }) = self.shard {
+            builder = builder.shard(index, count);
+        }
+        if let Some(mut stop) = self.stop() {
+            if restored.is_some() {
+                stop = stops::as_of_now(stop, &partitions, cluster.consumer(&client)).await?;
+            }
+            builder = builder.stop(stop);
+        }
         if self.joins {
             let builder = cluster.settings.membership.configure(builder);
             return Ok(builder.subscribe(self.topics.iter().copied())?);
         }
-        if self.partitions.is_empty() {
-            return Ok(builder.assign_topics(self.topics.iter().copied())?);
+        match self.checkpoint.zip(restored) {
+            Some((file, restored)) => {
+                self.assign(builder.restore(restored), partitions).map_err(|error| {
+                    Failure::from(error)
+                        .about(format_args!("cannot resume from {}", file.display()))
+                })
+            }
+            None => Ok(self.assign(builder, partitions)?),
         }
-        let partitions = (self.topics.iter())
-            .flat_map(|&topic| self.partitions.iter().map(move |&partition| (topic, partition)));
-        Ok(builder.assign(partitions)?)
+    }
+
+    fn assign(
+        &self,
+        builder: ConsumerBuilder,
+        partitions: Vec<TopicPartition>,
+    ) -> gracchus::Result<Consumer> {
+        if self.partitions.is_empty() {
+            builder.assign_topics(self.topics.iter().copied())
+        } else {
+            builder.assign(partitions)
+        }
     }
 
     /// Up front, so that a typo in one name does not end a read that has printed half of another.
-    async fn check_partitions_exist(&self, client: &Client) -> Result<(), Failure> {
+    async fn find_partitions(&self, client: &Client) -> Result<Vec<TopicPartition>, Failure> {
         let mut named = self.partitions.clone();
         if let Position::Offsets(offsets) = &self.from {
             named.extend(offsets.keys());
         }
+        if let Some(Until::Offsets(offsets)) = self.until {
+            named.extend(offsets.keys());
+        }
+        let mut found = Vec::new();
         for topic in &self.topics {
-            let count = partitions_of(client, topic).await?.len();
+            let partitions = partitions_of(client, topic).await?;
+            let count = partitions.len();
             if let Some(missing) = named.iter().find(|&&partition| partition as usize >= count) {
                 return Err(Failure::new(format!(
                     "topic {topic} has no partition {missing}; its last one is {}",
                     count.saturating_sub(1)
                 )));
             }
+            found.extend(partitions.into_iter().filter(|partition| self.reads(partition)));
         }
-        Ok(())
+        Ok(found)
     }
 
     fn start(&self) -> Start {
@@ -131,9 +156,21 @@ impl<'a> Plan<'a> {
             Position::At(Point::Earliest) => Start::Earliest,
             Position::At(Point::Latest) => Start::Latest,
             Position::At(Point::Time(millis)) => Start::Timestamp(*millis),
-            Position::Offsets(offsets) => Start::offsets(self.topics.iter().flat_map(|&topic| {
-                offsets.iter().map(move |(&partition, &offset)| ((topic, partition), offset))
-            })),
+            Position::Offsets(offsets) => Start::Offsets(self.in_each_topic(offsets)),
         }
+    }
+
+    fn stop(&self) -> Option<Stop> {
+        self.until.map(|until| match until {
+            Until::End => Stop::Latest,
+            Until::Time(millis) => Stop::Timestamp(*millis),
+            Until::Offsets(offsets) => Stop::Offsets(self.in_each_topic(offsets)),
+        })
+    }
+
+    fn in_each_topic(&self, offsets: &BTreeMap<i32, i64>) -> BTreeMap<TopicPartition, i64> {
+        let in_topic =
+            |topic| offsets.iter().map(move |(&number, &at)| ((topic, number).into(), at));
+        self.topics.iter().copied().flat_map(in_topic).collect()
     }
 }

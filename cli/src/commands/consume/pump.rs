@@ -5,6 +5,7 @@ use std::time::Duration;
 use gracchus::{Consumer, Error, ErrorKind, Event, SubscriptionType, TopicPartition};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::checkpoints::Checkpoints;
 use super::commits::Commits;
 use super::ledger::Ledger;
 use super::progress::Progress;
@@ -25,11 +26,15 @@ pub struct Pump {
     output: Output,
     ledger: Ledger,
     commits: Option<Commits>,
+    checkpoints: Option<Checkpoints>,
+    /// The next poll waits until all lines are out, when the positions say what was written.
+    owes_checkpoint: bool,
     /// Partitions whose read has ended or jumped. The next poll waits until their lines are out.
     ending: Vec<TopicPartition>,
     progress: Option<Progress>,
     count: u64,
     limit: u64,
+    is_at_stop: bool,
     /// Set by a signal.
     flush_deadline: Option<Instant>,
     failures: Vec<Failure>,
@@ -41,6 +46,8 @@ impl Pump {
         output: Output,
         ledger: Ledger,
         commits: Option<Commits>,
+        checkpoints: Option<Checkpoints>,
+        progress: Option<Progress>,
         limit: Option<u64>,
     ) -> Self {
         Self {
@@ -48,20 +55,27 @@ impl Pump {
             output,
             ledger,
             commits,
+            checkpoints,
+            owes_checkpoint: false,
             ending: Vec::new(),
-            progress: limit.and_then(Progress::new),
+            progress,
             count: 0,
             limit: limit.unwrap_or(u64::MAX),
+            is_at_stop: false,
             flush_deadline: None,
             failures: Vec::new(),
         }
     }
 
-    /// However the read ends, what was written out is committed.
+    /// However the read ends, what was written out is checkpointed and committed.
     pub async fn run(mut self, signals: &mut Signals) -> Result<(), Failure> {
         self.read_and_flush(signals).await;
         self.output.abandon();
 
+        if let Some(checkpoints) = &mut self.checkpoints {
+            let outcome = checkpoints.finish(&self.consumer, self.output.written()).await;
+            self.failures.extend(outcome.err());
+        }
         if let Some(commits) = &mut self.commits {
             let finish = commits.finish(&self.consumer, &self.ledger, &mut self.output);
             let outcome = signals.interruptible(finish).await;
@@ -79,7 +93,10 @@ impl Pump {
     }
 
     fn is_reading(&self) -> bool {
-        self.count < self.limit && self.flush_deadline.is_none() && self.failures.is_empty()
+        self.count < self.limit
+            && !self.is_at_stop
+            && self.flush_deadline.is_none()
+            && self.failures.is_empty()
     }
 
     async fn read_and_flush(&mut self, signals: &mut Signals) {
@@ -87,7 +104,12 @@ impl Pump {
             if !self.ending.is_empty() && self.output.is_flushed() {
                 self.settle_ending();
             }
-            let may_poll = self.is_reading() && self.output.has_room() && self.ending.is_empty();
+            if self.owes_checkpoint && self.output.is_flushed() {
+                self.save_checkpoint();
+            }
+            let awaits_flush = self.owes_checkpoint || !self.ending.is_empty();
+            let may_poll = self.is_reading() && self.output.has_room() && !awaits_flush;
+            let may_checkpoint = self.is_reading() && !self.owes_checkpoint;
             // In this order, output is flushed when its buffer is full or the consumer would wait.
             tokio::select! {
                 biased;
@@ -97,13 +119,18 @@ impl Pump {
                 },
                 () = or_never(self.flush_deadline.map(sleep_until)) => return,
                 due = or_never(self.commits.as_mut().map(Commits::due)) => self.commit(due),
+                due = or_never(self.checkpoints.as_mut().map(Checkpoints::due)), if may_checkpoint => {
+                    self.owes_checkpoint = due.is_ok();
+                    self.failures.extend(due.err());
+                }
                 () = or_never(self.progress.as_ref().map(Progress::due)) => self.draw_progress(),
                 event = self.consumer.poll(), if may_poll => match event {
                     Ok(event) => self.handle(event),
                     Err(error) => self.fail(error),
                 },
-                flushed = self.output.flush_some() => if let Err(error) = flushed {
-                    return self.failures.extend(excuse_closed_pipe(error).err());
+                flushed = self.output.flush_some() => match flushed {
+                    Ok(()) => self.note_written(),
+                    Err(error) => return self.failures.extend(excuse_closed_pipe(error).err()),
                 },
             }
         }
@@ -116,7 +143,11 @@ impl Pump {
                 self.ledger.note_batch(&batch);
                 self.output.push(&batch, count as usize);
                 self.count += count;
+                if let Some(checkpoints) = &mut self.checkpoints {
+                    checkpoints.note_batch(batch);
+                }
             }
+            Event::End => self.is_at_stop = true,
             Event::Revoking(partitions) => self.ending = partitions,
             Event::Lost(partitions) => {
                 self.ledger.note_lost(&partitions);
@@ -162,9 +193,22 @@ impl Pump {
         }
     }
 
+    fn note_written(&mut self) {
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.note_written(self.output.written());
+        }
+    }
+
+    fn save_checkpoint(&mut self) {
+        self.owes_checkpoint = false;
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.start(&self.consumer);
+        }
+    }
+
     fn draw_progress(&mut self) {
         if let Some(progress) = &mut self.progress {
-            progress.draw(self.count);
+            progress.draw(self.count, &self.consumer);
         }
     }
 }

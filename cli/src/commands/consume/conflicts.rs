@@ -1,0 +1,97 @@
+//! Flags that cannot work together, and what to use instead.
+
+use std::collections::BTreeMap;
+
+use super::plan::Plan;
+use crate::args::{Point, Position, Until};
+use crate::failure::Failure;
+use crate::settings::Settings;
+
+/// Milliseconds in the first days of 1970, which are more likely meant as an offset.
+const LIKELY_OFFSETS: std::ops::Range<i64> = 1..1_000_000_000;
+const WITHOUT_JOINING: &str =
+    "Add --assign to commit to the group without joining, or drop --group to only read";
+
+pub fn check(plan: &Plan<'_>, settings: &Settings) -> Result<(), Failure> {
+    if plan.joins {
+        check_joining(plan, settings).map_err(Failure::usage)?;
+        settings.membership.check().map_err(Failure::usage)?;
+    }
+    if plan.shard.is_some() && !plan.partitions.is_empty() {
+        return Err(Failure::usage(
+            "--shard and --partition both choose partitions; use one of them",
+        ));
+    }
+    match &plan.from {
+        Position::Offsets(offsets) => check_all_are_read(plan, "--from", offsets)?,
+        Position::At(Point::Time(millis)) => warn_if_likely_offset("--from", *millis),
+        _ => {}
+    }
+    match plan.until {
+        Some(Until::Offsets(offsets)) => check_all_are_read(plan, "--until", offsets)?,
+        Some(Until::Time(millis)) => warn_if_likely_offset("--until", *millis),
+        _ => {}
+    }
+    if ends_before_start(plan) {
+        return Err(Failure::usage(
+            "--until lies before --from, so nothing would be read; swap them",
+        ));
+    }
+    Ok(())
+}
+
+fn check_joining(plan: &Plan<'_>, settings: &Settings) -> Result<(), String> {
+    if !matches!(plan.from, Position::Committed) {
+        return Err(
+            "--from would rewind the group at every rebalance. Add --assign to commit to the \
+             group without joining, drop --group to only read, or choose where a new group \
+             starts with -X auto.offset.reset=earliest|latest"
+                .into(),
+        );
+    }
+    let problem = if !plan.partitions.is_empty() {
+        "--partition cannot choose for a member, whose partitions come from its group"
+    } else if plan.shard.is_some() {
+        "--shard cannot choose for a member, whose partitions come from its group"
+    } else if plan.checkpoint.is_some() {
+        "--checkpoint cannot follow partitions from member to member, as the group's commits do"
+    } else if plan.until.is_some() && settings.auto_commit == Some(false) {
+        return Err("--until ends a member when its group has committed that far. Drop \
+             enable.auto.commit=false, or add --assign to read without joining"
+            .into());
+    } else {
+        return Ok(());
+    };
+    Err(format!("{problem}. {WITHOUT_JOINING}"))
+}
+
+fn check_all_are_read(
+    plan: &Plan<'_>,
+    flag: &str,
+    offsets: &BTreeMap<i32, i64>,
+) -> Result<(), Failure> {
+    match offsets.keys().find(|&&partition| !plan.reads_number(partition)) {
+        Some(unread) => Err(Failure::usage(format!(
+            "{flag} names partition {unread}, which --partition leaves out"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn warn_if_likely_offset(flag: &str, millis: i64) {
+    if LIKELY_OFFSETS.contains(&millis) {
+        tracing::warn!(
+            "{flag} {millis} is a time in 1970; for an offset, write PARTITION:{millis}"
+        );
+    }
+}
+
+fn ends_before_start(plan: &Plan<'_>) -> bool {
+    match (&plan.from, plan.until) {
+        (Position::At(Point::Time(start)), Some(Until::Time(stop))) => stop < start,
+        (Position::Offsets(starts), Some(Until::Offsets(stops))) => {
+            stops.iter().any(|(partition, stop)| starts.get(partition).is_some_and(|at| stop < at))
+        }
+        _ => false,
+    }
+}
