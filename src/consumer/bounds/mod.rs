@@ -74,6 +74,8 @@ pub(super) struct Bounds {
     bounded: bool,
     /// Each is found once, so that a partition which comes back keeps its stop.
     stops: BTreeMap<TopicPartition, i64>,
+    /// Those that lie beyond their log's end, which may have been truncated since.
+    doubted: BTreeSet<TopicPartition>,
     /// Every partition of a group's subscription, once known, and whether the group has read them.
     group_partitions: Option<BTreeSet<TopicPartition>>,
     group_finished: bool,
@@ -98,12 +100,37 @@ impl Bounds {
         }
     }
 
+    /// Has a stop looked up again, if it came from the log. Tells whether it did.
+    pub fn doubt(&mut self, partition: &TopicPartition, config: &Config) -> bool {
+        config.finds_stop_in_log(partition) && self.doubted.insert(partition.clone())
+    }
+
     pub fn forget_group(&mut self) {
         (self.group_partitions, self.group_finished) = (None, false);
     }
 }
 
+impl Config {
+    fn finds_stop_in_log(&self, partition: &TopicPartition) -> bool {
+        match &self.stop {
+            Some(Stop::Latest | Stop::Timestamp(_)) => true,
+            Some(Stop::Offsets(given)) => !given.contains_key(partition),
+            Some(Stop::Committed) | None => false,
+        }
+    }
+}
+
 impl State {
+    /// A stop that was found in one topic means nothing in the next of that name.
+    pub(super) fn forget_stop(&mut self, partition: &TopicPartition, config: &Config) {
+        if let Ok(assigned) = self.subscriptions.get_mut(partition)
+            && config.finds_stop_in_log(partition)
+        {
+            self.bounds.stops.remove(partition);
+            assigned.set_stop(StopAt::Unknown);
+        }
+    }
+
     /// A member goes on until the whole group has finished: it may yet be given more partitions.
     pub(super) fn is_at_end(&self) -> bool {
         self.bounds.bounded
@@ -156,6 +183,7 @@ impl ConsumerBuilder {
 
 impl Consumer {
     /// How far a bounded read has come, once every assigned partition's start and stop are known.
+    /// A group member that is waiting for partitions has none.
     pub fn progress(&self) -> Option<Progress> {
         let state = self.shared.lock();
         let mut progress = Progress { done: 0, total: 0 };
@@ -166,6 +194,9 @@ impl Consumer {
             progress.total = progress.total.saturating_add(total);
             progress.done = progress.done.saturating_add(total.saturating_sub(left));
         }
-        (state.bounds.bounded && state.discovery.is_complete()).then_some(progress)
+        let joining = state.membership.is_subscribed()
+            && state.subscriptions.assigned().next().is_none()
+            && !state.bounds.group_finished;
+        (state.bounds.bounded && state.discovery.is_complete() && !joining).then_some(progress)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use gracchus_protocol::messages::list_offsets::OffsetTarget;
 use tokio::time::sleep;
 
-use super::Stop;
+use super::{Bounds, Stop};
 use crate::cluster::Coordinator;
 use crate::consumer::inbox::Subject;
 use crate::consumer::state::{Shared, State};
@@ -60,11 +60,18 @@ impl State {
         let all = own
             .map(|(partition, _)| partition)
             .chain(self.bounds.group_partitions.iter().flatten());
-        all.filter(|partition| !self.bounds.stops.contains_key(partition)).cloned().collect()
+        let Bounds { stops, doubted, .. } = &self.bounds;
+        all.filter(|p| !stops.contains_key(p) || doubted.contains(p)).cloned().collect()
     }
 
     fn pin_stops(&mut self, stops: impl Iterator<Item = (TopicPartition, i64)>) {
-        for (partition, offset) in stops {
+        for (partition, found) in stops {
+            self.bounds.doubted.remove(&partition);
+            let pinned = self.bounds.stops.get(&partition).copied().unwrap_or(found);
+            if found < pinned {
+                tracing::warn!(%partition, pinned, found, "the log has shrunk, and its stop with it");
+            }
+            let offset = pinned.min(found);
             if let Ok(assigned) = self.subscriptions.get_mut(&partition) {
                 assigned.set_stop(StopAt::Offset(offset));
             }

@@ -80,6 +80,9 @@ impl Delivery<'_> {
             partition.last_stable_offset =
                 answer.last_stable_offset.or(partition.last_stable_offset);
             partition.log_start_offset = answer.log_start_offset.or(partition.log_start_offset);
+            if answer.high_watermark.is_some_and(|end| Some(end) < partition.stop_offset()) {
+                self.effects.needs_review |= state.bounds.doubt(name, &self.shared.config);
+            }
         }
         // While a partition moves between replicas, two brokers may answer for one offset.
         if partition.token() != *token || partition.fetch_offset != wanted.offset {

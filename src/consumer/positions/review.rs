@@ -108,6 +108,7 @@ impl State {
         let Ok(state) = self.subscriptions.get_mut(partition) else { return };
         if state.reset_strategy().target().is_some() {
             state.set_route(route);
+            self.forget_stop(partition, &shared.config);
         } else {
             // The old id stays, so that nothing is fetched and the error repeats until a seek.
             state.lose_leader();
