@@ -153,6 +153,9 @@ impl State {
                     missing = true;
                     let error = metadata.ok().and_then(|m| m.failure.clone()).unwrap_or(error);
                     if let Some(error) = wanted.health.fail(error, now, &shared.cluster.backoff) {
+                        if error.kind() == ErrorKind::UnknownTopic {
+                            wanted.start = wanted.start.or(config.phase_of_awaited());
+                        }
                         self.inbox.raise(Subject::Topic(name.clone()), error);
                     }
                 }
@@ -221,6 +224,13 @@ impl State {
 }
 
 impl Config {
+    /// A topic that is reported missing was empty at the start, so that was its end.
+    fn phase_of_awaited(&self) -> Option<Phase> {
+        let may_skip = matches!(self.start, super::Start::Latest | super::Start::Committed);
+        let resets = self.reset().target().is_some();
+        (may_skip && resets).then(|| self.phase_of_discovered())
+    }
+
     /// All of a partition that appears later was written after the start, so all of it is read.
     fn phase_of_discovered(&self) -> Phase {
         if self.start == super::Start::Committed && self.restored.is_none() {
