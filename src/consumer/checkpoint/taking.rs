@@ -20,12 +20,28 @@ pub(in crate::consumer) struct Checkpoints {
     /// No checkpoint before this may be committed for any partition, nor for these before theirs.
     oldest: u64,
     oldest_by_partition: BTreeMap<TopicPartition, u64>,
+    /// The offset of each partition's last commit of any kind, and the last checkpoint before it.
+    last_commits: BTreeMap<TopicPartition, (i64, u64)>,
 }
 
 impl Checkpoints {
     pub fn new(config: &Config) -> Self {
         let restored = config.restored.as_ref().map_or(0, |checkpoint| checkpoint.sequence);
-        Self { last_sequence: restored, oldest: restored, oldest_by_partition: BTreeMap::new() }
+        Self {
+            last_sequence: restored,
+            oldest: restored,
+            oldest_by_partition: BTreeMap::new(),
+            last_commits: BTreeMap::new(),
+        }
+    }
+
+    pub fn commit_began(&mut self, partition: &TopicPartition, offset: i64) {
+        self.last_commits.insert(partition.clone(), (offset, self.last_sequence));
+    }
+
+    fn is_overtaken(&self, partition: &TopicPartition, offset: i64, sequence: u64) -> bool {
+        let last = self.last_commits.get(partition);
+        last.is_some_and(|&(committed, after)| committed > offset && after >= sequence)
     }
 
     /// Another member may have moved the group on since the checkpoints so far were taken.
@@ -91,16 +107,20 @@ impl Consumer {
     ///
     /// Only assigned partitions are committed. A checkpoint that is older than one already given
     /// here, or than the restored one, commits nothing, so a late one never rewinds the group.
+    /// Nor does it undo a commit of another kind that was made after it was taken.
     pub fn commit_checkpoint(&self, checkpoint: &Checkpoint) -> Commit {
         let mut guard = self.shared.lock();
         let state = &mut *guard;
         let known = &mut state.checkpoints;
         known.oldest = known.oldest.max(checkpoint.sequence);
+        // A merged checkpoint may carry a busier shard's number, which must not shut ours out.
+        known.last_sequence = known.last_sequence.max(checkpoint.sequence);
         let offsets = checkpoint.partitions.iter().filter_map(|(partition, entry)| {
             let Place::At { offset, leader_epoch: epoch, .. } = entry.place else { return None };
             let oldest = known.oldest_by_partition.get(partition).map_or(0, |oldest| *oldest);
-            let is_current = checkpoint.sequence >= known.oldest.max(oldest);
             let offset = offset.min(entry.stop_offset.unwrap_or(offset));
+            let is_current = checkpoint.sequence >= known.oldest.max(oldest)
+                && !known.is_overtaken(partition, offset, checkpoint.sequence);
             (is_current && state.subscriptions.get(partition).is_ok())
                 .then(|| (partition.clone(), Position { offset, epoch }.into()))
         });

@@ -192,9 +192,10 @@ impl Shared {
         reply: Reply,
     ) {
         let mut owners = BTreeMap::new();
-        for partition in offsets.keys().filter(|partition| !lost.contains(partition)) {
+        for (partition, commit) in offsets.iter().filter(|(p, _)| !lost.contains(p)) {
             if let Ok(assigned) = state.subscriptions.get_mut(partition) {
                 assigned.commit_began();
+                state.checkpoints.commit_began(partition, commit.offset);
                 owners.insert(partition.clone(), assigned.token());
             }
         }
