@@ -11,6 +11,7 @@ mod fetch_sessions;
 mod followers;
 mod formats;
 mod groups;
+mod jobs;
 mod leaders;
 mod lifecycle;
 mod loopback;

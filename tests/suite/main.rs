@@ -6,6 +6,7 @@ mod support;
 mod faults;
 mod groups;
 mod interop;
+mod jobs;
 mod not_kafka;
 mod parity;
 mod scenarios;

@@ -84,6 +84,28 @@ impl Backend {
         self.create_configured_topic(topic, json!({})).await;
     }
 
+    /// One partition. Kafka compacts what lies before a record that is minutes newer.
+    pub async fn compacted_topic(&self) -> Topic {
+        if self.embedded.is_some() {
+            return self.empty_topic(1).await;
+        }
+        let topic = self.unique_topic(1);
+        let configs = json!({
+            "cleanup.policy": "compact",
+            "segment.ms": 300_000,
+            "min.cleanable.dirty.ratio": 0.01,
+        });
+        self.create_configured_topic(&topic, configs).await;
+        topic
+    }
+
+    /// The embedded broker compacts only when told to, and Kafka only in its own time.
+    pub fn hasten_compaction(&self, partition: &TopicPartition) {
+        if let Some(embedded) = &self.embedded {
+            embedded.cluster.compact(partition.topic(), partition.partition());
+        }
+    }
+
     pub async fn delete_topic(&self, topic: &Topic) {
         if let Some(embedded) = &self.embedded {
             return embedded.cluster.delete_topic(&topic.name);
