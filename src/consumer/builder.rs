@@ -220,6 +220,9 @@ impl ConsumerBuilder {
 
     /// The most memory that records may take before they are handed out, decompressed ones
     /// included. A single batch that is larger still passes. The default is 64 MiB.
+    ///
+    /// Records in flight from a stream count too. Should they fill the budget, a partition that
+    /// holds nothing still gets one response at a time, so that slow ones cannot stop it.
     pub fn memory_budget(mut self, bytes: usize) -> Self {
         self.config.memory_budget = bytes;
         self

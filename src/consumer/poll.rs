@@ -165,6 +165,13 @@ impl Reader {
             }
             Turn::Decode(job) => Ok(Step::Decode(job)),
             Turn::Nothing => {
+                if let Scope::Only(partition) = scope
+                    && let Ok(ours) = state.subscriptions.get_mut(partition)
+                    && ours.in_flight() < shared.config.max_in_flight
+                    && mem::take(&mut ours.set_aside)
+                {
+                    state.brokers.wake_fetchers();
+                }
                 self.take_error(state, scope)?;
                 let at_end = match scope {
                     Scope::Only(p) => state.subscriptions.get(p).is_ok_and(|p| p.is_finished()),

@@ -38,7 +38,7 @@ impl Buffers {
     pub(super) fn push(&mut self, partition: &TopicPartition, token: Token, fetched: Fetched) {
         let queue = self.queues.entry(partition.clone()).or_insert_with(|| {
             self.turns.push_back(partition.clone());
-            Queue::new(token, fetched.arrived)
+            Queue::new(token)
         });
         debug_assert_eq!(queue.token, token, "a new token must drop the old queue");
         queue.fetched.push_back(fetched);
@@ -160,15 +160,46 @@ impl Buffers {
         filed
     }
 
+    /// The bytes on `account` that no stream has begun to read.
+    pub(super) fn spare_bytes(&self, account: &Account) -> usize {
+        let frames = self.queues.values().flat_map(Queue::spare).map(|fetched| &fetched.frame);
+        frames.filter(|frame| std::ptr::eq(&*frame.account, account)).map(|frame| frame.bytes).sum()
+    }
+
+    /// Takes from slow partitions the spare data on `account` that `is_overdue`, by its arrival.
+    /// Tells whether there was any.
+    pub(super) fn set_slow_aside(
+        &mut self,
+        account: &Account,
+        subscriptions: &mut SubscriptionState,
+        max_in_flight: usize,
+        is_overdue: impl Fn(Instant) -> bool,
+    ) -> bool {
+        let in_the_way = |fetched: &Fetched| {
+            std::ptr::eq(&*fetched.frame.account, account) && is_overdue(fetched.arrived)
+        };
+        let mut any = false;
+        for (partition, queue) in &mut self.queues {
+            if let Ok(state) = subscriptions.get_mut(partition)
+                && state.keeps_own_pace(max_in_flight)
+                && queue.spare().any(in_the_way)
+            {
+                tracing::debug!(%partition, "dropping prefetched data of a slow partition");
+                queue.drop_spare(state);
+                (state.set_aside, any) = (true, true);
+            }
+        }
+        any
+    }
+
     /// The chosen partitions with data on `account`, and how many bytes they keep alive there.
-    /// `chosen` also gets the time since which the partition's oldest data has waited.
     pub(super) fn held_by(
         &self,
         account: &Account,
-        chosen: impl Fn(&TopicPartition, Instant) -> bool,
+        chosen: impl Fn(&TopicPartition) -> bool,
     ) -> (Vec<TopicPartition>, usize) {
         let (mut partitions, mut counted, mut bytes) = (Vec::new(), BTreeSet::new(), 0);
-        for (partition, queue) in self.queues.iter().filter(|(p, q)| chosen(p, q.waiting_since)) {
+        for (partition, queue) in self.queues.iter().filter(|(partition, _)| chosen(partition)) {
             for charge in queue.charges().filter(|charge| std::ptr::eq(&*charge.account, account)) {
                 if counted.insert(std::ptr::from_ref(charge)) {
                     bytes += charge.bytes;

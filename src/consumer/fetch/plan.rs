@@ -18,7 +18,7 @@ const WAIT_DURING_PAUSE: Duration = Duration::from_millis(100);
 const MAX_STREAMED_DEPTH: usize = 2;
 const MIN_STREAMED_PARTITION_BYTES: usize = 64 * 1024;
 /// If slow partitions fill the budget all the same, data that has waited this long gives way.
-const EVICT_STREAMED_AFTER: Duration = Duration::from_secs(2);
+const EVICT_STREAMED_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) struct Order {
     pub wanted: Vec<Wanted>,
@@ -50,16 +50,27 @@ impl State {
         config: &Config,
         now: Instant,
     ) -> Plan {
-        let allowance = self.brokers.allowance(account, account.used(), size);
+        let (mut max_wait, streamed) = (config.fetch_max_wait, self.delivery != Delivery::Polled);
+        let within_budget = self.brokers.allowance(account, account.used(), size);
+        // Only the application can free what it is working on, so that must not keep a partition
+        // that holds nothing from its next response.
+        let allowance = within_budget.or_else(|| {
+            let spare = streamed.then(|| self.buffers.spare_bytes(account))?;
+            self.brokers.allowance(account, spare, size)
+        });
         let (mut wanted, mut wake_at) = (Vec::new(), None::<Instant>);
         let (mut has_partitions, mut held_back, mut starved, mut capped) =
             (false, false, false, false);
-        let (mut max_wait, streamed) = (config.fetch_max_wait, self.delivery != Delivery::Polled);
         for (partition, state) in self.subscriptions.partitions_mut() {
             let Some(route) = state.route().filter(|_| state.source() == Some(broker)) else {
                 continue;
             };
             has_partitions = true;
+            state.set_aside &= state.keeps_own_pace(config.max_in_flight);
+            let holds_nothing = within_budget.is_none()
+                && streamed
+                && state.in_flight() == 0
+                && !self.buffers.holds(partition, state.token());
             if state
                 .stop_offset()
                 .is_some_and(|stop| state.position().is_some() && state.fetch_offset >= stop)
@@ -76,9 +87,14 @@ impl State {
                 state.health.forget_outage();
                 max_wait = max_wait.min(WAIT_DURING_LOOKUP);
                 capped = true;
-            } else if allowance.is_none() {
+            } else if state.set_aside {
+                state.health.forget_outage();
+                max_wait = max_wait.min(WAIT_DURING_PAUSE);
+                capped = true;
+            } else if allowance.is_none() || (within_budget.is_none() && !holds_nothing) {
                 // It is the application that holds things up now, not the cluster.
                 state.health.forget_outage();
+                max_wait = max_wait.min(WAIT_DURING_PAUSE);
                 held_back = true;
                 starved |= streamed && !self.buffers.holds(partition, state.token());
             } else {
@@ -106,7 +122,10 @@ impl State {
                     keep_apart: streamed,
                 })
             }
-            None if held_back => self.make_room(account, size, starved.then_some(now)),
+            _ if held_back => match self.make_room(account, size, config, starved.then_some(now)) {
+                Plan::Full(until) => Plan::Full(until.into_iter().chain(wake_at).min()),
+                plan => plan,
+            },
             _ if capped => Plan::Full(wake_at),
             _ => Plan::Wait(wake_at),
         }
@@ -125,20 +144,28 @@ impl State {
 
     /// Paused partitions keep their data unless it would block the broker even after the
     /// application has read all the rest. `starved_at` is set if a stream has nothing to read.
-    fn make_room(&mut self, account: &Account, size: usize, starved_at: Option<Instant>) -> Plan {
-        let paused = |p: &TopicPartition, _| self.subscriptions.get(p).is_ok_and(|p| p.is_paused());
-        let (mut evicted, pinned) = self.buffers.held_by(account, paused);
-        if self.brokers.allowance(account, pinned, size).is_some() {
-            let slow = |_: &TopicPartition, since| starved_at >= Some(since + EVICT_STREAMED_AFTER);
-            (evicted, _) = self.buffers.held_by(account, slow);
-        }
-        if evicted.is_empty() {
-            return Plan::Full(starved_at.map(|now| now + EVICT_STREAMED_AFTER / 2));
-        }
-        for partition in &evicted {
-            if let Ok(state) = self.subscriptions.get_mut(partition) {
-                tracing::debug!(%partition, "dropping prefetched data that is in the way");
-                state.rewind();
+    fn make_room(
+        &mut self,
+        account: &Account,
+        size: usize,
+        config: &Config,
+        starved_at: Option<Instant>,
+    ) -> Plan {
+        let paused = |p: &TopicPartition| self.subscriptions.get(p).is_ok_and(|p| p.is_paused());
+        let (evicted, pinned) = self.buffers.held_by(account, paused);
+        if evicted.is_empty() || self.brokers.allowance(account, pinned, size).is_some() {
+            let Some(now) = starved_at else { return Plan::Full(None) };
+            let (all, limit) = (&mut self.subscriptions, config.max_in_flight);
+            let is_overdue = |arrived| now >= arrived + EVICT_STREAMED_AFTER;
+            if !self.buffers.set_slow_aside(account, all, limit, is_overdue) {
+                return Plan::Full(Some(now + EVICT_STREAMED_AFTER / 2));
+            }
+        } else {
+            for partition in &evicted {
+                if let Ok(state) = self.subscriptions.get_mut(partition) {
+                    tracing::debug!(%partition, "dropping prefetched data that is in the way");
+                    state.rewind();
+                }
             }
         }
         self.drop_stale_buffers();

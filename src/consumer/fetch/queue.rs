@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::budget::Charge;
 use super::decode::{DecodeJob, Fetched};
@@ -22,8 +21,6 @@ pub(super) struct Queue {
     pub ready: Option<Ready>,
     pub decoding: bool,
     pub fetched: VecDeque<Fetched>,
-    /// When the oldest data that is still here arrived.
-    pub waiting_since: Instant,
 }
 
 pub(super) struct Ready {
@@ -61,8 +58,8 @@ pub(super) enum After {
 }
 
 impl Queue {
-    pub fn new(token: Token, now: Instant) -> Self {
-        Self { token, ready: None, decoding: false, fetched: VecDeque::new(), waiting_since: now }
+    pub fn new(token: Token) -> Self {
+        Self { token, ready: None, decoding: false, fetched: VecDeque::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,6 +71,23 @@ impl Queue {
         let held =
             hold.into_iter().flat_map(|hold| hold.frame.as_deref().into_iter().chain([&hold.own]));
         held.chain(self.fetched.iter().map(|fetched| &*fetched.frame))
+    }
+
+    /// How many of `fetched` count as in use. Giving them up would only have them fetched again.
+    fn in_use(&self) -> usize {
+        usize::from(self.ready.is_some() || self.decoding).min(self.fetched.len())
+    }
+
+    pub fn spare(&self) -> impl Iterator<Item = &Fetched> {
+        self.fetched.iter().skip(self.in_use())
+    }
+
+    pub fn drop_spare(&mut self, state: &mut TopicPartitionState) {
+        self.fetched.truncate(self.in_use());
+        match self.fetched.back() {
+            Some(kept) => state.fetch_offset = kept.set.end_offset(),
+            None => state.rewind(),
+        }
     }
 
     pub fn serve(
@@ -106,7 +120,7 @@ impl Queue {
             return (Turn::Nothing, After::Stay);
         }
         let Some(fetched) = self.fetched.pop_front() else { return (Turn::Nothing, After::Pass) };
-        (self.decoding, self.waiting_since) = (true, fetched.arrived);
+        self.decoding = true;
         *offloaded_jobs += usize::from(offloaded);
         let job = DecodeJob { partition: partition.clone(), token: self.token, fetched, offloaded };
         (Turn::Decode(job), After::Stay)

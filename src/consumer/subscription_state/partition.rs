@@ -36,6 +36,8 @@ pub struct TopicPartitionState {
     unfinished: Option<Position>,
     in_flight: usize,
     pub(in crate::consumer) has_stream: bool,
+    /// Nothing more is fetched for it until its reader has run out.
+    pub(in crate::consumer) set_aside: bool,
 
     pub(in crate::consumer) high_watermark: Option<i64>,
     pub(in crate::consumer) last_stable_offset: Option<i64>,
@@ -155,6 +157,7 @@ impl TopicPartitionState {
             unfinished: None,
             in_flight: 0,
             has_stream: false,
+            set_aside: false,
             expected_topic: None,
             high_watermark: None,
             last_stable_offset: None,
@@ -268,6 +271,11 @@ impl TopicPartitionState {
     ) {
         (self.unfinished, self.in_flight) = (oldest, in_flight);
         self.mark_processed();
+    }
+
+    /// Whether its data waits for work on this partition, and not merely for its turn.
+    pub(in crate::consumer) fn keeps_own_pace(&self, max_in_flight: usize) -> bool {
+        self.has_stream || self.in_flight >= max_in_flight
     }
 
     pub(in crate::consumer) fn note_delivery(&mut self, until: i64) {
