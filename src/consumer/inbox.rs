@@ -55,6 +55,11 @@ impl Inbox {
         self.errors.insert(Subject::Partition(partition.clone()), (error, Some(token)));
     }
 
+    /// Adds an error that is dropped if a seek comes first.
+    pub fn raise_abandoned(&mut self, partition: &TopicPartition, run: Token, error: Error) {
+        self.errors.insert(Subject::Abandoned(partition.clone()), (error, Some(run)));
+    }
+
     pub fn withdraw(&mut self, subject: &Subject) {
         self.errors.remove(subject);
     }
@@ -121,9 +126,16 @@ impl Inbox {
             };
             let subject = self.errors.keys().find(in_scope)?.clone();
             let (error, token) = self.errors.remove(&subject)?;
-            let at = subject.partition().zip(token);
-            if at.is_none_or(|(partition, token)| subscriptions.current(partition, token).is_some())
-            {
+            let stands = match (&subject, token) {
+                (Subject::Abandoned(partition), Some(run)) => !subscriptions
+                    .get(partition)
+                    .is_ok_and(|p| p.token().same_ownership(run) && !p.token().same_run(run)),
+                (Subject::Partition(partition), Some(token)) => {
+                    subscriptions.current(partition, token).is_some()
+                }
+                _ => true,
+            };
+            if stands {
                 return Some(error);
             }
         }

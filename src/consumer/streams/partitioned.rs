@@ -53,7 +53,8 @@ impl Stream for PartitionStreams {
             else {
                 return Ok(Found::Step(step));
             };
-            unread.has_stream = true;
+            // A stream that is never read should take no room.
+            (unread.has_stream, unread.set_aside) = (true, true);
             // An application that drops each stream at once must not keep its runtime to itself.
             reader.owe_yield();
             Ok(Found::Item(PartitionStream {
@@ -119,7 +120,7 @@ impl Stream for PartitionStream {
                 .get(partition)
                 .ok()
                 .filter(|p| p.token().same_ownership(*ownership));
-            *ended || ours.is_none_or(|ours| ours.is_revoking() || ours.is_finished())
+            *ended || ours.is_none_or(|ours| ours.is_revoking())
         };
         let next = source.poll_record(cx, Scope::Only(partition), has_ended);
         if let Poll::Ready(None) = next {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use crate::consumer::Batch;
 use crate::consumer::fetch::Hold;
-use crate::consumer::inbox::Subject;
 use crate::consumer::state::{Shared, State};
 use crate::consumer::subscription_state::Position;
 use crate::{Error, ErrorKind, OwnedRecord};
@@ -70,7 +69,12 @@ impl PendingRecord {
                 .with_resume_offset(offset)
                 .with_advice("seek to it to have it delivered again");
             tracing::warn!("{error}");
-            state.inbox.raise(Subject::Abandoned(source.partition.clone()), error);
+            state.inbox.raise_abandoned(&source.partition, source.token, error);
+        }
+        if settled.made_room
+            && state.subscriptions.get(&source.partition).is_ok_and(|p| p.set_aside)
+        {
+            state.brokers.wake_fetchers();
         }
         let awaited = settled.drained && state.membership.awaits_acknowledgements();
         drop(guard);
