@@ -20,6 +20,7 @@ mod offloading;
 mod outages;
 mod ownership;
 mod positions;
+mod streams;
 mod support;
 mod truncation;
 mod versions;

@@ -10,3 +10,4 @@ mod jobs;
 mod not_kafka;
 mod parity;
 mod scenarios;
+mod streams;
