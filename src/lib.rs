@@ -6,6 +6,7 @@ mod client;
 mod cluster;
 mod consumer;
 mod error;
+pub mod group_offsets;
 mod net;
 mod offset;
 mod partition;
@@ -14,12 +15,14 @@ mod runtime;
 pub use client::{Client, ClientBuilder};
 pub use cluster::{PartitionInfo, TopicInfo};
 pub use consumer::{
-    Batch, Checkpoint, Commit, Consumer, ConsumerBuilder, Event, FetchState, GroupMember,
-    GroupProtocol, Header, Headers, Isolation, Metrics, OffsetReset, OffsetResetStrategy,
-    OwnedRecord, PartitionStream, PartitionStreams, PendingRecord, Progress, Record, RecordStream,
-    Records, ResetCause, Start, Stop, SubscriptionState, SubscriptionType, TimestampType,
-    TopicPartitionState,
+    Batch, Checkpoint, Commit, Consumer, ConsumerBuilder, Deserializer, Event, FetchState,
+    GroupMember, GroupProtocol, Header, Headers, Isolation, Metrics, OffsetReset,
+    OffsetResetStrategy, OwnedRecord, PartitionStream, PartitionStreams, PendingRecord, Progress,
+    Record, RecordStream, Records, ResetCause, Start, Stop, SubscriptionState, SubscriptionType,
+    TimestampType, TopicPartitionState, TypedRecord, TypedStream,
 };
+#[cfg(feature = "json")]
+pub use consumer::{Json, JsonError};
 pub use error::{Error, ErrorKind, Result};
 pub use offset::{CommittedOffset, TimedOffset};
 pub use partition::TopicPartition;

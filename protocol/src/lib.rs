@@ -9,6 +9,7 @@
 
 mod compression;
 mod frame;
+pub mod group_offsets;
 pub mod member;
 pub mod messages;
 mod reader;

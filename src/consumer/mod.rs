@@ -40,7 +40,12 @@ pub use metrics::Metrics;
 pub use record::{Header, Headers, OwnedRecord, Record, TimestampType};
 pub use start::{OffsetResetStrategy, Start};
 use state::Shared;
-pub use streams::{PartitionStream, PartitionStreams, PendingRecord, RecordStream};
+pub use streams::{
+    Deserializer, PartitionStream, PartitionStreams, PendingRecord, RecordStream, TypedRecord,
+    TypedStream,
+};
+#[cfg(feature = "json")]
+pub use streams::{Json, JsonError};
 pub use subscription_state::{
     FetchState, SubscriptionState, SubscriptionType, TopicPartitionState,
 };

@@ -8,11 +8,15 @@ mod merged;
 mod partitioned;
 mod pending;
 mod source;
+mod typed;
 
 pub(super) use ledger::Ledger;
 pub use merged::RecordStream;
 pub use partitioned::{PartitionStream, PartitionStreams};
 pub use pending::PendingRecord;
+#[cfg(feature = "json")]
+pub use typed::json::{Json, JsonError};
+pub use typed::{Deserializer, TypedRecord, TypedStream};
 
 use std::sync::Arc;
 
