@@ -4,10 +4,12 @@
 mod support;
 
 mod faults;
+mod flink_shards;
 mod groups;
 mod interop;
 mod jobs;
 mod not_kafka;
+mod offsets_topic;
 mod parity;
 mod scenarios;
 mod streams;
