@@ -120,9 +120,9 @@ impl Buffers {
         }
     }
 
-    /// How many responses a partition has data of that is yet to be decoded.
-    pub(super) fn depth(&self, partition: &TopicPartition) -> usize {
-        self.queues.get(partition).map_or(0, |queue| queue.fetched.len())
+    /// Since when a partition has had data of `depth` responses that is yet to be decoded.
+    pub(super) fn full_since(&self, partition: &TopicPartition, depth: usize) -> Option<Instant> {
+        Some(self.queues.get(partition)?.fetched.get(depth - 1)?.arrived)
     }
 
     pub fn finish(&mut self, done: Decoded, subscriptions: &mut SubscriptionState) -> Filed {

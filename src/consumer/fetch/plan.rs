@@ -83,9 +83,12 @@ impl State {
                 wake_at = Some(wake_at.map_or(at, |earliest| earliest.min(at)));
             } else if !state.is_fetchable() {
                 max_wait = max_wait.min(WAIT_DURING_LOOKUP);
-            } else if streamed && self.buffers.depth(partition) >= MAX_STREAMED_DEPTH {
+            } else if streamed
+                && let Some(since) = self.buffers.full_since(partition, MAX_STREAMED_DEPTH)
+            {
                 state.health.forget_outage();
-                max_wait = max_wait.min(WAIT_DURING_LOOKUP);
+                // One that has been full for long is slow, and in no hurry for more.
+                max_wait = max_wait.min((now - since).clamp(WAIT_DURING_LOOKUP, WAIT_DURING_PAUSE));
                 capped = true;
             } else if state.set_aside {
                 state.health.forget_outage();
