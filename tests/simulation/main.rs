@@ -2,6 +2,7 @@
 //!
 //! `GRACCHUS_SEEDS=10000` runs that many seeds, and `GRACCHUS_SEED=17` replays one with its story.
 
+mod acknowledged;
 mod group;
 mod history;
 mod model;
@@ -63,10 +64,17 @@ fn a_group_under_faults() {
 }
 
 #[test]
+fn acknowledgements_and_restores_under_faults() {
+    run_all(acknowledged::scenario);
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     for seed in 0..10 {
         assert_eq!(run(seed, single::scenario), run(seed, single::scenario), "seed {seed}");
         assert_eq!(run(seed, group::scenario), run(seed, group::scenario), "seed {seed}");
+        let acknowledged = || run(seed, acknowledged::scenario);
+        assert_eq!(acknowledged(), acknowledged(), "seed {seed}");
     }
     assert_ne!(run(0, single::scenario), run(1, single::scenario));
 }
