@@ -74,6 +74,14 @@ impl Cluster {
         assert!(self.shared.change(|state| state.delete_topic(name)), "no topic {name:?}");
     }
 
+    /// Changes a setting of a topic. Any is stored, but only `max.message.bytes` has an effect.
+    pub fn set_topic_config(&self, topic: &str, key: &str, value: &str) {
+        let mut state = self.shared.state();
+        let configs =
+            state.topics.configs_mut(topic).unwrap_or_else(|_| panic!("no topic {topic:?}"));
+        configs.insert(key.to_owned(), value.to_owned());
+    }
+
     /// The names of all topics, sorted.
     pub fn topics(&self) -> Vec<String> {
         self.shared.state().topics.names().cloned().collect()

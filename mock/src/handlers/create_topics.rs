@@ -51,6 +51,11 @@ fn create(
     }
     if !validate_only {
         state.create_topic(&topic.name, partitions)?;
+        let configs = state.topics.configs_mut(&topic.name).expect("it was just created");
+        for config in &topic.configs {
+            configs
+                .extend(config.value.as_ref().map(|it| (config.name.to_string(), it.to_string())));
+        }
     }
     Ok(CreatableTopicResult::default()
         .with_topic_id(state.topics.get(&topic.name).map(|topic| topic.id).unwrap_or_default())

@@ -61,9 +61,13 @@ fn write(
     call.shared.change(|state| {
         let topic = state.topics.name(key)?.to_owned();
         call.check_partition(&topic, data.index)?;
+        let max_len = state.topics.get(&topic)?.max_message_bytes();
         let partition = state.topics.partition_mut(&topic, data.index)?;
         partition.check_leader(call.broker, NO_EPOCH)?;
         let batch = batch?;
+        if batch.len() > max_len {
+            return Err(codes::MESSAGE_TOO_LARGE);
+        }
         let written_before = partition.log.producers.check(&batch.header)?;
         let base_offset = written_before.unwrap_or_else(|| partition.append([batch]).start);
         Ok(PartitionProduceResponse::default()

@@ -12,6 +12,7 @@ use crate::codes;
 const ID_PREFIX: u64 = u64::from_be_bytes(*b"gracchus");
 const MAX_NAME_LEN: usize = 249;
 const MAX_PARTITIONS: i32 = 100_000;
+const DEFAULT_MAX_MESSAGE_BYTES: usize = 1_048_588;
 
 /// How a request refers to a topic.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +32,15 @@ impl TopicKey {
 pub(crate) struct Topic {
     pub id: Uuid,
     pub partitions: Vec<Partition>,
+    /// The settings that differ from the broker's.
+    pub configs: BTreeMap<String, String>,
+}
+
+impl Topic {
+    pub fn max_message_bytes(&self) -> usize {
+        let configured = self.configs.get("max.message.bytes").and_then(|it| it.parse().ok());
+        configured.unwrap_or(DEFAULT_MAX_MESSAGE_BYTES)
+    }
 }
 
 /// Why a topic cannot be created.
@@ -66,7 +76,8 @@ impl Topics {
         self.created += 1;
         let id = Uuid::from_u64_pair(ID_PREFIX, self.created);
         self.names.insert(id, name.to_owned());
-        self.by_name.insert(name.to_owned(), Topic { id, partitions: Vec::new() });
+        let topic = Topic { id, partitions: Vec::new(), configs: BTreeMap::new() };
+        self.by_name.insert(name.to_owned(), topic);
         self.grow(name, count, brokers);
         Ok(())
     }
@@ -109,6 +120,11 @@ impl Topics {
 
     pub fn get(&self, name: &str) -> Result<&Topic, i16> {
         self.by_name.get(name).ok_or(codes::UNKNOWN_TOPIC_OR_PARTITION)
+    }
+
+    pub fn configs_mut(&mut self, name: &str) -> Result<&mut BTreeMap<String, String>, i16> {
+        let topic = self.by_name.get_mut(name).ok_or(codes::UNKNOWN_TOPIC_OR_PARTITION)?;
+        Ok(&mut topic.configs)
     }
 
     pub fn partition(&self, topic: &str, index: i32) -> Result<&Partition, i16> {
