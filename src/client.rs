@@ -10,7 +10,7 @@ use crate::cluster::{Cluster, ClusterConfig, Retry};
 use crate::net::{Address, Dialer, parse_bootstrap};
 use crate::partition::check_topic_name;
 use crate::runtime::FOREVER;
-use crate::{ConsumerBuilder, Error, ErrorKind, PartitionInfo, Result, TopicInfo};
+use crate::{ConsumerBuilder, Error, ErrorKind, PartitionInfo, ProducerBuilder, Result, TopicInfo};
 
 /// A handle on one Kafka cluster. Clones are cheap, and share metadata and connections.
 ///
@@ -50,6 +50,11 @@ impl Client {
     /// Starts a consumer.
     pub fn consumer(&self) -> ConsumerBuilder {
         ConsumerBuilder::new(self.cluster.clone())
+    }
+
+    /// Starts a producer.
+    pub fn producer(&self) -> ProducerBuilder {
+        ProducerBuilder::new(self.cluster.clone())
     }
 
     /// Describes every topic that the client may see, by name. Cancelling it changes nothing.

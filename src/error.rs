@@ -47,7 +47,8 @@ pub enum ErrorKind {
     TopicRecreated,
     /// The group has not given the partition to this consumer, or has taken it back.
     NotOwner,
-    /// Another member has joined with this consumer's instance id.
+    /// Another member has joined with this consumer's instance id, or another producer has taken
+    /// over this one's transactional id.
     Fenced,
     /// The application's offset loader failed.
     Loader,
@@ -55,14 +56,28 @@ pub enum ErrorKind {
     Unacknowledged,
     /// A checkpoint is damaged, cut off or from a newer release, or does not merge.
     BadCheckpoint,
+    /// The record was dropped because its transaction was aborted.
+    Aborted,
     /// A batch is damaged. [`Error::resume_offset`] gives the way past it.
     CorruptBatch,
-    /// A response or a decompressed batch is over its limit.
+    /// A record, a response or a decompressed batch is over its limit.
     LimitExceeded,
     /// An outage has lasted longer than the stall timeout.
     Stalled,
     /// The client's background work has ended, as when its runtime shuts down.
     Closed,
+}
+
+/// What to do about an error in a transaction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// Make the same call again.
+    Retry,
+    /// Abort the transaction. The producer can then begin another.
+    Abort,
+    /// This producer can do no more. Another instance may have taken over its work.
+    GiveUp,
 }
 
 /// A failure, with its cause, where it happened and what to try. It is cheap to clone.
@@ -82,6 +97,8 @@ struct Details {
     offset: Option<i64>,
     resume_offset: Option<i64>,
     failures: Vec<Error>,
+    may_be_written: bool,
+    recovery: Option<Recovery>,
     /// When the wait began that this error ends.
     waited_since: Option<Instant>,
 }
@@ -123,8 +140,19 @@ impl Error {
         self.0.resume_offset
     }
 
+    /// For a failed send, whether the record may be in the log all the same, as after a timeout.
+    /// If not, it is sure not to be.
+    pub fn may_be_written(&self) -> bool {
+        self.0.may_be_written
+    }
+
+    /// For an error in a transaction, whether to retry, abort or give up.
+    pub fn recovery(&self) -> Option<Recovery> {
+        self.0.recovery
+    }
+
     /// For a failed commit, one error for each partition that was not confirmed. The commit's
-    /// other partitions were stored.
+    /// other partitions were stored. For a failed flush, one for each batch.
     pub fn failures(&self) -> &[Error] {
         &self.0.failures
     }
@@ -146,6 +174,8 @@ impl Error {
             offset: None,
             resume_offset: None,
             failures: Vec::new(),
+            may_be_written: false,
+            recovery: None,
             waited_since: None,
         }))
     }
@@ -210,6 +240,14 @@ impl Error {
         self.edit(|details| details.message = format!("{}: {detail}", details.message))
     }
 
+    pub(crate) fn in_doubt(self, may_be_written: bool) -> Self {
+        self.edit(|details| details.may_be_written = may_be_written)
+    }
+
+    pub(crate) fn with_recovery(self, recovery: Recovery) -> Self {
+        self.edit(|details| details.recovery = Some(recovery))
+    }
+
     pub(crate) fn with_advice(self, advice: impl Into<String>) -> Self {
         self.edit(|details| details.advice = Some(advice.into()))
     }
@@ -246,8 +284,11 @@ impl fmt::Display for Details {
         if let Some(broker) = self.broker.as_ref().filter(|name| !self.message.contains(*name)) {
             write!(f, " (broker {broker})")?;
         }
+        if self.may_be_written {
+            f.write_str(" (it may have been written)")?;
+        }
         if self.failures.len() > 1 {
-            write!(f, " ({} partitions failed)", self.failures.len())?;
+            write!(f, " (one of {} failures)", self.failures.len())?;
         }
         self.advice.iter().try_for_each(|advice| write!(f, "; {advice}"))
     }

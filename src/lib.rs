@@ -10,7 +10,9 @@ pub mod group_offsets;
 mod net;
 mod offset;
 mod partition;
+mod producer;
 mod runtime;
+mod transactor;
 
 pub use client::{Client, ClientBuilder};
 pub use cluster::{PartitionInfo, TopicInfo};
@@ -23,9 +25,13 @@ pub use consumer::{
 };
 #[cfg(feature = "json")]
 pub use consumer::{Json, JsonError};
-pub use error::{Error, ErrorKind, Result};
-pub use offset::{CommittedOffset, TimedOffset};
+pub use error::{Error, ErrorKind, Recovery, Result};
+pub use offset::{CommittedOffset, ConsumedOffsets, TimedOffset};
 pub use partition::TopicPartition;
+pub use producer::{
+    Acks, Compression, Delivery, Partitioner, Producer, ProducerBuilder, ProducerRecord, Written,
+};
+pub use transactor::Transactor;
 
 /// The manual's examples compile as doctests.
 #[cfg(doctest)]

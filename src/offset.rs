@@ -1,5 +1,10 @@
 //! Offsets as a cluster stores and finds them.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::TopicPartition;
+
 /// What a group stores for a partition. A bare `i64` converts into it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommittedOffset {
@@ -71,5 +76,33 @@ impl TimedOffset {
     /// The leader epoch in which the record was written, if the broker tells.
     pub fn leader_epoch(&self) -> Option<i32> {
         self.leader_epoch
+    }
+}
+
+/// How far a group has read, for a [transaction](crate::Producer::send_offsets) to commit. It comes
+/// from [`Consumer::consumed`](crate::Consumer::consumed).
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ConsumedOffsets {
+    pub(crate) group: Arc<str>,
+    pub(crate) member: Option<Reader>,
+    pub(crate) offsets: BTreeMap<TopicPartition, CommittedOffset>,
+}
+
+/// The member that did the reading, by which the group refuses one that it has dropped.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Reader {
+    pub id: String,
+    pub instance_id: Option<String>,
+    pub generation: i32,
+}
+
+impl ConsumedOffsets {
+    /// Offsets of your choice, from no member in particular. Each is the next record to read.
+    pub fn new(
+        group: impl AsRef<str>,
+        offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<CommittedOffset>)>,
+    ) -> Self {
+        let offsets = offsets.into_iter().map(|(partition, at)| (partition.into(), at.into()));
+        Self { group: group.as_ref().into(), member: None, offsets: offsets.collect() }
     }
 }

@@ -10,6 +10,7 @@
 mod compression;
 mod frame;
 pub mod group_offsets;
+pub mod key_hash;
 pub mod member;
 pub mod messages;
 mod reader;

@@ -43,6 +43,10 @@ impl Writer {
         self.flexible = flexible;
     }
 
+    pub(crate) fn raw(&mut self) -> &mut Vec<u8> {
+        &mut self.out
+    }
+
     pub fn bool(&mut self, value: bool) {
         self.i8(value.into());
     }

@@ -13,10 +13,12 @@ use crate::net::{Address, Link};
 use crate::runtime::lock;
 use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
 
-/// A link that follows a group's coordinator from broker to broker.
+/// A link that follows a group's or a transaction's coordinator from broker to broker.
 pub(crate) struct Coordinator {
     cluster: Arc<Cluster>,
+    /// The group id, or the transactional id.
     pub group: Arc<str>,
+    transactional: bool,
     address: Mutex<Option<Address>>,
     link: Link,
 }
@@ -34,7 +36,17 @@ impl Drop for ForgetOnDrop<'_> {
 
 impl Coordinator {
     pub(crate) fn new(cluster: Arc<Cluster>, group: Arc<str>) -> Self {
-        Self { link: cluster.private_link(), cluster, group, address: Mutex::default() }
+        Self {
+            link: cluster.private_link(),
+            cluster,
+            group,
+            transactional: false,
+            address: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn of_transaction(cluster: Arc<Cluster>, id: Arc<str>) -> Self {
+        Self { transactional: true, ..Self::new(cluster, id) }
     }
 
     /// Makes one attempt. Unless it is answered, the next one looks for the coordinator again.
@@ -54,7 +66,8 @@ impl Coordinator {
 
     fn in_group(&self, error: Error) -> Error {
         let kind = error.kind();
-        error.escalate(kind, format!("group {:?}", self.group))
+        let what = if self.transactional { "transactional id" } else { "group" };
+        error.escalate(kind, format!("{what} {:?}", self.group))
     }
 
     pub(crate) fn forget(&self) {
@@ -70,7 +83,8 @@ impl Coordinator {
         if let Some(address) = lock(&self.address).clone() {
             return Ok(address);
         }
-        let request = FindCoordinatorRequest { group: &self.group };
+        let request =
+            FindCoordinatorRequest { key: &self.group, transactional: self.transactional };
         let found = self.cluster.directory.ask_any(&request, Ok).await?;
         let endpoint = found.map_err(|code| self.refusal(ApiKey::FindCoordinator, code))?;
         let address = Address::of(&endpoint).ok_or_else(|| {

@@ -54,7 +54,11 @@ impl Directory {
 
     /// Asks for the metadata of `topics`, or of all if `None`, and notes the brokers in it.
     pub(super) async fn describe(&self, topics: Option<Vec<Arc<str>>>) -> Result<MetadataResponse> {
-        let response = self.ask_any(&MetadataRequest { topics }, |r| self.usable(r)).await?;
+        self.ask_metadata(&MetadataRequest { topics, create_topics: false }).await
+    }
+
+    pub(super) async fn ask_metadata(&self, request: &MetadataRequest) -> Result<MetadataResponse> {
+        let response = self.ask_any(request, |r| self.usable(r)).await?;
         let brokers: Vec<_> = response.brokers.iter().filter_map(Address::of).collect();
         let mut known = lock(&self.known);
         known

@@ -1,10 +1,16 @@
 //! Topics and partitions, as users see them.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use gracchus_protocol::messages::metadata::MetadataRequest;
 
 use super::metadata::Topic;
-use super::{Cluster, Metadata};
-use crate::{Result, TopicPartition};
+use super::{Cluster, Metadata, PROPAGATION_GRACE, Retry};
+use crate::{Error, ErrorKind, Result, TopicPartition};
+
+/// A broker says that a topic is unknown even while it is creating it.
+const CREATION_GRACE: Duration = Duration::from_secs(3);
 
 /// A topic, as the cluster described it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -90,6 +96,38 @@ impl Cluster {
             if let Some(metadata) = retry.attempt(self.describe(None)).await? {
                 let topics = metadata.topics.iter().filter(|(_, topic)| topic.error.is_none());
                 return Ok(topics.map(|(name, topic)| TopicInfo::new(name, topic)).collect());
+            }
+        }
+    }
+
+    /// The leader of each partition of a topic that must have the `wanted` one.
+    pub(crate) async fn partitions_including(
+        &self,
+        wanted: &TopicPartition,
+        create_topics: bool,
+        limit: Duration,
+    ) -> Result<Vec<Option<i32>>> {
+        let request = MetadataRequest { topics: Some(vec![wanted.topic.clone()]), create_topics };
+        let grace = if create_topics { CREATION_GRACE } else { PROPAGATION_GRACE };
+        let mut retry = Retry::new("looking up a topic", limit, &self.backoff).with_grace(grace);
+        loop {
+            let attempt = async {
+                let metadata =
+                    Metadata::default().merge(self.directory.ask_metadata(&request).await?);
+                let count = metadata.topic(&wanted.topic)?.partitions.len() as i32;
+                if wanted.partition >= count {
+                    metadata.route(wanted)?;
+                }
+                let leader =
+                    |number| metadata.route(&TopicPartition::new(wanted.topic.clone(), number));
+                let leaders =
+                    (0..count).map(|number| leader(number).ok().map(|route| route.leader));
+                let malformed =
+                    Error::new(ErrorKind::Protocol, "the topic's partition numbers have gaps");
+                if wanted.partition < count { Ok(leaders.collect()) } else { Err(malformed) }
+            };
+            if let Some(leaders) = retry.attempt(attempt).await? {
+                return Ok(leaders);
             }
         }
     }

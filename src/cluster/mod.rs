@@ -73,6 +73,14 @@ impl Cluster {
         self.directory.describe(Some(Vec::new())).await.map(drop)
     }
 
+    /// Makes one attempt at a request that every broker serves.
+    pub(crate) async fn ask_any_broker<R: gracchus_protocol::Request>(
+        &self,
+        request: &R,
+    ) -> Result<R::Response> {
+        self.directory.ask_any(request, Ok).await
+    }
+
     /// The shared link for requests that a broker answers at once.
     pub(crate) fn control_link(&self, to: &Address) -> Arc<Link> {
         self.directory.link(to)

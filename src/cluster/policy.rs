@@ -26,6 +26,12 @@ pub(crate) fn action(api: ApiKey, code: ErrorCode) -> Action {
         (_, NotCoordinator | CoordinatorNotAvailable) => Action::Rediscover,
         (OffsetCommit, RequestTimedOut) => Action::Rediscover,
 
+        (_, ConcurrentTransactions) => Action::Retry,
+        (Produce, NotEnoughReplicas | NotEnoughReplicasAfterAppend | CorruptMessage) => {
+            Action::Retry
+        }
+        (Produce, _) if code.is_retriable() => Action::Refresh,
+
         (Fetch, CorruptMessage) => Action::Fail,
         (Fetch, UnknownLeaderEpoch | UnknownServerError) => Action::Retry,
         (Fetch, _) if code.is_retriable() => Action::Refresh,
@@ -46,7 +52,9 @@ pub(crate) fn refusal(api: ApiKey, code: ErrorCode) -> Error {
             ErrorKind::Authorization
         }
         UnsupportedVersion | UnsupportedCompressionType => ErrorKind::Unsupported,
-        FencedInstanceId => ErrorKind::Fenced,
+        FencedInstanceId | ProducerFenced => ErrorKind::Fenced,
+        TransactionalIdAuthorizationFailed => ErrorKind::Authorization,
+        MessageTooLarge | RecordListTooLarge => ErrorKind::LimitExceeded,
         _ => ErrorKind::Broker,
     };
     let error = Error::new(kind, format!("the broker answered {api:?} with {code}"))
@@ -54,6 +62,7 @@ pub(crate) fn refusal(api: ApiKey, code: ErrorCode) -> Error {
         .retriable(action(api, code) != Action::Fail);
     match (api, code) {
         _ if kind == ErrorKind::Authorization => error.with_advice("check the cluster's ACLs"),
+        (_, MessageTooLarge) => error.with_advice("raise the topic's max.message.bytes"),
         (_, OffsetMetadataTooLarge) => error.with_advice("commit shorter metadata"),
         (_, FencedInstanceId | UnreleasedInstanceId) => {
             error.with_advice("another member has this instance id; give each its own")

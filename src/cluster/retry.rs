@@ -16,13 +16,27 @@ pub(crate) struct Retry<'a> {
     limit: Duration,
     backoff: &'a Backoff,
     started: Instant,
+    grace: Duration,
     failures: u32,
     last_failure: Option<Error>,
 }
 
 impl<'a> Retry<'a> {
     pub(crate) fn new(doing: &'static str, limit: Duration, backoff: &'a Backoff) -> Self {
-        Self { doing, limit, backoff, started: Instant::now(), failures: 0, last_failure: None }
+        Self {
+            doing,
+            limit,
+            backoff,
+            started: Instant::now(),
+            grace: PROPAGATION_GRACE,
+            failures: 0,
+            last_failure: None,
+        }
+    }
+
+    /// How long an unknown topic or partition is retried.
+    pub(crate) fn with_grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
     }
 
     /// Runs one attempt. `None` means that it failed, the backoff is over, and another is due.
@@ -45,7 +59,7 @@ impl<'a> Retry<'a> {
 
     fn may_pass(&self, error: &Error) -> bool {
         let unknown = matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
-        error.is_retriable() || (unknown && self.started.elapsed() < PROPAGATION_GRACE)
+        error.is_retriable() || (unknown && self.started.elapsed() < self.grace)
     }
 
     fn timed_out(&mut self) -> Error {

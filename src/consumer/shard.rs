@@ -23,7 +23,8 @@ impl Shard {
         let step = |hash: u32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
         let java_hash = partition.topic().encode_utf16().fold(0, step);
         let first = (java_hash.wrapping_mul(31) & 0x7fff_ffff) % self.count;
-        (u64::from(first) + partition.partition as u64) % u64::from(self.count) == self.index.into()
+        let owner = (u64::from(first) + partition.partition as u64) % u64::from(self.count);
+        owner == u64::from(self.index)
     }
 }
 

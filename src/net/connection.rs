@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
 
 use super::handshake::{self, Versions};
-use super::pipeline::{Outgoing, Pipeline, Status, Waiter};
+use super::pipeline::{Frame, Outgoing, Pipeline, Status, Waiter};
 use super::{Address, Dialer};
 use crate::runtime::{Task, lock, now};
 use crate::{Error, ErrorKind, Result};
@@ -22,6 +22,11 @@ const MAX_THROTTLE: Duration = Duration::from_secs(60);
 pub(crate) struct Answer<T> {
     pub response: T,
     pub frame_bytes: usize,
+}
+
+pub(super) struct Queued {
+    pub version: i16,
+    pub answer: oneshot::Receiver<Frame>,
 }
 
 /// Any number of callers may have requests in flight. Dropping it closes the stream.
@@ -76,6 +81,16 @@ impl Connection {
         dialer: &Dialer,
         request: &R,
     ) -> Result<Answer<R::Response>> {
+        let Queued { version, answer } = self.queue(dialer, request, true)?;
+        self.decode::<R>(&self.wait(answer).await?, version)
+    }
+
+    pub(super) fn queue<R: Request>(
+        &self,
+        dialer: &Dialer,
+        request: &R,
+        answered: bool,
+    ) -> Result<Queued> {
         let api = R::KEY;
         // Versions are told once a connection, so a retry on this one could never succeed.
         let version = self.versions.highest_for(request).inspect_err(|_| self.retire())?;
@@ -87,13 +102,24 @@ impl Connection {
         let (reply, answer) = oneshot::channel();
         let timeout = dialer.request_timeout + request.hold_time();
         let waiter = Waiter { correlation_id, timeout, reply };
-        // If the task has ended, this drops the waiter, which the next line reports.
-        drop(self.requests.send(Outgoing { frame, waiter }));
-        let frame = answer.await.map_err(|_| {
+        // If the task has ended, this drops the waiter, which `wait` reports.
+        drop(self.requests.send(Outgoing { frame, waiter, answered }));
+        Ok(Queued { version, answer })
+    }
+
+    pub(super) async fn wait(&self, answer: oneshot::Receiver<Frame>) -> Result<Frame> {
+        answer.await.map_err(|_| {
             let stopped = || Error::new(ErrorKind::Unreachable, "the connection's task has ended");
             self.status.failure.get().cloned().unwrap_or_else(stopped)
-        })?;
+        })
+    }
 
+    pub(super) fn decode<R: Request>(
+        &self,
+        frame: &Frame,
+        version: i16,
+    ) -> Result<Answer<R::Response>> {
+        let api = R::KEY;
         let reply = decode_response::<R>(&frame.bytes, version).map_err(|cause| {
             // Its size may have been wrong too, and then every later frame would be.
             self.retire();

@@ -40,6 +40,12 @@ impl Link {
         })
     }
 
+    /// The connection itself, for a caller who must know that it is open before choosing what to send.
+    pub(crate) async fn open(&self, to: &Address) -> Result<Pipe> {
+        let connection = self.connect(to).await.map_err(|error| error.with_broker(to))?;
+        Ok(Pipe { dialer: self.dialer.clone(), connection })
+    }
+
     /// For when a request that was given up on would hold up the next.
     pub(crate) async fn disconnect(&self) {
         *self.connection.lock().await = None;
@@ -52,5 +58,33 @@ impl Link {
             _ => Arc::new(Connection::open(&self.dialer, to).await?),
         };
         Ok(slot.insert(connection).clone())
+    }
+}
+
+pub(crate) struct Pipe {
+    dialer: Arc<Dialer>,
+    connection: Arc<Connection>,
+}
+
+impl Pipe {
+    /// Queues a request at once, and gives its answer to wait for. One that is not `answered` ends
+    /// with `None` when it has been written.
+    pub(crate) fn queue<R: Request>(
+        self,
+        request: &R,
+        answered: bool,
+    ) -> Result<impl Future<Output = Result<Option<R::Response>>> + use<R>> {
+        let Self { dialer, connection } = self;
+        let queued = connection.queue(&dialer, request, answered);
+        let queued = queued.map_err(|error| error.with_broker(&connection.address))?;
+        Ok(async move {
+            let answer = async {
+                let frame = connection.wait(queued.answer).await?;
+                answered
+                    .then(|| Ok(connection.decode::<R>(&frame, queued.version)?.response))
+                    .transpose()
+            };
+            answer.await.map_err(|error: crate::Error| error.with_broker(&connection.address))
+        })
     }
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 pub(crate) use address::{Address, parse_bootstrap};
 pub(crate) use connection::Answer;
 pub(crate) use connector::{Connector, TcpConnector};
-pub(crate) use link::Link;
+pub(crate) use link::{Link, Pipe};
 use pool::BufferPool;
 
 /// What every connection of a client is made with.

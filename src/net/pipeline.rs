@@ -19,6 +19,8 @@ use crate::{Error, ErrorKind, Result};
 pub(super) struct Outgoing {
     pub frame: Vec<u8>,
     pub waiter: Waiter,
+    /// If not, the waiter gets an empty frame once the request is written.
+    pub answered: bool,
 }
 
 pub(super) struct Waiter {
@@ -71,15 +73,24 @@ impl Pipeline {
         requests: &mut mpsc::UnboundedReceiver<Outgoing>,
         sent: &mpsc::UnboundedSender<Waiter>,
     ) -> Result<Infallible> {
-        while let Some(Outgoing { frame, waiter }) = requests.recv().await {
+        while let Some(Outgoing { frame, waiter, answered }) = requests.recv().await {
             let throttled_until = lock(&self.status.throttled_until).take();
             if throttled_until.is_some_and(|until| until > now()) {
                 sleep_until(throttled_until).await;
             }
-            // Queued first, so that its timeout also covers a write that never ends.
-            let _ = sent.send(waiter);
-            stream.write_all(&frame).await.map_err(broken)?;
-            stream.flush().await.map_err(broken)?;
+            let writing = async {
+                stream.write_all(&frame).await?;
+                stream.flush().await
+            };
+            if answered {
+                // Queued first, so that its timeout also covers a write that never ends.
+                let _ = sent.send(waiter);
+                writing.await.map_err(broken)?;
+            } else {
+                let stuck = |_| broken(io::ErrorKind::TimedOut.into());
+                timeout(waiter.timeout, writing).await.map_err(stuck)?.map_err(broken)?;
+                let _ = waiter.reply.send(Frame { bytes: Bytes::new(), allocated: 0 });
+            }
         }
         Err(Error::task_ended("connection"))
     }

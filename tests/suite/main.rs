@@ -11,5 +11,6 @@ mod jobs;
 mod not_kafka;
 mod offsets_topic;
 mod parity;
+mod postgres;
 mod scenarios;
 mod streams;

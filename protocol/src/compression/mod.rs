@@ -4,6 +4,7 @@
 mod gzip;
 #[cfg(feature = "lz4")]
 mod lz4;
+mod pack;
 #[cfg(feature = "snappy")]
 mod snappy;
 #[cfg(feature = "zstd")]

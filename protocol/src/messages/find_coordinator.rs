@@ -1,4 +1,4 @@
-//! FindCoordinator: which broker keeps a group.
+//! FindCoordinator: which broker keeps a group or a transaction.
 
 use std::ops::RangeInclusive;
 
@@ -9,7 +9,9 @@ use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Writer};
 
 #[derive(Debug, Clone)]
 pub struct FindCoordinatorRequest<'a> {
-    pub group: &'a str,
+    /// A group id, or a transactional id.
+    pub key: &'a str,
+    pub transactional: bool,
 }
 
 impl Request for FindCoordinatorRequest<'_> {
@@ -17,15 +19,16 @@ impl Request for FindCoordinatorRequest<'_> {
     type Response = Result<Endpoint, ErrorCode>;
 
     fn versions(&self) -> RangeInclusive<i16> {
-        0..=6
+        i16::from(self.transactional)..=6
     }
 
     fn encode(&self, w: &mut Writer) {
-        let mut request = theirs::FindCoordinatorRequest::default();
+        let mut request =
+            theirs::FindCoordinatorRequest::default().with_key_type(self.transactional.into());
         if w.version() >= 4 {
-            request.coordinator_keys = vec![text(self.group)];
+            request.coordinator_keys = vec![text(self.key)];
         } else {
-            request.key = text(self.group);
+            request.key = text(self.key);
         }
         w.message(&request);
     }

@@ -15,6 +15,7 @@ const FIRST_VERSION_WITH_RELIABLE_EPOCHS: i16 = 9;
 pub struct MetadataRequest {
     /// `None` asks for every topic.
     pub topics: Option<Vec<Arc<str>>>,
+    pub create_topics: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,7 +63,7 @@ impl Request for MetadataRequest {
         };
         let request = theirs::MetadataRequest::default()
             .with_topics(self.topics.as_ref().map(|names| names.iter().map(topic).collect()))
-            .with_allow_auto_topic_creation(false);
+            .with_allow_auto_topic_creation(self.create_topics);
         w.message(&request);
     }
 

@@ -11,6 +11,8 @@ pub mod metadata;
 pub mod offset_commit;
 pub mod offset_fetch;
 pub mod offset_for_leader_epoch;
+pub mod produce;
+pub mod transactions;
 
 use kafka_protocol::protocol::StrBytes;
 

@@ -6,6 +6,7 @@
 
 mod aborted;
 mod block;
+mod builder;
 mod entry;
 mod error;
 mod headers;
@@ -16,6 +17,7 @@ mod varint;
 
 pub use aborted::AbortedTransaction;
 pub use block::{Block, Record, TimestampType};
+pub use builder::{BatchBuilder, HeaderRef, NewRecord, Numbering};
 pub use error::{BatchError, Fault};
 pub use headers::Headers;
 pub use set::{DecodeOptions, RecordSet};

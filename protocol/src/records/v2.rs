@@ -57,16 +57,16 @@ pub fn is_abort_marker(mut records: &[u8]) -> Result<bool, Fault> {
     Ok(kind.ok_or(Fault::Malformed("its transaction marker is malformed"))? == ABORT_MARKER)
 }
 
-struct RawRecord<'a> {
-    timestamp_delta: i64,
-    offset_delta: i64,
-    key: Option<&'a [u8]>,
-    value: Option<&'a [u8]>,
-    headers: &'a [u8],
+pub struct RawRecord<'a> {
+    pub timestamp_delta: i64,
+    pub offset_delta: i64,
+    pub key: Option<&'a [u8]>,
+    pub value: Option<&'a [u8]>,
+    pub headers: &'a [u8],
 }
 
 #[inline(always)]
-fn read<'a>(records: &mut &'a [u8]) -> Option<RawRecord<'a>> {
+pub fn read<'a>(records: &mut &'a [u8]) -> Option<RawRecord<'a>> {
     let (_attributes, mut body) = varint::nullable_bytes(records)??.split_first()?;
     let record = RawRecord {
         timestamp_delta: varint::read(&mut body)?,

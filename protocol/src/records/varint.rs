@@ -34,3 +34,34 @@ pub fn nullable_bytes<'a>(input: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
         Err(_) => Some(None),
     }
 }
+
+#[inline(always)]
+fn zigzag(value: i64) -> u64 {
+    ((value << 1) ^ (value >> 63)) as u64
+}
+
+#[inline(always)]
+pub fn len(value: i64) -> usize {
+    (zigzag(value) | 1).ilog2() as usize / 7 + 1
+}
+
+#[inline(always)]
+pub fn write(out: &mut Vec<u8>, value: i64) {
+    let mut rest = zigzag(value);
+    while rest >= 0x80 {
+        out.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    out.push(rest as u8);
+}
+
+#[inline(always)]
+pub fn field_len(field: Option<&[u8]>) -> usize {
+    field.map_or(1, |bytes| len(bytes.len() as i64) + bytes.len())
+}
+
+#[inline(always)]
+pub fn write_field(out: &mut Vec<u8>, field: Option<&[u8]>) {
+    write(out, field.map_or(-1, |bytes| bytes.len() as i64));
+    out.extend_from_slice(field.unwrap_or_default());
+}

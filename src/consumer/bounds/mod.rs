@@ -38,6 +38,9 @@ impl Stop {
     }
 
     pub(super) fn check(&self, config: &Config) -> Result<()> {
+        if let Self::Offsets(offsets) = self {
+            TopicPartition::all_checked::<Vec<_>>(offsets.keys())?;
+        }
         let problem = match self {
             Self::Timestamp(..0) => "the stop timestamp is before 1970",
             Self::Offsets(offsets) if offsets.values().any(|at| *at < 0) => {

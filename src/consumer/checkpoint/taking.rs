@@ -78,7 +78,9 @@ impl Consumer {
         let sequence = state.checkpoints.last_sequence;
         let unassigned = state.subscriptions.subscription_type() == SubscriptionType::None;
         if let Some(restored) = config.restored.as_deref().filter(|_| unassigned) {
-            return Checkpoint { sequence, ..restored.clone() };
+            let mut own = Checkpoint { sequence, shard: config.shard, ..restored.clone() };
+            own.partitions.retain(|partition, _| config.shard.holds(partition));
+            return own;
         }
 
         let restored = config.restored.as_deref();

@@ -7,6 +7,7 @@
 mod handle;
 mod queue;
 mod sender;
+mod transactional;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

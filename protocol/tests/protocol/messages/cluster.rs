@@ -70,7 +70,7 @@ fn metadata_requests_never_create_topics() {
             .with_topics(names.as_ref().map(|names| each(names, topic)))
             .with_allow_auto_topic_creation(false);
         let topics = names.map(|names| each(&names, |name| name.as_str().into()));
-        assert_broker_reads(&MetadataRequest { topics }, v, expected);
+        assert_broker_reads(&MetadataRequest { topics, create_topics: false }, v, expected);
     });
 }
 
@@ -154,7 +154,11 @@ fn find_coordinator_requests() {
         let expected = theirs::FindCoordinatorRequest::default()
             .with_key(text(when(v < 4, "grøup", "")))
             .with_coordinator_keys(when(v < 4, vec![], vec![text("grøup")]));
-        assert_broker_reads(&FindCoordinatorRequest { group: "grøup" }, v, expected);
+        assert_broker_reads(
+            &FindCoordinatorRequest { key: "grøup", transactional: false },
+            v,
+            expected,
+        );
     }
 }
 

@@ -1,0 +1,74 @@
+//! Compressing, in the forms that Java reads.
+
+use super::Compression;
+
+impl Compression {
+    /// Whether this build has the codec's Cargo feature.
+    pub fn is_built(self) -> bool {
+        match self {
+            Self::Gzip => cfg!(feature = "gzip"),
+            Self::Snappy => cfg!(feature = "snappy"),
+            Self::Lz4 => cfg!(feature = "lz4"),
+            Self::Zstd => cfg!(feature = "zstd"),
+        }
+    }
+
+    /// `None` if the codec is not built or fails. The batch can then go uncompressed.
+    #[cfg_attr(
+        not(any(feature = "gzip", feature = "snappy", feature = "lz4", feature = "zstd")),
+        allow(unused_variables)
+    )]
+    pub fn compress(self, input: &[u8]) -> Option<Vec<u8>> {
+        match self {
+            #[cfg(feature = "gzip")]
+            Self::Gzip => gzip(input),
+            #[cfg(feature = "snappy")]
+            Self::Snappy => snap::raw::Encoder::new().compress_vec(input).ok(),
+            #[cfg(feature = "lz4")]
+            Self::Lz4 => lz4(input),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => zstd(input),
+            #[allow(unreachable_patterns)]
+            _ => None,
+        }
+    }
+}
+
+#[cfg(feature = "gzip")]
+fn gzip(input: &[u8]) -> Option<Vec<u8>> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut encoder, input).ok()?;
+    encoder.finish().ok()
+}
+
+#[cfg(feature = "lz4")]
+fn lz4(input: &[u8]) -> Option<Vec<u8>> {
+    /// The magic, independent blocks (Java refuses linked ones) of 64 KiB, and the header's checksum.
+    const HEADER: [u8; 7] = [0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82];
+    const BLOCK_LEN: usize = 64 * 1024;
+    const STORED_BLOCK: u32 = 1 << 31;
+
+    let mut frame = Vec::with_capacity(input.len() / 2 + 32);
+    frame.extend(HEADER);
+    let mut scratch = vec![0; lz4_flex::block::get_maximum_output_size(input.len().min(BLOCK_LEN))];
+    for block in input.chunks(BLOCK_LEN) {
+        let len = lz4_flex::block::compress_into(block, &mut scratch).ok()?;
+        let (flag, bytes) =
+            if len < block.len() { (0, &scratch[..len]) } else { (STORED_BLOCK, block) };
+        frame.extend((flag | bytes.len() as u32).to_le_bytes());
+        frame.extend_from_slice(bytes);
+    }
+    frame.extend([0; 4]);
+    Some(frame)
+}
+
+#[cfg(feature = "zstd")]
+fn zstd(input: &[u8]) -> Option<Vec<u8>> {
+    /// Java's default.
+    const LEVEL: i32 = 3;
+    thread_local! {
+        static CONTEXT: std::cell::RefCell<Option<zrip::CompressContext>> =
+            zrip::CompressContext::new(LEVEL).ok().into();
+    }
+    CONTEXT.with_borrow_mut(|context| Some(context.as_mut()?.compress(input).ok()?.into_owned()))
+}

@@ -1,0 +1,179 @@
+//! Writing record batches.
+
+use std::sync::OnceLock;
+
+use super::entry::{BATCH_HEADER_LEN, PREFIX_LEN};
+use super::{Headers, varint};
+use crate::Compression;
+
+const TRANSACTIONAL: i16 = 0x10;
+/// The most that a record's length, attributes, deltas and field lengths take.
+const MAX_RECORD_OVERHEAD: usize = 5 + 1 + 10 + 5 + 5 + 5 + 5;
+
+pub type HeaderRef<'a> = (&'a [u8], Option<&'a [u8]>);
+
+/// A record to write. A timestamp of -1 is none.
+#[derive(Debug, Clone, Copy)]
+pub struct NewRecord<'a> {
+    pub timestamp: i64,
+    pub key: Option<&'a [u8]>,
+    pub value: Option<&'a [u8]>,
+    pub headers: &'a [HeaderRef<'a>],
+}
+
+impl NewRecord<'_> {
+    /// No less than the record takes in a batch.
+    #[inline]
+    pub fn max_len(&self) -> usize {
+        MAX_RECORD_OVERHEAD + self.fields_len()
+    }
+
+    /// The size of the key, value and headers as they are encoded.
+    #[inline]
+    fn fields_len(&self) -> usize {
+        let header =
+            |(key, value): &HeaderRef<'_>| varint::field_len(Some(key)) + varint::field_len(*value);
+        let headers =
+            varint::len(self.headers.len() as i64) + self.headers.iter().map(header).sum::<usize>();
+        varint::field_len(self.key) + varint::field_len(self.value) + headers
+    }
+}
+
+/// Who wrote a batch, and its place among their batches, by which a broker drops duplicates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Numbering {
+    pub producer_id: i64,
+    pub epoch: i16,
+    pub sequence: i32,
+}
+
+/// The records of one batch. Its header is written anew for each request, so the records never
+/// change once they have been sent.
+#[derive(Debug, Default)]
+pub struct BatchBuilder {
+    records: Vec<u8>,
+    count: i32,
+    base_timestamp: i64,
+    max_timestamp: i64,
+    /// `None` inside if compressing did not help.
+    packed: OnceLock<Option<(Compression, Vec<u8>)>>,
+}
+
+impl BatchBuilder {
+    pub fn count(&self) -> i32 {
+        self.count
+    }
+
+    /// The size of the whole batch, uncompressed.
+    #[inline]
+    pub fn plain_len(&self) -> usize {
+        BATCH_HEADER_LEN + self.records.len()
+    }
+
+    #[inline]
+    pub fn allocated_bytes(&self) -> usize {
+        self.records.capacity()
+    }
+
+    /// Makes room for `additional` bytes, doubling up to `ceiling`.
+    #[inline]
+    pub fn reserve(&mut self, additional: usize, ceiling: usize) {
+        if self.records.capacity() - self.records.len() < additional {
+            let doubled = (self.records.capacity() * 2).min(ceiling);
+            self.records.reserve_exact(additional.max(doubled.saturating_sub(self.records.len())));
+        }
+    }
+
+    #[inline]
+    pub fn append(&mut self, record: &NewRecord<'_>) {
+        if self.count == 0 {
+            (self.base_timestamp, self.max_timestamp) = (record.timestamp, record.timestamp);
+        }
+        self.max_timestamp = self.max_timestamp.max(record.timestamp);
+        let deltas = [record.timestamp.wrapping_sub(self.base_timestamp), self.count.into()];
+        let len = 1 + varint::len(deltas[0]) + varint::len(deltas[1]) + record.fields_len();
+
+        let out = &mut self.records;
+        varint::write(out, len as i64);
+        out.push(0);
+        deltas.into_iter().for_each(|delta| varint::write(out, delta));
+        varint::write_field(out, record.key);
+        varint::write_field(out, record.value);
+        varint::write(out, record.headers.len() as i64);
+        for (key, value) in record.headers {
+            varint::write_field(out, Some(key));
+            varint::write_field(out, *value);
+        }
+        self.count += 1;
+    }
+
+    /// Two batches with the first `count / 2` records and the rest.
+    pub fn split(&self) -> [Self; 2] {
+        let mut halves = [Self::default(), Self::default()];
+        let mut rest = &self.records[..];
+        for (index, raw) in (0..).zip(std::iter::from_fn(|| super::v2::read(&mut rest))) {
+            let headers: Vec<_> = Headers::new(raw.headers).collect();
+            let timestamp = self.base_timestamp.wrapping_add(raw.timestamp_delta);
+            let record = NewRecord { timestamp, key: raw.key, value: raw.value, headers: &headers };
+            halves[usize::from(index >= self.count / 2)].append(&record);
+        }
+        halves
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.packed.get().is_some()
+    }
+
+    /// Compresses the records, once. No more may be appended.
+    pub fn pack(&self, codec: Compression) {
+        let smaller = |packed: &Vec<u8>| packed.len() < self.records.len();
+        self.packed.get_or_init(|| Some((codec, codec.compress(&self.records).filter(smaller)?)));
+    }
+
+    fn body(&self) -> (Option<Compression>, &[u8]) {
+        match self.packed.get() {
+            Some(Some((codec, packed))) => (Some(*codec), packed),
+            _ => (None, &self.records),
+        }
+    }
+
+    pub fn wire_len(&self) -> usize {
+        BATCH_HEADER_LEN + self.body().1.len()
+    }
+
+    pub fn uses_zstd(&self) -> bool {
+        self.body().0 == Some(Compression::Zstd)
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>, numbering: Option<Numbering>, transactional: bool) {
+        let (codec, body) = self.body();
+        let attributes = match codec {
+            None => 0,
+            Some(Compression::Gzip) => 1,
+            Some(Compression::Snappy) => 2,
+            Some(Compression::Lz4) => 3,
+            Some(Compression::Zstd) => 4,
+        } | if transactional { TRANSACTIONAL } else { 0 };
+        let Numbering { producer_id, epoch, sequence } =
+            numbering.unwrap_or(Numbering { producer_id: -1, epoch: -1, sequence: -1 });
+
+        out.extend(0i64.to_be_bytes());
+        out.extend(((self.wire_len() - PREFIX_LEN) as i32).to_be_bytes());
+        // The leader epoch is the broker's to fill in.
+        out.extend((-1i32).to_be_bytes());
+        out.push(2);
+        let checksum_at = out.len();
+        out.extend([0; 4]);
+        out.extend(attributes.to_be_bytes());
+        out.extend((self.count - 1).to_be_bytes());
+        out.extend(self.base_timestamp.to_be_bytes());
+        out.extend(self.max_timestamp.to_be_bytes());
+        out.extend(producer_id.to_be_bytes());
+        out.extend(epoch.to_be_bytes());
+        out.extend(sequence.to_be_bytes());
+        out.extend(self.count.to_be_bytes());
+        out.extend_from_slice(body);
+        let checksum = crc32c::crc32c(&out[checksum_at + 4..]);
+        out[checksum_at..checksum_at + 4].copy_from_slice(&checksum.to_be_bytes());
+    }
+}

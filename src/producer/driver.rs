@@ -1,0 +1,157 @@
+//! The task that gives partitions their leaders, keeps delivery deadlines, and starts the senders.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use gracchus_protocol::ApiKey;
+use gracchus_protocol::messages::transactions::InitProducerIdRequest;
+use tokio::time::sleep;
+
+use super::partition::Partition;
+use super::sender;
+use super::state::{Shared, State};
+use crate::cluster::{Metadata, policy};
+use crate::runtime::{Task, now, sleep_until};
+use crate::{Error, ErrorKind, Result, TopicPartition};
+
+/// How long a topic that was there may be unknown before its queued records fail.
+const DELETED_TOPIC_GRACE: Duration = Duration::from_secs(5);
+/// How often metadata is asked for while queued records have nowhere to go.
+const LEADERLESS_CHECK: Duration = Duration::from_millis(250);
+
+pub(super) async fn run(shared: Arc<Shared>) {
+    let _identity = shared.spawn("producer id", keep_identity(shared.clone()));
+    let _enlisting = shared
+        .transactional
+        .is_some()
+        .then(|| shared.spawn("transaction", super::transaction::enlist(shared.clone())));
+    let mut updates = shared.interest.updates();
+    let mut senders: BTreeMap<i32, Task> = BTreeMap::new();
+    let (mut applied, mut next_refresh) = (None::<Arc<Metadata>>, now());
+    loop {
+        let (metadata, now) = (updates.take(), now());
+        let (leaders, leaderless, deadline) = {
+            let mut state = shared.lock();
+            let is_new = !applied.as_ref().is_some_and(|applied| Arc::ptr_eq(applied, &metadata));
+            if is_new && shared.interest.is_answered_by(&metadata) {
+                state.route(&metadata, now);
+                applied = Some(metadata.clone());
+                shared.sendable.notify_waiters();
+            }
+            if state.expire(&metadata, shared.config.delivery_timeout, now) {
+                shared.sendable.notify_waiters();
+                shared.settled.notify_waiters();
+            }
+            let waiting = || state.partitions().filter_map(|p| Some((p.leader, p.oldest()?.1)));
+            let leaders: BTreeSet<_> =
+                state.partitions().filter_map(|partition| partition.leader).collect();
+            let oldest = waiting().map(|(_, created)| created).min();
+            (
+                leaders,
+                waiting().any(|(leader, _)| leader.is_none()),
+                oldest.map(|t| t + shared.config.delivery_timeout),
+            )
+        };
+
+        // An idle sender costs nothing, so one stays for each broker that has ever led.
+        for broker in leaders {
+            senders
+                .entry(broker)
+                .or_insert_with(|| shared.spawn("send", sender::run(shared.clone(), broker)));
+        }
+        if leaderless && now >= next_refresh {
+            shared.interest.refresh();
+            next_refresh = now + LEADERLESS_CHECK;
+        }
+        tokio::select! {
+            biased;
+            () = shared.review.notified() => {}
+            () = updates.changed() => {}
+            () = sleep_until(deadline.into_iter().chain(leaderless.then_some(next_refresh)).min()) => {}
+        }
+    }
+}
+
+impl State {
+    fn route(&mut self, metadata: &Metadata, now: Instant) {
+        for (name, topic) in &mut self.topics {
+            let known = metadata.topic(name);
+            let gone = known.as_ref().is_err_and(|error| !error.is_retriable());
+            topic.unknown_since = gone.then(|| topic.unknown_since.unwrap_or(now));
+            let added = topic.partitions.len()..known.map_or(0, |known| known.partitions.len());
+            topic
+                .partitions
+                .extend(added.map(|number| {
+                    Partition::new(TopicPartition::new(name.clone(), number as i32))
+                }));
+            for partition in &mut topic.partitions {
+                let route = metadata.route(&partition.name);
+                partition.set_leader(route.as_ref().ok().map(|route| route.leader));
+                partition.last_error = route.err().or(partition.last_error.take());
+            }
+        }
+    }
+
+    /// Fails batches that are out of time or whose topic is gone, and tells whether there were any.
+    fn expire(&mut self, metadata: &Metadata, limit: Duration, now: Instant) -> bool {
+        let before = self.books.buffered_bytes;
+        for topic in self.topics.values_mut() {
+            let deleted =
+                topic.unknown_since.is_some_and(|since| now >= since + DELETED_TOPIC_GRACE);
+            for partition in &mut topic.partitions {
+                let overdue = partition.oldest().is_some_and(|(_, created)| now >= created + limit);
+                let cause = || partition.last_error.clone().or(metadata.failure.clone());
+                if let Some(error) = deleted.then(cause).flatten() {
+                    partition.fail_oldest(None, &error, &mut self.books);
+                } else if overdue {
+                    let summary = format!("not confirmed within the delivery timeout of {limit:?}");
+                    let error = match cause() {
+                        Some(cause) => cause.escalate(ErrorKind::Timeout, summary),
+                        None => Error::new(ErrorKind::Timeout, summary),
+                    };
+                    partition.fail_oldest(now.checked_sub(limit), &error, &mut self.books);
+                }
+            }
+        }
+        self.books.buffered_bytes != before
+    }
+}
+
+/// Gets an idempotent producer its id, once it has something to send.
+async fn keep_identity(shared: Arc<Shared>) {
+    let mut failures = 0;
+    while shared.config.is_idempotent() && shared.transactional.is_none() {
+        let sendable = shared.sendable.notified();
+        let needed = {
+            let state = shared.lock();
+            state.identity.is_none() && state.books.buffered_bytes > 0
+        };
+        if !needed {
+            sendable.await;
+            continue;
+        }
+        let Err(error) = init_producer_id(&shared).await else {
+            failures = 0;
+            continue;
+        };
+        shared.update(|state| match error.is_retriable() {
+            true => state.each_partition(|partition, _| partition.last_error = Some(error.clone())),
+            false => state.fail_all(
+                &error.clone().with_advice("allow idempotent writes, or turn idempotence off"),
+            ),
+        });
+        sleep(shared.cluster.backoff.delay(failures)).await;
+        failures = failures.saturating_add(1);
+    }
+}
+
+async fn init_producer_id(shared: &Shared) -> Result<()> {
+    let transaction_timeout = shared.config.transaction_timeout;
+    let request =
+        InitProducerIdRequest { transactional_id: None, transaction_timeout, current: None };
+    let identity = shared.cluster.ask_any_broker(&request).await?;
+    let identity = identity.map_err(|code| policy::refusal(ApiKey::InitProducerId, code))?;
+    shared.update(|state| state.identity = Some(identity));
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Choosing a record's partition.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gracchus_protocol::key_hash;
+
+use super::ProducerRecord;
+
+type Choose = dyn Fn(&ProducerRecord<'_>, i32) -> i32 + Send + Sync;
+
+/// Chooses the partition of a record that names none.
+#[derive(Clone, Default)]
+pub struct Partitioner(Rule);
+
+#[derive(Clone, Default)]
+enum Rule {
+    #[default]
+    Murmur2,
+    Crc32,
+    RoundRobin,
+    Fixed(u32),
+    Custom(Arc<Choose>),
+}
+
+/// As much of the choice as can be made without the producer's lock.
+#[derive(Clone, Copy)]
+pub(super) enum Choice {
+    Exactly(i32),
+    /// This number, modulo the number of partitions.
+    Hashed(u32),
+    Sticky,
+    Next,
+}
+
+impl Partitioner {
+    /// Java's default: a key's murmur2 hash. Records without a key stay with one partition for about
+    /// a batch.
+    pub fn murmur2() -> Self {
+        Self(Rule::Murmur2)
+    }
+
+    /// librdkafka's default: a key's CRC-32. An empty key counts as none.
+    pub fn crc32() -> Self {
+        Self(Rule::Crc32)
+    }
+
+    /// Each partition that has a leader in turn, whatever the key.
+    pub fn round_robin() -> Self {
+        Self(Rule::RoundRobin)
+    }
+
+    /// Flink's fixed partitioner: everything goes to `subtask` modulo the number of partitions.
+    pub fn fixed(subtask: u32) -> Self {
+        Self(Rule::Fixed(subtask))
+    }
+
+    /// `choose` gets each record and its topic's number of partitions.
+    pub fn custom(
+        choose: impl Fn(&ProducerRecord<'_>, i32) -> i32 + Send + Sync + 'static,
+    ) -> Self {
+        Self(Rule::Custom(Arc::new(choose)))
+    }
+
+    /// `None` if it needs the number of partitions, and that is not known yet.
+    #[inline]
+    pub(super) fn choose(
+        &self,
+        record: &ProducerRecord<'_>,
+        partitions: impl FnOnce() -> Option<i32>,
+    ) -> Option<Choice> {
+        Some(match (record.partition, &self.0, record.key) {
+            (Some(partition), ..) => Choice::Exactly(partition),
+            (_, Rule::Murmur2, Some(key)) => Choice::Hashed(key_hash::murmur2(key) & 0x7fff_ffff),
+            (_, Rule::Crc32, Some(key @ [_, ..])) => Choice::Hashed(key_hash::crc32(key)),
+            (_, Rule::Murmur2 | Rule::Crc32, _) => Choice::Sticky,
+            (_, Rule::RoundRobin, _) => Choice::Next,
+            (_, Rule::Fixed(subtask), _) => Choice::Hashed(*subtask),
+            (_, Rule::Custom(choose), _) => Choice::Exactly(choose(record, partitions()?)),
+        })
+    }
+}
+
+impl fmt::Debug for Partitioner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Rule::Murmur2 => f.write_str("murmur2"),
+            Rule::Crc32 => f.write_str("crc32"),
+            Rule::RoundRobin => f.write_str("round_robin"),
+            Rule::Fixed(subtask) => write!(f, "fixed({subtask})"),
+            Rule::Custom(_) => f.write_str("custom"),
+        }
+    }
+}

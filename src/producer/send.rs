@@ -1,0 +1,226 @@
+//! Queuing one record.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use gracchus_protocol::records::{BatchBuilder, NewRecord};
+
+use super::partition::{BATCH_OVERHEAD_BYTES, Batch, Partition};
+use super::partitioner::Choice;
+use super::state::{Shared, State, Topic};
+use super::{Delivery, Producer, ProducerRecord};
+use crate::partition::check_topic_name;
+use crate::runtime::now;
+use crate::{Error, ErrorKind, Result, TopicPartition};
+
+/// Records without a key move on after about a batch, but not before this much: a slow broker's
+/// batches fill more, and it would otherwise be given the most (KIP-794).
+const MIN_STICKY_BYTES: usize = 16 * 1024;
+/// How long a failed lookup stands for further sends to the same topic.
+const REMEMBER_MISSING: Duration = Duration::from_secs(5);
+
+enum Blocked {
+    /// The topic, or this partition of it, must be looked up.
+    Unknown(i32),
+    NoRoom,
+    Refused(Error),
+}
+
+impl Producer {
+    /// Queues a record. It waits only for room in the memory budget, and the first time for the
+    /// topic's partitions. Records that are queued for one partition are written in that order.
+    ///
+    /// An error here means that this record, and no other, was refused and is not written. Await
+    /// the [`Delivery`] for the broker's answer, or leave that to [`flush`](Self::flush).
+    ///
+    /// It is safe to cancel: the record is queued only if the call returns.
+    pub async fn send(&self, record: ProducerRecord<'_>) -> Result<Delivery> {
+        let shared = &*self.shared;
+        let timestamp = record.timestamp.unwrap_or_else(wall_clock);
+        let ProducerRecord { topic, key, value, .. } = record;
+        let new = NewRecord { timestamp, key, value, headers: &record.headers };
+        let size = new.max_len();
+        check(&record, timestamp, size, shared.config.max_record_bytes)?;
+        loop {
+            let count =
+                || shared.lock().topics.get(topic).map(|topic| topic.partitions.len() as i32);
+            let queued = match shared.config.partitioner.choose(&record, count) {
+                Some(choice) => shared.queue(topic, choice, &new, size),
+                None => Err(Blocked::Unknown(0)),
+            };
+            // Boxed, so that the common path's future stays small.
+            match queued {
+                Ok(delivery) => return Ok(delivery),
+                Err(Blocked::Refused(error)) => return Err(error),
+                Err(Blocked::Unknown(partition)) => {
+                    Box::pin(shared.look_up(topic, partition)).await?
+                }
+                Err(Blocked::NoRoom) => {
+                    let may_go_on =
+                        |state: &State| state.has_room(size, shared) || state.refusal.is_some();
+                    Box::pin(shared.hurry_until(may_go_on)).await;
+                }
+            }
+        }
+    }
+}
+
+fn wall_clock() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
+
+fn check(record: &ProducerRecord<'_>, timestamp: i64, size: usize, limit: usize) -> Result<()> {
+    if timestamp < -1 {
+        return Err(Error::usage(format!("the timestamp {timestamp} is before 1970")));
+    }
+    if size > limit {
+        let topic = record.topic;
+        let message =
+            format!("a record of {size} bytes for topic {topic:?} is over the limit of {limit}");
+        return Err(Error::new(ErrorKind::LimitExceeded, message)
+            .with_advice("raise max_record_bytes, and the topic's max.message.bytes"));
+    }
+    Ok(())
+}
+
+impl State {
+    /// With nothing queued there is always room, so that no budget is too small.
+    fn has_room(&self, size: usize, shared: &Shared) -> bool {
+        let used = self.books.buffered_bytes;
+        used == 0 || used + size + BATCH_OVERHEAD_BYTES <= shared.config.memory_budget
+    }
+}
+
+impl Topic {
+    fn place(&mut self, choice: Choice, size: usize) -> Result<usize, Blocked> {
+        let count = self.partitions.len();
+        let batch_bytes = self.batch_bytes;
+        let moves_on = match choice {
+            Choice::Exactly(number) => {
+                return usize::try_from(number)
+                    .ok()
+                    .filter(|at| *at < count)
+                    .ok_or(Blocked::Unknown(number));
+            }
+            Choice::Hashed(hash) => return Ok(hash as usize % count),
+            Choice::Next => true,
+            Choice::Sticky => {
+                let current = &self.partitions[self.cursor];
+                let has_room = current
+                    .open
+                    .as_ref()
+                    .is_some_and(|b| b.records.plain_len() + size <= batch_bytes);
+                !has_room
+                    && (current.leader.is_none()
+                        || self.cursor_bytes >= MIN_STICKY_BYTES.min(batch_bytes / 2))
+            }
+        };
+        if moves_on {
+            let mut following = (1..=count).map(|step| (self.cursor + step) % count);
+            let led = following.find(|at| self.partitions[*at].leader.is_some());
+            (self.cursor, self.cursor_bytes) = (led.unwrap_or((self.cursor + 1) % count), 0);
+        }
+        self.cursor_bytes += size;
+        Ok(self.cursor)
+    }
+}
+
+impl Shared {
+    fn queue(
+        &self,
+        topic: &str,
+        choice: Choice,
+        record: &NewRecord<'_>,
+        size: usize,
+    ) -> Result<Delivery, Blocked> {
+        let mut guard = self.lock();
+        let state = &mut *guard;
+        if let Some(error) = &state.refusal {
+            return Err(Blocked::Refused(error.clone()));
+        }
+        if state.books.transactional {
+            state.books.phase.check_open().map_err(Blocked::Refused)?;
+        }
+        let has_room = state.has_room(size, self);
+        let topic = state.topics.get_mut(topic).filter(|topic| topic.unknown_since.is_none());
+        let topic = topic.ok_or(Blocked::Unknown(0))?;
+        if !has_room {
+            return Err(Blocked::NoRoom);
+        }
+        let place = topic.place(choice, size)?;
+        let (batch_bytes, partition) = (topic.batch_bytes, &mut topic.partitions[place]);
+
+        let (was_idle, used) = (partition.oldest().is_none(), &mut state.books.buffered_bytes);
+        if partition
+            .open
+            .as_ref()
+            .is_some_and(|batch| batch.records.plain_len() + size > batch_bytes)
+        {
+            partition.close_open();
+        }
+        let is_new = partition.open.is_none();
+        let batch = partition.open.get_or_insert_with(|| {
+            state.next_serial += 1;
+            *used += BATCH_OVERHEAD_BYTES;
+            Batch::new(BatchBuilder::default(), &partition.name, state.next_serial - 1, now())
+        });
+        let before = batch.records.allocated_bytes();
+        let within_budget = before + self.config.memory_budget.saturating_sub(*used);
+        batch.records.reserve(size, batch_bytes.min(within_budget));
+        *used += batch.records.allocated_bytes() - before;
+        let delivery =
+            Delivery::new(batch.completion.clone(), batch.records.count(), record.timestamp);
+        batch.records.append(record);
+        drop(guard);
+
+        if is_new {
+            self.sendable.notify_waiters();
+        }
+        if was_idle {
+            self.review.notify_one();
+        }
+        Ok(delivery)
+    }
+
+    /// Learns a topic's partitions, which must include `partition`.
+    async fn look_up(&self, topic: &str, partition: i32) -> Result<()> {
+        check_topic_name(topic)?;
+        let wanted = TopicPartition::checked((topic, partition))?;
+        let key: Arc<str> = wanted.to_string().into();
+        {
+            let (missing, now) = (&mut self.lock().missing, now());
+            missing.retain(|_, (failed_at, _)| now < *failed_at + REMEMBER_MISSING);
+            if let Some((_, error)) = missing.get(&key) {
+                return Err(error.clone());
+            }
+        }
+        let config = &self.config;
+        let found = self
+            .cluster
+            .partitions_including(&wanted, config.create_topics, config.delivery_timeout)
+            .await;
+        self.update(|state| {
+            let leaders = found.inspect_err(|error| {
+                if !error.is_retriable() {
+                    state.missing.insert(key, (now(), error.clone()));
+                }
+            })?;
+            let topic = state.topics.entry(wanted.topic.clone()).or_insert_with(|| Topic {
+                partitions: Vec::new(),
+                unknown_since: None,
+                batch_bytes: config.batch_bytes,
+                cursor: self.cluster.backoff.random(|rng| rng.usize(..leaders.len())),
+                cursor_bytes: 0,
+            });
+            topic.unknown_since = None;
+            for (number, leader) in leaders.into_iter().enumerate().skip(topic.partitions.len()) {
+                let mut partition =
+                    Partition::new(TopicPartition::new(wanted.topic.clone(), number as i32));
+                partition.set_leader(leader);
+                topic.partitions.push(partition);
+            }
+            self.interest.set(state.topics.keys().cloned().collect());
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! Read, process and write, exactly once.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use crate::runtime::FOREVER;
+use crate::{
+    Batch, ConsumedOffsets, Consumer, Error, ErrorKind, Event, Producer, ProducerRecord, Recovery,
+    Result, TopicPartition,
+};
+
+/// How often positions that moved over markers alone are looked at while no record comes.
+const IDLE_CHECK: Duration = Duration::from_secs(1);
+
+/// Joins a consumer and a transactional producer, so that what is read and what is written for it
+/// take effect together or not at all.
+///
+/// Asking for the next batch says that all output for the earlier ones has been sent. After an
+/// abort, the batches since the last commit come again, so keep no other effect of them.
+#[derive(Debug)]
+pub struct Transactor {
+    consumer: Consumer,
+    producer: Producer,
+    commit_interval: Duration,
+    stage: Stage,
+    /// Each partition's first batch in the open transaction, which is where an abort goes back to.
+    firsts: BTreeMap<TopicPartition, Batch>,
+    last_committed: Option<ConsumedOffsets>,
+}
+
+/// Kept between calls, so that one which is cancelled is finished by the next.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Stage {
+    Idle,
+    Open { due: Instant },
+    Committing,
+    Aborting,
+}
+
+impl Transactor {
+    /// The consumer needs a group and auto-commit off, and should read committed records only.
+    pub fn new(consumer: Consumer, producer: Producer) -> Result<Self> {
+        if !producer.is_transactional() {
+            return Err(Error::config("the producer is not transactional")
+                .with_advice("use build_transactional"));
+        }
+        if !consumer.commits_by_hand() {
+            return Err(Error::config("the consumer needs a group, and auto-commit off"));
+        }
+        let (commit_interval, firsts) = (Duration::from_millis(100), BTreeMap::new());
+        Ok(Self {
+            consumer,
+            producer,
+            commit_interval,
+            stage: Stage::Idle,
+            firsts,
+            last_committed: None,
+        })
+    }
+
+    /// How long a transaction takes in more batches before it is committed. The default is 100 ms.
+    #[must_use]
+    pub fn commit_interval(self, interval: Duration) -> Self {
+        Self { commit_interval: interval.min(FOREVER), ..self }
+    }
+
+    /// The consumer, for its metrics and for pausing. Do not commit with it.
+    pub fn consumer(&self) -> &Consumer {
+        &self.consumer
+    }
+
+    /// The next records, or `None` at the end of a bounded read, once all is committed.
+    ///
+    /// It first commits if that is due. A rebalance aborts and rewinds, and is no error. Any other
+    /// failure of a transaction does the same and is an error, after which the next call goes on
+    /// unless the error says to [give up](Recovery::GiveUp). It is safe to cancel.
+    pub async fn next_batch(&mut self) -> Result<Option<Batch>> {
+        loop {
+            let wake_at = match self.stage {
+                Stage::Open { due } if Instant::now() < due => due,
+                Stage::Idle => Instant::now() + IDLE_CHECK,
+                _ => {
+                    self.commit_unless_rebalanced().await?;
+                    continue;
+                }
+            };
+            let Ok(event) = timeout_at(wake_at, self.consumer.poll()).await else {
+                self.commit_unless_rebalanced().await?;
+                continue;
+            };
+            match event? {
+                Event::Records(batch) => {
+                    self.firsts
+                        .entry(batch.topic_partition().clone())
+                        .or_insert_with(|| batch.clone());
+                    self.open()?;
+                    return Ok(Some(batch));
+                }
+                Event::Revoking(_) | Event::Lost(_) => self.abort().await?,
+                Event::End if self.commit_unless_rebalanced().await? => return Ok(None),
+                _ => {}
+            }
+        }
+    }
+
+    /// Sends a record in the open transaction. A failure after it was queued fails the commit.
+    /// It is safe to cancel: the record is queued only if the call returns.
+    pub async fn send(&mut self, record: ProducerRecord<'_>) -> Result<()> {
+        self.open()?;
+        self.producer.send(record).await.map(drop)
+    }
+
+    /// Commits all that was sent with all that was read, now. If that fails and cannot be retried,
+    /// it aborts and rewinds. If it is cancelled, the next call of any kind finishes it.
+    pub async fn commit(&mut self) -> Result<()> {
+        let Err(error) = self.try_commit().await else { return Ok(()) };
+        if !matches!(error.recovery(), Some(Recovery::Retry | Recovery::GiveUp)) {
+            self.stage = if self.stage == Stage::Idle { Stage::Idle } else { Stage::Aborting };
+            self.abort().await?;
+        }
+        Err(error)
+    }
+
+    /// Drops all that was sent since the last commit, and reads again from there. If it is
+    /// cancelled, the next call of any kind finishes it.
+    pub async fn abort(&mut self) -> Result<()> {
+        if self.stage == Stage::Committing {
+            return Err(Error::usage("a commit is under way").with_advice("call commit again"));
+        }
+        // Before any await, so that a partition on its way out is never committed past this.
+        std::mem::take(&mut self.firsts).values().for_each(|first| self.consumer.rewind_to(first));
+        if self.stage != Stage::Idle {
+            self.stage = Stage::Aborting;
+            self.producer.abort_transaction().await?;
+        }
+        (self.stage, self.last_committed) = (Stage::Idle, None);
+        Ok(())
+    }
+
+    /// Commits, and closes the consumer and the producer. Cancelling it is like a crash: nothing
+    /// takes effect twice, and the cluster aborts what is open.
+    pub async fn close(mut self) -> Result<()> {
+        let committed = self.commit().await;
+        let left = self.consumer.close().await;
+        committed.and(left).and(self.producer.close().await)
+    }
+
+    fn open(&mut self) -> Result<()> {
+        if self.stage == Stage::Idle {
+            self.producer.begin_transaction()?;
+            self.stage = Stage::Open { due: Instant::now() + self.commit_interval };
+        }
+        Ok(())
+    }
+
+    /// Tells whether nothing had to be taken back.
+    async fn commit_unless_rebalanced(&mut self) -> Result<bool> {
+        let aborting = self.stage == Stage::Aborting;
+        match self.commit().await {
+            Err(error) if error.kind() == ErrorKind::NotOwner => Ok(false),
+            Err(error) if aborting && error.kind() == ErrorKind::Aborted => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    async fn try_commit(&mut self) -> Result<()> {
+        if self.stage == Stage::Aborting {
+            return Err(Error::new(ErrorKind::Aborted, "the transaction was being aborted"));
+        }
+        if self.stage != Stage::Committing {
+            let consumed = self.consumer.consumed()?;
+            let unchanged =
+                consumed.offsets.is_empty() || self.last_committed.as_ref() == Some(&consumed);
+            if self.stage == Stage::Idle && unchanged {
+                return Ok(());
+            }
+            self.open()?;
+            self.producer.send_offsets(&consumed).await?;
+            (self.stage, self.last_committed) = (Stage::Committing, Some(consumed));
+        }
+        self.producer.commit_transaction().await?;
+        self.firsts.clear();
+        self.stage = Stage::Idle;
+        Ok(())
+    }
+}
