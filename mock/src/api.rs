@@ -18,7 +18,7 @@ pub enum Api {
     OffsetCommit = 8,
     /// Reads a group's offsets.
     OffsetFetch = 9,
-    /// Finds the broker in charge of a group.
+    /// Finds the broker in charge of a group or a transactional id.
     FindCoordinator = 10,
     /// Enters a classic group, or its next generation.
     JoinGroup = 11,
@@ -34,10 +34,18 @@ pub enum Api {
     CreateTopics = 19,
     /// Deletes topics.
     DeleteTopics = 20,
-    /// Gives an idempotent producer its id.
+    /// Gives a producer its id, and fences earlier holders of its transactional id.
     InitProducerId = 22,
     /// Finds where a leader epoch ended, to detect truncation.
     OffsetForLeaderEpoch = 23,
+    /// Adds partitions to a transaction, before KIP-890.
+    AddPartitionsToTxn = 24,
+    /// Adds a group to a transaction, before KIP-890.
+    AddOffsetsToTxn = 25,
+    /// Commits or aborts a transaction.
+    EndTxn = 26,
+    /// Stores a group's offsets as part of a transaction.
+    TxnOffsetCommit = 28,
     /// Joins, stays in and leaves a group under KIP-848.
     ConsumerGroupHeartbeat = 68,
 }
@@ -77,6 +85,10 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::DeleteTopics, 1, [6, 3, 1]),
     (Api::InitProducerId, 0, [5, 1, 1]),
     (Api::OffsetForLeaderEpoch, 2, [4, 2, ABSENT]),
+    (Api::AddPartitionsToTxn, 0, [3, 1, ABSENT]),
+    (Api::AddOffsetsToTxn, 0, [4, 1, ABSENT]),
+    (Api::EndTxn, 0, [5, 1, ABSENT]),
+    (Api::TxnOffsetCommit, 0, [5, 2, ABSENT]),
     (Api::ConsumerGroupHeartbeat, 0, [1, ABSENT, ABSENT]),
 ];
 

@@ -20,6 +20,7 @@ pub struct ClusterBuilder {
     auto_create_topics: bool,
     fetch_session_slots: usize,
     consumer_timers: ConsumerTimers,
+    transaction_version: i16,
 }
 
 impl Default for ClusterBuilder {
@@ -31,6 +32,7 @@ impl Default for ClusterBuilder {
             auto_create_topics: true,
             fetch_session_slots: 1000,
             consumer_timers: ConsumerTimers::default(),
+            transaction_version: 2,
         }
     }
 }
@@ -82,6 +84,14 @@ impl ClusterBuilder {
         self
     }
 
+    /// The level of the feature `transaction.version` that [`Versions::Latest`] advertises: 2, the
+    /// default, for KIP-890, or 1 for the protocol before it. Panics on any other.
+    pub fn transaction_version(mut self, level: i16) -> Self {
+        assert!(matches!(level, 1 | 2), "the transaction version is 1 or 2, not {level}");
+        self.transaction_version = level;
+        self
+    }
+
     /// Starts the cluster on loopback TCP. Fails if a port cannot be bound.
     pub async fn start(self) -> io::Result<Cluster> {
         self.build(Transport::Tcp)
@@ -95,6 +105,7 @@ impl ClusterBuilder {
     fn build(self, transport: Transport) -> io::Result<Cluster> {
         let mut state = State::new(self.brokers, self.fetch_session_slots, self.auto_create_topics);
         state.groups.consumer_timers = self.consumer_timers;
+        state.transaction_version = self.transaction_version;
         let ids = state.brokers.ids();
         let shared = Arc::new(Shared::new(self.versions, state));
         let network = Network::new(shared.clone(), transport);

@@ -218,7 +218,7 @@ impl Cluster {
         self.shared.change(|state| state.topics.expect_mut(topic, partition).elect(None));
     }
 
-    /// The broker in charge of a group.
+    /// The broker in charge of a group, or of the transactional id of that name.
     pub fn coordinator(&self, group: &str) -> i32 {
         self.shared.state().coordinators.of(group)
     }

@@ -98,10 +98,14 @@ pub const INVALID_PRODUCER_EPOCH: i16 = 47;
 pub const INVALID_TXN_STATE: i16 = 48;
 /// The producer id does not belong to the transactional id.
 pub const INVALID_PRODUCER_ID_MAPPING: i16 = 49;
+/// The transaction timeout is longer than the broker allows.
+pub const INVALID_TRANSACTION_TIMEOUT: i16 = 50;
 /// The previous transaction is still ending.
 pub const CONCURRENT_TRANSACTIONS: i16 = 51;
 /// Access to the transactional id is denied.
 pub const TRANSACTIONAL_ID_AUTHORIZATION_FAILED: i16 = 53;
+/// Another part of the request failed, so this one was not tried.
+pub const OPERATION_NOT_ATTEMPTED: i16 = 55;
 /// The broker's disk failed.
 pub const KAFKA_STORAGE_ERROR: i16 = 56;
 /// The credentials were refused.

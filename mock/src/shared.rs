@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
+use tokio::time::Instant;
 
 use crate::fault::Reaction;
 use crate::state::State;
@@ -37,7 +38,12 @@ impl Shared {
 
     /// For reads, and for writes that no held request waits for.
     pub fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        let mut state = lock(&self.state);
+        // No task watches the timeouts, so whoever looks first plays them out.
+        if state.expire_transactions(Instant::now) {
+            self.changed.notify_waiters();
+        }
+        state
     }
 
     /// Changes the state, and has held requests look at it again.

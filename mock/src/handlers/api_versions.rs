@@ -1,7 +1,7 @@
-use kafka_protocol::messages::api_versions_response::ApiVersion;
+use kafka_protocol::messages::api_versions_response::{ApiVersion, FinalizedFeatureKey};
 use kafka_protocol::messages::{ApiVersionsRequest, ApiVersionsResponse};
 
-use super::{Call, Handler};
+use super::{Call, Handler, text};
 use crate::{Api, Versions, codes};
 
 impl Handler for ApiVersionsRequest {
@@ -13,9 +13,22 @@ impl Handler for ApiVersionsRequest {
             Ok(()) if call.version >= 3 && !names.iter().all(|name| is_legal(name)) => {
                 response.with_error_code(codes::INVALID_REQUEST)
             }
-            Ok(()) => response.with_api_keys(advertised(call.shared.versions).collect()),
+            Ok(()) => with_features(response, call)
+                .with_api_keys(advertised(call.shared.versions).collect()),
         }
     }
+}
+
+fn with_features(response: ApiVersionsResponse, call: &Call<'_>) -> ApiVersionsResponse {
+    if call.version < 3 {
+        return response;
+    }
+    let level = call.shared.state().transaction_version;
+    let feature = FinalizedFeatureKey::default()
+        .with_name(text("transaction.version"))
+        .with_min_version_level(level)
+        .with_max_version_level(level);
+    response.with_finalized_features_epoch(1).with_finalized_features(vec![feature])
 }
 
 /// The answer to a version that is too new, to be sent as version 0.

@@ -17,6 +17,8 @@ mod offset_commit;
 mod offset_fetch;
 mod offset_for_leader_epoch;
 mod produce;
+mod transactions;
+mod txn_offset_commit;
 
 use kafka_protocol::messages::{self, TopicName};
 use kafka_protocol::protocol::StrBytes;
@@ -48,12 +50,15 @@ pub(crate) trait Handler: kafka_protocol::protocol::Request {
 pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> Result<(), Closed> {
     use messages::*;
     match request.api {
+        Api::AddOffsetsToTxn => connection.serve::<AddOffsetsToTxnRequest>(request).await,
+        Api::AddPartitionsToTxn => connection.serve::<AddPartitionsToTxnRequest>(request).await,
         Api::ApiVersions => connection.serve::<ApiVersionsRequest>(request).await,
         Api::ConsumerGroupHeartbeat => {
             connection.serve::<ConsumerGroupHeartbeatRequest>(request).await
         }
         Api::CreateTopics => connection.serve::<CreateTopicsRequest>(request).await,
         Api::DeleteTopics => connection.serve::<DeleteTopicsRequest>(request).await,
+        Api::EndTxn => connection.serve::<EndTxnRequest>(request).await,
         Api::Fetch => connection.serve::<FetchRequest>(request).await,
         Api::FindCoordinator => connection.serve::<FindCoordinatorRequest>(request).await,
         Api::Heartbeat => connection.serve::<HeartbeatRequest>(request).await,
@@ -67,6 +72,7 @@ pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> 
         Api::OffsetForLeaderEpoch => connection.serve::<OffsetForLeaderEpochRequest>(request).await,
         Api::Produce => connection.serve::<ProduceRequest>(request).await,
         Api::SyncGroup => connection.serve::<SyncGroupRequest>(request).await,
+        Api::TxnOffsetCommit => connection.serve::<TxnOffsetCommitRequest>(request).await,
     }
 }
 

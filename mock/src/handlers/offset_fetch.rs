@@ -6,6 +6,7 @@ use kafka_protocol::messages::{GroupId, OffsetFetchRequest, OffsetFetchResponse}
 use tokio::time::Instant;
 
 use super::{Call, Handler, code_of, text, topic_name};
+use crate::codes;
 use crate::request::Subject;
 
 const GROUP_ERROR_SINCE: i16 = 2;
@@ -33,8 +34,10 @@ impl Handler for OffsetFetchRequest {
 
     async fn handle(self, call: &Call<'_>) -> OffsetFetchResponse {
         let response = OffsetFetchResponse::default().with_throttle_time_ms(call.throttle_ms());
-        let mut groups: Vec<_> =
-            queries(&self, call.version).into_iter().map(|query| answer(call, query)).collect();
+        let mut groups: Vec<_> = queries(&self, call.version)
+            .into_iter()
+            .map(|query| answer(call, query, self.require_stable))
+            .collect();
         if call.version >= BATCHED_SINCE {
             return response.with_groups(groups);
         }
@@ -64,7 +67,11 @@ fn queries(request: &OffsetFetchRequest, version: i16) -> Vec<Query> {
     queries.collect()
 }
 
-fn answer(call: &Call<'_>, Query { group, member, topics }: Query) -> OffsetFetchResponseGroup {
+fn answer(
+    call: &Call<'_>,
+    Query { group, member, topics }: Query,
+    require_stable: bool,
+) -> OffsetFetchResponseGroup {
     let mut state = call.shared.state();
     let response = OffsetFetchResponseGroup::default().with_group_id(group.clone());
     let admitted = call.check_top_level().and(state.check_coordinator(&group, call.broker));
@@ -79,7 +86,9 @@ fn answer(call: &Call<'_>, Query { group, member, topics }: Query) -> OffsetFetc
     let topics = topics.unwrap_or_else(|| state.offsets.partitions(&group));
     let topics = topics.into_iter().map(|(topic, partitions)| {
         let partitions = partitions.into_iter().map(|index| {
-            let allowed = call.check_partition(&topic, index).and(admitted);
+            let unstable = require_stable && state.transactions.holds_offset(&group, &topic, index);
+            let stable = if unstable { Err(codes::UNSTABLE_OFFSET_COMMIT) } else { Ok(()) };
+            let allowed = call.check_partition(&topic, index).and(admitted).and(stable);
             let commit = allowed.ok().and(state.offsets.get(&group, &topic, index));
             OffsetFetchResponsePartitions::default()
                 .with_partition_index(index)

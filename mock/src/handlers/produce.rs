@@ -2,12 +2,17 @@ use kafka_protocol::messages::produce_request::PartitionProduceData;
 use kafka_protocol::messages::produce_response::{PartitionProduceResponse, TopicProduceResponse};
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
+use super::transactions::{Dialect, admit_write};
 use super::{Call, Handler};
-use crate::batch::Batch;
+use crate::batch::{Batch, Producer};
 use crate::codes;
 use crate::request::Subject;
 use crate::state::partition::NO_EPOCH;
 use crate::state::topics::TopicKey;
+use crate::state::transaction_coordinator::{Identity, Participant};
+
+const ABORTABLE_SINCE: i16 = 11;
+const ADDS_PARTITION_SINCE: i16 = 12;
 
 impl Handler for ProduceRequest {
     fn subject(&self, call: &Call<'_>) -> Subject {
@@ -25,7 +30,12 @@ impl Handler for ProduceRequest {
             let key = TopicKey::new(&topic.name, topic.topic_id);
             let partitions = topic.partition_data.iter().map(|data| {
                 let result = match self.acks {
-                    -1..=1 => write(call, &key, data),
+                    -1..=1 => write(
+                        call,
+                        self.transactional_id.as_ref().map(|id| id.as_str()),
+                        &key,
+                        data,
+                    ),
                     _ => Err(codes::INVALID_REQUIRED_ACKS),
                 };
                 let failure = PartitionProduceResponse::default().with_base_offset(-1);
@@ -53,6 +63,7 @@ impl Handler for ProduceRequest {
 
 fn write(
     call: &Call<'_>,
+    transactional_id: Option<&str>,
     key: &TopicKey,
     data: &PartitionProduceData,
 ) -> Result<PartitionProduceResponse, i16> {
@@ -62,12 +73,22 @@ fn write(
         let topic = state.topics.name(key)?.to_owned();
         call.check_partition(&topic, data.index)?;
         let max_len = state.topics.get(&topic)?.max_message_bytes();
-        let partition = state.topics.partition_mut(&topic, data.index)?;
-        partition.check_leader(call.broker, NO_EPOCH)?;
+        state.topics.partition(&topic, data.index)?.check_leader(call.broker, NO_EPOCH)?;
         let batch = batch?;
+        if batch.header.is_transactional() {
+            let Producer { id, epoch, .. } = batch.header.producer;
+            let name = transactional_id.ok_or(codes::TRANSACTIONAL_ID_AUTHORIZATION_FAILED)?;
+            let dialect = Dialect {
+                knows_abortable: call.version >= ABORTABLE_SINCE,
+                adds_implicitly: call.version >= ADDS_PARTITION_SINCE,
+            };
+            let partition = Participant::Partition(topic.clone(), data.index);
+            admit_write(state, name, Identity { id, epoch }, partition, dialect)?;
+        }
         if batch.len() > max_len {
             return Err(codes::MESSAGE_TOO_LARGE);
         }
+        let partition = state.topics.partition_mut(&topic, data.index)?;
         let written_before = partition.log.producers.check(&batch.header)?;
         let base_offset = written_before.unwrap_or_else(|| partition.append([batch]).start);
         Ok(PartitionProduceResponse::default()
@@ -84,9 +105,6 @@ fn validate(bytes: &[u8]) -> Result<Batch, i16> {
     }
     if !batch.is_intact() {
         return Err(codes::CORRUPT_MESSAGE);
-    }
-    if batch.header.is_transactional() {
-        return Err(codes::INVALID_TXN_STATE);
     }
     let offsets =
         batch.records().ok_or(codes::INVALID_RECORD)?.into_iter().map(|(offset, _)| offset);

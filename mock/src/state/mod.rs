@@ -12,12 +12,14 @@ pub(crate) mod partition;
 mod producers;
 pub(crate) mod sessions;
 pub(crate) mod topics;
+pub(crate) mod transaction_coordinator;
 mod transactions;
 
 use brokers::Brokers;
 use coordinators::Coordinators;
 use offsets::Offsets;
 use topics::{Refusal, Topics};
+use transaction_coordinator::TransactionCoordinator;
 
 use crate::codes;
 use crate::groups::Groups;
@@ -29,6 +31,8 @@ pub(crate) struct State {
     pub coordinators: Coordinators,
     pub groups: Groups,
     pub offsets: Offsets,
+    pub transactions: TransactionCoordinator,
+    pub transaction_version: i16,
     pub auto_create_topics: bool,
     last_producer_id: i64,
 }
@@ -42,6 +46,8 @@ impl State {
             topics: Topics::default(),
             groups: Groups::default(),
             offsets: Offsets::default(),
+            transactions: TransactionCoordinator::default(),
+            transaction_version: 0,
             auto_create_topics,
             last_producer_id: 0,
         }
