@@ -37,6 +37,20 @@ impl Cluster {
         self.stop_on_drop
     }
 
+    pub fn create_topic(&self, topic: &str, partitions: u32) -> Result<()> {
+        let mut tool = script(&["tool", "TopicCommand", "--create", "--if-not-exists"]);
+        tool.args(["--partitions", &partitions.to_string(), "--replication-factor", "1"]);
+        output_of(tool.args(["--bootstrap-server", &self.bootstrap, "--topic", topic]))?;
+        Ok(())
+    }
+
+    pub fn stored_records(&self, topic: &str) -> Result<u64> {
+        let mut tool = script(&["tool", "GetOffsetShell"]);
+        let ends = output_of(tool.args(["--bootstrap-server", &self.bootstrap, "--topic", topic]))?;
+        let end = |line: &str| Ok(line.rsplit(':').next().unwrap_or_default().parse::<u64>()?);
+        ends.lines().map(end).sum()
+    }
+
     pub fn delete_topic(&self, topic: &str) -> Result<()> {
         let mut tool = script(&["tool", "TopicCommand", "--delete", "--if-exists"]);
         output_of(tool.args(["--bootstrap-server", &self.bootstrap, "--topic", topic]))?;

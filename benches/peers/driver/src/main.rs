@@ -36,6 +36,7 @@ fn main() -> Result<()> {
     for workload in workloads {
         let records = options.records.unwrap_or(workload.records);
         let topic = Topic::fill(&cluster, workload, records, options.keep)?;
+        let peers: Vec<_> = peers.iter().copied().filter(|p| p.takes_part_in(workload)).collect();
         let rows = measure::alternate(&peers, &topic, cores.client, options.rounds)?;
         report::print_results(&topic, &rows);
     }

@@ -74,7 +74,7 @@ fn run(peer: &Peer, topic: &Topic, core: usize) -> Result<Run> {
         .args(["timeout", "--foreground", "--verbose", RUN_TIMEOUT])
         .args(peer.program.command_line()?)
         .args(topic.job_args())
-        .args(peer.settings())
+        .args(peer.settings_for(topic.workload))
         .stdout(Stdio::piped());
 
     let started = Instant::now();
@@ -86,6 +86,7 @@ fn run(peer: &Peer, topic: &Topic, core: usize) -> Result<Run> {
     ensure!(exit.status.success(), "{} failed: {}", peer.name, exit.status);
     let (read, written) = (output.trim(), &topic.expected_tally);
     ensure!(read == written, "{} read '{read}', but '{written}' was written", peer.name);
+    topic.check_written()?;
     Ok(Run {
         user_cpu: exit.rusage.utime,
         system_cpu: exit.rusage.stime,

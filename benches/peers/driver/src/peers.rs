@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::program::Program;
+use crate::workloads::Workload;
 
 pub struct Peer {
     pub name: &'static str,
@@ -10,6 +11,8 @@ pub struct Peer {
     /// What the client needs to do the same work as the others.
     pub parity: &'static [&'static str],
     pub tuning: &'static [&'static str],
+    /// Both of those for the workloads that write, if it takes part in them.
+    pub writing: Option<&'static [&'static str]>,
 }
 
 pub const FLOOR: &str = "floor";
@@ -36,10 +39,23 @@ const PEERS: &[Peer] = &[
         // Of 128 KiB to 50 MiB, 1 to 4 MiB cost least. Smaller fetches wake it more
         // often, and larger ones miss the cache.
         tuning: &["fetch.max.bytes=2097152"],
+        writing: None,
     },
-    Peer { name: "gracchus", program: GRACCHUS, parity: &[], tuning: &[] },
-    Peer { name: "gracchus-recv", program: GRACCHUS, parity: &["read=recv"], tuning: &[] },
-    Peer { name: "gracchus-ack", program: GRACCHUS, parity: &["read=ack"], tuning: &[] },
+    Peer { name: "gracchus", program: GRACCHUS, parity: &[], tuning: &[], writing: Some(&[]) },
+    Peer {
+        name: "gracchus-recv",
+        program: GRACCHUS,
+        parity: &["read=recv"],
+        tuning: &[],
+        writing: None,
+    },
+    Peer {
+        name: "gracchus-ack",
+        program: GRACCHUS,
+        parity: &["read=ack"],
+        tuning: &[],
+        writing: None,
+    },
     Peer {
         name: RDKAFKA_TUNED,
         program: RDKAFKA,
@@ -47,13 +63,39 @@ const PEERS: &[Peer] = &[
         // Swept: backoff 1 to 100 ms, queues of 1,000 to 10M records, fetches of 64 KiB to 4 MiB a
         // partition, a 4 MiB socket buffer, polls without a wait. No other choice beat the default.
         tuning: &["fetch.queue.backoff.ms=10", "enable.auto.offset.store=false"],
+        writing: Some(&[
+            "enable.idempotence=true",
+            "linger.ms=50",
+            "delivery.report.only.error=true",
+        ]),
     },
-    Peer { name: "rdkafka-default", program: RDKAFKA, parity: RDKAFKA_PARITY, tuning: &[] },
+    Peer {
+        name: "rdkafka-default",
+        program: RDKAFKA,
+        parity: RDKAFKA_PARITY,
+        tuning: &[],
+        writing: Some(&["enable.idempotence=true"]),
+    },
 ];
 
 impl Peer {
     pub fn settings(&self) -> Vec<&'static str> {
         [self.parity, self.tuning].concat()
+    }
+
+    pub fn takes_part_in(&self, workload: &Workload) -> bool {
+        !workload.peers_write || self.writing.is_some()
+    }
+
+    pub fn settings_for(&self, workload: &Workload) -> Vec<String> {
+        if !workload.peers_write {
+            return self.settings().into_iter().map(str::to_owned).collect();
+        }
+        let settings = workload.producer_settings.iter().chain(self.writing.unwrap_or_default());
+        settings
+            .map(|s| (*s).to_owned())
+            .chain([format!("write={}", workload.value_bytes)])
+            .collect()
     }
 
     fn answers_to(&self, name: &str) -> bool {

@@ -18,9 +18,11 @@ const BYTES_PER_MIB: f64 = 1024.0 * 1024.0;
 pub fn print_results(topic: &Topic, rows: &[Row]) {
     let workload = topic.workload;
     println!("## {}\n", workload.name);
+    let java = format!("the Java producer {KAFKA_VERSION}");
+    let writer = if workload.peers_write { "each peer" } else { &java };
     println!(
         "{} records with {} B values and no key, in {} partitions, \
-         written by the Java producer {KAFKA_VERSION} with {}. Every run read `{}`.\n",
+         written by {writer} with {}. Every run gave `{}`.\n",
         topic.records,
         workload.value_bytes,
         workload.partitions,
@@ -67,10 +69,11 @@ fn print_table(rows: &[Row], records: f64) {
 
 pub fn print_setup(peers: &[&Peer], cluster: &Cluster, cores: &Cores) -> Result<()> {
     println!("## Setup\n");
-    println!("| Peer | Versions | Settings |\n|---|---|---|");
+    println!("| Peer | Versions | Reading | Writing |\n|---|---|---|---|");
     for peer in peers {
         let versions = peer.program.versions()?.join(", ");
-        println!("| {} | {versions} | {} |", peer.name, code_list(&peer.settings()));
+        let writing = peer.writing.map_or("–".to_owned(), code_list);
+        println!("| {} | {versions} | {} | {writing} |", peer.name, code_list(&peer.settings()));
     }
     println!("\n- Machine: {}", machine::describe()?);
     if cluster.is_external {

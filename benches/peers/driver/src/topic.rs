@@ -1,8 +1,10 @@
-//! A workload's topic, filled by the Java producer.
+//! A workload's topic, filled by the Java producer or by the peers.
 
+use std::cell::Cell;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use peer::Values;
 
 use crate::cluster::{Cluster, kafka_classpath};
 use crate::process::{check_not_interrupted, output_of};
@@ -18,6 +20,8 @@ pub struct Topic<'a> {
     pub records: u64,
     /// The line that every run must print.
     pub expected_tally: String,
+    /// How many records it held after the last run that wrote.
+    stored: Cell<u64>,
     delete_on_drop: bool,
 }
 
@@ -36,10 +40,18 @@ impl<'a> Topic<'a> {
             name: format!("gracchus-bench-{}-{records}", workload.name),
             records,
             expected_tally: String::new(),
+            stored: Cell::new(0),
             delete_on_drop: !cluster.is_temporary(),
         };
         eprintln!("Preparing {}", topic.name);
-        topic.expected_tally = topic.run_filler()?;
+        if workload.peers_write {
+            cluster.create_topic(&topic.name, workload.partitions)?;
+            topic.stored.set(cluster.stored_records(&topic.name)?);
+            topic.expected_tally =
+                Values::new(workload.value_bytes as usize).tally(records).to_string();
+        } else {
+            topic.expected_tally = topic.run_filler()?;
+        }
         topic.delete_on_drop &= !keep;
         // Otherwise the kernel writes the log out during the measured runs.
         output_of(&mut Command::new("sync"))?;
@@ -54,6 +66,17 @@ impl<'a> Topic<'a> {
             self.workload.partitions.to_string(),
             self.records.to_string(),
         ]
+    }
+
+    /// After a run that writes, the broker must hold exactly that many records more.
+    pub fn check_written(&self) -> Result<()> {
+        if self.workload.peers_write {
+            let stored = self.cluster.stored_records(&self.name)?;
+            let added = stored - self.stored.replace(stored);
+            ensure!(added == self.records, "the broker got {added} records, not {}", self.records);
+            output_of(&mut Command::new("sync"))?;
+        }
+        Ok(())
     }
 
     fn run_filler(&self) -> Result<String> {

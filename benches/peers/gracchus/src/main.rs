@@ -1,4 +1,6 @@
-//! Drains a topic with gracchus, as its README would: no settings.
+//! Drains or fills a topic with gracchus, as its README would: no settings.
+
+mod write;
 
 use anyhow::{Result, bail};
 use gracchus::{Client, Start};
@@ -8,10 +10,14 @@ use peer::{Job, Tally};
 async fn main() -> Result<()> {
     let job = Job::from_args()?;
     let client = Client::connect(job.bootstrap.as_str()).await?;
+    if let Some(values) = job.values()? {
+        println!("{}", write::write(client, &job, &values).await?);
+        return Ok(());
+    }
     let mut consumer =
         client.consumer().start(Start::Earliest).assign_topics([job.topic.as_str()])?;
     let mut tally = Tally::default();
-    match job.settings.iter().find(|(name, _)| name == "read").map(|(_, how)| how.as_str()) {
+    match job.setting("read") {
         None => {
             while tally.records() < job.records
                 && let Some(batch) = consumer.next_batch().await?

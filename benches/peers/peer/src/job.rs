@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 
 const USAGE: &str = "usage: BOOTSTRAP TOPIC PARTITIONS RECORDS [SETTING=VALUE]...";
 
-/// What one run is asked to read.
+/// What one run is asked to read or write.
 pub struct Job {
     pub bootstrap: String,
     pub topic: String,
@@ -22,6 +22,16 @@ impl Job {
             records: next()?.parse().context(USAGE)?,
             settings: args.map(parse_setting).collect::<Result<_>>()?,
         })
+    }
+
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.settings.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    /// What to write, if the job has the setting `write=VALUE_BYTES`.
+    pub fn values(&self) -> Result<Option<crate::Values>> {
+        let bytes = self.setting("write").map(str::parse).transpose()?;
+        Ok(bytes.map(crate::Values::new))
     }
 }
 

@@ -4,6 +4,8 @@
 
 mod job;
 mod tally;
+mod values;
 
 pub use job::Job;
 pub use tally::Tally;
+pub use values::Values;

@@ -2,6 +2,8 @@
 //!
 //! The crate has no safe way to librdkafka's batch consume call.
 
+mod write;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -13,6 +15,10 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 fn main() -> Result<()> {
     let job = Job::from_args()?;
+    if let Some(values) = job.values()? {
+        println!("{}", write::write(&job, &values)?);
+        return Ok(());
+    }
     let consumer = assigned_consumer(&job)?;
     let mut tally = Tally::default();
     while tally.records() < job.records {
