@@ -42,6 +42,8 @@ mod manual {
     struct Jobs;
     #[doc = include_str!("../docs/concurrency.md")]
     struct Concurrency;
+    #[doc = include_str!("../docs/producer.md")]
+    struct Writing;
     #[doc = include_str!("../docs/groups.md")]
     struct Groups;
     #[doc = include_str!("../docs/offsets.md")]
