@@ -204,7 +204,8 @@ impl Error {
     /// One error that stands for all of `failures`, if there are any.
     pub(crate) fn combine(failures: Vec<Error>) -> Option<Self> {
         let lead = failures.iter().find(|error| !error.is_retriable()).or(failures.first())?;
-        Some(lead.clone().edit(|details| details.failures = failures))
+        let lead = lead.clone().in_doubt(failures.iter().any(Error::may_be_written));
+        Some(lead.edit(|details| details.failures = failures))
     }
 
     pub(crate) fn error_code(&self) -> Option<ErrorCode> {

@@ -113,7 +113,7 @@ impl Transactor {
     }
 
     /// Commits all that was sent with all that was read, now. If that fails and cannot be retried,
-    /// it aborts and rewinds. If it is cancelled, the next call of any kind finishes it.
+    /// it aborts and rewinds. If it is cancelled, this or `next_batch` finishes it.
     pub async fn commit(&mut self) -> Result<()> {
         let Err(error) = self.try_commit().await else { return Ok(()) };
         if !matches!(error.recovery(), Some(Recovery::Retry | Recovery::GiveUp)) {
@@ -124,7 +124,7 @@ impl Transactor {
     }
 
     /// Drops all that was sent since the last commit, and reads again from there. If it is
-    /// cancelled, the next call of any kind finishes it.
+    /// cancelled, this or `next_batch` finishes it.
     pub async fn abort(&mut self) -> Result<()> {
         if self.stage == Stage::Committing {
             return Err(Error::usage("a commit is under way").with_advice("call commit again"));

@@ -46,6 +46,10 @@ impl Link {
         Ok(Pipe { dialer: self.dialer.clone(), connection })
     }
 
+    pub(crate) async fn is_broken(&self) -> bool {
+        self.connection.lock().await.as_ref().is_some_and(|open| !open.is_usable())
+    }
+
     /// For when a request that was given up on would hold up the next.
     pub(crate) async fn disconnect(&self) {
         *self.connection.lock().await = None;

@@ -93,6 +93,14 @@ impl State {
         }
     }
 
+    /// Once a transaction has failed nothing more of it may go out: a batch behind a gap would take
+    /// an epoch that the coordinator has not given.
+    pub(super) fn fail_rest_of_transaction(&mut self) {
+        if let Some(error) = self.books.phase.failure().cloned() {
+            self.fail_all(&error);
+        }
+    }
+
     /// Fails batches that are out of time or whose topic is gone, and tells whether there were any.
     fn expire(&mut self, metadata: &Metadata, limit: Duration, now: Instant) -> bool {
         let before = self.books.buffered_bytes;
@@ -114,6 +122,7 @@ impl State {
                 }
             }
         }
+        self.fail_rest_of_transaction();
         self.books.buffered_bytes != before
     }
 }

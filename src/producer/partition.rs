@@ -30,6 +30,9 @@ pub(super) struct Batch<B = Arc<BatchBuilder>> {
     in_flight: bool,
     /// Whether an attempt may have put it in the log.
     in_doubt: bool,
+    /// Whether it is part of a larger batch that may be in the log. A broker would then refuse its
+    /// numbers without knowing it for a duplicate.
+    whole_in_doubt: bool,
 }
 
 impl<B> Batch<B> {
@@ -43,6 +46,7 @@ impl<B> Batch<B> {
             numbering: None,
             in_flight: false,
             in_doubt: false,
+            whole_in_doubt: false,
         }
     }
 }
@@ -118,16 +122,16 @@ impl Partition {
 
     pub fn close_open(&mut self) {
         if let Some(Batch { records, completion, serial, created, .. }) = self.open.take() {
-            let (numbering, in_flight, in_doubt) = (None, false, false);
             let records = Arc::new(records);
             self.closed.push_back(Batch {
                 records,
                 completion,
                 serial,
                 created,
-                numbering,
-                in_flight,
-                in_doubt,
+                numbering: None,
+                in_flight: false,
+                in_doubt: false,
+                whole_in_doubt: false,
             });
         }
     }
@@ -216,6 +220,11 @@ impl Partition {
                 let batch = self.closed.remove(place)?;
                 self.in_step = batch.numbering.is_some() && place == 0;
                 (self.failures, self.last_error) = (0, None);
+                // Its numbers were still free, so the batch that it was split from is not written.
+                if batch.numbering.is_some() {
+                    let siblings = self.closed.iter_mut().filter(|it| it.serial == batch.serial);
+                    siblings.for_each(|sibling| sibling.whole_in_doubt = false);
+                }
                 books.end(&batch, Outcome::Written { base_offset, log_append_time });
                 return None;
             }
@@ -231,13 +240,14 @@ impl Partition {
             Some(code @ (OutOfOrderSequenceNumber | UnknownProducerId))
                 if numbered
                     && !books.transactional
+                    && !batch.whole_in_doubt
                     && (code == OutOfOrderSequenceNumber || !batch.in_doubt) =>
             {
                 self.renumber_first(error, now, backoff);
             }
             Some(
                 code @ (MessageTooLarge | RecordListTooLarge | InvalidRecord | InvalidTimestamp),
-            ) if batch.records.count() > 1 && !batch.in_doubt => {
+            ) if batch.records.count() > 1 => {
                 let size = batch.records.plain_len();
                 self.split(place, books);
                 return matches!(code, MessageTooLarge | RecordListTooLarge).then_some(size);
@@ -257,6 +267,7 @@ impl Partition {
         }
         for batch in &mut self.closed {
             (batch.numbering, batch.in_doubt) = (None, batch.in_doubt && forgotten);
+            batch.whole_in_doubt = false;
         }
         self.has_gap = true;
         self.back_off(error, now, backoff);
@@ -269,6 +280,7 @@ impl Partition {
         let halves = whole.records.split().map(|records| {
             let half = Batch {
                 numbering,
+                whole_in_doubt: whole.in_doubt || whole.whole_in_doubt,
                 ..Batch::new(Arc::new(records), &self.name, whole.serial, whole.created)
             };
             numbering = numbering
@@ -284,8 +296,8 @@ impl Partition {
     fn fail(&mut self, place: usize, error: &Error, books: &mut Books) {
         let Some(batch) = self.closed.remove(place) else { return };
         self.has_gap |= batch.numbering.is_some();
-        let error =
-            error.clone().with_partition(&self.name).in_doubt(batch.in_doubt || batch.in_flight);
+        let in_doubt = batch.in_doubt || batch.whole_in_doubt || batch.in_flight;
+        let error = error.clone().with_partition(&self.name).in_doubt(in_doubt);
         books.end(&batch, Outcome::Failed(error));
     }
 

@@ -61,6 +61,10 @@ pub(super) async fn run(shared: Arc<Shared>, broker: i32) {
 }
 
 async fn connect(shared: &Shared, link: &Link, broker: i32) -> Result<Pipe> {
+    // Without acks, a broker that no longer leads can say so only by closing the connection.
+    if shared.config.acks == Acks::None && link.is_broken().await {
+        shared.interest.refresh();
+    }
     let known = shared.interest.latest().address(broker).cloned();
     let address = match known {
         Ok(address) => address,
@@ -208,9 +212,7 @@ fn settle(shared: &Shared, sent: Sent, answer: Result<Option<ProduceResponse>, (
             topic.batch_bytes = topic.batch_bytes.min((size / 2).max(MIN_LOWERED_BATCH_BYTES));
         }
     }
-    if let Some(error) = state.books.phase.failure().cloned() {
-        state.fail_all(&error);
-    }
+    state.fail_rest_of_transaction();
     drop(guard);
 
     if !hints.is_empty() {

@@ -381,8 +381,9 @@ impl Producer {
             };
             match coordinator.call(&request).await? {
                 Ok(next) => next.into_iter().for_each(adopt),
-                // The coordinator never heard of it, so there is nothing to abort.
-                Err(ErrorCode::InvalidTxnState) if !commit && !progress.confirmed => {}
+                // The coordinator never heard of it, so there is nothing to abort. Under KIP-890
+                // that is no error, and this one means that it was committed.
+                Err(ErrorCode::InvalidTxnState) if !commit && !progress.confirmed && !kip_890 => {}
                 Err(code) => return Err(transactional.refusal(ApiKey::EndTxn, code)),
             }
             progress.ended = true;
@@ -394,17 +395,17 @@ impl Producer {
     }
 
     fn judge(&self, error: Error) -> Error {
-        if error.is_retriable() {
+        use ErrorKind::*;
+        // After an unreadable answer the request may have been applied, so only a repeat is safe.
+        let unreadable =
+            error.code().is_none() && matches!(error.kind(), Protocol | LimitExceeded | NotKafka);
+        if error.is_retriable() || unreadable {
             return error.with_recovery(Recovery::Retry);
         }
         self.shared.update(|state| {
-            // An abort that is refused cannot be mended by another.
-            let hopeless =
-                matches!(state.books.phase, Phase::Aborting) && error.kind() != ErrorKind::Protocol;
-            let error = match error.kind() {
-                _ if hopeless => error.with_recovery(Recovery::GiveUp),
-                // The request may have been applied, so only repeating it is safe.
-                ErrorKind::Protocol => return error.with_recovery(Recovery::Retry),
+            let error = match state.books.phase {
+                // An abort that is refused cannot be mended by another.
+                Phase::Aborting => error.with_recovery(Recovery::GiveUp),
                 _ => error,
             };
             let error = state.books.phase.fail(error);
