@@ -1,8 +1,8 @@
-//! Turns the options that all commands share into a client and consumers.
+//! Turns the options that all commands share into a client, consumers and producers.
 
 use std::time::Duration;
 
-use gracchus::{Client, ConsumerBuilder, OffsetResetStrategy, TopicPartition};
+use gracchus::{Client, ConsumerBuilder, OffsetResetStrategy, ProducerBuilder, TopicPartition};
 
 use crate::args::Args;
 use crate::failure::Failure;
@@ -13,6 +13,8 @@ const DEFAULT_BOOTSTRAP: &str = "localhost:9092";
 // A longer --timeout leaves these alone, so that a dead connection is replaced in good time.
 const MAX_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// `produce` flushes first, so closing only waits once it has given up.
+const PRODUCER_CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub struct Cluster {
@@ -51,6 +53,13 @@ impl Cluster {
         let builder =
             client.consumer().reset(OffsetResetStrategy::Earliest).stall_timeout(self.timeout);
         self.settings.configure_consumer(builder).auto_commit(false)
+    }
+
+    pub fn producer(&self, client: &Client) -> ProducerBuilder {
+        let producing = &self.settings.producing;
+        let builder = (client.producer().close_timeout(PRODUCER_CLOSE_TIMEOUT))
+            .delivery_timeout(self.timeout.saturating_add(producing.linger()));
+        producing.configure(builder)
     }
 }
 

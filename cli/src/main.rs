@@ -49,6 +49,7 @@ async fn dispatch(args: Args) -> Result<(), Failure> {
     let json = args.common.json;
     match args.command {
         Command::Consume(args) => commands::consume::run(&args, &cluster, json, &mut signals).await,
+        Command::Produce(args) => commands::produce::run(&args, &cluster, json, &mut signals).await,
         Command::Offsets(args) => {
             let print = commands::offsets::run(&args, &cluster, json);
             signals.interruptible(print).await.unwrap_or(Ok(()))

@@ -5,9 +5,10 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::sync::OnceLock;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::format::Writer;
@@ -17,6 +18,7 @@ use tracing_subscriber::registry::LookupSpan;
 const MAX_QUEUED_MESSAGES: usize = 4096;
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 const SLOW: Duration = Duration::from_millis(1500);
+const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(5);
 const ERASE_LINE: &[u8] = b"\r\x1b[K";
 
 static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
@@ -24,6 +26,7 @@ static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
 enum Message {
     Text(Vec<u8>),
     Status(String),
+    Marker(oneshot::Sender<()>),
     End,
 }
 
@@ -62,6 +65,27 @@ pub fn note(text: impl fmt::Display) {
     send(Message::Text(format!("note: {text}\n").into_bytes()));
 }
 
+/// Shows one of many errors, waiting for a slow reader where other messages would be dropped.
+pub async fn error_without_loss(text: String) {
+    let Some(queue) = QUEUE.get() else { return };
+    enqueue(queue, Message::Text(format!("error: {text}\n").into_bytes())).await;
+}
+
+/// Waits until a slow reader has taken everything so far.
+pub async fn drain() {
+    let Some(queue) = QUEUE.get() else { return };
+    let (reached, drained) = oneshot::channel();
+    enqueue(queue, Message::Marker(reached)).await;
+    let _ = drained.await;
+}
+
+async fn enqueue(queue: &SyncSender<Message>, mut message: Message) {
+    while let Err(TrySendError::Full(refused)) = queue.try_send(message) {
+        message = refused;
+        tokio::time::sleep(FULL_QUEUE_PAUSE).await;
+    }
+}
+
 /// Shows a note if the work takes longer than a person would wait without wondering.
 pub async fn note_if_slow<T>(text: impl fmt::Display, work: impl Future<Output = T>) -> T {
     let mut work = std::pin::pin!(work);
@@ -95,6 +119,7 @@ fn write_messages(messages: &Receiver<Message>) -> io::Result<()> {
         match message {
             Message::Text(text) => stderr.write_all(&text)?,
             Message::Status(line) => stderr.write_all(line.as_bytes())?,
+            Message::Marker(reached) => drop(reached),
             Message::End => break,
         }
     }

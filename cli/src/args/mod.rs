@@ -18,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   gracchus consume orders -b broker:9092
   gracchus consume orders --from 2h --json
+  gracchus produce orders < orders.txt
   gracchus offsets orders --at earliest
   gracchus mock --port 9092
 
@@ -49,6 +50,13 @@ Examples:
   gracchus consume orders -X isolation.level=read_committed"
 );
 
+const PRODUCE_HELP: &str = r#"With --json, each line is a record as consume prints it. Every field is optional:
+  {"partition":0,"timestamp":1700000000000,"key":"k","value":{"base64":"/wA="},"headers":[["a","b"]]}
+
+Examples:
+  gracchus produce orders < orders.txt
+  gracchus produce orders --json -X compression.type=zstd < orders.jsonl"#;
+
 const OFFSETS_HELP: &str = concat!(
     time_help!(),
     "
@@ -58,7 +66,7 @@ Examples:
   gracchus offsets orders --at 2024-05-01 --json"
 );
 
-/// Read Kafka from the command line
+/// Read and write Kafka from the command line
 #[derive(Debug, Parser)]
 #[command(name = "gracchus", version, after_help = EXAMPLES)]
 pub struct Args {
@@ -76,6 +84,7 @@ impl Args {
     pub fn settings(&self) -> impl Iterator<Item = &str> {
         let after_command = match &self.command {
             Command::Consume(args) => args.settings.assignments.as_slice(),
+            Command::Produce(args) => &args.settings.assignments,
             Command::Offsets(args) => &args.settings.assignments,
             Command::Mock(_) => &[],
         };
@@ -103,7 +112,7 @@ pub struct Common {
     #[arg(value_parser = time::parse_timeout)]
     pub timeout: Duration,
 
-    /// Print one JSON object a line
+    /// Print, or for produce read, one JSON object a line
     #[arg(long, global = true)]
     pub json: bool,
 }
@@ -113,6 +122,9 @@ pub enum Command {
     /// Print the records of topics: each value and a newline
     #[command(after_help = CONSUME_HELP)]
     Consume(ConsumeArgs),
+    /// Send each line of standard input as a record
+    #[command(after_help = PRODUCE_HELP)]
+    Produce(ProduceArgs),
     /// Print an offset for each partition of a topic
     #[command(after_help = OFFSETS_HELP)]
     Offsets(OffsetsArgs),
@@ -164,6 +176,15 @@ pub struct ConsumeArgs {
 }
 
 #[derive(Debug, clap::Args)]
+pub struct ProduceArgs {
+    /// The topic to write to
+    pub topic: String,
+
+    #[command(flatten)]
+    settings: SettingArgs,
+}
+
+#[derive(Debug, clap::Args)]
 pub struct OffsetsArgs {
     /// The topic to look at
     pub topic: String,
@@ -190,9 +211,9 @@ mod tests {
 
     #[test]
     fn every_example_in_the_help_parses() {
-        let help = [EXAMPLES, CONSUME_HELP, OFFSETS_HELP].join("\n");
+        let help = [EXAMPLES, CONSUME_HELP, PRODUCE_HELP, OFFSETS_HELP].join("\n");
         for example in help.lines().filter(|line| line.starts_with("  gracchus ")) {
-            let words = example.split_whitespace().take_while(|word| *word != ">>");
+            let words = example.split_whitespace().take_while(|word| ![">>", "<"].contains(word));
             Args::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
         }
     }

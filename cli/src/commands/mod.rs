@@ -3,3 +3,4 @@
 pub mod consume;
 pub mod mock;
 pub mod offsets;
+pub mod produce;

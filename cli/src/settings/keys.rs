@@ -2,6 +2,7 @@
 
 use super::Settings;
 use super::membership::{group_protocol, strategies};
+use super::producing::{acks, compression, delivery_timeout, linger, placement};
 use super::values::{
     Reason, boolean, isolation, kibibytes, millis, non_empty, number, positive, positive_millis,
     reset_strategy, security_protocol, text,
@@ -55,6 +56,17 @@ pub const KEYS: &[Key] = &[
     key!("max.partition.fetch.bytes" | "fetch.message.max.bytes" => max_partition_fetch_bytes: positive),
     key!("fetch.max.wait.ms" | "fetch.wait.max.ms" => fetch_max_wait: millis),
     key!("check.crcs" => check_crcs: boolean),
+    key!("acks" | "request.required.acks" => producing.acks: acks),
+    key!("enable.idempotence" => producing.idempotent: boolean),
+    key!("linger.ms" | "queue.buffering.max.ms" => producing.linger: linger),
+    key!("batch.size" => producing.batch_bytes: number),
+    key!("compression.type" | "compression.codec" => producing.compression: compression),
+    key!("partitioner.class" | "partitioner" => producing.placement: placement),
+    key!("delivery.timeout.ms" | "message.timeout.ms" => producing.delivery_timeout: delivery_timeout),
+    key!("buffer.memory" => producing.memory_budget: positive),
+    key!("queue.buffering.max.kbytes" => producing.memory_budget: kibibytes),
+    key!("max.request.size" | "message.max.bytes" => producing.max_record_bytes: positive),
+    key!("allow.auto.create.topics" => producing.create_topics: boolean),
     // Neither Java nor librdkafka has these.
     key!("max.decompressed.bytes" => max_decompressed_bytes: positive),
     key!("close.timeout.ms" => close_timeout: positive_millis),
@@ -65,8 +77,6 @@ pub const SECURITY_PREFIXES: &[&str] = &["ssl.", "sasl.", "enable.ssl.", "enable
 
 /// Common in real configurations, so not to be called typos.
 pub const WITHOUT_EFFECT: &[&str] = &[
-    "acks",
-    "allow.auto.create.topics",
     "api.version.request",
     "client.dns.lookup",
     "connections.max.idle.ms",
@@ -74,9 +84,17 @@ pub const WITHOUT_EFFECT: &[&str] = &[
     "enable.partition.eof",
     "exclude.internal.topics",
     "key.deserializer",
+    "key.serializer",
+    "max.block.ms",
+    "max.in.flight.requests.per.connection",
+    "message.send.max.retries",
+    "queue.buffering.max.messages",
     "queued.min.messages",
     "receive.buffer.bytes",
+    "retries",
     "send.buffer.bytes",
     "socket.keepalive.enable",
+    "transactional.id",
     "value.deserializer",
+    "value.serializer",
 ];

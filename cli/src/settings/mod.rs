@@ -13,6 +13,7 @@ macro_rules! apply {
 
 mod keys;
 mod membership;
+mod producing;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -23,6 +24,7 @@ use gracchus::{ClientBuilder, ConsumerBuilder, Isolation, OffsetResetStrategy};
 
 use self::keys::{KEYS, SECURITY_PREFIXES, SECURITY_PROTOCOL, WITHOUT_EFFECT};
 use self::membership::Membership;
+use self::producing::Producing;
 
 // The builder takes both ends of the backoff at once. These are Java's.
 const DEFAULT_BACKOFF: Duration = Duration::from_millis(100);
@@ -59,6 +61,7 @@ pub struct Settings {
     pub close_timeout: Option<Duration>,
 
     pub membership: Membership,
+    pub producing: Producing,
 }
 
 impl Settings {

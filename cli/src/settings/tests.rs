@@ -23,6 +23,12 @@ fn both_dialects_mean_the_same() {
         ("auto.offset.reset=latest", "topic.auto.offset.reset=end"),
         ("auto.offset.reset=none", "auto.offset.reset=error"),
         ("check.crcs=false", "check.crcs=0"),
+        ("acks=all", "request.required.acks=-1"),
+        ("linger.ms=20", "queue.buffering.max.ms=20.0"),
+        ("compression.type=zstd", "compression.codec=zstd"),
+        ("delivery.timeout.ms=900", "message.timeout.ms=900"),
+        ("buffer.memory=2048", "queue.buffering.max.kbytes=2"),
+        ("max.request.size=9", "message.max.bytes=9"),
         ("group.protocol=CONSUMER", "group.protocol=consumer"),
         (
             "partition.assignment.strategy=org.apache.kafka.clients.consumer.RangeAssignor, \

@@ -53,6 +53,10 @@ impl Broker {
         gracchus(&self.bootstrap(), &format!("consume {TOPIC} {flags}"))
     }
 
+    pub fn gracchus(&self, args: &str) -> Command {
+        gracchus(&self.bootstrap(), args)
+    }
+
     pub fn read(&self, flags: &str) -> Ended {
         Running::start(self.reader(flags)).wait()
     }

@@ -11,4 +11,5 @@ mod mock;
 mod offline;
 mod offsets;
 mod process;
+mod produce;
 mod rebalances;

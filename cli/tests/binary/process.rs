@@ -1,7 +1,8 @@
 //! Starts the binary, and fails a test in which it hangs.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, PipeReader, Read};
+use std::io::{BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::AsFd;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -44,6 +45,19 @@ impl Running {
         let stdout = child.stdout.take().map_or_else(Lines::none, Lines::of);
         let stderr = child.stderr.take().map_or_else(Lines::none, Lines::of);
         Self { child, stdout, stderr }
+    }
+
+    /// Also gives its standard input.
+    pub fn with_pipe(mut command: Command) -> (Self, PipeWriter) {
+        let (reader, writer) = std::io::pipe().unwrap();
+        command.stdin(reader);
+        (Self::start(command), writer)
+    }
+
+    pub fn with_input(command: Command, input: impl Into<Vec<u8>>) -> Self {
+        let ((running, mut pipe), input) = (Self::with_pipe(command), input.into());
+        std::thread::spawn(move || pipe.write_all(&input));
+        running
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -141,7 +155,7 @@ pub fn fill_a_pipe(mut command: Command) -> (Running, PipeReader) {
     (running, reader)
 }
 
-pub fn unread_bytes(pipe: &PipeReader) -> u64 {
+pub fn unread_bytes(pipe: impl AsFd) -> u64 {
     rustix::io::ioctl_fionread(pipe).unwrap()
 }
 

@@ -1,0 +1,90 @@
+//! What became of each line.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use gracchus::{Delivery, Error, ErrorKind};
+
+use crate::failure::Failure;
+use crate::stderr;
+
+/// One slow partition holds up the receipts of all later lines, which the memory budget misses.
+const MAX_PENDING: usize = 1 << 18;
+
+#[derive(Debug, Default)]
+pub struct Receipts {
+    /// By line number.
+    pending: VecDeque<(u64, Delivery)>,
+    acknowledged: u64,
+    failed: u64,
+}
+
+impl Receipts {
+    pub fn has_room(&self) -> bool {
+        self.pending.len() < MAX_PENDING
+    }
+
+    pub fn expect(&mut self, number: u64, delivery: Delivery) {
+        self.pending.push_back((number, delivery));
+    }
+
+    /// How the oldest pending line ends; without one, it waits for ever. Cancel safe.
+    pub async fn next(&mut self) -> (u64, Result<(), Error>) {
+        let Some((number, delivery)) = self.pending.front_mut() else {
+            return std::future::pending().await;
+        };
+        let ended = (*number, delivery.await.map(drop));
+        self.pending.pop_front();
+        ended
+    }
+
+    /// Fails if later lines would fare no better.
+    pub async fn record(&mut self, number: u64, outcome: Result<(), Error>) -> Result<(), Failure> {
+        match outcome {
+            Ok(()) => self.acknowledged += 1,
+            Err(error) if concerns_one_record(&error) => self.reject(number, error).await,
+            Err(error) => {
+                self.failed += 1;
+                return Err(Failure::from(error).about(format_args!("stopped at line {number}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn reject(&mut self, number: u64, reason: impl fmt::Display) {
+        self.failed += 1;
+        stderr::error_without_loss(format!("line {number}: {reason}")).await;
+    }
+
+    pub async fn await_all(&mut self) -> Result<(), Failure> {
+        while !self.pending.is_empty() {
+            let (number, outcome) = self.next().await;
+            self.record(number, outcome).await?;
+        }
+        Ok(())
+    }
+
+    /// The producer must be closed, so that every delivery has ended.
+    pub async fn conclude(mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
+        for (_, delivery) in self.pending {
+            match delivery.await {
+                Ok(_) => self.acknowledged += 1,
+                Err(_) => self.failed += 1,
+            }
+        }
+        let tally = format!("{} acknowledged, {} not", self.acknowledged, self.failed);
+        match outcome {
+            Ok(()) if self.failed == 0 => Ok(()),
+            Ok(()) => Err(Failure::new(format!("some lines failed: {tally}"))),
+            Err(failure) => {
+                stderr::note(format_args!("{tally}; any further input was not sent"));
+                Err(failure)
+            }
+        }
+    }
+}
+
+fn concerns_one_record(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::LimitExceeded | ErrorKind::UnknownPartition)
+        || (error.kind() == ErrorKind::Broker && !error.is_retriable())
+}

@@ -1,0 +1,130 @@
+//! `produce`, judged by what `consume` then prints.
+
+use std::io::Write;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::embedded::{Broker, TOPIC};
+use crate::kafka::{self, bytes};
+use crate::process::{Ended, Running, eventually, unread_bytes};
+
+const RECORDS: [&str; 3] = [
+    r#"{"topic":"orders","partition":0,"offset":0,"timestamp":1700000000000,"key":"ké","value":{"base64":"/wA="},"headers":[["trace","a"],["trace",null]]}"#,
+    r#"{"topic":"orders","partition":0,"offset":1,"timestamp":null,"key":"","value":null,"headers":[]}"#,
+    r#"{"topic":"orders","partition":1,"offset":0,"timestamp":0,"key":null,"value":" a\r\n","headers":[]}"#,
+];
+
+fn produce(broker: &Broker, flags: &str, input: impl Into<Vec<u8>>) -> Ended {
+    Running::with_input(broker.gracchus(&format!("produce {TOPIC} {flags}")), input).wait()
+}
+
+fn values(broker: &Broker) -> Vec<String> {
+    broker.read("--until end").quietly()
+}
+
+fn sorted(mut lines: Vec<String>) -> Vec<String> {
+    lines.sort();
+    lines
+}
+
+fn await_records(broker: &Broker, count: i64) {
+    eventually("the records", || (broker.end_offset(TOPIC, 0) == count).then_some(()));
+}
+
+#[test]
+fn each_line_is_a_value_however_the_file_was_saved() {
+    for input in ["a\n\n b \n", "a\r\n\r\n b \r\n", "\u{feff}a\n\n b \n", "a\n\n b "] {
+        let broker = Broker::start(1);
+        assert!(produce(&broker, "", input).quietly().is_empty());
+        assert_eq!(values(&broker), ["a", "", " b "], "{input:?}");
+    }
+}
+
+#[test]
+fn json_comes_back_as_it_went_in() {
+    let untidy = format!("\u{feff} {}\t", RECORDS.join(" \r\n\r\n \t\r\n  "));
+    for (input, flags) in [
+        (RECORDS.join("\n") + "\n", "-X compression.type=zstd"),
+        (untidy, "-X request.required.acks=1"),
+    ] {
+        let broker = Broker::start(2);
+        produce(&broker, &format!("--json {flags}"), input).quietly();
+        assert_eq!(sorted(broker.read("--until end --json").quietly()), RECORDS);
+    }
+}
+
+#[test]
+fn a_bad_line_is_named_and_the_others_are_sent() {
+    let broker = Broker::start(1);
+    broker.set_topic_config(TOPIC, "max.message.bytes", "500");
+    let of_size = |size| json!({"value": "x".repeat(size)}).to_string();
+    let (for_broker, for_producer, for_reader) = (of_size(700), of_size(2000), of_size(200_000));
+    let lines = [
+        r#"{"value":"a"}"#,
+        "",
+        "{oops",
+        &for_broker,
+        &for_producer,
+        &for_reader,
+        r#"{"value":"b"}"#,
+    ];
+    let ended = produce(&broker, "--json -X max.request.size=1000", lines.join("\n"));
+    let phrases =
+        ["line 3: not JSON", "line 4: ", "line 5: ", "line 6: longer", "2 acknowledged, 4 not"];
+    ended.assert_says(1, &phrases);
+    assert_eq!(values(&broker), ["a", "b"]);
+}
+
+#[test]
+fn a_flood_of_bad_lines_is_reported_in_full() {
+    let ended = produce(&Broker::start(1), "--json", "?\n".repeat(20_000));
+    assert_eq!((ended.code, ended.stderr.lines().count()), (Some(1), 20_001));
+}
+
+#[test]
+fn utf_16_is_refused() {
+    let broker = Broker::start(1);
+    produce(&broker, "", b"\xff\xfea\0\n\0").assert_says(1, &["UTF-16"]);
+    assert_eq!(broker.end_offset(TOPIC, 0), 0);
+}
+
+#[test]
+fn a_signal_flushes_the_complete_lines() {
+    let broker = Broker::start(1);
+    let (running, mut pipe) =
+        Running::with_pipe(broker.gracchus("produce orders -X linger.ms=600000"));
+    pipe.write_all(b"a\nb\nhalf a li").unwrap();
+    eventually("the read", || (unread_bytes(&pipe) == 0).then_some(()));
+    running.signal(Signal::TERM);
+    running.wait().quietly();
+    assert_eq!(values(&broker), ["a", "b"]);
+}
+
+#[test]
+fn a_slow_pipe_is_sent_promptly_and_an_outage_ends_it() {
+    let broker = Broker::start(1);
+    let (running, mut pipe) = Running::with_pipe(broker.gracchus("produce orders --timeout 2s"));
+    pipe.write_all(b"a\n").unwrap();
+    await_records(&broker, 1);
+    broker.remove_leader(TOPIC, 0);
+    pipe.write_all(b"b\n").unwrap();
+    running.wait().assert_says(1, &["stopped at line 2", TOPIC, "1 acknowledged, 1 not"]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run tests/run"]
+fn copies_what_java_wrote() {
+    let (source, copy) = (kafka::topic(2), kafka::topic(2));
+    let record = |i: u8| json!({"partition": i % 2, "timestamp": i, "key": bytes([i]), "value": bytes([b'\n', i])});
+    kafka::produce(&source, Value::from_iter((0..=255).map(record)));
+    let into = |topic| kafka::command(&format!("produce {topic} --json -X compression.type=lz4"));
+    Running::with_input(into(&source), RECORDS.join("\n")).wait().quietly();
+
+    let read = |topic| kafka::run(&format!("consume {topic} --until end --json")).quietly();
+    let original = read(&source).join("\n");
+    Running::with_input(into(&copy), original.as_str()).wait().quietly();
+    let expected = Vec::from_iter(original.lines().map(|line| line.replace(&source, &copy)));
+    assert_eq!(expected.len(), 256 + RECORDS.len());
+    assert_eq!(sorted(read(&copy)), sorted(expected));
+}
