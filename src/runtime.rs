@@ -32,6 +32,32 @@ impl Drop for Task {
     }
 }
 
+/// Raises an alarm if it is dropped before its work has ended, as by a panic or a cancellation.
+pub(crate) struct Vigil(Option<Box<dyn FnOnce() + Send>>);
+
+impl Vigil {
+    pub(crate) fn new(alarm: impl FnOnce() + Send + 'static) -> Self {
+        Self(Some(Box::new(alarm)))
+    }
+
+    pub(crate) fn end(mut self) {
+        self.0 = None;
+    }
+
+    pub(crate) async fn over(self, work: impl Future<Output = ()>) {
+        work.await;
+        self.end();
+    }
+}
+
+impl Drop for Vigil {
+    fn drop(&mut self) {
+        if let Some(alarm) = self.0.take() {
+            alarm();
+        }
+    }
+}
+
 pub(crate) fn now() -> Instant {
     tokio::time::Instant::now().into_std()
 }

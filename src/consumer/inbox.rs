@@ -111,6 +111,13 @@ impl Inbox {
         self.events.pop_front()
     }
 
+    /// Any report of a dropped record that no stream has given.
+    pub fn unseen_abandonment(&mut self, subscriptions: &mut SubscriptionState) -> Option<Error> {
+        self.errors.retain(|subject, _| matches!(subject, Subject::Abandoned(_)));
+        subscriptions.partitions_mut().for_each(|(_, partition)| partition.has_stream = false);
+        self.next_error(subscriptions, Scope::All)
+    }
+
     /// An error goes to its partition's own stream if that has one.
     pub fn next_error(
         &mut self,

@@ -118,8 +118,8 @@ impl Consumer {
     /// flight, and commits what is finished.
     ///
     /// It ends within the close timeout whatever the cluster does, and fails if a commit has not
-    /// been confirmed. Cancelling it is like dropping the consumer: a commit that was already sent
-    /// may still be stored.
+    /// been confirmed, or a record was dropped unacknowledged and no stream has said so. Cancelling
+    /// it is like dropping the consumer: a commit that was already sent may still be stored.
     pub async fn close(mut self) -> Result<()> {
         let deadline = Instant::now() + self.shared.config.close_timeout;
         self.shared.begin_close();
@@ -132,7 +132,8 @@ impl Consumer {
         self.shared.leave_group(deadline).await;
         self.tasks.clear();
         let _ = timeout_at(deadline, fetch::close_sessions(&self.shared)).await;
-        committed
+        let state = &mut *self.shared.lock();
+        committed.and(state.inbox.unseen_abandonment(&mut state.subscriptions).map_or(Ok(()), Err))
     }
 }
 

@@ -21,7 +21,7 @@ use super::streams::{Delivery, Ledger};
 use super::subscription_state::Token;
 use super::{Metrics, SubscriptionState};
 use crate::cluster::{Backoff, Cluster, Interest, Topics};
-use crate::runtime::{Task, lock, now};
+use crate::runtime::{Task, Vigil, lock, now};
 use crate::{Error, Result, TopicPartition};
 
 pub(super) struct Shared {
@@ -148,37 +148,18 @@ impl Shared {
         name: &'static str,
         work: impl Future<Output = ()> + Send + 'static,
     ) -> Task {
-        let vigil = self.vigil(name);
-        let watched = async move {
-            work.await;
-            vigil.end();
-        };
-        Task::spawn(&self.cluster.runtime, watched.instrument(self.span.clone()))
+        Task::spawn(
+            &self.cluster.runtime,
+            self.vigil(name).over(work).instrument(self.span.clone()),
+        )
     }
 
     pub fn vigil(self: &Arc<Self>, task: &'static str) -> Vigil {
-        Vigil { shared: Some(self.clone()), task }
-    }
-}
-
-/// Fails the consumer if it is dropped before [`Vigil::end`], as by a panic or a cancellation.
-pub(super) struct Vigil {
-    shared: Option<Arc<Shared>>,
-    task: &'static str,
-}
-
-impl Vigil {
-    pub fn end(mut self) {
-        self.shared = None;
-    }
-}
-
-impl Drop for Vigil {
-    fn drop(&mut self) {
-        if let Some(shared) = &self.shared {
-            shared.lock().fatal.get_or_insert_with(|| Error::task_ended(self.task));
+        let shared = self.clone();
+        Vigil::new(move || {
+            shared.lock().fatal.get_or_insert_with(|| Error::task_ended(task));
             shared.wake_all();
-        }
+        })
     }
 }
 

@@ -14,7 +14,7 @@ use super::delivery::{Completion, Outcome};
 use super::partition::{Batch, Partition};
 use super::transaction::{Phase, Transactional};
 use crate::cluster::{Cluster, Interest};
-use crate::runtime::{Task, lock};
+use crate::runtime::{Task, Vigil, lock};
 use crate::{Error, ErrorKind, Result};
 
 /// Further failures that nobody has seen are only logged until the next flush.
@@ -197,18 +197,11 @@ impl Shared {
         name: &'static str,
         work: impl Future<Output = ()> + Send + 'static,
     ) -> Task {
-        struct Vigil(Option<Arc<Shared>>, &'static str);
-        impl Drop for Vigil {
-            fn drop(&mut self) {
-                self.0.iter().for_each(|shared| shared.shut_down(Error::task_ended(self.1)));
-            }
-        }
-        let vigil = Vigil(Some(self.clone()), name);
-        let watched = async move {
-            let mut vigil = vigil;
-            work.await;
-            vigil.0 = None;
-        };
-        Task::spawn(&self.cluster.runtime, watched.instrument(tracing::info_span!("producer")))
+        let shared = self.clone();
+        let vigil = Vigil::new(move || shared.shut_down(Error::task_ended(name)));
+        Task::spawn(
+            &self.cluster.runtime,
+            vigil.over(work).instrument(tracing::info_span!("producer")),
+        )
     }
 }

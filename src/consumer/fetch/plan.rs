@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use super::Buffers;
 use super::budget::Account;
 use super::session::Wanted;
-use crate::TopicPartition;
 use crate::consumer::builder::Config;
 use crate::consumer::state::State;
 use crate::consumer::streams::Delivery;
+use crate::{TopicPartition, TopicPartitionState};
 
 /// A long poll cannot be interrupted, so it is kept short while a partition may soon join it.
 const WAIT_DURING_LOOKUP: Duration = Duration::from_millis(20);
@@ -41,6 +42,69 @@ pub(super) enum Plan {
     Retire,
 }
 
+/// Why a partition is left out of a fetch.
+enum LeftOut {
+    FetchedToStop,
+    Withheld,
+    BackingOff(Instant),
+    LookingUp,
+    /// Its stream has enough waiting, and may want more after about this long.
+    Sated(Duration),
+    NoRoom,
+}
+
+/// What the budget leaves for one broker.
+#[derive(Clone, Copy, PartialEq)]
+enum Room {
+    ForAll,
+    /// Only the application can free what it is working on, so that must not keep a partition that
+    /// holds nothing from its next response.
+    ForEmptyHanded,
+    None,
+}
+
+fn left_out(
+    (partition, state): (&TopicPartition, &TopicPartitionState),
+    buffers: &Buffers,
+    streamed: bool,
+    room: Room,
+    now: Instant,
+) -> Option<LeftOut> {
+    let stop = state.stop_offset().filter(|_| state.position().is_some());
+    let empty_handed = || state.in_flight() == 0 && !buffers.holds(partition, state.token());
+    Some(if stop.is_some_and(|stop| state.fetch_offset >= stop) {
+        LeftOut::FetchedToStop
+    } else if state.is_withheld() {
+        LeftOut::Withheld
+    } else if let Some(at) = state.health.waits_until(now) {
+        LeftOut::BackingOff(at)
+    } else if !state.is_fetchable() {
+        LeftOut::LookingUp
+    } else if streamed && let Some(since) = buffers.full_since(partition, MAX_STREAMED_DEPTH) {
+        // One that has been full for long is slow, and in no hurry for more.
+        LeftOut::Sated((now - since).clamp(WAIT_DURING_LOOKUP, WAIT_DURING_PAUSE))
+    } else if state.set_aside {
+        LeftOut::Sated(WAIT_DURING_PAUSE)
+    } else if room == Room::ForAll || (room == Room::ForEmptyHanded && empty_handed()) {
+        return None;
+    } else {
+        LeftOut::NoRoom
+    })
+}
+
+impl LeftOut {
+    /// How long the others' long poll may last, given when this one may want to join it.
+    fn patience(&self, now: Instant) -> Duration {
+        match *self {
+            Self::FetchedToStop => Duration::MAX,
+            Self::Withheld | Self::NoRoom => WAIT_DURING_PAUSE,
+            Self::BackingOff(at) => at - now + Duration::from_millis(1),
+            Self::LookingUp => WAIT_DURING_LOOKUP,
+            Self::Sated(wait) => wait,
+        }
+    }
+}
+
 impl State {
     pub(super) fn plan_fetch(
         &mut self,
@@ -51,56 +115,17 @@ impl State {
         now: Instant,
     ) -> Plan {
         let (mut max_wait, streamed) = (config.fetch_max_wait, self.delivery != Delivery::Polled);
-        let within_budget = self.brokers.allowance(account, account.used(), size);
-        // Only the application can free what it is working on, so that must not keep a partition
-        // that holds nothing from its next response.
-        let allowance = within_budget.or_else(|| {
-            let spare = streamed.then(|| self.buffers.spare_bytes(account))?;
-            self.brokers.allowance(account, spare, size)
-        });
+        let (room, max_bytes) = self.room(account, size);
         let (mut wanted, mut wake_at) = (Vec::new(), None::<Instant>);
-        let (mut has_partitions, mut held_back, mut starved, mut capped) =
-            (false, false, false, false);
+        let [mut has_partitions, mut held_back, mut starved, mut sated] = [false; 4];
         for (partition, state) in self.subscriptions.partitions_mut() {
             let Some(route) = state.route().filter(|_| state.source() == Some(broker)) else {
                 continue;
             };
             has_partitions = true;
             state.set_aside &= state.keeps_own_pace(config.max_in_flight);
-            let holds_nothing = within_budget.is_none()
-                && streamed
-                && state.in_flight() == 0
-                && !self.buffers.holds(partition, state.token());
-            if state
-                .stop_offset()
-                .is_some_and(|stop| state.position().is_some() && state.fetch_offset >= stop)
-            {
-                state.health.forget_outage();
-            } else if state.is_withheld() {
-                max_wait = max_wait.min(WAIT_DURING_PAUSE);
-            } else if let Some(at) = state.health.waits_until(now) {
-                max_wait = max_wait.min(at - now + Duration::from_millis(1));
-                wake_at = Some(wake_at.map_or(at, |earliest| earliest.min(at)));
-            } else if !state.is_fetchable() {
-                max_wait = max_wait.min(WAIT_DURING_LOOKUP);
-            } else if streamed
-                && let Some(since) = self.buffers.full_since(partition, MAX_STREAMED_DEPTH)
-            {
-                state.health.forget_outage();
-                // One that has been full for long is slow, and in no hurry for more.
-                max_wait = max_wait.min((now - since).clamp(WAIT_DURING_LOOKUP, WAIT_DURING_PAUSE));
-                capped = true;
-            } else if state.set_aside {
-                state.health.forget_outage();
-                max_wait = max_wait.min(WAIT_DURING_PAUSE);
-                capped = true;
-            } else if allowance.is_none() || (within_budget.is_none() && !holds_nothing) {
-                // It is the application that holds things up now, not the cluster.
-                state.health.forget_outage();
-                max_wait = max_wait.min(WAIT_DURING_PAUSE);
-                held_back = true;
-                starved |= streamed && !self.buffers.holds(partition, state.token());
-            } else {
+            let Some(reason) = left_out((partition, state), &self.buffers, streamed, room, now)
+            else {
                 let recovering = state.health.has_failed();
                 max_wait = if recovering { Duration::ZERO } else { max_wait };
                 wanted.push(Wanted {
@@ -111,27 +136,53 @@ impl State {
                     offset: state.fetch_offset,
                     recovering,
                 });
+                continue;
+            };
+            max_wait = max_wait.min(reason.patience(now));
+            match reason {
+                LeftOut::BackingOff(at) => wake_at = wake_at.into_iter().chain([at]).min(),
+                LeftOut::Withheld | LeftOut::LookingUp => {}
+                // It is the application that holds things up now, not the cluster.
+                _ => state.health.forget_outage(),
+            }
+            sated |= matches!(reason, LeftOut::Sated(_));
+            if let LeftOut::NoRoom = reason {
+                held_back = true;
+                starved |= streamed && !self.buffers.holds(partition, state.token());
             }
         }
-        match allowance {
-            _ if !has_partitions => Plan::Retire,
-            Some(max_bytes) if !wanted.is_empty() => {
-                let partition_max_bytes = self.partition_max_bytes(config);
-                Plan::Fetch(Order {
-                    wanted,
-                    max_wait,
-                    max_bytes,
-                    partition_max_bytes,
-                    keep_apart: streamed,
-                })
-            }
-            _ if held_back => match self.make_room(account, size, config, starved.then_some(now)) {
+
+        if !has_partitions {
+            Plan::Retire
+        } else if !wanted.is_empty() {
+            let partition_max_bytes = self.partition_max_bytes(config);
+            Plan::Fetch(Order {
+                wanted,
+                max_wait,
+                max_bytes,
+                partition_max_bytes,
+                keep_apart: streamed,
+            })
+        } else if held_back {
+            match self.make_room(account, size, config, starved.then_some(now)) {
                 Plan::Full(until) => Plan::Full(until.into_iter().chain(wake_at).min()),
                 plan => plan,
-            },
-            _ if capped => Plan::Full(wake_at),
-            _ => Plan::Wait(wake_at),
+            }
+        } else if sated {
+            Plan::Full(wake_at)
+        } else {
+            Plan::Wait(wake_at)
         }
+    }
+
+    /// Also gives how many bytes may be asked for.
+    fn room(&self, account: &Account, size: usize) -> (Room, usize) {
+        if let Some(bytes) = self.brokers.allowance(account, account.used(), size) {
+            return (Room::ForAll, bytes);
+        }
+        let spare = (self.delivery != Delivery::Polled).then(|| self.buffers.spare_bytes(account));
+        let bytes = spare.and_then(|spare| self.brokers.allowance(account, spare, size));
+        bytes.map_or((Room::None, 0), |bytes| (Room::ForEmptyHanded, bytes))
     }
 
     fn partition_max_bytes(&self, config: &Config) -> usize {

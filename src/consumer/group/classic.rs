@@ -57,6 +57,15 @@ impl Classic {
 
     /// Returns only when the member is expelled.
     pub async fn take_part(&mut self, context: &mut Context) -> Error {
+        let (shared, session) = (context.shared.clone(), context.session);
+        tokio::select! {
+            biased;
+            expelled = self.generations(context) => expelled,
+            never = keep_lease(&shared, session) => match never {},
+        }
+    }
+
+    async fn generations(&mut self, context: &mut Context) -> Error {
         loop {
             let retry_at = match self.one_generation(context).await {
                 Ok(()) => continue,
@@ -89,13 +98,7 @@ impl Classic {
 
         context.shared.lock().membership.joining = true;
         let shared = context.shared.clone();
-        let lease_keeper = keep_lease(&shared, context.session);
-        let generation = tokio::select! {
-            biased;
-            generation = self.rebalance(context) => generation?,
-            never = lease_keeper => match never {},
-        };
-        let Some(generation) = generation else { return Ok(()) };
+        let Some(generation) = self.rebalance(context).await? else { return Ok(()) };
         self.times_overtaken = 0;
 
         let revoked = &shared.lock().owned() - &generation.assigned;

@@ -8,11 +8,11 @@ use std::time::Instant;
 
 use gracchus_protocol::messages::classic_group::HeartbeatRequest;
 use gracchus_protocol::{ApiKey, ErrorCode, Request};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::cluster::Coordinator;
 use crate::consumer::state::Shared;
-use crate::runtime::{now, sleep_until};
+use crate::runtime::now;
 use crate::{Error, ErrorKind, Result};
 
 /// The coordinator knew the member when it read a request that was sent at `sent`.
@@ -41,20 +41,14 @@ pub(super) async fn heartbeat<R: Request>(
     answer
 }
 
-/// A cooperative member reads on while its join is held, and so needs heartbeats on a second link.
+/// A cooperative member reads on while its join is held or retried, and so needs heartbeats on a second link.
 pub(super) async fn keep_lease(shared: &Shared, session: u64) -> Infallible {
     let mut via = None;
-    let config = &shared.config.membership;
-    // Counted from the last heartbeat, or joins that keep failing early would never send one.
-    let renewed =
-        shared.lock().membership.lease.and_then(|l| l.checked_sub(config.session_timeout()));
-    let mut due = renewed.unwrap_or_else(now) + config.heartbeat_interval();
     loop {
-        sleep_until(Some(due)).await;
-        due = now() + config.heartbeat_interval();
+        sleep(shared.config.membership.heartbeat_interval()).await;
         let member = {
             let membership = &shared.lock().membership;
-            membership.member.clone().filter(|_| !membership.owned.is_empty())
+            membership.member.clone().filter(|_| membership.joining && !membership.owned.is_empty())
         };
         let Some((member, group)) = member.zip(shared.config.group.clone()) else { continue };
         let via = via.get_or_insert_with(|| Coordinator::new(shared.cluster.clone(), group));
@@ -70,7 +64,11 @@ pub(super) async fn keep_lease(shared: &Shared, session: u64) -> Infallible {
                 }
             }
             Ok(Some(ErrorCode::UnknownMemberId | ErrorCode::FencedInstanceId)) => {
-                shared.update(|state| state.membership.lease = Some(sent));
+                shared.update(|state| {
+                    if state.membership.member.as_ref() == Some(&member) {
+                        state.membership.lease = Some(sent);
+                    }
+                });
             }
             Ok(Some(code)) => drop(via.refusal(ApiKey::Heartbeat, code)),
             Err(_) => {}

@@ -166,3 +166,14 @@ fn no_lasting_error_makes_a_member_spin() {
         });
     }
 }
+
+#[test]
+fn a_cooperative_member_keeps_its_partitions_while_its_joins_are_refused() {
+    simulate(async || {
+        let (protocol, code) = (Protocol::Cooperative, COORDINATOR_LOAD_IN_PROGRESS);
+        let (team, mut member) = meeting(protocol, Api::JoinGroup, code, 100).await;
+        member.run_for(seconds(120)).await;
+        team.assert_reading([&mut member]).await;
+        assert_eq!((member.lost.len(), team.repeats()), (0, 0));
+    });
+}

@@ -38,7 +38,11 @@ fn a_revoke_waits_until_its_deadline_and_later_acknowledgements_are_refused() {
             assert_eq!(taken_over.offset(), 4);
             let partition = taken_over.partition();
             drop(taken_over);
-            second.close().await.unwrap();
+            let unseen = second.close().await.unwrap_err();
+            assert_eq!(
+                (unseen.kind(), unseen.offset()),
+                (gracchus::ErrorKind::Unacknowledged, Some(4))
+            );
 
             let mut records = stream.map(Result::unwrap);
             let back = loop {

@@ -113,7 +113,7 @@ impl Run {
     async fn leave(&mut self, member: MemberId, kind: Kind) {
         let mut pause = None;
         if kind == Kind::Kcat {
-            // kcat drops a record that arrives after the signal, and yet commits it.
+            // What kcat does with a record that arrives after its signal is not ours to judge.
             pause = Some(self.feed.pause().await);
             self.group.caught_up().await;
         }
