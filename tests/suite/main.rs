@@ -12,5 +12,6 @@ mod not_kafka;
 mod offsets_topic;
 mod parity;
 mod postgres;
+mod producer;
 mod scenarios;
 mod streams;

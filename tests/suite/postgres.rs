@@ -4,13 +4,12 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 use tokio_postgres::NoTls;
 use tokio_postgres::error::SqlState;
 
-use crate::support::{RealKafka, Topic, eventually};
+use crate::support::{RealKafka, Topic, built_example, eventually};
 
 real_only!(twenty_kills_lose_and_repeat_nothing, owners_of_the_same_partitions_fence_each_other);
 
@@ -73,7 +72,7 @@ impl<'a> Job<'a> {
         let (database, connection) = (tokio_postgres::connect(&address, NoTls).await)
             .expect("the database that GRACCHUS_POSTGRES names answers");
         tokio::spawn(connection);
-        let binary = build_example().await;
+        let binary = built_example("postgres").await;
         let topic = kafka.empty_topic(PARTITIONS).await;
         Self { kafka, topic, depth: 0, address, database, binary, members: Vec::new() }
     }
@@ -133,19 +132,4 @@ impl<'a> Job<'a> {
         let wrong = Vec::from_iter(wrong.take(10));
         assert!(wrong.is_empty(), "records and how often they were stored: {wrong:?}");
     }
-}
-
-/// `cargo test --test suite` builds no examples. With the flags of `tests/run`, this finds it built.
-async fn build_example() -> PathBuf {
-    let output = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--workspace", "--all-features"])
-        .args(["--example", "postgres", "--message-format=json-render-diagnostics"])
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .output()
-        .await
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let example = messages.map(Result::unwrap).find(|built| built["target"]["name"] == "postgres");
-    example.unwrap()["executable"].as_str().unwrap().into()
 }

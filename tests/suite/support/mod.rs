@@ -3,6 +3,7 @@
 mod backend;
 mod compressed_batch;
 mod embedded;
+mod examples;
 mod java_consumer;
 mod logs;
 mod oracle;
@@ -17,6 +18,7 @@ mod transactional_producer;
 mod waiting;
 
 pub use backend::Backend;
+pub use examples::built_example;
 pub use java_consumer::JavaConsumer;
 pub use logs::logged_lines_with;
 pub use own_cluster::{OwnCluster, kafka_script};

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use gracchus::Client;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio::net::TcpStream;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::RealKafka;
 
+const PRODUCE_API_KEY: [u8; 2] = 0_i16.to_be_bytes();
 const FETCH_API_KEY: [u8; 2] = 1_i16.to_be_bytes();
 
 #[derive(Debug, Default)]
@@ -19,6 +21,9 @@ pub struct Proxy {
     response_bytes_by_port: Mutex<BTreeMap<u16, usize>>,
     pattern_to_corrupt: Mutex<Option<Vec<u8>>>,
     port_ignoring_fetches: Mutex<Option<u16>>,
+    versions_by_api_key: Mutex<BTreeMap<i16, i16>>,
+    produce_replies_per_loss: Mutex<Option<u32>>,
+    lost_replies: AtomicUsize,
     is_cut: watch::Sender<bool>,
 }
 
@@ -39,6 +44,20 @@ impl Proxy {
     /// Makes a broker seem to hang, for fetches only.
     pub fn swallow_fetches_to(&self, port: u16) {
         *self.port_ignoring_fetches.lock().unwrap() = Some(port);
+    }
+
+    /// At random, closes a connection that has carried a write instead of passing on a reply.
+    pub fn lose_one_produce_reply_in(&self, replies: u32) {
+        *self.produce_replies_per_loss.lock().unwrap() = Some(replies);
+    }
+
+    pub fn lost_replies(&self) -> usize {
+        self.lost_replies.load(Relaxed)
+    }
+
+    /// The version of the latest request of a kind.
+    pub fn version_used(&self, api_key: i16) -> Option<i16> {
+        self.versions_by_api_key.lock().unwrap().get(&api_key).copied()
     }
 
     /// Closes all connections and refuses new ones.
@@ -69,16 +88,40 @@ impl Proxy {
         tokio::spawn(async move {
             let (from_client, to_client) = tokio::io::split(proxy_end);
             let (from_broker, to_broker) = broker.split();
+            let (has_produced, hang_up) = (AtomicBool::new(false), Notify::new());
+            let on_request = |frame: Vec<u8>| {
+                has_produced.fetch_or(frame.starts_with(&PRODUCE_API_KEY), Relaxed);
+                self.on_request(port, frame)
+            };
+            let is_lost = AtomicBool::new(false);
+            let on_response = |frame| {
+                if is_lost.load(Relaxed) || has_produced.load(Relaxed) && self.loses_reply() {
+                    is_lost.store(true, Relaxed);
+                    hang_up.notify_one();
+                    return None;
+                }
+                self.on_response(port, frame)
+            };
             tokio::select! {
-                _ = relay(from_client, to_broker, |frame| self.on_request(port, frame)) => {}
-                _ = relay(from_broker, to_client, |frame| self.on_response(port, frame)) => {}
+                _ = relay(from_client, to_broker, on_request) => {}
+                _ = relay(from_broker, to_client, on_response) => {}
+                () = hang_up.notified() => {}
                 _ = is_cut.wait_for(|&is_cut| is_cut) => {}
             }
         });
         Ok(client_end)
     }
 
+    fn loses_reply(&self) -> bool {
+        let one_in = *self.produce_replies_per_loss.lock().unwrap();
+        let loses = one_in.is_some_and(|replies| fastrand::u32(..replies) == 0);
+        self.lost_replies.fetch_add(loses.into(), Relaxed);
+        loses
+    }
+
     fn on_request(&self, port: u16, frame: Vec<u8>) -> Option<Vec<u8>> {
+        let [api_key, version] = [0, 2].map(|at| i16::from_be_bytes([frame[at], frame[at + 1]]));
+        self.versions_by_api_key.lock().unwrap().insert(api_key, version);
         if frame.starts_with(&FETCH_API_KEY) {
             if *self.port_ignoring_fetches.lock().unwrap() == Some(port) {
                 return None;

@@ -1,14 +1,12 @@
 //! Kafka's `VerifiableConsumer` and our example as processes, given the very same flags.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::sync::OnceLock;
 
-use serde_json::Value;
 use tokio::process::Command;
 
 use super::{FETCH_WAIT_MILLIS, HEARTBEAT_MILLIS, Journal, Kind, Setup, Stop, process};
 use crate::interop::events;
+use crate::support::built_example;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -53,24 +51,6 @@ pub async fn run(kind: Kind, name: &str, setup: &Setup, journal: &Journal, stop:
     }
 }
 
-pub async fn example_binary() -> &'static Path {
-    static BINARY: OnceLock<PathBuf> = OnceLock::new();
-    tokio::task::spawn_blocking(|| BINARY.get_or_init(build_example)).await.unwrap()
-}
-
-/// `cargo test --test suite` builds no examples, and would leave a stale one in place. The flags
-/// are those of `tests/run`, under which there is nothing left to build.
-fn build_example() -> PathBuf {
-    let output = std::process::Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--workspace", "--all-features"])
-        .args(["--example", "verifiable_consumer", "--message-format=json-render-diagnostics"])
-        .current_dir(ROOT)
-        .stderr(Stdio::inherit())
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "could not build the example");
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let mut artifacts = messages.map(Result::unwrap);
-    let example = artifacts.find(|artifact| artifact["target"]["name"] == "verifiable_consumer");
-    example.unwrap()["executable"].as_str().unwrap().into()
+pub async fn example_binary() -> PathBuf {
+    built_example("verifiable_consumer").await
 }
