@@ -1,4 +1,4 @@
-//! The consumer under faults that a real cluster cannot show on demand.
+//! The client under faults that a real cluster cannot show on demand.
 //!
 //! Nearly all of these run on the in-memory broker under a paused clock, so they repeat exactly.
 
@@ -20,6 +20,7 @@ mod offloading;
 mod outages;
 mod ownership;
 mod positions;
+mod producer;
 mod streams;
 mod support;
 mod truncation;

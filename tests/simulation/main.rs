@@ -6,6 +6,7 @@ mod acknowledged;
 mod group;
 mod history;
 mod model;
+mod producing;
 mod single;
 mod world;
 
@@ -69,12 +70,18 @@ fn acknowledgements_and_restores_under_faults() {
 }
 
 #[test]
+fn a_producer_under_faults() {
+    run_all(producing::scenario);
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     for seed in 0..10 {
         assert_eq!(run(seed, single::scenario), run(seed, single::scenario), "seed {seed}");
         assert_eq!(run(seed, group::scenario), run(seed, group::scenario), "seed {seed}");
         let acknowledged = || run(seed, acknowledged::scenario);
         assert_eq!(acknowledged(), acknowledged(), "seed {seed}");
+        assert_eq!(run(seed, producing::scenario), run(seed, producing::scenario), "seed {seed}");
     }
     assert_ne!(run(0, single::scenario), run(1, single::scenario));
 }

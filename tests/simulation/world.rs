@@ -55,6 +55,7 @@ impl World {
         let cluster = Cluster::builder()
             .brokers(BROKERS as _)
             .versions(versions)
+            .transaction_version(1 + (seed % 2) as i16)
             .consumer_heartbeat_interval(millis(700))
             .in_memory();
         let mut histories = BTreeMap::new();
@@ -117,9 +118,8 @@ impl World {
         self.cluster.requests().iter().map(line).collect()
     }
 
-    /// A consumer of the group on a client of its own, with sizes small enough to matter.
-    pub async fn consumer(&mut self, client_id: &str) -> ConsumerBuilder {
-        let client = loop {
+    pub async fn client(&mut self, client_id: &str) -> Client {
+        loop {
             let builder = Client::builder(self.cluster.bootstrap())
                 .client_id(client_id)
                 .connector(self.cluster.connector())
@@ -132,7 +132,12 @@ impl World {
                 Ok(client) => break client,
                 Err(_) => self.calm_down(),
             }
-        };
+        }
+    }
+
+    /// A consumer of the group on a client of its own, with sizes small enough to matter.
+    pub async fn consumer(&mut self, client_id: &str) -> ConsumerBuilder {
+        let client = self.client(client_id).await;
         let isolation =
             if self.read_committed { Isolation::ReadCommitted } else { Isolation::ReadUncommitted };
         client

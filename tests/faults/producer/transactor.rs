@@ -1,0 +1,156 @@
+//! Read, process and write: each record is copied once through aborts and rebalances.
+
+use std::time::Duration;
+
+use gracchus::{Recovery, Transactor};
+
+use super::*;
+
+const COPIES: &str = "copies";
+const RECORDS: i64 = 200;
+
+fn prepare(world: World) -> World {
+    world.create_topic(COPIES, 2);
+    world.fill_all(RECORDS);
+    world
+}
+
+async fn transactor(world: &World, id: &str, seed: u64) -> Transactor {
+    let client = world.client().replayable(seed).request_timeout(seconds(2)).connect().await;
+    let client = client.unwrap();
+    let consumer = client.consumer().group(GROUP).auto_commit(false).max_poll_records(20);
+    let consumer = consumer.reset(OffsetResetStrategy::Earliest).subscribe([TOPIC]).unwrap();
+    Transactor::new(consumer, client.producer().build_transactional(id).await.unwrap()).unwrap()
+}
+
+async fn copy_batch(transactor: &mut Transactor, patience: Duration) -> Result<(), Error> {
+    let Ok(batch) = timeout(patience, transactor.next_batch()).await else { return Ok(()) };
+    let batch = batch?.unwrap();
+    let partition = batch.topic_partition().partition();
+    for record in &batch {
+        transactor.send(ProducerRecord::copy_of(record, COPIES).partition(partition)).await?;
+    }
+    Ok(())
+}
+
+/// Gives the errors on the way.
+async fn copy_all(world: &World, transactor: &mut Transactor, pace: Duration) -> Vec<Error> {
+    let mut errors = Vec::new();
+    while (0..2).any(|partition| world.committed(GROUP, TOPIC, partition) != Some(RECORDS)) {
+        errors.extend(copy_batch(transactor, millis(70)).await.err());
+        assert!(errors.len() < 100, "{errors:?}");
+        sleep(pace).await;
+    }
+    errors
+}
+
+#[track_caller]
+fn assert_copied_once(world: &World) {
+    for partition in 0..2 {
+        assert_eq!(log_of(world, COPIES, partition), all(0..RECORDS));
+    }
+}
+
+fn aborted_copies(world: &World) -> usize {
+    (0..2).flat_map(|p| world.records(COPIES, p)).filter(|record| record.aborted).count()
+}
+
+#[test]
+fn an_abort_rewinds_to_the_last_commit() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let mut transactor = transactor(&world, "a", 1).await.commit_interval(seconds(5));
+        for commits in [false, true, false] {
+            for _ in 0..3 {
+                copy_batch(&mut transactor, seconds(10)).await.unwrap();
+            }
+            sleep(millis(50)).await;
+            if commits { transactor.commit().await } else { transactor.abort().await }.unwrap();
+        }
+        // Nothing that was taken back may count as read.
+        transactor.commit().await.unwrap();
+        let committed = (0..2).filter_map(|p| world.committed(GROUP, TOPIC, p)).sum::<i64>();
+        assert_eq!((committed, aborted_copies(&world)), (60, 120));
+        assert!(copy_all(&world, &mut transactor, millis(30)).await.is_empty());
+        assert_copied_once(&world);
+        transactor.close().await.unwrap();
+    });
+}
+
+#[test]
+fn a_failed_transaction_is_reported_and_done_again() {
+    under_both_protocols(async |new_world| {
+        for api in [Api::Produce, Api::TxnOffsetCommit, Api::EndTxn] {
+            let world = prepare(new_world());
+            world.inject(Fault::on(api).skip(2).times(1).error(codes::TRANSACTION_ABORTABLE));
+            let mut transactor = transactor(&world, "a", 1).await;
+            let errors = copy_all(&world, &mut transactor, millis(30)).await;
+            assert!(!errors.is_empty(), "{api:?}");
+            assert!(errors.iter().all(|it| it.recovery() == Some(Recovery::Abort)), "{errors:?}");
+            assert_copied_once(&world);
+        }
+    });
+}
+
+#[test]
+fn calls_that_are_cancelled_in_the_middle_of_a_commit_lose_nothing() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        for api in [Api::Produce, Api::EndTxn] {
+            world.inject(Fault::on(api).times(4).delay_reply(millis(500)));
+        }
+        world.inject(Fault::on(Api::TxnOffsetCommit).skip(1).times(1).delay_reply(millis(500)));
+        let mut transactor = transactor(&world, "a", 1).await;
+        let errors = copy_all(&world, &mut transactor, millis(30)).await;
+        assert!(errors.is_empty(), "{errors:?}");
+        assert_copied_once(&world);
+    });
+}
+
+#[test]
+fn a_rebalance_aborts_and_is_no_error() {
+    under_both_protocols(async |new_world| {
+        for expelled in [false, true] {
+            let world = prepare(new_world());
+            let mut first = transactor(&world, "a", 1).await.commit_interval(seconds(8));
+            for _ in 0..4 {
+                copy_batch(&mut first, seconds(10)).await.unwrap();
+            }
+            // Past the linger, so that there is something in the log to abort.
+            sleep(millis(50)).await;
+            if expelled {
+                world.expel_member(GROUP, world.members(GROUP)[0].id());
+            }
+            let mut second = transactor(&world, "b", 2).await;
+            let errors = tokio::join!(
+                biased;
+                copy_all(&world, &mut first, millis(500)),
+                copy_all(&world, &mut second, millis(30)),
+            );
+            assert!(errors.0.is_empty() && errors.1.is_empty(), "{errors:?}");
+            // The other may have finished before an expelled member has heard the news.
+            for _ in 0..20 {
+                copy_batch(&mut first, millis(70)).await.unwrap();
+                sleep(millis(500)).await;
+            }
+            let aborted = aborted_copies(&world);
+            assert!(aborted >= 80, "{aborted} records are aborted; expelled: {expelled}");
+            assert_copied_once(&world);
+        }
+    });
+}
+
+#[test]
+fn an_expelled_member_that_has_not_heard_of_it_cannot_commit() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let mut transactor = transactor(&world, "a", 1).await;
+        copy_batch(&mut transactor, seconds(10)).await.unwrap();
+        sleep(millis(50)).await;
+        world.expel_member(GROUP, world.members(GROUP)[0].id());
+        assert_eq!(transactor.commit().await.unwrap_err().kind(), ErrorKind::NotOwner);
+        assert_eq!(aborted_copies(&world), 20);
+        assert!(copy_all(&world, &mut transactor, millis(30)).await.is_empty());
+        assert_copied_once(&world);
+    });
+}
