@@ -67,6 +67,10 @@ async fn every_advertised_version_is_answered() {
     let peer = &mut Peer::of(&cluster, 1).await;
     call_all(peer, |_| ApiVersionsRequest::default()).await;
     call_all(peer, |_| InitProducerIdRequest::default().with_transactional_id(None)).await;
+    call_all(peer, |_| AddPartitionsToTxnRequest::default()).await;
+    call_all(peer, |_| AddOffsetsToTxnRequest::default()).await;
+    call_all(peer, |_| TxnOffsetCommitRequest::default()).await;
+    call_all(peer, |_| EndTxnRequest::default()).await;
     call_all(peer, |version| produce_of(batch(version as u8, 0))).await;
     call_all(peer, |_| fetch_of(&[(0, 0), (1, 0)])).await;
     call_all(peer, |_| lookup_of(-1)).await;
