@@ -6,6 +6,8 @@ mod groups;
 mod limits;
 mod member;
 mod offsets;
+mod produce;
+mod transactions;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;

@@ -2,6 +2,7 @@
 
 mod batches;
 mod blocks;
+mod builder;
 mod corruption;
 mod encoder;
 mod legacy;
