@@ -6,6 +6,7 @@ use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use crate::admin::Admin;
 use crate::cluster::{Cluster, ClusterConfig, Retry};
 use crate::net::{Address, Dialer, parse_bootstrap};
 use crate::partition::check_topic_name;
@@ -55,6 +56,11 @@ impl Client {
     /// Starts a producer.
     pub fn producer(&self) -> ProducerBuilder {
         ProducerBuilder::new(self.cluster.clone())
+    }
+
+    /// Manages topics, configs, groups and their offsets.
+    pub fn admin(&self) -> Admin {
+        Admin::new(self.cluster.clone())
     }
 
     /// Describes every topic that the client may see, by name. Cancelling it changes nothing.

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
 
+pub mod admin;
 pub mod assignor;
 mod client;
 mod cluster;
@@ -48,6 +49,8 @@ mod manual {
     struct Groups;
     #[doc = include_str!("../docs/offsets.md")]
     struct Offsets;
+    #[doc = include_str!("../docs/admin.md")]
+    struct Admin;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
 }

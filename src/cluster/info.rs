@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gracchus_protocol::messages::metadata::MetadataRequest;
+use gracchus_protocol::messages::metadata::{MetadataRequest, MetadataResponse};
 
 use super::metadata::Topic;
 use super::{Cluster, Metadata, PROPAGATION_GRACE, Retry};
@@ -21,7 +21,7 @@ pub struct TopicInfo {
 }
 
 impl TopicInfo {
-    fn new(name: &Arc<str>, topic: &Topic) -> Self {
+    pub(crate) fn new(name: &Arc<str>, topic: &Topic) -> Self {
         let partitions = topic.partitions.values().map(|partition| PartitionInfo {
             partition: TopicPartition::new(name.clone(), partition.partition),
             leader: partition.leader,
@@ -88,6 +88,11 @@ impl Cluster {
     /// Asks afresh about `topics`, or all if `None`, and leaves the shared snapshot alone.
     pub(crate) async fn describe(&self, topics: Option<Vec<Arc<str>>>) -> Result<Metadata> {
         Ok(Metadata::default().merge(self.directory.describe(topics).await?))
+    }
+
+    /// Makes one attempt, and gives the answer as it came.
+    pub(crate) async fn ask_metadata(&self, request: &MetadataRequest) -> Result<MetadataResponse> {
+        self.directory.ask_metadata(request).await
     }
 
     pub(crate) async fn list_topics(&self) -> Result<Vec<TopicInfo>> {

@@ -1,6 +1,7 @@
 //! Requests and their responses. Responses hold only the fields that the client uses, and the
 //! wire's sentinel numbers become `Option`s here.
 
+pub mod admin;
 pub mod api_versions;
 pub mod classic_group;
 pub mod consumer_group_heartbeat;
