@@ -88,6 +88,8 @@ impl Consumer {
 impl Reader {
     async fn next(&mut self, shared: &Arc<Shared>, limit: usize) -> Result<Event> {
         if self.take_yield() {
+            // A poll that is cancelled during the yield has still been called.
+            shared.lock().finish_last_batch();
             yield_now().await;
         }
         loop {
@@ -208,10 +210,14 @@ impl Reader {
 }
 
 impl State {
+    fn finish_last_batch(&mut self) {
+        self.buffers.mark_processed(&mut self.subscriptions);
+    }
+
     /// The application is back for more. Gives any event that must come before records.
     fn begin_poll(&mut self, shared: &Shared) -> Result<Option<Event>> {
         self.has_polled = true;
-        self.buffers.mark_processed(&mut self.subscriptions);
+        self.finish_last_batch();
         if self.note_poll() {
             shared.wake_all();
         }

@@ -188,6 +188,13 @@ impl Classic {
         };
         let Some(joined) = self.join(context, &topics).await? else { return Ok(None) };
         let member = context.member(&self.member_id, joined.generation);
+        // What we kept is ours in this generation too, even if its sync is overtaken, and the
+        // group now refuses the old one.
+        context.update(|state| {
+            if !state.membership.owned.is_empty() {
+                state.membership.member = Some(member.clone());
+            }
+        });
         let chosen = self.assignors.iter().find(|assignor| assignor.name() == joined.assignor);
         let assignor = chosen.ok_or_else(|| {
             let message =

@@ -56,7 +56,7 @@ pub(in crate::consumer) struct Membership {
     /// Ends with the commits that were queued before that unsubscribe.
     pub(super) last_commits: Option<oneshot::Receiver<Result<()>>>,
 
-    /// Who commits are made as. It changes only once the partitions have been reconciled with it.
+    /// Who commits and heartbeats are made as.
     pub member: Option<GroupMember>,
     /// What the group has given us and not taken back. A commit is checked against this, which
     /// outlasts an unsubscribe by as long as the queued commits take.
