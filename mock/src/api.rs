@@ -28,12 +28,18 @@ pub enum Api {
     LeaveGroup = 13,
     /// Hands out the assignment of a classic group.
     SyncGroup = 14,
+    /// Describes classic groups.
+    DescribeGroups = 15,
+    /// Lists the groups that a broker coordinates.
+    ListGroups = 16,
     /// Lists the versions that a broker serves.
     ApiVersions = 18,
     /// Creates topics.
     CreateTopics = 19,
     /// Deletes topics.
     DeleteTopics = 20,
+    /// Moves the start of a log forward.
+    DeleteRecords = 21,
     /// Gives a producer its id, and fences earlier holders of its transactional id.
     InitProducerId = 22,
     /// Finds where a leader epoch ended, to detect truncation.
@@ -46,8 +52,20 @@ pub enum Api {
     EndTxn = 26,
     /// Stores a group's offsets as part of a transaction.
     TxnOffsetCommit = 28,
+    /// Reads the settings of topics and brokers.
+    DescribeConfigs = 32,
+    /// Adds partitions to topics.
+    CreatePartitions = 37,
+    /// Deletes groups.
+    DeleteGroups = 42,
+    /// Changes the settings of topics and brokers.
+    IncrementalAlterConfigs = 44,
+    /// Deletes a group's offsets.
+    OffsetDelete = 47,
     /// Joins, stays in and leaves a group under KIP-848.
     ConsumerGroupHeartbeat = 68,
+    /// Describes groups under KIP-848.
+    ConsumerGroupDescribe = 69,
 }
 
 /// Whose protocol versions the brokers advertise and accept.
@@ -80,16 +98,25 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::Heartbeat, 0, [4, 2, 1]),
     (Api::LeaveGroup, 0, [5, 2, 1]),
     (Api::SyncGroup, 0, [5, 2, 1]),
+    (Api::DescribeGroups, 0, [6, 2, 1]),
+    (Api::ListGroups, 0, [5, 2, 1]),
     (Api::ApiVersions, 0, [4, 2, 1]),
     (Api::CreateTopics, 2, [7, 3, 2]),
     (Api::DeleteTopics, 1, [6, 3, 1]),
+    (Api::DeleteRecords, 0, [2, 1, ABSENT]),
     (Api::InitProducerId, 0, [5, 1, 1]),
     (Api::OffsetForLeaderEpoch, 2, [4, 2, ABSENT]),
     (Api::AddPartitionsToTxn, 0, [3, 1, ABSENT]),
     (Api::AddOffsetsToTxn, 0, [4, 1, ABSENT]),
     (Api::EndTxn, 0, [5, 1, ABSENT]),
     (Api::TxnOffsetCommit, 0, [5, 2, ABSENT]),
+    (Api::DescribeConfigs, 1, [4, 2, ABSENT]),
+    (Api::CreatePartitions, 0, [3, 1, ABSENT]),
+    (Api::DeleteGroups, 0, [2, 1, ABSENT]),
+    (Api::IncrementalAlterConfigs, 0, [1, ABSENT, ABSENT]),
+    (Api::OffsetDelete, 0, [0, ABSENT, ABSENT]),
     (Api::ConsumerGroupHeartbeat, 0, [1, ABSENT, ABSENT]),
+    (Api::ConsumerGroupDescribe, 0, [1, ABSENT, ABSENT]),
 ];
 
 impl Versions {

@@ -112,6 +112,8 @@ pub const KAFKA_STORAGE_ERROR: i16 = 56;
 pub const SASL_AUTHENTICATION_FAILED: i16 = 58;
 /// The broker has no state for the producer.
 pub const UNKNOWN_PRODUCER_ID: i16 = 59;
+/// The group still has members.
+pub const NON_EMPTY_GROUP: i16 = 68;
 /// There is no such group.
 pub const GROUP_ID_NOT_FOUND: i16 = 69;
 /// There is no such fetch session.
@@ -132,6 +134,8 @@ pub const MEMBER_ID_REQUIRED: i16 = 79;
 pub const GROUP_MAX_SIZE_REACHED: i16 = 81;
 /// Another member has taken over the instance id.
 pub const FENCED_INSTANCE_ID: i16 = 82;
+/// The group is reading the topic whose offsets were to be deleted.
+pub const GROUP_SUBSCRIBED_TO_TOPIC: i16 = 86;
 /// A record was refused.
 pub const INVALID_RECORD: i16 = 87;
 /// A transaction has a commit pending for the partition.

@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod admin;
 mod faults;
 mod flink_shards;
 mod groups;

@@ -93,6 +93,14 @@ pub(crate) struct Groups {
 }
 
 impl Groups {
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        self.by_id.keys()
+    }
+
+    pub fn remove(&mut self, id: &str) {
+        self.by_id.remove(id);
+    }
+
     /// The group as it is at `now`.
     pub fn get(&mut self, id: &str, now: Instant) -> Option<&mut Group> {
         let group = self.by_id.get_mut(id)?;

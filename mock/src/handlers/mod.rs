@@ -3,6 +3,8 @@
 //! A handler holds its response back by awaiting, as that of Fetch does. It is dropped if its
 //! client hangs up meanwhile.
 
+mod admin_groups;
+mod admin_topics;
 pub(crate) mod api_versions;
 mod classic_group;
 mod consumer_group_heartbeat;
@@ -58,6 +60,19 @@ pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> 
         }
         Api::CreateTopics => connection.serve::<CreateTopicsRequest>(request).await,
         Api::DeleteTopics => connection.serve::<DeleteTopicsRequest>(request).await,
+        Api::ConsumerGroupDescribe => {
+            connection.serve::<ConsumerGroupDescribeRequest>(request).await
+        }
+        Api::CreatePartitions => connection.serve::<CreatePartitionsRequest>(request).await,
+        Api::DeleteGroups => connection.serve::<DeleteGroupsRequest>(request).await,
+        Api::DeleteRecords => connection.serve::<DeleteRecordsRequest>(request).await,
+        Api::DescribeConfigs => connection.serve::<DescribeConfigsRequest>(request).await,
+        Api::DescribeGroups => connection.serve::<DescribeGroupsRequest>(request).await,
+        Api::IncrementalAlterConfigs => {
+            connection.serve::<IncrementalAlterConfigsRequest>(request).await
+        }
+        Api::ListGroups => connection.serve::<ListGroupsRequest>(request).await,
+        Api::OffsetDelete => connection.serve::<OffsetDeleteRequest>(request).await,
         Api::EndTxn => connection.serve::<EndTxnRequest>(request).await,
         Api::Fetch => connection.serve::<FetchRequest>(request).await,
         Api::FindCoordinator => connection.serve::<FindCoordinatorRequest>(request).await,

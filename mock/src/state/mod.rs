@@ -15,6 +15,8 @@ pub(crate) mod topics;
 pub(crate) mod transaction_coordinator;
 mod transactions;
 
+use std::collections::BTreeMap;
+
 use brokers::Brokers;
 use coordinators::Coordinators;
 use offsets::Offsets;
@@ -27,6 +29,8 @@ use crate::groups::Groups;
 #[derive(Debug)]
 pub(crate) struct State {
     pub brokers: Brokers,
+    /// The settings that clients have given each broker. They have no effect.
+    pub broker_configs: BTreeMap<i32, BTreeMap<String, String>>,
     pub topics: Topics,
     pub coordinators: Coordinators,
     pub groups: Groups,
@@ -43,6 +47,7 @@ impl State {
         Self {
             coordinators: Coordinators::new(brokers.ids()),
             brokers,
+            broker_configs: BTreeMap::new(),
             topics: Topics::default(),
             groups: Groups::default(),
             offsets: Offsets::default(),

@@ -45,6 +45,20 @@ impl Offsets {
         topics.map(|(topic, slots)| (topic.clone(), slots.keys().copied().collect())).collect()
     }
 
+    pub fn groups(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    pub fn remove(&mut self, group: &str, topic: &str, partition: i32) {
+        if let Some(slots) = self.0.get_mut(group).and_then(|topics| topics.get_mut(topic)) {
+            slots.remove(&partition);
+        }
+    }
+
+    pub fn remove_group(&mut self, group: &str) {
+        self.0.remove(group);
+    }
+
     pub fn remove_topic(&mut self, topic: &str) {
         for topics in self.0.values_mut() {
             topics.remove(topic);

@@ -11,7 +11,7 @@ use crate::codes;
 /// Keeps the ids clear of the small ones that Kafka reserves.
 const ID_PREFIX: u64 = u64::from_be_bytes(*b"gracchus");
 const MAX_NAME_LEN: usize = 249;
-const MAX_PARTITIONS: i32 = 100_000;
+pub(crate) const MAX_PARTITIONS: i32 = 100_000;
 const DEFAULT_MAX_MESSAGE_BYTES: usize = 1_048_588;
 
 /// How a request refers to a topic.
