@@ -1,5 +1,6 @@
 //! Every version of every message, with `kafka-protocol` playing the broker.
 
+mod admin;
 mod cluster;
 mod fetch;
 mod groups;
