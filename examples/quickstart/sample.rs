@@ -1,11 +1,10 @@
 //! Sets the stage: a cluster, and on it a topic of sample orders.
 
-mod wire;
-
 use std::error::Error;
 use std::process::ExitCode;
 
-use gracchus::Client;
+use gracchus::admin::NewTopic;
+use gracchus::{Client, ProducerRecord};
 use gracchus_mock::Cluster;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -42,20 +41,32 @@ pub async fn on_cluster(
     bootstrap: &str,
     demo: impl AsyncFnOnce(&str, &str) -> gracchus::Result<()>,
 ) -> Result<()> {
-    // The client is best at saying what is wrong with an address.
-    Client::connect(bootstrap).await?;
+    let client = Client::connect(bootstrap).await?;
+    let admin = client.admin();
 
     let topic = format!("gracchus-quickstart-{:08x}", fastrand::u32(..));
-    wire::create_topic(bootstrap, &topic).await?;
-    let outcome: Result<()> = async {
-        wire::produce(bootstrap, &topic, &ORDERS).await?;
+    // Brokers before Kafka 2.4 have no default to fall back on.
+    let replicas = admin.describe_cluster().await?.brokers().len().min(3) as i16;
+    let new_topic = NewTopic::new(&topic).partitions(1).replication(replicas);
+    admin.create_topics([new_topic]).await.into_values().collect::<gracchus::Result<()>>()?;
+    let outcome = async {
+        write_orders(&client, &topic).await?;
         println!("Wrote {} orders to the new topic {topic}", ORDERS.len());
-        Ok(demo(bootstrap, &topic).await?)
+        demo(bootstrap, &topic).await
     }
     .await;
-    let deletion = wire::delete_topic(bootstrap, &topic).await;
+    let deletion: gracchus::Result<()> =
+        admin.delete_topics([&topic]).await.into_values().collect();
     if deletion.is_ok() {
         println!("\nDeleted the topic");
     }
-    outcome.and(deletion)
+    Ok(outcome.and(deletion)?)
+}
+
+async fn write_orders(client: &Client, topic: &str) -> gracchus::Result<()> {
+    let producer = client.producer().build()?;
+    for order in ORDERS {
+        producer.send(ProducerRecord::to(topic).value(order)).await?;
+    }
+    producer.close().await
 }
