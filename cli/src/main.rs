@@ -54,8 +54,27 @@ async fn dispatch(args: Args) -> Result<(), Failure> {
             let print = commands::offsets::run(&args, &cluster, json);
             signals.interruptible(print).await.unwrap_or(Ok(()))
         }
+        Command::Lag(args) => {
+            signals.interruptible(commands::lag::run(&args, &cluster, json)).await.unwrap_or(Ok(()))
+        }
+        Command::Reset(args) => {
+            let outcome = signals.interruptible(commands::reset::run(&args, &cluster, json)).await;
+            outcome.unwrap_or_else(|| interrupted(args.execute))
+        }
+        Command::Topics(args) => {
+            let outcome = signals.interruptible(commands::topics::run(&args, &cluster, json)).await;
+            outcome.unwrap_or_else(|| interrupted(args.change.is_some()))
+        }
         Command::Mock(args) => {
             signals.interruptible(commands::mock::run(&args, json)).await.unwrap_or(Ok(()))
         }
+    }
+}
+
+/// A script must not take an interrupted change for one that was made.
+fn interrupted(was_changing: bool) -> Result<(), Failure> {
+    match was_changing {
+        true => Err(Failure::new("interrupted; the change may or may not have been made")),
+        false => Ok(()),
     }
 }

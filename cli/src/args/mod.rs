@@ -1,5 +1,6 @@
 //! The grammar of the command line, and its help.
 
+mod admin;
 mod position;
 mod shard;
 mod time;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
+pub use self::admin::{LagArgs, ResetArgs, TopicChange, TopicsArgs};
 pub use self::position::{Point, Position, Until};
 pub use self::shard::Shard;
 
@@ -20,6 +22,8 @@ Examples:
   gracchus consume orders --from 2h --json
   gracchus produce orders < orders.txt
   gracchus offsets orders --at earliest
+  gracchus lag billing
+  gracchus topics create orders --partitions 6
   gracchus mock --port 9092
 
 Data goes to standard output, all else to standard error.
@@ -66,6 +70,15 @@ Examples:
   gracchus offsets orders --at 2024-05-01 --json"
 );
 
+const RESET_HELP: &str = concat!(
+    time_help!(),
+    "
+
+Examples:
+  gracchus reset billing orders --to 2h
+  gracchus reset billing orders --to 0:1500,3:20 --execute"
+);
+
 /// Read and write Kafka from the command line
 #[derive(Debug, Parser)]
 #[command(name = "gracchus", version, after_help = EXAMPLES)]
@@ -86,15 +99,31 @@ impl Args {
             Command::Consume(args) => args.settings.assignments.as_slice(),
             Command::Produce(args) => &args.settings.assignments,
             Command::Offsets(args) => &args.settings.assignments,
+            Command::Lag(args) => &args.settings.assignments,
+            Command::Reset(args) => &args.settings.assignments,
+            Command::Topics(args) => &args.settings.assignments,
             Command::Mock(_) => &[],
         };
-        self.settings.assignments.iter().chain(after_command).map(String::as_str)
+        let after_change = match &self.command {
+            Command::Topics(TopicsArgs {
+                change:
+                    Some(TopicChange::Create { settings, .. } | TopicChange::Delete { settings, .. }),
+                ..
+            }) => settings.assignments.as_slice(),
+            _ => &[],
+        };
+        self.settings
+            .assignments
+            .iter()
+            .chain(after_command)
+            .chain(after_change)
+            .map(String::as_str)
     }
 }
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = COMMON_HEADING)]
-struct SettingArgs {
+pub struct SettingArgs {
     /// A setting by its Java or librdkafka name; repeatable
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     assignments: Vec<String>,
@@ -128,6 +157,13 @@ pub enum Command {
     /// Print an offset for each partition of a topic
     #[command(after_help = OFFSETS_HELP)]
     Offsets(OffsetsArgs),
+    /// Print how far a group is behind in each partition
+    Lag(LagArgs),
+    /// Show a move of a group's offsets, and with --execute make it
+    #[command(after_help = RESET_HELP)]
+    Reset(ResetArgs),
+    /// List topics, or create or delete one
+    Topics(TopicsArgs),
     /// Run an in-memory broker on loopback, and print its address
     Mock(MockArgs),
 }
@@ -211,7 +247,7 @@ mod tests {
 
     #[test]
     fn every_example_in_the_help_parses() {
-        let help = [EXAMPLES, CONSUME_HELP, PRODUCE_HELP, OFFSETS_HELP].join("\n");
+        let help = [EXAMPLES, CONSUME_HELP, PRODUCE_HELP, OFFSETS_HELP, RESET_HELP].join("\n");
         for example in help.lines().filter(|line| line.starts_with("  gracchus ")) {
             let words = example.split_whitespace().take_while(|word| ![">>", "<"].contains(word));
             Args::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));

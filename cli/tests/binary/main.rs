@@ -1,5 +1,6 @@
 //! Runs the `gracchus` binary as a user would. One crate, so that all tests share one JVM.
 
+mod admin;
 mod bounds;
 mod checkpoints;
 mod consume;

@@ -77,6 +77,16 @@ fn a_bad_line_is_named_and_the_others_are_sent() {
 }
 
 #[test]
+fn missing_partitions_fail_their_own_lines_without_a_wait_for_each() {
+    let broker = Broker::start(1);
+    let lines =
+        (1..=100).chain([0]).map(|at| format!("{}\n", json!({"partition": at, "value": "a"})));
+    let phrases = ["line 1: orders-1", "line 100: ", "1 acknowledged, 100 not"];
+    produce(&broker, "--json", String::from_iter(lines)).assert_says(1, &phrases);
+    assert_eq!(values(&broker), ["a"]);
+}
+
+#[test]
 fn a_flood_of_bad_lines_is_reported_in_full() {
     let ended = produce(&Broker::start(1), "--json", "?\n".repeat(20_000));
     assert_eq!((ended.code, ended.stderr.lines().count()), (Some(1), 20_001));

@@ -13,7 +13,7 @@ type Bytes = Option<Vec<u8>>;
 
 #[derive(Debug, Default)]
 pub struct JsonRecord {
-    partition: Option<i32>,
+    pub partition: Option<i32>,
     timestamp: Option<i64>,
     key: Bytes,
     value: Bytes,

@@ -100,7 +100,14 @@ impl Feed<'_> {
                     self.send(number, ProducerRecord::to(self.topic).value(&value)).await?;
                 }
                 Ok(text) => match JsonRecord::parse(&text) {
-                    Ok(Some(record)) => self.send(number, record.to(self.topic)).await?,
+                    Ok(Some(record)) => match record.partition {
+                        Some(partition) if self.receipts.shows_missing(partition) => {
+                            let reason =
+                                format!("topic {:?} has no partition {partition}", self.topic);
+                            self.receipts.reject(number, reason).await;
+                        }
+                        _ => self.send(number, record.to(self.topic)).await?,
+                    },
                     Ok(None) => {}
                     Err(reason) => self.receipts.reject(number, reason).await,
                 },

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::time::{Duration, Instant};
 
 use gracchus::{Delivery, Error, ErrorKind};
 
@@ -10,6 +11,8 @@ use crate::stderr;
 
 /// One slow partition holds up the receipts of all later lines, which the memory budget misses.
 const MAX_PENDING: usize = 1 << 18;
+/// Finding that a partition is missing takes seconds, which is too long to spend on each line.
+const REMEMBER_MISSING: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Default)]
 pub struct Receipts {
@@ -17,11 +20,18 @@ pub struct Receipts {
     pending: VecDeque<(u64, Delivery)>,
     acknowledged: u64,
     failed: u64,
+    missing_partition: Option<(i32, Instant)>,
 }
 
 impl Receipts {
     pub fn has_room(&self) -> bool {
         self.pending.len() < MAX_PENDING
+    }
+
+    /// Whether this partition, or one below it, was lately found not to exist.
+    pub fn shows_missing(&self, partition: i32) -> bool {
+        (self.missing_partition)
+            .is_some_and(|(missing, at)| partition >= missing && at.elapsed() < REMEMBER_MISSING)
     }
 
     pub fn expect(&mut self, number: u64, delivery: Delivery) {
@@ -42,7 +52,13 @@ impl Receipts {
     pub async fn record(&mut self, number: u64, outcome: Result<(), Error>) -> Result<(), Failure> {
         match outcome {
             Ok(()) => self.acknowledged += 1,
-            Err(error) if concerns_one_record(&error) => self.reject(number, error).await,
+            Err(error) if concerns_one_record(&error) => {
+                if error.kind() == ErrorKind::UnknownPartition {
+                    self.missing_partition =
+                        error.partition().map(|tp| (tp.partition(), Instant::now()));
+                }
+                self.reject(number, error).await;
+            }
             Err(error) => {
                 self.failed += 1;
                 return Err(Failure::from(error).about(format_args!("stopped at line {number}")));
