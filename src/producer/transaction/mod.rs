@@ -1,201 +1,23 @@
 //! Transactions, under the older protocol and under KIP-890's.
 
-use std::collections::BTreeSet;
+mod coordinator;
+mod phase;
+
 use std::sync::Arc;
 
+use coordinator::{Progress, worst};
+pub(super) use coordinator::{Transactional, enlist};
 use gracchus_protocol::messages::Member;
-use gracchus_protocol::messages::offset_commit::{CommitOutcome, PartitionCommit};
-use gracchus_protocol::messages::transactions::*;
+use gracchus_protocol::messages::offset_commit::PartitionCommit;
+use gracchus_protocol::messages::transactions::{
+    AddOffsetsToTxnRequest, EndTxnRequest, Identity, TxnOffsetCommitRequest,
+};
 use gracchus_protocol::{ApiKey, ErrorCode, Topic};
-use tokio::sync::Mutex;
+pub(super) use phase::Phase;
 
 use super::Producer;
-use super::builder::Config;
-use super::state::Shared;
-use crate::cluster::{Cluster, Coordinator};
-use crate::{ConsumedOffsets, Error, ErrorKind, Recovery, Result, TopicPartition};
-
-#[derive(Debug, Clone, Default)]
-pub(super) enum Phase {
-    #[default]
-    Ready,
-    Open,
-    /// No more is sent, and the commit waits for what has been.
-    Flushing,
-    /// The coordinator may have been told, so the other ending is no longer possible.
-    Committing,
-    Aborting,
-    MustAbort(Error),
-    Dead(Error),
-}
-
-impl Phase {
-    pub fn failure(&self) -> Option<&Error> {
-        match self {
-            Self::MustAbort(error) | Self::Dead(error) => Some(error),
-            _ => None,
-        }
-    }
-
-    pub fn check_open(&self) -> Result<()> {
-        match self {
-            Self::Open => Ok(()),
-            Self::Ready => {
-                Err(Error::usage("no transaction is open").with_advice("begin one first"))
-            }
-            Self::MustAbort(error) | Self::Dead(error) => Err(error.clone().in_doubt(false)),
-            _ => {
-                Err(Error::usage("the transaction is ending")
-                    .with_advice("finish its commit or abort"))
-            }
-        }
-    }
-
-    /// Notes a failure for good, and gives the error with what the application must do.
-    pub fn fail(&mut self, error: Error) -> Error {
-        use ErrorCode::*;
-        let fatal = error.recovery() == Some(Recovery::GiveUp)
-            || error.kind() == ErrorKind::Closed
-            || matches!(
-                error.error_code(),
-                Some(
-                    ProducerFenced | InvalidProducerIdMapping | TransactionalIdAuthorizationFailed
-                )
-            );
-        let error = error.with_recovery(if fatal { Recovery::GiveUp } else { Recovery::Abort });
-        match self {
-            Self::Dead(_) => {}
-            _ if fatal => *self = Self::Dead(error.clone()),
-            Self::Open | Self::Flushing | Self::Committing => {
-                *self = Self::MustAbort(error.clone())
-            }
-            _ => {}
-        }
-        error
-    }
-}
-
-pub(super) struct Transactional {
-    pub id: Arc<str>,
-    pub kip_890: bool,
-    coordinator: Coordinator,
-    /// Held for each exchange with the coordinator, so that none overtakes another.
-    progress: Mutex<Progress>,
-}
-
-#[derive(Default)]
-struct Progress {
-    /// Whether the coordinator may know of the transaction, and whether it surely does.
-    announced: bool,
-    confirmed: bool,
-    /// Set once it has ended, while only a new epoch is still needed.
-    ended: bool,
-    /// The link to the group that offsets were last sent to.
-    group: Option<Arc<Coordinator>>,
-}
-
-impl Transactional {
-    pub async fn begin(
-        cluster: &Arc<Cluster>,
-        id: Arc<str>,
-        config: &Config,
-    ) -> Result<(Self, Identity)> {
-        let coordinator = Coordinator::of_transaction(cluster.clone(), id.clone());
-        let mut this = Self { id, kip_890: false, coordinator, progress: Mutex::default() };
-        let mut retry = cluster.retry("starting a transactional producer");
-        loop {
-            let attempt = async {
-                let version = match this.coordinator.call(&TransactionVersionRequest).await {
-                    Err(error) if error.kind() == ErrorKind::Unsupported => 0,
-                    answer => answer?.map_err(|code| this.refusal(ApiKey::ApiVersions, code))?,
-                };
-                Ok((version, this.init(config, None).await?))
-            };
-            if let Some((version, identity)) = retry.attempt(attempt).await? {
-                this.kip_890 = version >= 2;
-                return Ok((this, identity));
-            }
-        }
-    }
-
-    async fn init(&self, config: &Config, current: Option<Identity>) -> Result<Identity> {
-        let (transactional_id, transaction_timeout) = (Some(&*self.id), config.transaction_timeout);
-        let request = InitProducerIdRequest { transactional_id, transaction_timeout, current };
-        self.coordinator
-            .call(&request)
-            .await?
-            .map_err(|code| self.refusal(ApiKey::InitProducerId, code))
-    }
-
-    /// What would only abort a transaction if a leader said it is final from its coordinator.
-    fn refusal(&self, api: ApiKey, code: ErrorCode) -> Error {
-        let error = self.coordinator.refusal(api, code);
-        match code {
-            ErrorCode::InvalidProducerEpoch | ErrorCode::ProducerFenced => error
-                .escalate(
-                    ErrorKind::Fenced,
-                    "fenced by a newer producer or by the transaction timeout",
-                )
-                .with_recovery(Recovery::GiveUp),
-            ErrorCode::InvalidTxnState => error.with_recovery(Recovery::GiveUp),
-            _ => error,
-        }
-    }
-}
-
-/// The most telling error of a response with one for each partition.
-fn worst(outcomes: Vec<Topic<CommitOutcome>>, refusal: impl Fn(ErrorCode) -> Error) -> Result<()> {
-    let errors =
-        Topic::flatten(outcomes).filter_map(|(topic, CommitOutcome { partition, error })| {
-            Some(refusal(error?).with_partition(&TopicPartition { topic, partition }))
-        });
-    let rank = |error: &Error| {
-        (error.error_code() == Some(ErrorCode::OperationNotAttempted), error.is_retriable())
-    };
-    errors.min_by_key(rank).map_or(Ok(()), Err)
-}
-
-/// Under the older protocol, tells the coordinator of each partition before its first write.
-pub(super) async fn enlist(shared: Arc<Shared>) {
-    let Some(transactional) = shared.transactional.as_ref().filter(|t| !t.kip_890) else { return };
-    let mut failures = 0;
-    loop {
-        let sendable = shared.sendable.notified();
-        let mut progress = transactional.progress.lock().await;
-        let (waiting, identity) = {
-            let state = shared.lock();
-            let waiting = state.partitions().filter(|p| !p.in_transaction && p.oldest().is_some());
-            (waiting.map(|p| p.name.clone()).collect::<BTreeSet<_>>(), state.identity)
-        };
-        let Some(identity) = identity.filter(|_| !waiting.is_empty()) else {
-            drop(progress);
-            sendable.await;
-            continue;
-        };
-
-        progress.announced = true;
-        let topics = Topic::group(waiting.iter().map(|p| (&p.topic, p.partition)));
-        let request =
-            AddPartitionsToTxnRequest { transactional_id: &transactional.id, identity, topics };
-        let outcomes = transactional.coordinator.call(&request).await;
-        let added = outcomes.and_then(|all| {
-            worst(all, |code| transactional.refusal(ApiKey::AddPartitionsToTxn, code))
-        });
-        progress.confirmed |= added.is_ok();
-        shared.update(|state| match &added {
-            Ok(()) => state.each_partition(|p, _| p.in_transaction |= waiting.contains(&p.name)),
-            Err(error) if error.is_retriable() => {
-                state.each_partition(|p, _| p.last_error = Some(error.clone()))
-            }
-            Err(error) => state.fail_all(error),
-        });
-        drop(progress);
-        if added.is_err() {
-            tokio::time::sleep(shared.cluster.backoff.delay(failures) / 4).await;
-        }
-        failures = if added.is_ok() { 0 } else { failures.saturating_add(1) };
-    }
-}
+use crate::cluster::Coordinator;
+use crate::{ConsumedOffsets, Error, ErrorKind, Recovery, Result};
 
 /// Transactions. Each error from these, and from the sends between them, has a
 /// [`recovery`](Error::recovery) unless it is a misuse.
