@@ -12,7 +12,7 @@ real_only!(a_copy_killed_at_random_writes_each_record_once);
 const PARTITIONS: i32 = 4;
 /// Records for each partition before each kill.
 const BURST: i64 = 100;
-const KILLS: i64 = 12;
+const MIN_KILLS: i64 = 12;
 
 async fn a_copy_killed_at_random_writes_each_record_once(kafka: RealKafka) {
     let binary = built_example("transactional_copy").await;
@@ -28,9 +28,11 @@ async fn a_copy_killed_at_random_writes_each_record_once(kafka: RealKafka) {
     let log_end = async || observer.end_offsets(to.partitions()).await.unwrap()[&to.partition(0)];
     let mut instances = [start(0), start(1)];
 
-    for round in 0..KILLS {
+    // A log that is longer than the source shows that some kill fell into a transaction.
+    let (mut kills, mut total) = (0, 0);
+    while kills < MIN_KILLS || log_end().await <= total + BURST {
         let before = log_end().await;
-        kafka.produce_sequence(&from, round * BURST..(round + 1) * BURST).await;
+        kafka.produce_sequence(&from, kills * BURST..(kills + 1) * BURST).await;
         eventually("records to be copied", async || log_end().await >= before + BURST).await;
         // Around the commit interval, so that kills fall before, into and after commits.
         tokio::time::sleep(Duration::from_millis(fastrand::u64(..120))).await;
@@ -38,8 +40,9 @@ async fn a_copy_killed_at_random_writes_each_record_once(kafka: RealKafka) {
         assert_eq!(instances[victim].try_wait().unwrap(), None, "an instance ended by itself");
         instances[victim].kill().await.unwrap();
         instances[victim] = start(victim);
+        (kills, total) = (kills + 1, total + BURST * i64::from(PARTITIONS));
     }
-    let all_read = [Some(KILLS * BURST); PARTITIONS as usize];
+    let all_read = [Some(kills * BURST); PARTITIONS as usize];
     eventually("the copy to end", async || {
         kafka.committed_offsets(&group, &from).await == all_read
     })
@@ -51,7 +54,6 @@ async fn a_copy_killed_at_random_writes_each_record_once(kafka: RealKafka) {
     let configs = json!({"isolation.level": "read_committed", "auto.offset.reset": "earliest"});
     let java = kafka.java_consumer(configs).await;
     java.assign(&to.partitions()).await;
-    let total = KILLS * BURST * i64::from(PARTITIONS);
     let mut next_numbers = Vec::from_iter(0..i64::from(PARTITIONS));
     for record in java.read(total as usize).await {
         let number: i64 = String::from_utf8(record.value.unwrap()).unwrap().parse().unwrap();
@@ -61,5 +63,4 @@ async fn a_copy_killed_at_random_writes_each_record_once(kafka: RealKafka) {
     }
     assert_eq!(java.read(1).await[0].value.as_deref(), Some(&b"end"[..]));
     java.close().await;
-    assert!(log_end().await > total + BURST, "no kill fell into a transaction");
 }

@@ -36,7 +36,7 @@ async fn every_level_of_acks_writes_all_in_order(kafka: Backend) {
 fn awkward_records() -> Vec<NewRecord> {
     let noise = std::iter::repeat_with(|| fastrand::u8(..)).take(70_000).collect();
     let fields = [None, Some(vec![]), Some(vec![0, 0xff]), Some(vec![b'x'; 200])];
-    let headers = vec![
+    let headers = [
         ("twice".into(), Some(b"1".into())),
         ("nüll".into(), None),
         (String::new(), Some(vec![])),
