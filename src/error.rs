@@ -58,6 +58,8 @@ pub enum ErrorKind {
     BadCheckpoint,
     /// The record was dropped because its transaction was aborted.
     Aborted,
+    /// The group has members, so it cannot be deleted or have its offsets changed from outside.
+    GroupInUse,
     /// A batch is damaged. [`Error::resume_offset`] gives the way past it.
     CorruptBatch,
     /// A record, a response or a decompressed batch is over its limit.

@@ -105,11 +105,18 @@ impl Transactor {
         }
     }
 
-    /// Sends a record in the open transaction. A failure after it was queued fails the commit.
+    /// Sends a record in the open transaction. If it is refused, the transaction can only be
+    /// aborted, so that no input is committed without its output: the next batch is the first since
+    /// the last commit. A failure after it was queued fails the commit.
+    ///
     /// It is safe to cancel: the record is queued only if the call returns.
     pub async fn send(&mut self, record: ProducerRecord<'_>) -> Result<()> {
         self.open()?;
-        self.producer.send(record).await.map(drop)
+        let queued = self.producer.send(record).await;
+        if queued.is_err() && matches!(self.stage, Stage::Open { .. }) {
+            self.stage = Stage::Aborting;
+        }
+        queued.map(drop)
     }
 
     /// Commits all that was sent with all that was read, now. If that fails and cannot be retried,

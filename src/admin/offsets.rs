@@ -118,8 +118,11 @@ impl Admin {
             return Ok(());
         };
         let (group, id) = (&coordinator.group, member.id());
-        Err(Error::usage(format!("group {group:?} has live members, such as {id}"))
-            .with_advice("stop them before changing its offsets"))
+        Err(Error::new(
+            ErrorKind::GroupInUse,
+            format!("group {group:?} has live members, such as {id}"),
+        )
+        .with_advice("stop them before changing its offsets"))
     }
 
     async fn resolve(&self, at: TopicPartition, spec: OffsetSpec) -> Result<i64> {

@@ -53,6 +53,7 @@ pub(crate) fn refusal(api: ApiKey, code: ErrorCode) -> Error {
         }
         UnsupportedVersion | UnsupportedCompressionType => ErrorKind::Unsupported,
         FencedInstanceId | ProducerFenced => ErrorKind::Fenced,
+        NonEmptyGroup | GroupSubscribedToTopic => ErrorKind::GroupInUse,
         TransactionalIdAuthorizationFailed => ErrorKind::Authorization,
         MessageTooLarge | RecordListTooLarge => ErrorKind::LimitExceeded,
         _ => ErrorKind::Broker,

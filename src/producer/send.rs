@@ -1,6 +1,5 @@
 //! Queuing one record.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use gracchus_protocol::records::{BatchBuilder, NewRecord};
@@ -186,12 +185,18 @@ impl Shared {
     async fn look_up(&self, topic: &str, partition: i32) -> Result<()> {
         check_topic_name(topic)?;
         let wanted = TopicPartition::checked((topic, partition))?;
-        let key: Arc<str> = wanted.to_string().into();
         {
             let (missing, now) = (&mut self.lock().missing, now());
             missing.retain(|_, (failed_at, _)| now < *failed_at + REMEMBER_MISSING);
-            if let Some((_, error)) = missing.get(&key) {
-                return Err(error.clone());
+            let earlier =
+                missing.range(..=&wanted).next_back().filter(|(at, _)| at.topic() == topic);
+            if let Some((_, (_, error))) = earlier {
+                let error = error.clone();
+                return Err(if error.partition().is_some() {
+                    error.with_partition(&wanted)
+                } else {
+                    error
+                });
             }
         }
         let config = &self.config;
@@ -202,7 +207,7 @@ impl Shared {
         self.update(|state| {
             let leaders = found.inspect_err(|error| {
                 if !error.is_retriable() {
-                    state.missing.insert(key, (now(), error.clone()));
+                    state.missing.insert(wanted.clone(), (now(), error.clone()));
                 }
             })?;
             let topic = state.topics.entry(wanted.topic.clone()).or_insert_with(|| Topic {

@@ -15,7 +15,7 @@ use super::partition::{Batch, Partition};
 use super::transaction::{Phase, Transactional};
 use crate::cluster::{Cluster, Interest};
 use crate::runtime::{Task, Vigil, lock};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, TopicPartition};
 
 /// Further failures that nobody has seen are only logged until the next flush.
 const MAX_UNSEEN_FAILURES: usize = 1000;
@@ -38,8 +38,9 @@ pub(super) struct Shared {
 pub(super) struct State {
     /// A topic is never forgotten: its partitions' sequence numbers would start again.
     pub topics: BTreeMap<Arc<str>, Topic>,
-    /// Topics whose lookup has just failed, so that a flood of sends to one fails fast.
-    pub missing: BTreeMap<Arc<str>, (Instant, Error)>,
+    /// Partitions whose lookup has just failed, so that a flood of sends to one fails fast. Each
+    /// stands for the later ones of its topic too.
+    pub missing: BTreeMap<TopicPartition, (Instant, Error)>,
     pub books: Books,
     pub identity: Option<Identity>,
     pub next_serial: u64,

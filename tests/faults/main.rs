@@ -2,6 +2,7 @@
 //!
 //! Nearly all of these run on the in-memory broker under a paused clock, so they repeat exactly.
 
+mod admin;
 mod backoff;
 mod commits;
 mod connections;

@@ -109,3 +109,37 @@ fn lasting_trouble_is_retried_slowly() {
         }
     });
 }
+
+#[test]
+fn many_missing_partitions_cost_one_lookup_and_spare_the_real_ones() {
+    simulate(async || {
+        let world = World::new(1, 2, 0);
+        let (producer, began) = (producer(&world).await, Instant::now());
+        for partition in 5..20 {
+            let record = gracchus::ProducerRecord::to(TOPIC).partition(partition);
+            let error = producer.send(record).await.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::UnknownPartition);
+            assert_eq!(error.partition().unwrap().partition(), partition);
+        }
+        assert!(began.elapsed() < seconds(5));
+        write(&producer, 1, 0..1).await;
+    });
+}
+
+#[test]
+fn a_refused_send_rewinds_a_transactor_rather_than_skip_its_input() {
+    simulate(async || {
+        let world = World::new(1, 1, 10);
+        let reading = world.client().connect().await.unwrap().consumer().group(GROUP);
+        let reading = reading.auto_commit(false).start(Start::Earliest).assign([(TOPIC, 0)]);
+        let mut job =
+            gracchus::Transactor::new(reading.unwrap(), transactional(&world).await).unwrap();
+        job.next_batch().await.unwrap().unwrap();
+        let refused = job.send(gracchus::ProducerRecord::to("not a topic")).await;
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::Usage);
+        sleep(seconds(1)).await;
+        let again = job.next_batch().await.unwrap().unwrap();
+        assert_eq!(again.get(0).unwrap().offset(), 0);
+        assert_eq!(world.committed(GROUP, TOPIC, 0), None);
+    });
+}
