@@ -31,7 +31,7 @@ fn kafka_2_1_is_read_and_committed_to() {
     simulate(async || {
         let world = read_commit_and_resume(Versions::Kafka21).await;
         assert_eq!(versions_sent(&world, Api::Fetch).iter().max(), Some(&10));
-        assert_eq!(versions_sent(&world, Api::OffsetForLeaderEpoch), []);
+        assert_eq!(versions_sent(&world, Api::OffsetForLeaderEpoch), [0i16; 0]);
     });
 }
 
