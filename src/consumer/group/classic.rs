@@ -111,7 +111,10 @@ impl Classic {
         // Their new owner gets them in the rebalance that our next join begins.
         self.rebalance_due |= !revoked.is_empty();
         self.release(context, revoked).await?;
-        context.update(|state| state.install(generation.assigned.clone(), &shared));
+        context.update(|state| {
+            state.metrics.rebalances += 1;
+            state.install(generation.assigned.clone(), &shared);
+        });
         self.stay(context, &generation).await
     }
 

@@ -144,7 +144,11 @@ impl NextGeneration {
             // The update wakes the member, which then looks at whatever the target is by then.
             return Some(now() + MIN_INTERVAL);
         }
-        context.update(|state| state.install(wanted, &context.shared));
+        context.update(|state| {
+            // A topic whose name arrives late is part of the same assignment.
+            state.metrics.rebalances += u64::from(self.target_is_new);
+            state.install(wanted, &context.shared);
+        });
         (self.owned, self.owned_is_new, self.target_is_new) = (resolved, true, false);
         None
     }

@@ -61,7 +61,6 @@ impl State {
                 added.push(partition);
             }
         }
-        self.metrics.rebalances += 1;
         if !added.is_empty() {
             tracing::info!(partitions = ?added, "assigned");
             self.inbox.announce(Event::Assigned(added));

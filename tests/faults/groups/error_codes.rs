@@ -177,3 +177,17 @@ fn a_cooperative_member_keeps_its_partitions_while_its_joins_are_refused() {
         assert_eq!((member.lost.len(), team.repeats()), (0, 0));
     });
 }
+
+#[test]
+fn an_assignment_that_comes_before_its_topics_name_counts_once() {
+    simulate(async || {
+        let world = World::new(1, 2, 10);
+        let client = world.client().connect().await.unwrap();
+        world.inject(Fault::on(Api::Metadata).times(3).error(LEADER_NOT_AVAILABLE));
+        let builder =
+            client.consumer().group(GROUP).group_protocol(gracchus::GroupProtocol::Consumer);
+        let mut consumer = builder.subscribe([TOPIC]).unwrap();
+        assert!(matches!(consumer.poll().await.unwrap(), Event::Assigned(_)));
+        assert_eq!(consumer.metrics().rebalances(), 1);
+    });
+}
