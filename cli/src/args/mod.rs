@@ -136,6 +136,10 @@ pub struct Common {
     #[arg(short, long, global = true, value_name = "LIST")]
     pub bootstrap_server: Option<String>,
 
+    /// A Java or librdkafka properties file; -X and -b beat it
+    #[arg(short = 'F', long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
     /// How long to wait for an unreachable cluster, at the start and later
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s")]
     #[arg(value_parser = time::parse_timeout)]
