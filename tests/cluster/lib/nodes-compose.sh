@@ -27,6 +27,14 @@ node_shut_down() {
     compose stop --timeout "$SHUTDOWN_SECONDS" "$(service_of "$1")" >&2
 }
 
+node_freeze() {
+    compose pause "$(service_of "$1")" >&2
+}
+
+node_thaw() {
+    compose unpause "$(service_of "$1")" >&2
+}
+
 node_log() {
     compose logs --no-log-prefix "$(service_of "$1")"
 }

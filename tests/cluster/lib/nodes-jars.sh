@@ -2,14 +2,19 @@
 # Runs nodes as local JVMs. nodes-compose.sh defines the same nodes_* and node_* functions.
 
 nodes_create() {
-    local classpath node formatter formatters=()
+    local classpath node formatter formatters=() user users=()
     command -v java >/dev/null || fail "Java 17 or later is needed where no Docker engine runs"
     classpath=$(classpath_of "$(recall version)")
     remember classpath "$classpath"
+    while read -r user; do
+        users+=("$user")
+    done < <(scram_arguments)
     for node in $(all_nodes); do
         mkdir "$STATE/$node"
         server_properties "$node" >"$STATE/$node/server.properties"
-        exec_class "$classpath" kafka.tools.StorageTool format --cluster-id "$(recall cluster-id)" \
+        # Java decodes its arguments, and so the passwords, by the locale.
+        LC_ALL=C.UTF-8 exec_class "$classpath" kafka.tools.StorageTool format \
+            --cluster-id "$(recall cluster-id)" ${users[@]+"${users[@]}"} \
             --config "$STATE/$node/server.properties" >"$STATE/$node/log" 2>&1 &
         formatters+=($!)
     done
@@ -64,8 +69,21 @@ node_shut_down() {
     signal_and_wait "$1" TERM || node_kill "$1"
 }
 
+node_freeze() {
+    signal_running "$1" STOP
+}
+
+node_thaw() {
+    signal_running "$1" CONT
+}
+
 node_log() {
     cat "$STATE/$1/log"
+}
+
+signal_running() {
+    node_is_running "$1" || fail "node $1 of cluster '$CLUSTER_NAME' does not run"
+    kill -s "$2" "$(recall "$1/pid")"
 }
 
 signal_and_wait() {
@@ -100,8 +118,9 @@ node.id=$node
 broker.rack=rack-$node
 log.dirs=$STATE/$node/data
 controller.quorum.voters=$(comma_separated "${voters[@]}")
-listeners=PLAINTEXT://127.0.0.1:$(client_port "$node"),CONTROLLER://127.0.0.1:$(controller_port "$node")
-advertised.listeners=PLAINTEXT://127.0.0.1:$(client_port "$node")
+listeners=PLAINTEXT://127.0.0.1:$(client_port "$node"),CONTROLLER://127.0.0.1:$(controller_port "$node")$(added_endpoints)
+advertised.listeners=PLAINTEXT://127.0.0.1:$(client_port "$node")$(added_endpoints)
 EOF
+    security_properties
     recall extra-settings
 }

@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# Makes the certificates of a secure cluster: NAME.pem, and its key in NAME.key.
+
+OPENSSL_SETTINGS=$CLUSTER_SCRIPTS/settings/certificates.cnf
+KEY_PASSWORD=key-secret
+
+# Fills the new directory $1.
+make_certificates() (
+    command -v openssl >/dev/null || fail "openssl is needed to make certificates"
+    mkdir -p "$1/issued"
+    cd "$1" || exit
+    touch issued/index
+    echo 01 >issued/serial
+
+    make_root ca
+    make_root other-ca
+    issue intermediate P-256 ca authority intermediate
+
+    issue broker RSA ca broker broker
+    issue broker-expired P-256 ca broker broker -startdate 200101000000Z -enddate 210101000000Z
+    issue broker-elsewhere P-256 ca broker_elsewhere elsewhere.test
+
+    issue client-rsa RSA ca client client
+    issue client-p256 P-256 ca client client
+    issue client-p521 P-521 ca client client
+    issue client-untrusted P-256 other-ca client client
+    issue client-chain P-256 intermediate client client
+    cat intermediate.pem >>client-chain.pem
+    issue_version_1 client-v1
+    quietly openssl pkcs8 -topk8 -v2 aes-256-cbc -passout "pass:$KEY_PASSWORD" \
+        -in client-rsa.key -out client-rsa-encrypted.key
+
+    # Kafka wants a key and its certificate in one file.
+    for name in broker broker-expired broker-elsewhere; do
+        cat "$name.key" "$name.pem" >"$name.keystore"
+    done
+    rm -r issued
+)
+
+# Makes $1.key, where $2 is RSA or a curve.
+make_key() {
+    if [[ $2 == RSA ]]; then
+        quietly openssl genpkey -algorithm RSA -pkeyopt rsa_keygen_bits:2048 -out "$1.key"
+    else
+        quietly openssl genpkey -algorithm EC -pkeyopt "ec_paramgen_curve:$2" -out "$1.key"
+    fi
+}
+
+make_root() {
+    make_key "$1" P-256
+    quietly openssl req -config "$OPENSSL_SETTINGS" -new -x509 -extensions authority -days 365 \
+        -key "$1.key" -subj "/CN=$1" -out "$1.pem"
+}
+
+make_request() {
+    local name=$1 key_type=$2 common_name=$3
+    make_key "$name" "$key_type"
+    quietly openssl req -config "$OPENSSL_SETTINGS" -new -key "$name.key" -subj "/CN=$common_name" \
+        -out issued/request
+}
+
+# Further arguments go to `openssl ca`.
+issue() {
+    local name=$1 key_type=$2 issuer=$3 extensions=$4 common_name=$5
+    make_request "$name" "$key_type" "$common_name"
+    quietly openssl ca -config "$OPENSSL_SETTINGS" -batch -notext -extensions "$extensions" \
+        -cert "$issuer.pem" -keyfile "$issuer.key" -in issued/request -out "$name.pem" "${@:6}"
+}
+
+issue_version_1() {
+    local signing=(-in issued/request -CA ca.pem -CAkey ca.key -set_serial 1000 -days 365 -out "$1.pem")
+    make_request "$1" RSA client
+    # From OpenSSL 3.2 on, only this option gives version 1. Before, it is the default.
+    openssl req -config "$OPENSSL_SETTINGS" -x509v1 "${signing[@]}" 2>/dev/null ||
+        quietly openssl x509 -req "${signing[@]}"
+}
+
+quietly() {
+    local output
+    output=$("$@" 2>&1) || fail "$* failed: $output"
+}
