@@ -1,10 +1,12 @@
 //! The `gracchus` command: a thin shell on the library's public API.
 
+mod advice;
 mod args;
 mod cluster;
 mod commands;
 mod failure;
 mod output;
+mod screen;
 mod settings;
 mod signals;
 mod stderr;
@@ -67,6 +69,9 @@ async fn dispatch(args: Args) -> Result<(), Failure> {
         }
         Command::Mock(args) => {
             signals.interruptible(commands::mock::run(&args, json)).await.unwrap_or(Ok(()))
+        }
+        Command::Completions(args) => {
+            signals.interruptible(output::print(args.script())).await.unwrap_or(Ok(()))
         }
     }
 }

@@ -1,24 +1,27 @@
-//! SIGINT and SIGTERM, which both ask for an orderly end.
+//! SIGINT and SIGTERM, or on Windows Ctrl-C and Ctrl-Break, which both ask for an orderly end.
 
-use tokio::signal::unix::{Signal, SignalKind, signal};
+#[cfg(unix)]
+use tokio::signal::unix::{Signal as Interrupt, Signal as Terminate, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlBreak as Terminate, CtrlC as Interrupt, ctrl_break, ctrl_c};
 
 use crate::failure::Failure;
 
 #[derive(Debug)]
 pub struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
+    interrupt: Interrupt,
+    terminate: Terminate,
 }
 
 impl Signals {
     pub fn listen() -> Result<Self, Failure> {
-        let listen = |kind| {
-            signal(kind).map_err(|error| Failure::new(format!("cannot handle signals: {error}")))
-        };
-        Ok(Self {
-            interrupt: listen(SignalKind::interrupt())?,
-            terminate: listen(SignalKind::terminate())?,
-        })
+        #[cfg(unix)]
+        let (interrupt, terminate) =
+            (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
+        #[cfg(windows)]
+        let (interrupt, terminate) = (ctrl_c(), ctrl_break());
+        let failure = |error| Failure::new(format!("cannot handle signals: {error}"));
+        Ok(Self { interrupt: interrupt.map_err(failure)?, terminate: terminate.map_err(failure)? })
     }
 
     /// Cancel safe.

@@ -15,16 +15,18 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::advice;
+use crate::screen::{Screen, escaped};
+
 const MAX_QUEUED_MESSAGES: usize = 4096;
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 const SLOW: Duration = Duration::from_millis(1500);
 const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(5);
-const ERASE_LINE: &[u8] = b"\r\x1b[K";
 
 static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
 
 enum Message {
-    Text(Vec<u8>),
+    Text(String),
     Status(String),
     Marker(oneshot::Sender<()>),
     End,
@@ -62,13 +64,13 @@ impl Stderr {
 
 /// Shows a line that is neither a warning nor an error, at any log level.
 pub fn note(text: impl fmt::Display) {
-    send(Message::Text(format!("note: {text}\n").into_bytes()));
+    send(Message::Text(format!("note: {text}\n")));
 }
 
 /// Shows one of many errors, waiting for a slow reader where other messages would be dropped.
 pub async fn error_without_loss(text: String) {
     let Some(queue) = QUEUE.get() else { return };
-    enqueue(queue, Message::Text(format!("error: {text}\n").into_bytes())).await;
+    enqueue(queue, Message::Text(format!("error: {text}\n"))).await;
 }
 
 /// Waits until a slow reader has taken everything so far.
@@ -109,28 +111,27 @@ fn send(message: Message) {
 }
 
 fn write_messages(messages: &Receiver<Message>) -> io::Result<()> {
-    let mut stderr = io::stderr();
-    let mut status_is_shown = false;
     for message in messages {
-        if status_is_shown {
-            stderr.write_all(ERASE_LINE)?;
-        }
-        status_is_shown = matches!(message, Message::Status(_));
         match message {
-            Message::Text(text) => stderr.write_all(&text)?,
-            Message::Status(line) => stderr.write_all(line.as_bytes())?,
+            Message::Text(text) => Screen::lock().print(&for_people(text))?,
+            Message::Status(line) => Screen::lock().show_status(line)?,
             Message::Marker(reached) => drop(reached),
             Message::End => break,
         }
     }
-    Ok(())
+    Screen::lock().erase_status()
+}
+
+/// Messages quote brokers and input, whose control characters a terminal would obey.
+fn for_people(text: String) -> String {
+    advice::reword(text).split_terminator('\n').map(|line| escaped(line) + "\n").collect()
 }
 
 struct Enqueue;
 
 impl Write for Enqueue {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        send(Message::Text(text.to_vec()));
+        send(Message::Text(String::from_utf8_lossy(text).into_owned()));
         Ok(text.len())
     }
 

@@ -3,7 +3,7 @@
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, value_parser};
 
-use super::{Position, SettingArgs};
+use super::{Position, SettingArgs, help};
 
 #[derive(Debug, Args)]
 pub struct TopicsArgs {
@@ -17,6 +17,7 @@ pub struct TopicsArgs {
 #[derive(Debug, Subcommand)]
 pub enum TopicChange {
     /// Create a topic
+    #[command(after_help = help::CREATE)]
     Create {
         /// The topic to create
         name: String,
@@ -35,6 +36,7 @@ pub enum TopicChange {
         settings: SettingArgs,
     },
     /// Delete a topic and its records
+    #[command(after_help = help::DELETE)]
     Delete {
         /// The topic to delete
         name: String,

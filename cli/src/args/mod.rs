@@ -1,6 +1,8 @@
 //! The grammar of the command line, and its help.
 
 mod admin;
+mod completions;
+mod help;
 mod position;
 mod shard;
 mod time;
@@ -11,77 +13,15 @@ use std::time::Duration;
 use clap::{Parser, Subcommand};
 
 pub use self::admin::{LagArgs, ResetArgs, TopicChange, TopicsArgs};
+pub use self::completions::CompletionsArgs;
 pub use self::position::{Point, Position, Until};
 pub use self::shard::Shard;
 
 const COMMON_HEADING: &str = "Options of all commands";
 
-const EXAMPLES: &str = "\
-Examples:
-  gracchus consume orders -b broker:9092
-  gracchus consume orders --from 2h --json
-  gracchus produce orders < orders.txt
-  gracchus offsets orders --at earliest
-  gracchus lag billing
-  gracchus topics create orders --partitions 6
-  gracchus mock --port 9092
-
-Data goes to standard output, all else to standard error.
-Exit codes: 0 done or interrupted, 1 failure, 2 usage error.";
-
-macro_rules! time_help {
-    () => {
-        "\
-A TIME is one of:
-  2024-05-01T12:00:00+02:00       RFC 3339
-  2024-05-01, '2024-05-01 12:00'  UTC
-  1714557600000                   epoch milliseconds
-  90s, 2h, 1d12h                  that long ago"
-    };
-}
-
-const CONSUME_HELP: &str = concat!(
-    time_help!(),
-    "
-
-Examples:
-  gracchus consume orders
-  gracchus consume orders --from 2h --json
-  gracchus consume orders --partition 3 --from 3:1500 --count 1
-  gracchus consume orders --from 2024-05-01 --until 2024-05-02
-  gracchus consume orders --until end --checkpoint orders.checkpoint >> orders.txt
-  gracchus consume orders --group export >> orders.txt
-  gracchus consume orders -X isolation.level=read_committed"
-);
-
-const PRODUCE_HELP: &str = r#"With --json, each line is a record as consume prints it. Every field is optional:
-  {"partition":0,"timestamp":1700000000000,"key":"k","value":{"base64":"/wA="},"headers":[["a","b"]]}
-
-Examples:
-  gracchus produce orders < orders.txt
-  gracchus produce orders --json -X compression.type=zstd < orders.jsonl"#;
-
-const OFFSETS_HELP: &str = concat!(
-    time_help!(),
-    "
-
-Examples:
-  gracchus offsets orders
-  gracchus offsets orders --at 2024-05-01 --json"
-);
-
-const RESET_HELP: &str = concat!(
-    time_help!(),
-    "
-
-Examples:
-  gracchus reset billing orders --to 2h
-  gracchus reset billing orders --to 0:1500,3:20 --execute"
-);
-
 /// Read and write Kafka from the command line
 #[derive(Debug, Parser)]
-#[command(name = "gracchus", version, after_help = EXAMPLES)]
+#[command(name = "gracchus", version, max_term_width = 100, after_help = help::GRACCHUS)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,
@@ -102,7 +42,8 @@ impl Args {
             Command::Lag(args) => &args.settings.assignments,
             Command::Reset(args) => &args.settings.assignments,
             Command::Topics(args) => &args.settings.assignments,
-            Command::Mock(_) => &[],
+            Command::Mock(args) => &args.settings.assignments,
+            Command::Completions(_) => &[],
         };
         let after_change = match &self.command {
             Command::Topics(TopicsArgs {
@@ -124,7 +65,7 @@ impl Args {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = COMMON_HEADING)]
 pub struct SettingArgs {
-    /// A setting by its Java or librdkafka name; repeatable
+    /// A setting by its Java or librdkafka name; repeatable, and beats the file
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     assignments: Vec<String>,
 }
@@ -132,11 +73,11 @@ pub struct SettingArgs {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = COMMON_HEADING)]
 pub struct Common {
-    /// Brokers to ask first, as HOST:PORT,... [default: $KAFKA_BOOTSTRAP_SERVERS, else localhost:9092]
+    /// Brokers to ask first, as HOST:PORT,... [default: bootstrap.servers, else $KAFKA_BOOTSTRAP_SERVERS, else localhost:9092]
     #[arg(short, long, global = true, value_name = "LIST")]
     pub bootstrap_server: Option<String>,
 
-    /// A Java or librdkafka properties file; -X and -b beat it
+    /// A Java or librdkafka properties file
     #[arg(short = 'F', long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
@@ -153,23 +94,29 @@ pub struct Common {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Print the records of topics: each value and a newline
-    #[command(after_help = CONSUME_HELP)]
+    #[command(after_help = help::CONSUME)]
     Consume(ConsumeArgs),
     /// Send each line of standard input as a record
-    #[command(after_help = PRODUCE_HELP)]
+    #[command(after_help = help::PRODUCE)]
     Produce(ProduceArgs),
     /// Print an offset for each partition of a topic
-    #[command(after_help = OFFSETS_HELP)]
+    #[command(after_help = help::OFFSETS)]
     Offsets(OffsetsArgs),
     /// Print how far a group is behind in each partition
+    #[command(after_help = help::LAG)]
     Lag(LagArgs),
     /// Show a move of a group's offsets, and with --execute make it
-    #[command(after_help = RESET_HELP)]
+    #[command(after_help = help::RESET)]
     Reset(ResetArgs),
     /// List topics, or create or delete one
+    #[command(after_help = help::TOPICS)]
     Topics(TopicsArgs),
     /// Run an in-memory broker on loopback, and print its address
+    #[command(after_help = help::MOCK)]
     Mock(MockArgs),
+    /// Print a script with which a shell completes commands and flags
+    #[command(after_help = help::COMPLETIONS)]
+    Completions(CompletionsArgs),
 }
 
 #[derive(Debug, clap::Args)]
@@ -243,20 +190,14 @@ pub struct MockArgs {
     /// The port to listen on; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub port: u16,
+
+    #[command(flatten)]
+    settings: SettingArgs,
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_example_in_the_help_parses() {
-        let help = [EXAMPLES, CONSUME_HELP, PRODUCE_HELP, OFFSETS_HELP, RESET_HELP].join("\n");
-        for example in help.lines().filter(|line| line.starts_with("  gracchus ")) {
-            let words = example.split_whitespace().take_while(|word| ![">>", "<"].contains(word));
-            Args::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
-        }
-    }
 
     #[test]
     fn settings_on_both_sides_of_the_command_all_count() {

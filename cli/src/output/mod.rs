@@ -2,6 +2,7 @@
 
 mod chunk;
 mod record;
+pub mod stdout;
 pub mod table;
 mod writer;
 

@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gracchus::Record;
 
+use crate::screen::push_escaped;
+
 #[derive(Clone, Copy, Debug)]
 pub struct RecordFormat {
     json: bool,
@@ -83,20 +85,6 @@ fn push_integer(line: &mut Vec<u8>, integer: impl itoa::Integer) {
     line.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
 }
 
-fn push_escaped(line: &mut Vec<u8>, bytes: &[u8]) {
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            let mut utf8 = [0; 4];
-            let utf8 = character.encode_utf8(&mut utf8).as_bytes();
-            match character.is_control() {
-                true => line.extend(utf8.escape_ascii()),
-                false => line.extend_from_slice(utf8),
-            }
-        }
-        line.extend(chunk.invalid().escape_ascii());
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -118,12 +106,5 @@ mod tests {
     #[test]
     fn json_on_a_terminal_has_no_control_characters() {
         assert_eq!(json(Some("\x1b\x7f\u{9b}é".as_bytes()), true), r#""\u001b\u007f\u009bé""#);
-    }
-
-    #[test]
-    fn values_on_a_terminal_keep_only_what_is_printable() {
-        let mut line = Vec::new();
-        push_escaped(&mut line, b"\"\xc3\xa9\"\x1b[2J\r\n\x7f\xc2\x9b\xff");
-        assert_eq!(String::from_utf8(line).unwrap(), r#""é"\x1b[2J\r\n\x7f\xc2\x9b\xff"#);
     }
 }

@@ -3,8 +3,10 @@
 use std::io::{self, IsTerminal};
 
 use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
 
 use crate::failure::Failure;
+use crate::screen::escaped;
 
 #[derive(Debug)]
 pub struct Table<const N: usize> {
@@ -35,21 +37,27 @@ impl<const N: usize> Table<N> {
         self.rows.iter().map(|row| row.each_ref().map(plain).join("\t") + "\n").collect()
     }
 
+    /// Numbers line up on the right, and text on the left.
     fn aligned(&self) -> String {
+        let for_people = |cell: &Value| if cell.is_null() { "-".to_owned() } else { plain(cell) };
         let mut rows = vec![self.columns.map(str::to_uppercase)];
-        rows.extend(self.rows.iter().map(|row| row.each_ref().map(plain)));
-        let widths: [_; N] =
-            std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0));
-        let line = |row: &[String; N]| {
-            let cells: [_; N] = std::array::from_fn(|at| format!("{:1$}", row[at], widths[at]));
-            format!("{}\n", cells.join("  ").trim_end())
-        };
-        rows.iter().map(line).collect()
+        rows.extend(self.rows.iter().map(|row| row.each_ref().map(for_people)));
+        let mut lines = vec![String::new(); rows.len()];
+        for at in 0..N {
+            let width = rows.iter().map(|row| row[at].width()).max().unwrap_or(0);
+            let is_text = self.rows.iter().any(|row| row[at].is_string());
+            for (line, row) in lines.iter_mut().zip(&rows) {
+                let (cell, padding) = (row[at].as_str(), " ".repeat(width - row[at].width()));
+                line.extend(if is_text { [cell, &padding, "  "] } else { [&padding, cell, "  "] });
+            }
+        }
+        lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
     }
 }
 
+/// Names come from the broker, and a tab or a newline in one would break up its row.
 fn plain(cell: &Value) -> String {
-    cell.as_str().map_or_else(|| cell.to_string(), str::to_owned)
+    cell.as_str().map_or_else(|| cell.to_string(), escaped)
 }
 
 #[cfg(test)]
@@ -61,6 +69,20 @@ mod tests {
         let table = Table { columns: ["topic", "end"], rows: vec![["orders".into(), 7.into()]] };
         assert_eq!(table.json(), "{\"topic\":\"orders\",\"end\":7}\n");
         assert_eq!(table.tab_separated(), "orders\t7\n");
-        assert_eq!(table.aligned(), "TOPIC   END\norders  7\n");
+        assert_eq!(table.aligned(), "TOPIC   END\norders    7\n");
+    }
+
+    #[test]
+    fn columns_line_up_whatever_the_cells_hold() {
+        let rows = vec![
+            ["注文表".into(), 12345.into()],
+            ["e\u{301}".into(), Value::Null],
+            ["a\t\x1b".into(), 1.into()],
+        ];
+        let table = Table { columns: ["topic", "old"], rows };
+        let lines =
+            ["TOPIC      OLD", "注文表   12345", "e\u{301}            -", r"a\t\x1b      1"];
+        assert_eq!(Vec::from_iter(table.aligned().lines()), lines);
+        assert!(table.tab_separated().ends_with("\tnull\na\\t\\x1b\t1\n"));
     }
 }

@@ -4,19 +4,16 @@
 //! commits.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
 use std::sync::{Arc, mpsc};
 
 use gracchus::{Batch, CommittedOffset, TopicPartition};
-use rustix::event::{PollFd, PollFlags, poll};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::RecordFormat;
 use super::chunk::Chunk;
+use super::{RecordFormat, stdout};
+use crate::screen::Screen;
 
 const FULL_CHUNK: usize = 256 * 1024;
 /// A pipe with room takes this much whole, without blocking.
@@ -38,22 +35,19 @@ pub struct Output {
 
 impl Output {
     pub fn stdout(format: RecordFormat) -> io::Result<Self> {
-        // Rust's own handle has a buffer, which would pass unwritten bytes off as written.
-        let mut file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        let kind = file.metadata()?.file_type();
-        let may_block = kind.is_fifo() || kind.is_socket() || file.is_terminal();
-        let piece_size = if may_block { PIPE_BUF } else { usize::MAX };
+        let mut file = stdout::open()?;
+        let piece_size = if stdout::may_block(&file)? { PIPE_BUF } else { usize::MAX };
+        let shares_screen = file.is_terminal() && io::stderr().is_terminal();
         let reader_left = Arc::new(Notify::new());
-        if kind.is_fifo() {
-            watch_for_reader_leaving(Arc::clone(&reader_left));
-        }
+        watch_for_reader_leaving(Arc::clone(&reader_left));
 
         let (to_thread, chunks) = mpsc::channel::<Arc<Chunk>>();
         let (outcomes, from_thread) = unbounded_channel();
         std::thread::spawn(move || {
             for chunk in chunks {
-                let outcome =
-                    chunk.write_to(&mut file, piece_size, || _ = wait_for(PollFlags::OUT));
+                let screen = shares_screen.then(Screen::without_status);
+                let outcome = chunk.write_to(&mut file, piece_size, stdout::wait_for_room);
+                drop(screen);
                 // Before the answer, so that its receiver can reuse the buffers.
                 drop(chunk);
                 let _ = outcomes.send(outcome);
@@ -131,16 +125,8 @@ impl Output {
 /// Otherwise `| head` on a quiet topic would hang until the next record fails to be written.
 fn watch_for_reader_leaving(reader_left: Arc<Notify>) {
     std::thread::spawn(move || {
-        if wait_for(PollFlags::empty()).intersects(PollFlags::ERR | PollFlags::HUP) {
+        if stdout::wait_for_reader_to_leave() {
             reader_left.notify_one();
         }
     });
-}
-
-/// Blocks until standard output has one of the events, or an error.
-fn wait_for(events: PollFlags) -> PollFlags {
-    let stdout = io::stdout();
-    let mut watched = [PollFd::new(&stdout, events)];
-    let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
-    watched[0].revents()
 }

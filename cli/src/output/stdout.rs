@@ -1,0 +1,79 @@
+//! Standard output without Rust's buffer, which would pass unwritten bytes off as written.
+
+use std::io;
+
+pub use self::system::{may_block, open, wait_for_reader_to_leave, wait_for_room};
+
+/// Makes what was written to a file survive a power cut.
+pub fn sync() -> io::Result<()> {
+    let file = open()?;
+    if system::is_on_disk(&file)? { file.sync_data() } else { Ok(()) }
+}
+
+#[cfg(unix)]
+mod system {
+    use std::fs::File;
+    use std::io::{self, IsTerminal};
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::FileTypeExt;
+
+    use rustix::event::{PollFd, PollFlags, poll};
+
+    pub fn open() -> io::Result<File> {
+        Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+    }
+
+    pub fn is_on_disk(file: &File) -> io::Result<bool> {
+        Ok(file.metadata()?.is_file())
+    }
+
+    pub fn may_block(file: &File) -> io::Result<bool> {
+        let kind = file.metadata()?.file_type();
+        Ok(kind.is_fifo() || kind.is_socket() || file.is_terminal())
+    }
+
+    pub fn wait_for_room() {
+        wait_for(PollFlags::OUT);
+    }
+
+    /// Gives `false` if there is no telling.
+    pub fn wait_for_reader_to_leave() -> bool {
+        let metadata = open().and_then(|file| file.metadata());
+        metadata.is_ok_and(|metadata| metadata.file_type().is_fifo())
+            && wait_for(PollFlags::empty()).intersects(PollFlags::ERR | PollFlags::HUP)
+    }
+
+    /// Blocks until standard output has one of the events, or an error.
+    fn wait_for(events: PollFlags) -> PollFlags {
+        let stdout = io::stdout();
+        let mut watched = [PollFd::new(&stdout, events)];
+        let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+        watched[0].revents()
+    }
+}
+
+/// Windows cannot poll a pipe: a write blocks instead, and only a write finds the reader gone.
+#[cfg(windows)]
+mod system {
+    use std::fs::File;
+    use std::io;
+    use std::os::windows::io::AsHandle;
+
+    pub fn open() -> io::Result<File> {
+        Ok(io::stdout().as_handle().try_clone_to_owned()?.into())
+    }
+
+    pub fn is_on_disk(file: &File) -> io::Result<bool> {
+        Ok(winapi_util::file::typ(file)?.is_disk())
+    }
+
+    pub fn may_block(file: &File) -> io::Result<bool> {
+        Ok(!is_on_disk(file)?)
+    }
+
+    pub fn wait_for_room() {}
+
+    pub fn wait_for_reader_to_leave() -> bool {
+        false
+    }
+}
