@@ -8,10 +8,17 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::admin::Admin;
 use crate::cluster::{Cluster, ClusterConfig, Retry};
-use crate::net::{Address, Dialer, parse_bootstrap};
+use crate::net::{Address, Bootstrap, Dialer, parse_bootstrap};
 use crate::partition::check_topic_name;
-use crate::runtime::FOREVER;
-use crate::{ConsumerBuilder, Error, ErrorKind, PartitionInfo, ProducerBuilder, Result, TopicInfo};
+use crate::runtime::{FOREVER, now};
+#[cfg(feature = "tls")]
+use crate::security::{Tls, TlsConnector};
+use crate::{
+    ConsumerBuilder, Error, ErrorKind, PartitionInfo, ProducerBuilder, Result, Sasl, TopicInfo,
+};
+
+/// A broker that is starting may hang up in a TLS or SASL handshake too, but not for long.
+const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(3);
 
 /// A handle on one Kafka cluster. Clones are cheap, and share metadata and connections.
 ///
@@ -25,7 +32,8 @@ impl Client {
     /// Connects with default settings, and fails as soon as every address has failed.
     ///
     /// `bootstrap` is a list such as `"a:9092,b:9092"`. Semicolons, white space, quotes,
-    /// `PLAINTEXT://` and a missing port are all understood.
+    /// `PLAINTEXT://` and a missing port are all understood. `SSL://` and the like are an error
+    /// unless [the builder](Client::builder) has the settings that they ask for.
     ///
     /// Cancelling it leaves nothing running.
     pub async fn connect(bootstrap: impl AsRef<str>) -> Result<Self> {
@@ -37,6 +45,8 @@ impl Client {
         ClientBuilder {
             bootstrap: parse_bootstrap(bootstrap.as_ref()),
             wait_for_cluster: None,
+            #[cfg(feature = "tls")]
+            tls: None,
             config: ClusterConfig {
                 dialer: Dialer::default(),
                 api_timeout: Duration::from_secs(60),
@@ -87,8 +97,10 @@ impl fmt::Debug for Client {
 #[derive(Clone)]
 #[must_use]
 pub struct ClientBuilder {
-    bootstrap: Result<Vec<Address>>,
+    bootstrap: Result<Bootstrap>,
     wait_for_cluster: Option<Duration>,
+    #[cfg(feature = "tls")]
+    tls: Option<Tls>,
     config: ClusterConfig,
 }
 
@@ -99,7 +111,20 @@ impl ClientBuilder {
         self
     }
 
-    /// How long one connection may take to open, handshake included. The default is 10 s.
+    /// Encrypts every connection. Nothing is then ever sent in the clear.
+    #[cfg(feature = "tls")]
+    pub fn tls(mut self, tls: Tls) -> Self {
+        self.tls = Some(tls);
+        self
+    }
+
+    /// Authenticates every connection, and again whenever a broker's session nears its end.
+    pub fn sasl(mut self, sasl: Sasl) -> Self {
+        self.config.dialer.sasl = Some(sasl);
+        self
+    }
+
+    /// How long one connection may take to open, and then to authenticate. The default is 10 s.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
         self.config.dialer.connect_timeout = timeout.min(FOREVER);
         self
@@ -168,16 +193,36 @@ impl ClientBuilder {
 
     /// Checks the settings and reaches the cluster. Cancelling it leaves nothing running.
     pub async fn connect(self) -> Result<Client> {
-        let Self { bootstrap, wait_for_cluster, mut config } = self;
-        let bootstrap = bootstrap?;
+        let bootstrap = self.bootstrap.clone()?;
+        self.check_security(&bootstrap)?;
+        let (bootstrap, mut config) = (bootstrap.addresses, self.config);
         check(&config)?;
+        #[cfg(feature = "tls")]
+        if let Some(tls) = self.tls {
+            config.dialer.tls = Some(TlsConnector::load(tls).await?);
+        }
         config.max_backoff = config.max_backoff.max(config.initial_backoff);
         let cluster = Arc::new(Cluster::new(bootstrap.clone(), config));
-        match wait_for_cluster {
+        match self.wait_for_cluster {
             None => cluster.probe().await?,
             Some(limit) => wait_for(&cluster, limit, &bootstrap).await?,
         }
         Ok(Client { cluster })
+    }
+
+    fn check_security(&self, bootstrap: &Bootstrap) -> Result<()> {
+        #[cfg(feature = "tls")]
+        let (has_tls, to_get_tls) = (self.tls.is_some(), "turn TLS on");
+        #[cfg(not(feature = "tls"))]
+        let (has_tls, to_get_tls) = (false, "build with the tls feature");
+        let lacks =
+            |what| Error::config(format!("the bootstrap list asks for {what}, which is off"));
+        match &self.config.dialer.sasl {
+            _ if bootstrap.asks_for_tls && !has_tls => Err(lacks("TLS").with_advice(to_get_tls)),
+            None if bootstrap.asks_for_sasl => Err(lacks("SASL").with_advice("give credentials")),
+            None => Ok(()),
+            Some(sasl) => sasl.name().map(drop),
+        }
     }
 }
 
@@ -194,12 +239,19 @@ fn check(config: &ClusterConfig) -> Result<()> {
 
 async fn wait_for(cluster: &Cluster, limit: Duration, bootstrap: &[Address]) -> Result<()> {
     let mut retry = Retry::new("connecting", limit, &cluster.backoff);
-    let mut last_failure = None;
+    let (mut last_failure, mut turned_away_since) = (None, None);
     loop {
         let probe = async {
-            cluster.probe().await.inspect_err(|error| {
+            cluster.probe().await.map_err(|error| {
                 if last_failure.replace(error.kind()).is_none() && error.is_retriable() {
                     tracing::warn!("{error}; waiting up to {limit:?} for the cluster");
+                }
+                let turned_away =
+                    matches!(error.kind(), ErrorKind::Tls | ErrorKind::Authentication);
+                turned_away_since = turned_away.then(|| turned_away_since.unwrap_or_else(now));
+                match turned_away_since {
+                    Some(since) if now() >= since + HANDSHAKE_PATIENCE => error.retriable(false),
+                    _ => error,
                 }
             })
         };

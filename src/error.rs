@@ -31,6 +31,10 @@ pub enum ErrorKind {
     Protocol,
     /// A broker refused, for the reason in [`Error::code`].
     Broker,
+    /// TLS could not be set up: a certificate is refused, or only one side speaks it.
+    Tls,
+    /// The broker refused the client's credentials, or only one side uses SASL.
+    Authentication,
     /// The client lacks a permission.
     Authorization,
     /// The topic does not exist.
@@ -208,6 +212,11 @@ impl Error {
         let lead = failures.iter().find(|error| !error.is_retriable()).or(failures.first())?;
         let lead = lead.clone().in_doubt(failures.iter().any(Error::may_be_written));
         Some(lead.edit(|details| details.failures = failures))
+    }
+
+    /// Whether no connection will open until somebody changes a setting, a password or a certificate.
+    pub(crate) fn is_lockout(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Tls | ErrorKind::Authentication) && !self.is_retriable()
     }
 
     pub(crate) fn error_code(&self) -> Option<ErrorCode> {

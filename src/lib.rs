@@ -13,6 +13,7 @@ mod offset;
 mod partition;
 mod producer;
 mod runtime;
+mod security;
 mod transactor;
 
 pub use client::{Client, ClientBuilder};
@@ -32,6 +33,12 @@ pub use partition::TopicPartition;
 pub use producer::{
     Acks, Compression, Delivery, Partitioner, Producer, ProducerBuilder, ProducerRecord, Written,
 };
+/// The version of `rustls` that [`Tls::from_rustls`] takes.
+#[cfg(feature = "tls")]
+pub use rustls;
+pub use security::{Sasl, sasl};
+#[cfg(feature = "tls")]
+pub use security::{Tls, TlsVersion};
 pub use transactor::Transactor;
 
 /// The manual's examples compile as doctests.

@@ -124,9 +124,10 @@ fn summarize(failures: Vec<Error>) -> Error {
         named.splice(MAX_ADDRESSES_NAMED.., ["..."]);
     }
     let named = named.join(", ");
-    let rank = |error: &Error| (error.error_code().is_none(), !error.is_retriable());
+    let is_refusal = |error: &Error| error.error_code().is_some() || error.is_lockout();
+    let rank = |error: &Error| (!is_refusal(error), !error.is_retriable());
     match failures.into_iter().min_by_key(rank) {
-        Some(error) if count > 1 && error.error_code().is_none() => {
+        Some(error) if count > 1 && !is_refusal(&error) => {
             let kind = error.kind();
             error.escalate(kind, format!("none of {count} addresses answered ({named})"))
         }

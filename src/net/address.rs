@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gracchus_protocol::messages::Endpoint;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const DEFAULT_PORT: u16 = 9092;
 
@@ -33,9 +33,17 @@ impl fmt::Display for Address {
     }
 }
 
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Bootstrap {
+    pub addresses: Vec<Address>,
+    /// What the listener names before the addresses ask for.
+    pub asks_for_tls: bool,
+    pub asks_for_sasl: bool,
+}
+
 /// Takes commas, semicolons or white space between addresses, quotes or a list's brackets around
 /// them, a listener name before each, and a missing port.
-pub(crate) fn parse_bootstrap(list: &str) -> Result<Vec<Address>> {
+pub(crate) fn parse_bootstrap(list: &str) -> Result<Bootstrap> {
     if list.contains('@') {
         // The text stays out of the message, as it may hold a password.
         return Err(Error::config("the bootstrap list holds '@', as if with credentials")
@@ -46,32 +54,29 @@ pub(crate) fn parse_bootstrap(list: &str) -> Result<Vec<Address>> {
     let bracketed = list.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
     let list = bracketed.filter(|_| split_ipv6(list).is_none()).unwrap_or(list);
 
-    let mut addresses = Vec::new();
+    let mut bootstrap = Bootstrap::default();
     for entry in list.split(is_separator).filter(|entry| !entry.is_empty()) {
-        let address = parse_entry(entry)?;
-        if !addresses.contains(&address) {
-            addresses.push(address);
+        let (scheme, address) = parse_entry(entry)?;
+        bootstrap.asks_for_tls |= ["ssl", "tls", "https"].iter().any(|word| scheme.contains(word));
+        bootstrap.asks_for_sasl |= scheme.contains("sasl");
+        if !bootstrap.addresses.contains(&address) {
+            bootstrap.addresses.push(address);
         }
     }
-    if addresses.is_empty() {
+    if bootstrap.addresses.is_empty() {
         return Err(Error::config("the bootstrap list is empty")
             .with_advice("give one or more addresses, such as localhost:9092"));
     }
-    Ok(addresses)
+    Ok(bootstrap)
 }
 
-fn parse_entry(entry: &str) -> Result<Address> {
+/// Gives the listener name, in lower case, and the address.
+fn parse_entry(entry: &str) -> Result<(String, Address)> {
     let invalid = |reason: &str| {
         Error::config(format!("{entry:?} is not a broker address: {reason}"))
             .with_advice("write host:port, or [address]:port for IPv6")
     };
     let (scheme, rest) = entry.split_once("://").unwrap_or(("", entry));
-    let scheme = scheme.to_ascii_lowercase();
-    if ["ssl", "tls", "sasl", "https"].iter().any(|secure| scheme.contains(secure)) {
-        let message = format!("{entry:?} asks for TLS or SASL, which gracchus does not speak");
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-
     let rest = rest.trim_end_matches('/');
     let (host, port) = match split_ipv6(rest) {
         Some(parts) => parts,
@@ -94,7 +99,7 @@ fn parse_entry(entry: &str) -> Result<Address> {
         port => port.strip_prefix(':').and_then(|port| port.parse().ok()).filter(|port| *port > 0),
     };
     let port = port.ok_or_else(|| invalid("its port is not a number from 1 to 65535"))?;
-    Ok(Address { host: host.into(), port })
+    Ok((scheme.to_ascii_lowercase(), Address { host: host.into(), port }))
 }
 
 /// Splits `[::1]:9092` into `::1` and `:9092`.
@@ -109,7 +114,7 @@ mod tests {
     use super::*;
 
     fn parsed(list: &str) -> String {
-        let addresses = parse_bootstrap(list).unwrap();
+        let addresses = parse_bootstrap(list).unwrap().addresses;
         addresses.iter().map(Address::to_string).collect::<Vec<_>>().join(" ")
     }
 
@@ -135,7 +140,10 @@ mod tests {
         assert_eq!(parsed("[::1]"), "[::1]:9092");
         assert_eq!(parsed("[::1]:1,[::2]"), "[::1]:1 [::2]:9092");
         assert_eq!(parsed("[\"[::1]:1\", \"a.example.:2\"]"), "[::1]:1 a.example.:2");
-        assert_eq!(&*parse_bootstrap("[fe80::1%eth0]:1").unwrap()[0].host, "fe80::1%eth0");
+        assert_eq!(
+            &*parse_bootstrap("[fe80::1%eth0]:1").unwrap().addresses[0].host,
+            "fe80::1%eth0"
+        );
     }
 
     #[test]
@@ -149,7 +157,6 @@ mod tests {
             ("a 9092", "no host"),
             (":9092", "no host"),
             ("${BROKERS}", "not a host name"),
-            ("SASL_SSL://a:9092", "TLS or SASL"),
         ] {
             let message = parse_bootstrap(list).unwrap_err().to_string();
             assert!(message.contains(cause), "{list:?}: {message}");

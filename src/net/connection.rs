@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::Duration;
 
+use gracchus_protocol::messages::sasl::SaslHandshakeRequest;
 use gracchus_protocol::{ApiKey, Request, decode_response, encode_request};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 use tracing::Instrument;
 
+use super::authenticate::{Authenticator, diagnose_hangup};
 use super::handshake::{self, Versions};
 use super::pipeline::{Frame, Outgoing, Pipeline, Status, Waiter};
 use super::{Address, Dialer};
@@ -43,8 +46,17 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) async fn open(dialer: &Dialer, address: &Address) -> Result<Self> {
-        let (stream, handshake) = handshake::open(dialer, address).await?;
+        let (mut stream, handshake) = handshake::open(dialer, address).await?;
         let span = tracing::debug_span!("connection", %address);
+        let mut authenticator = Authenticator::new(dialer, address, &handshake.response);
+        if let Some(authenticator) = &mut authenticator {
+            let limit = dialer.connect_timeout;
+            let authenticating = authenticator.authenticate(&mut stream).instrument(span.clone());
+            timeout(limit, authenticating).await.map_err(|_| {
+                let message = format!("SASL authentication did not end in {limit:?}");
+                Error::new(ErrorKind::Timeout, message)
+            })??;
+        }
         tracing::debug!(parent: &span, "connected");
         let status = Arc::new(Status::default());
         let (requests, queued) = mpsc::unbounded_channel();
@@ -53,6 +65,7 @@ impl Connection {
             pool: dialer.pool.clone(),
             max_response_bytes: dialer.max_response_bytes,
         };
+        let running = pipeline.run(stream, queued, authenticator).instrument(span);
         let connection = Self {
             address: address.clone(),
             versions: handshake.response,
@@ -60,7 +73,7 @@ impl Connection {
             next_correlation_id: AtomicI32::new(1),
             requests,
             status,
-            _task: Task::spawn(&Handle::current(), pipeline.run(stream, queued).instrument(span)),
+            _task: Task::spawn(&Handle::current(), running),
         };
         connection.throttle(ApiKey::ApiVersions, handshake.throttle);
         Ok(connection)
@@ -81,8 +94,20 @@ impl Connection {
         dialer: &Dialer,
         request: &R,
     ) -> Result<Answer<R::Response>> {
+        let is_first = self.next_correlation_id.load(Ordering::Relaxed) == 1;
         let Queued { version, answer } = self.queue(dialer, request, true)?;
-        self.decode::<R>(&self.wait(answer).await?, version)
+        match self.wait(answer).await {
+            Ok(frame) => self.decode::<R>(&frame, version),
+            Err(error) if is_first && self.may_lack_sasl(dialer, &error) => {
+                Err(Box::pin(diagnose_hangup(dialer, &self.address)).await.unwrap_or(error))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn may_lack_sasl(&self, dialer: &Dialer, error: &Error) -> bool {
+        let knows_sasl = self.versions.highest_for(&SaslHandshakeRequest { mechanism: "" }).is_ok();
+        knows_sasl && dialer.sasl.is_none() && error.kind() == ErrorKind::Unreachable
     }
 
     pub(super) fn queue<R: Request>(

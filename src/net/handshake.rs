@@ -1,9 +1,10 @@
-//! Opening a stream and learning which versions the broker speaks.
+//! Opening a stream, with TLS if asked for, and learning which versions the broker speaks.
 
 use std::io;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use bytes::Bytes;
 use gracchus_protocol::messages::api_versions::{
     ApiRange, ApiVersionsRequest, ApiVersionsResponse,
 };
@@ -11,17 +12,23 @@ use gracchus_protocol::{Reply, Request, decode_response, encode_request};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 
+use super::authenticate::Transport;
 use super::connector::Stream;
 use super::{Address, Dialer};
+use crate::security::tls_failure;
 use crate::{Error, ErrorKind, Result};
 
 /// A real answer is under 2 KiB, and text read as a size is over 150 MB.
 const ANSWER_LEN: RangeInclusive<u32> = 6..=64 * 1024;
 
+/// Of the requests that set a connection up, which go one at a time.
+pub(super) const CORRELATION_ID: i32 = 0;
+
 const REQUEST: ApiVersionsRequest =
     ApiVersionsRequest { software_name: "gracchus", software_version: env!("CARGO_PKG_VERSION") };
 
 /// What one broker speaks. Each API is negotiated alone: some services match no Kafka release.
+#[derive(Clone)]
 pub(super) struct Versions(Vec<ApiRange>);
 
 impl Versions {
@@ -44,6 +51,7 @@ impl Versions {
 enum Refusal {
     Hangup(io::Error),
     NotKafka(&'static str),
+    WantsTls,
 }
 
 pub(super) async fn open(
@@ -55,13 +63,8 @@ pub(super) async fn open(
     let mut version = *REQUEST.versions().end();
     // Some services hang up on a version that they lack, so each try has a stream of its own.
     loop {
-        let mut stream = timeout_at(deadline, dialer.connector.connect(address))
-            .await
-            .unwrap_or_else(|_| Err(io::Error::other(format!("no answer in {limit:?}"))))
-            .map_err(|cause| {
-                Error::new(ErrorKind::Unreachable, format!("cannot connect to {address}: {cause}"))
-            })?;
-        let frame = encode_request(&REQUEST, version, 0, &dialer.client_id)
+        let mut stream = dial(dialer, address, deadline).await?;
+        let frame = encode_request(&REQUEST, version, CORRELATION_ID, &dialer.client_id)
             .map_err(|cause| Error::config(format!("the client id is too long: {cause}")))?;
         let Ok(answer) = timeout_at(deadline, exchange(&mut stream, &frame, version)).await else {
             let message = format!(
@@ -86,17 +89,40 @@ pub(super) async fn open(
                 let message = format!("{address} refused the handshake with {code}");
                 return Err(Error::new(ErrorKind::Broker, message).with_code(code).retriable(true));
             }
-            Err(Refusal::Hangup(_)) if version > 0 => 0,
+            Err(Refusal::Hangup(cause)) => match tls_failure(&cause) {
+                Some(error) => return Err(error),
+                None if version > 0 => 0,
+                None => return Err(Refusal::Hangup(cause).into_error(address)),
+            },
             Err(refusal) => return Err(refusal.into_error(address)),
         };
     }
 }
 
-async fn exchange(
-    stream: &mut Box<dyn Stream>,
+async fn dial(dialer: &Dialer, address: &Address, deadline: Instant) -> Result<Box<dyn Stream>> {
+    let limit = dialer.connect_timeout;
+    let stream = timeout_at(deadline, dialer.connector.connect(address))
+        .await
+        .unwrap_or_else(|_| Err(io::Error::other(format!("no answer in {limit:?}"))))
+        .map_err(|cause| {
+            Error::new(ErrorKind::Unreachable, format!("cannot connect to {address}: {cause}"))
+        })?;
+    #[cfg(feature = "tls")]
+    if let Some(tls) = &dialer.tls {
+        let silent = |_| {
+            let message = format!("{address} did not answer the TLS handshake in {limit:?}");
+            Error::new(ErrorKind::Timeout, message)
+        };
+        let secured = timeout_at(deadline, tls.secure(stream, &address.host)).await;
+        return Ok(Box::new(secured.map_err(silent)??));
+    }
+    Ok(stream)
+}
+
+async fn send_and_receive(
+    stream: &mut Box<dyn Stream + '_>,
     request: &[u8],
-    version: i16,
-) -> Result<Reply<ApiVersionsResponse>, Refusal> {
+) -> Result<Bytes, Refusal> {
     // A server that speaks first may have hung up already, and its words say more than that.
     if stream.write_all(request).await.is_ok() {
         let _ = stream.flush().await;
@@ -106,32 +132,60 @@ async fn exchange(
         return Err(Refusal::NotKafka(match &len.to_be_bytes() {
             b"HTTP" => "it answered in HTTP",
             b"SSH-" => "it answered in SSH",
-            [0x15 | 0x16, 0x03, ..] => "it answered in TLS, and this connection is in plain text",
+            [0x15 | 0x16, 0x03, ..] => return Err(Refusal::WantsTls),
             _ => "its answer is in another protocol",
         }));
     }
     let mut frame = vec![0; len as usize];
     stream.read_exact(&mut frame).await.map_err(Refusal::Hangup)?;
-    let correlated = frame.starts_with(&[0; 4]);
-    match decode_response::<ApiVersionsRequest>(&frame.into(), version) {
-        Ok(reply) if correlated => Ok(reply),
-        Err(_) if correlated && version > 0 => {
+    match frame.starts_with(&CORRELATION_ID.to_be_bytes()) {
+        true => Ok(frame.into()),
+        false => Err(Refusal::NotKafka("its answer does not parse")),
+    }
+}
+
+impl Transport for Box<dyn Stream + '_> {
+    async fn round_trip(&mut self, frame: Vec<u8>) -> Result<Bytes> {
+        send_and_receive(self, &frame).await.map_err(|refusal| match refusal {
+            Refusal::Hangup(cause) => Error::new(
+                ErrorKind::Authentication,
+                format!("the broker hung up during SASL authentication ({cause})"),
+            )
+            .retriable(true),
+            _ => Error::new(ErrorKind::Protocol, "the broker's SASL answer is malformed"),
+        })
+    }
+}
+
+async fn exchange(
+    stream: &mut Box<dyn Stream>,
+    request: &[u8],
+    version: i16,
+) -> Result<Reply<ApiVersionsResponse>, Refusal> {
+    let frame = send_and_receive(stream, request).await?;
+    match decode_response::<ApiVersionsRequest>(&frame, version) {
+        Ok(reply) => Ok(reply),
+        Err(_) if version > 0 => {
             let response = ApiVersionsResponse::TooNew { highest: None };
             Ok(Reply { response, throttle: Duration::ZERO })
         }
-        _ => Err(Refusal::NotKafka("its answer does not parse")),
+        Err(_) => Err(Refusal::NotKafka("its answer does not parse")),
     }
 }
 
 impl Refusal {
     fn into_error(self, address: &Address) -> Error {
         let error = match self {
+            Self::WantsTls => {
+                let message = format!("{address} speaks TLS, and this connection is in plain text");
+                return Error::new(ErrorKind::Tls, message).with_advice("turn TLS on");
+            }
             // A proxy does the same while the broker behind it starts, so this may pass.
             Self::Hangup(cause) => Error::new(
                 ErrorKind::NotKafka,
                 format!(
                     "{address} closed the connection without answering ({cause}): \
-                     it is not a Kafka broker, or is not ready"
+                     it is not a Kafka broker, is not ready, or expects TLS"
                 ),
             )
             .retriable(true),

@@ -59,7 +59,7 @@ impl Link {
         let mut slot = self.connection.lock().await;
         let connection = match slot.take() {
             Some(open) if open.is_usable() && open.address == *to => open,
-            _ => Arc::new(Connection::open(&self.dialer, to).await?),
+            _ => Arc::new(Box::pin(Connection::open(&self.dialer, to)).await?),
         };
         Ok(slot.insert(connection).clone())
     }

@@ -1,6 +1,7 @@
-//! One connection to one broker: dialling, version negotiation, framing and deadlines.
+//! One connection to one broker: dialling, TLS, version negotiation, SASL, framing and deadlines.
 
 mod address;
+mod authenticate;
 mod connection;
 mod connector;
 mod handshake;
@@ -11,16 +12,21 @@ mod pool;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use address::{Address, parse_bootstrap};
+pub(crate) use address::{Address, Bootstrap, parse_bootstrap};
 pub(crate) use connection::Answer;
 pub(crate) use connector::{Connector, TcpConnector};
 pub(crate) use link::{Link, Pipe};
 use pool::BufferPool;
 
+use crate::Sasl;
+
 /// What every connection of a client is made with.
 #[derive(Clone)]
 pub(crate) struct Dialer {
     pub connector: Arc<dyn Connector>,
+    #[cfg(feature = "tls")]
+    pub tls: Option<crate::security::TlsConnector>,
+    pub sasl: Option<Sasl>,
     pub client_id: String,
     pub connect_timeout: Duration,
     pub request_timeout: Duration,
@@ -32,6 +38,9 @@ impl Default for Dialer {
     fn default() -> Self {
         Self {
             connector: Arc::new(TcpConnector),
+            #[cfg(feature = "tls")]
+            tls: None,
+            sasl: None,
             client_id: "gracchus".to_owned(),
             connect_timeout: Duration::from_secs(10),
             request_timeout: Duration::from_secs(30),

@@ -10,7 +10,9 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWrite
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
+use super::authenticate::{Authenticator, Transport};
 use super::connector::Stream;
+use super::handshake::CORRELATION_ID;
 use super::pool::BufferPool;
 use crate::runtime::{lock, now, sleep_until};
 use crate::{Error, ErrorKind, Result};
@@ -54,13 +56,14 @@ impl Pipeline {
         self,
         stream: Box<dyn Stream>,
         mut requests: mpsc::UnboundedReceiver<Outgoing>,
+        authenticator: Option<Authenticator>,
     ) {
         let (reader, writer) = tokio::io::split(stream);
         let (sent, mut awaited) = mpsc::unbounded_channel();
         let mut first_in_line = None;
         let Err(failure) = tokio::select! {
             biased;
-            failure = self.write(writer, &mut requests, &sent) => failure,
+            failure = self.write(writer, &mut requests, &sent, authenticator) => failure,
             failure = self.read(BufReader::new(reader), &mut awaited, &mut first_in_line) => failure,
         };
         tracing::debug!(%failure, "connection closed");
@@ -69,19 +72,22 @@ impl Pipeline {
 
     async fn write(
         &self,
-        mut stream: impl AsyncWrite + Unpin,
+        mut stream: impl AsyncWrite + Send + Unpin,
         requests: &mut mpsc::UnboundedReceiver<Outgoing>,
         sent: &mpsc::UnboundedSender<Waiter>,
+        mut authenticator: Option<Authenticator>,
     ) -> Result<Infallible> {
         while let Some(Outgoing { frame, waiter, answered }) = requests.recv().await {
             let throttled_until = lock(&self.status.throttled_until).take();
             if throttled_until.is_some_and(|until| until > now()) {
                 sleep_until(throttled_until).await;
             }
-            let writing = async {
-                stream.write_all(&frame).await?;
-                stream.flush().await
-            };
+            // Only here can nothing else be written in the middle of it.
+            if let Some(session) = authenticator.as_mut().filter(|session| session.is_due()) {
+                let timeout = session.time_limit;
+                Box::pin(session.renew(&mut InLine { stream: &mut stream, sent, timeout })).await?;
+            }
+            let writing = write_frame(&mut stream, &frame);
             if answered {
                 // Queued first, so that its timeout also covers a write that never ends.
                 let _ = sent.send(waiter);
@@ -141,6 +147,28 @@ impl Pipeline {
         }
         Ok(Frame { allocated: buffer.capacity(), bytes: self.pool.freeze(buffer) })
     }
+}
+
+/// The writer's own requests, whose answers queue behind those that are due already.
+struct InLine<'a, W> {
+    stream: &'a mut W,
+    sent: &'a mpsc::UnboundedSender<Waiter>,
+    timeout: Duration,
+}
+
+impl<W: AsyncWrite + Send + Unpin> Transport for InLine<'_, W> {
+    async fn round_trip(&mut self, frame: Vec<u8>) -> Result<Bytes> {
+        let (reply, answer) = oneshot::channel();
+        let waiter = Waiter { correlation_id: CORRELATION_ID, timeout: self.timeout, reply };
+        let _ = self.sent.send(waiter);
+        write_frame(self.stream, &frame).await.map_err(broken)?;
+        Ok(answer.await.map_err(|_| Error::task_ended("connection"))?.bytes)
+    }
+}
+
+async fn write_frame(stream: &mut (impl AsyncWrite + Unpin), frame: &[u8]) -> io::Result<()> {
+    stream.write_all(frame).await?;
+    stream.flush().await
 }
 
 fn broken(cause: io::Error) -> Error {

@@ -110,7 +110,9 @@ impl State {
             for partition in &mut topic.partitions {
                 let overdue = partition.oldest().is_some_and(|(_, created)| now >= created + limit);
                 let cause = || partition.last_error.clone().or(metadata.failure.clone());
-                if let Some(error) = deleted.then(cause).flatten() {
+                let lockout = metadata.failure.as_ref().filter(|error| error.is_lockout());
+                let lockout = lockout.filter(|_| partition.leader.is_none()).cloned();
+                if let Some(error) = deleted.then(cause).flatten().or(lockout) {
                     partition.fail_oldest(None, &error, &mut self.books);
                 } else if overdue {
                     let summary = format!("not confirmed within the delivery timeout of {limit:?}");
@@ -146,6 +148,7 @@ async fn keep_identity(shared: Arc<Shared>) {
         };
         shared.update(|state| match error.is_retriable() {
             true => state.each_partition(|partition, _| partition.last_error = Some(error.clone())),
+            false if error.is_lockout() => state.fail_all(&error),
             false => state.fail_all(
                 &error.clone().with_advice("allow idempotent writes, or turn idempotence off"),
             ),

@@ -75,12 +75,18 @@ async fn connect(shared: &Shared, link: &Link, broker: i32) -> Result<Pipe> {
 }
 
 fn unreachable_broker(shared: &Shared, broker: i32, error: &Error) {
-    tracing::debug!(%error, "will retry");
+    tracing::debug!(%error, "cannot connect");
     let now = now();
-    shared.lock().each_partition(|partition, _| {
-        if partition.leader == Some(broker) {
-            partition.back_off(error.clone(), now, &shared.cluster.backoff);
-        }
+    shared.update(|state| {
+        state.each_partition(|partition, books| {
+            if partition.leader == Some(broker) {
+                if error.is_lockout() {
+                    partition.fail_oldest(None, error, books);
+                }
+                partition.back_off(error.clone(), now, &shared.cluster.backoff);
+            }
+        });
+        state.fail_rest_of_transaction();
     });
     shared.interest.refresh();
 }

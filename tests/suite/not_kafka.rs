@@ -90,7 +90,7 @@ fn a_tls_alert_is_recognised() {
     with_deadline(async {
         let address = server_replying(&[0x15, 0x03, 0x03, 0x00, 0x02, 0x02, 0x50]).await;
         let error = prompt_error(Client::builder(&address)).await;
-        assert_says(&error, ErrorKind::NotKafka, &address, "TLS");
+        assert_says(&error, ErrorKind::Tls, &address, "TLS");
     });
 }
 

@@ -13,6 +13,7 @@ pub mod offset_commit;
 pub mod offset_fetch;
 pub mod offset_for_leader_epoch;
 pub mod produce;
+pub mod sasl;
 pub mod transactions;
 
 use kafka_protocol::protocol::StrBytes;

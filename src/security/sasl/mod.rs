@@ -1,0 +1,115 @@
+//! What OAUTHBEARER and mechanisms of your own are made with. [`Sasl`] has the built-in ones.
+
+mod mechanism;
+mod oauth;
+mod plain;
+mod scram;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use mechanism::Courier;
+use mechanism::DynMechanism;
+pub use mechanism::{BoxError, Exchange, Mechanism};
+use oauth::OAuthBearer;
+pub use oauth::Token;
+use plain::Plain;
+use scram::{Hash, Scram};
+
+use super::Secret;
+use crate::{Error, ErrorKind, Result};
+
+/// How a client proves who it is. Give it to [`ClientBuilder::sasl`](crate::ClientBuilder::sasl).
+///
+/// SASL does not encrypt. Without TLS, PLAIN's password and OAUTHBEARER's token go in the clear.
+#[derive(Clone)]
+pub struct Sasl(Result<Arc<dyn DynMechanism>>);
+
+impl Sasl {
+    /// The PLAIN mechanism.
+    pub fn plain(username: impl Into<String>, password: impl Into<String>) -> Self {
+        Self::with_login(username.into(), password.into(), Plain)
+    }
+
+    /// The SCRAM-SHA-256 mechanism. The broker has to prove that it knows the password too.
+    pub fn scram_sha_256(username: impl Into<String>, password: impl Into<String>) -> Self {
+        Self::with_login(username.into(), password.into(), |login| Scram::new(Hash::Sha256, login))
+    }
+
+    /// The SCRAM-SHA-512 mechanism. The broker has to prove that it knows the password too.
+    pub fn scram_sha_512(username: impl Into<String>, password: impl Into<String>) -> Self {
+        Self::with_login(username.into(), password.into(), |login| Scram::new(Hash::Sha512, login))
+    }
+
+    /// The OAUTHBEARER mechanism.
+    ///
+    /// `provider` is called whenever a connection authenticates, unless its last token is still
+    /// [good](Token::valid_for). It has the connect timeout to answer. Its failure counts as an
+    /// outage, so a running client tries again.
+    pub fn oauth_bearer<F, Fetching, E>(provider: F) -> Self
+    where
+        F: Fn() -> Fetching + Send + Sync + 'static,
+        Fetching: Future<Output = Result<Token, E>> + Send + 'static,
+        E: Into<BoxError>,
+    {
+        Self::custom(OAuthBearer::new(provider))
+    }
+
+    /// A mechanism of your own.
+    pub fn custom(mechanism: impl Mechanism) -> Self {
+        Self(Ok(Arc::new(mechanism)))
+    }
+
+    fn with_login<M: Mechanism>(
+        username: String,
+        password: String,
+        mechanism: impl FnOnce(Login) -> M,
+    ) -> Self {
+        for (name, text) in [("user name", &username), ("password", &password)] {
+            if text.is_empty() || text.contains('\0') {
+                let message = format!("the SASL {name} is empty, or holds a zero byte");
+                return Self(Err(Error::config(message)));
+            }
+        }
+        Self::custom(mechanism(Login { username, password: password.into() }))
+    }
+
+    /// The mechanism's name, or what is wrong with the credentials.
+    pub(crate) fn name(&self) -> Result<&str> {
+        self.0.as_ref().map(|mechanism| mechanism.name()).map_err(Error::clone)
+    }
+
+    /// Runs the mechanism's whole exchange with one broker.
+    pub(crate) async fn authenticate(
+        &self,
+        host: &str,
+        port: u16,
+        courier: &mut dyn Courier,
+    ) -> Result<()> {
+        let mechanism = self.0.as_ref().map_err(Error::clone)?;
+        let mut exchange = Exchange::new(host, port, courier);
+        let outcome = mechanism.authenticate(&mut exchange).await;
+        // A mechanism that overlooks the broker's refusal has not got in for that.
+        exchange.into_outcome()?;
+        outcome.map_err(|cause| match cause.downcast::<Error>() {
+            Ok(error) => *error,
+            Err(cause) => {
+                let message = format!("{} authentication failed: {cause}", mechanism.name());
+                Error::new(ErrorKind::Authentication, message)
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Sasl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mechanism = self.name().unwrap_or("invalid");
+        f.debug_struct("Sasl").field("mechanism", &mechanism).finish_non_exhaustive()
+    }
+}
+
+/// Kafka takes both as UTF-8, without SASLprep.
+struct Login {
+    username: String,
+    password: Secret,
+}

@@ -1,0 +1,94 @@
+//! Saying why TLS failed, and what to change.
+
+use std::io;
+
+use rustls::{AlertDescription, CertificateError};
+
+use super::provider::WIDER_PROVIDER;
+use super::verifier::{is_authority, is_version_1};
+use crate::{Error, ErrorKind};
+
+const CHECK_LISTENER: &str = "check that this port's listener uses SSL or SASL_SSL";
+const TRUST: &str = "give its authority's certificate as the ca_file";
+
+pub(super) fn handshake_failure(cause: &io::Error) -> Error {
+    // A plain listener takes our greeting for an oversized request. But a broker that is
+    // restarting hangs up too, so this may pass.
+    tls_failure(cause).unwrap_or_else(|| {
+        let message = format!("the broker hung up in the TLS handshake ({cause})");
+        Error::new(ErrorKind::Tls, message).retriable(true).with_advice(CHECK_LISTENER)
+    })
+}
+
+/// The error, if TLS itself is the cause. Under TLS 1.3 a broker refuses a client's certificate
+/// only after the handshake.
+pub(crate) fn tls_failure(cause: &io::Error) -> Option<Error> {
+    use AlertDescription::*;
+    let cause = cause.get_ref()?.downcast_ref::<rustls::Error>()?;
+    let (message, advice) = match cause {
+        rustls::Error::InvalidCertificate(fault) => {
+            let (reason, advice) = certificate_fault(fault);
+            (format!("the broker's certificate {reason}"), advice.to_owned())
+        }
+        rustls::Error::AlertReceived(
+            alert @ (BadCertificate
+            | CertificateRequired
+            | CertificateUnknown
+            | UnknownCA
+            | CertificateExpired
+            | CertificateRevoked
+            | UnsupportedCertificate),
+        ) => (
+            format!(
+                "the broker wants a client certificate, and got none or refused it ({alert:?})"
+            ),
+            "give a valid one from an authority that the broker trusts, with its intermediates"
+                .to_owned(),
+        ),
+        rustls::Error::AlertReceived(ProtocolVersion) => (
+            "the broker speaks none of the TLS versions offered".to_owned(),
+            "gracchus speaks 1.2 and 1.3".to_owned(),
+        ),
+        rustls::Error::AlertReceived(HandshakeFailure | InsufficientSecurity)
+        | rustls::Error::PeerIncompatible(_) => (
+            format!("the broker wants a client certificate, or other keys or ciphers ({cause})"),
+            WIDER_PROVIDER.to_owned(),
+        ),
+        rustls::Error::InvalidMessage(_) => {
+            ("the broker's answer is not TLS".to_owned(), CHECK_LISTENER.to_owned())
+        }
+        // Damage on the way, or a broker that is closing.
+        _ => {
+            let error = Error::new(ErrorKind::Tls, format!("TLS failed: {cause}"));
+            return Some(error.retriable(true));
+        }
+    };
+    Some(Error::new(ErrorKind::Tls, format!("TLS failed: {message}")).with_advice(advice))
+}
+
+fn certificate_fault(fault: &CertificateError) -> (String, &'static str) {
+    use CertificateError::*;
+    let (reason, advice) = match fault {
+        UnknownIssuer | BadSignature => ("is not from a trusted authority", TRUST),
+        _ if is_authority(fault) => ("is self-signed, and not trusted", TRUST),
+        _ if is_version_1(fault) => {
+            ("is X.509 version 1", "issue it again with a subjectAltName, which makes it version 3")
+        }
+        Expired | ExpiredContext { .. } => ("has expired", "renew it, or check this clock"),
+        NotValidYet | NotValidYetContext { .. } => ("is not valid yet", "check this clock"),
+        NotValidForNameContext { presented, .. } if presented.is_empty() => (
+            "has no subjectAltName, so it names no host",
+            "issue it again with one, or turn verify_host_name off",
+        ),
+        NotValidForNameContext { .. } | NotValidForName => {
+            let advice = "connect by a name that it holds, or set server_name";
+            return (format!("is for another host name ({fault})"), advice);
+        }
+        UnsupportedSignatureAlgorithmContext { .. }
+        | UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
+            ("has a key or a signature of an unsupported type", WIDER_PROVIDER)
+        }
+        _ => return (format!("is invalid ({fault})"), "issue it again"),
+    };
+    (reason.to_owned(), advice)
+}
