@@ -60,4 +60,7 @@ mod manual {
     struct Admin;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
+    #[cfg(feature = "tls")]
+    #[doc = include_str!("../docs/security.md")]
+    struct Security;
 }

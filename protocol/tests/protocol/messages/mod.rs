@@ -8,6 +8,7 @@ mod limits;
 mod member;
 mod offsets;
 mod produce;
+mod sasl;
 mod transactions;
 
 use std::collections::BTreeMap;
