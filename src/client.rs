@@ -14,7 +14,8 @@ use crate::runtime::{FOREVER, now};
 #[cfg(feature = "tls")]
 use crate::security::{Tls, TlsConnector};
 use crate::{
-    ConsumerBuilder, Error, ErrorKind, PartitionInfo, ProducerBuilder, Result, Sasl, TopicInfo,
+    ConsumerBuilder, Error, ErrorKind, PartitionInfo, ProducerBuilder, Result, Sasl, Settings,
+    TopicInfo,
 };
 
 /// A broker that is starting may hang up in a TLS or SASL handshake too, but not for long.
@@ -26,6 +27,7 @@ const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub struct Client {
     cluster: Arc<Cluster>,
+    settings: Option<Arc<Settings>>,
 }
 
 impl Client {
@@ -45,6 +47,7 @@ impl Client {
         ClientBuilder {
             bootstrap: parse_bootstrap(bootstrap.as_ref()),
             wait_for_cluster: None,
+            settings: None,
             #[cfg(feature = "tls")]
             tls: None,
             config: ClusterConfig {
@@ -60,12 +63,14 @@ impl Client {
 
     /// Starts a consumer.
     pub fn consumer(&self) -> ConsumerBuilder {
-        ConsumerBuilder::new(self.cluster.clone())
+        let builder = ConsumerBuilder::new(self.cluster.clone());
+        self.settings.iter().fold(builder, |builder, settings| settings.consumer(builder))
     }
 
     /// Starts a producer.
     pub fn producer(&self) -> ProducerBuilder {
-        ProducerBuilder::new(self.cluster.clone())
+        let builder = ProducerBuilder::new(self.cluster.clone());
+        self.settings.iter().fold(builder, |builder, settings| settings.producer(builder))
     }
 
     /// Manages topics, configs, groups and their offsets.
@@ -99,6 +104,7 @@ impl fmt::Debug for Client {
 pub struct ClientBuilder {
     bootstrap: Result<Bootstrap>,
     wait_for_cluster: Option<Duration>,
+    settings: Option<Arc<Settings>>,
     #[cfg(feature = "tls")]
     tls: Option<Tls>,
     config: ClusterConfig,
@@ -192,7 +198,8 @@ impl ClientBuilder {
     }
 
     /// Checks the settings and reaches the cluster. Cancelling it leaves nothing running.
-    pub async fn connect(self) -> Result<Client> {
+    pub async fn connect(mut self) -> Result<Client> {
+        self.take_security_from_settings()?;
         let bootstrap = self.bootstrap.clone()?;
         self.check_security(&bootstrap)?;
         let (bootstrap, mut config) = (bootstrap.addresses, self.config);
@@ -207,7 +214,27 @@ impl ClientBuilder {
             None => cluster.probe().await?,
             Some(limit) => wait_for(&cluster, limit, &bootstrap).await?,
         }
-        Ok(Client { cluster })
+        Ok(Client { cluster, settings: self.settings })
+    }
+
+    pub(crate) fn settings(self, settings: Arc<Settings>) -> Self {
+        Self { settings: Some(settings), ..self }
+    }
+
+    /// Left until now, since code may bring what the settings ask for and cannot give.
+    fn take_security_from_settings(&mut self) -> Result<()> {
+        let Some(settings) = &self.settings else { return Ok(()) };
+        settings.check()?;
+        #[cfg(feature = "tls")]
+        if self.tls.is_none() {
+            self.tls = settings.tls()?;
+        }
+        #[cfg(not(feature = "tls"))]
+        settings.refuse_tls()?;
+        if self.config.dialer.sasl.is_none() {
+            self.config.dialer.sasl = settings.sasl()?;
+        }
+        Ok(())
     }
 
     fn check_security(&self, bootstrap: &Bootstrap) -> Result<()> {

@@ -14,6 +14,7 @@ mod partition;
 mod producer;
 mod runtime;
 mod security;
+mod settings;
 mod transactor;
 
 pub use client::{Client, ClientBuilder};
@@ -39,6 +40,7 @@ pub use rustls;
 pub use security::{Sasl, sasl};
 #[cfg(feature = "tls")]
 pub use security::{Tls, TlsVersion};
+pub use settings::Settings;
 pub use transactor::Transactor;
 
 /// The manual's examples compile as doctests.
@@ -60,6 +62,8 @@ mod manual {
     struct Admin;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
+    #[doc = include_str!("../docs/settings.md")]
+    struct Settings;
     #[cfg(feature = "tls")]
     #[doc = include_str!("../docs/security.md")]
     struct Security;

@@ -21,14 +21,8 @@ const PHRASES: &[(&str, &str)] = &[
         "delivery_timeout must be longer than linger",
         "delivery.timeout.ms must be more than linger.ms",
     ),
-    (
-        "seek, or choose a start or another strategy",
-        "give --from, or -X auto.offset.reset=earliest|latest",
-    ),
-    (
-        "seek, or choose another strategy",
-        "give another --from, or -X auto.offset.reset=earliest|latest",
-    ),
+    ("seek, or choose a start or another strategy", "set -X auto.offset.reset=earliest|latest"),
+    ("seek, or choose another strategy", "set -X auto.offset.reset=earliest|latest"),
     ("seek to offset", "start at offset"),
     (
         "restore Checkpoint::merge of all the old shards' checkpoints",

@@ -7,7 +7,6 @@ mod commands;
 mod failure;
 mod output;
 mod screen;
-mod settings;
 mod signals;
 mod stderr;
 

@@ -65,8 +65,8 @@ impl Args {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = COMMON_HEADING)]
 pub struct SettingArgs {
-    /// A setting by its Java or librdkafka name; repeatable, and beats the file
-    #[arg(short = 'X', value_name = "KEY=VALUE")]
+    /// A setting by its Java or librdkafka name; repeatable; beats -F
+    #[arg(short = 'X', value_name = "KEY=VALUE", display_order = 2)]
     assignments: Vec<String>,
 }
 
@@ -74,20 +74,20 @@ pub struct SettingArgs {
 #[command(next_help_heading = COMMON_HEADING)]
 pub struct Common {
     /// Brokers to ask first, as HOST:PORT,... [default: bootstrap.servers, else $KAFKA_BOOTSTRAP_SERVERS, else localhost:9092]
-    #[arg(short, long, global = true, value_name = "LIST")]
+    #[arg(short, long, global = true, value_name = "LIST", display_order = 0)]
     pub bootstrap_server: Option<String>,
 
     /// A Java or librdkafka properties file
-    #[arg(short = 'F', long, global = true, value_name = "FILE")]
+    #[arg(short = 'F', long, global = true, value_name = "FILE", display_order = 1)]
     pub config: Option<PathBuf>,
 
     /// How long to wait for an unreachable cluster, at the start and later
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s")]
-    #[arg(value_parser = time::parse_timeout)]
+    #[arg(value_parser = time::parse_timeout, display_order = 3)]
     pub timeout: Duration,
 
     /// Print, or for produce read, one JSON object a line
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 4)]
     pub json: bool,
 }
 

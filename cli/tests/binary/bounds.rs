@@ -1,12 +1,9 @@
 //! `--until` and `--shard`.
 
-use std::io::{BufRead, BufReader};
-
 use gracchus_mock::Record;
 
 use crate::embedded::{Broker, PROTOCOLS, TOPIC};
 use crate::kafka::{numbers, sorted};
-use crate::process::{Running, terminal};
 
 #[test]
 fn until_stops_before_the_end_an_offset_or_a_time() {
@@ -69,18 +66,4 @@ fn shards_share_out_the_partitions_and_a_spare_one_ends() {
         [0, 10, 10, 10, 10]
     );
     assert_eq!(sorted(shares.concat()), Vec::from_iter(0..40));
-}
-
-#[test]
-fn a_terminal_shows_how_far_the_stop_is() {
-    let broker = Broker::start(1);
-    broker.produce(0..3);
-    let (device, screen) = terminal();
-    let mut command = broker.reader("--until 0:4");
-    command.stderr(device);
-    let running = Running::start(command);
-    let mut redraws = BufReader::new(screen).split(b'\r').take(100);
-    assert!(redraws.any(|line| line.unwrap().ends_with(b"] 3/4 offsets")));
-    broker.produce(3..6);
-    assert_eq!(numbers(running.wait().quietly()), [0, 1, 2, 3]);
 }

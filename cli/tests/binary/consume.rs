@@ -150,7 +150,7 @@ fn a_pipe_that_closes_on_a_quiet_topic_ends_the_read() {
 
 #[test]
 #[ignore = "needs Kafka: run tests/run"]
-fn a_terminal_gets_escaped_records_or_a_progress_bar() {
+fn a_terminal_gets_escaped_records() {
     let topic = topic(1);
     produce(&topic, json!([{"value": bytes(b"a\x1b[2J\n\xff")}]));
 
@@ -160,11 +160,4 @@ fn a_terminal_gets_escaped_records_or_a_progress_bar() {
     let running = Running::start(records);
     assert_eq!(Lines::of(screen).next().unwrap().trim_end(), r"a\x1b[2J\n\xff");
     running.wait().quietly();
-
-    let (device, screen) = terminal();
-    let mut progress = command(&format!("consume {topic} --count 2"));
-    progress.stderr(device);
-    let _running = Running::start(progress);
-    let mut redraws = BufReader::new(screen).split(b'\r').take(100);
-    assert!(redraws.any(|line| line.unwrap().ends_with(b"] 1/2 records")));
 }

@@ -14,3 +14,4 @@ mod offsets;
 mod process;
 mod produce;
 mod rebalances;
+mod terminal;

@@ -20,7 +20,7 @@ pub const NO_PERIODIC_COMMITS: &str = "-X auto.commit.interval.ms=3600000";
 pub fn gracchus(bootstrap: &str, args: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gracchus"));
     command.args(args.split_whitespace()).env("KAFKA_BOOTSTRAP_SERVERS", bootstrap);
-    command.env_remove("GRACCHUS_LOG");
+    command.env_remove("GRACCHUS_LOG").env("TERM", "xterm");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -160,7 +160,7 @@ pub fn unread_bytes(pipe: impl AsFd) -> u64 {
 }
 
 /// A terminal for the binary, and what appears on it.
-pub fn terminal() -> (Stdio, File) {
+pub fn terminal() -> (File, File) {
     let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     pty::grantpt(&screen).unwrap();
     pty::unlockpt(&screen).unwrap();

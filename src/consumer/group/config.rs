@@ -24,6 +24,8 @@ pub enum GroupProtocol {
 pub(in crate::consumer) struct GroupConfig {
     pub protocol: GroupProtocol,
     assignors: Vec<Arc<dyn Assignor>>,
+    /// Those that settings name, which give way to any from code.
+    default_assignors: Vec<Arc<dyn Assignor>>,
     pub remote_assignor: Option<String>,
     pub instance_id: Option<String>,
     session_timeout: Option<Duration>,
@@ -34,10 +36,10 @@ pub(in crate::consumer) struct GroupConfig {
 
 impl GroupConfig {
     pub fn assignors(&self) -> Vec<Arc<dyn Assignor>> {
-        if self.assignors.is_empty() {
-            return vec![Arc::new(Range), Arc::new(CooperativeSticky)];
+        match [&self.assignors, &self.default_assignors].into_iter().find(|list| !list.is_empty()) {
+            Some(chosen) => chosen.clone(),
+            None => vec![Arc::new(Range), Arc::new(CooperativeSticky)],
         }
-        self.assignors.clone()
     }
 
     /// Under KIP-848 the broker has its own and does not tell, so this is its default.
@@ -111,6 +113,11 @@ impl ConsumerBuilder {
     /// A member keeps reading through a rebalance only if all that it offers are cooperative.
     pub fn assignor(mut self, assignor: impl Assignor) -> Self {
         self.config.membership.assignors.push(Arc::new(assignor));
+        self
+    }
+
+    pub(crate) fn default_assignors(mut self, assignors: Vec<Arc<dyn Assignor>>) -> Self {
+        self.config.membership.default_assignors = assignors;
         self
     }
 

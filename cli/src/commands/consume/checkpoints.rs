@@ -1,9 +1,6 @@
 //! Keeps the checkpoint file up with the output, and never ahead of it.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io;
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,7 +9,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep_until};
 
 use crate::failure::Failure;
-use crate::output::Offsets;
+use crate::output::{Offsets, stdout};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -61,7 +58,8 @@ impl Checkpoints {
         }
         let (checkpoint, file) = (consumer.checkpoint(), self.file.clone());
         self.saving = Some(spawn_blocking(move || {
-            sync_stdout()
+            // A power cut must not keep the checkpoint and lose the lines that it covers.
+            stdout::sync()
                 .map_err(|error| Failure::new(format!("cannot sync standard output: {error}")))?;
             Ok(checkpoint.save(file)?)
         }));
@@ -95,10 +93,4 @@ impl Checkpoints {
 fn lines_written(batch: &Batch, written: &Offsets) -> usize {
     let Some(next) = written.get(batch.topic_partition()) else { return 0 };
     batch.iter().take_while(|record| record.offset() < next.offset()).count()
-}
-
-/// A power cut must not keep the checkpoint and lose the lines that it covers.
-fn sync_stdout() -> io::Result<()> {
-    let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    if stdout.metadata()?.is_file() { stdout.sync_data() } else { Ok(()) }
 }

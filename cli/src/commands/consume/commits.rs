@@ -25,13 +25,12 @@ pub struct Commits {
 impl Commits {
     /// Gives `None` if nothing is to be committed.
     pub fn new(group: Option<&str>, cluster: &Cluster) -> Option<Self> {
-        let settings = &cluster.settings;
-        let group = group.filter(|_| settings.auto_commit != Some(false))?.to_owned();
-        let interval = settings.auto_commit_interval.unwrap_or(DEFAULT_INTERVAL);
+        let group = group.filter(|_| cluster.commits())?.to_owned();
+        let interval = cluster.duration("auto.commit.interval.ms").unwrap_or(DEFAULT_INTERVAL);
         Some(Self {
             group,
             interval,
-            patience: settings.close_timeout.unwrap_or(cluster.timeout),
+            patience: cluster.duration("close.timeout.ms").unwrap_or(cluster.timeout),
             due: Instant::now() + interval,
             in_flight: None,
         })

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 
 use super::plan::Plan;
 use crate::args::{Point, Position, Until};
+use crate::cluster::Cluster;
 use crate::failure::Failure;
-use crate::settings::Settings;
 
 /// Milliseconds in the first days of 1970, which are more likely meant as an offset.
 const LIKELY_OFFSETS: std::ops::Range<i64> = 1..1_000_000_000;
 const WITHOUT_JOINING: &str =
     "Add --assign to commit to the group without joining, or drop --group to only read";
 
-pub fn check(plan: &Plan<'_>, settings: &Settings) -> Result<(), Failure> {
+pub fn check(plan: &Plan<'_>, cluster: &Cluster) -> Result<(), Failure> {
     if plan.joins {
-        check_joining(plan, settings).map_err(Failure::usage)?;
-        settings.membership.check().map_err(Failure::usage)?;
+        check_joining(plan, cluster).map_err(Failure::usage)?;
     }
     if plan.shard.is_some() && !plan.partitions.is_empty() {
         return Err(Failure::usage(
@@ -40,7 +39,7 @@ pub fn check(plan: &Plan<'_>, settings: &Settings) -> Result<(), Failure> {
     Ok(())
 }
 
-fn check_joining(plan: &Plan<'_>, settings: &Settings) -> Result<(), String> {
+fn check_joining(plan: &Plan<'_>, cluster: &Cluster) -> Result<(), String> {
     if !matches!(plan.from, Position::Committed) {
         return Err(
             "--from would rewind the group at every rebalance. Add --assign to commit to the \
@@ -55,7 +54,7 @@ fn check_joining(plan: &Plan<'_>, settings: &Settings) -> Result<(), String> {
         "--shard cannot choose for a member, whose partitions come from its group"
     } else if plan.checkpoint.is_some() {
         "--checkpoint cannot follow partitions from member to member, as the group's commits do"
-    } else if plan.until.is_some() && settings.auto_commit == Some(false) {
+    } else if plan.until.is_some() && !cluster.commits() {
         return Err("--until ends a member when its group has committed that far. Drop \
              enable.auto.commit=false, or add --assign to read without joining"
             .into());

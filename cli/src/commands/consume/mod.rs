@@ -27,7 +27,7 @@ pub async fn run(
     json: bool,
     signals: &mut Signals,
 ) -> Result<(), Failure> {
-    let plan = Plan::new(args, &cluster.settings)?;
+    let plan = Plan::new(args, cluster)?;
     let restored = plan.load_checkpoint()?;
     let opening = plan.open(cluster, restored);
     let Some(consumer) = signals.interruptible(opening).await.transpose()? else {
@@ -42,7 +42,7 @@ pub async fn run(
         Err(error) => return excuse_closed_pipe(error),
     };
     let commits = Commits::new(plan.group, cluster);
-    let ledger = Ledger::new(plan.start_moves_with_time(&cluster.settings));
+    let ledger = Ledger::new(plan.start_moves_with_time(cluster));
     let progress = Progress::new(args);
     Pump::new(consumer, output, ledger, commits, checkpoints, progress, args.count)
         .run(signals)

@@ -3,15 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use gracchus::{
-    Checkpoint, Client, Consumer, ConsumerBuilder, OffsetResetStrategy, Start, Stop, TopicPartition,
-};
+use gracchus::{Checkpoint, Client, Consumer, ConsumerBuilder, Start, Stop, TopicPartition};
 
 use super::{conflicts, stops};
 use crate::args::{ConsumeArgs, Point, Position, Shard, Until};
 use crate::cluster::{Cluster, partitions_of};
 use crate::failure::Failure;
-use crate::settings::Settings;
 
 #[derive(Debug)]
 pub struct Plan<'a> {
@@ -28,8 +25,8 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// Refuses flags that contradict each other, before any connection is made.
-    pub fn new(args: &'a ConsumeArgs, settings: &'a Settings) -> Result<Self, Failure> {
-        let group = args.group.as_deref().or(settings.group.as_deref());
+    pub fn new(args: &'a ConsumeArgs, cluster: &'a Cluster) -> Result<Self, Failure> {
+        let group = args.group.as_deref().or(cluster.group.as_deref());
         let default_from = match (group, args.assign) {
             (None, false) => Position::At(Point::Earliest),
             (None, true) => return Err(Failure::usage("--assign needs --group")),
@@ -45,15 +42,15 @@ impl<'a> Plan<'a> {
             group,
             joins: group.is_some() && !args.assign,
         };
-        conflicts::check(&plan, settings)?;
+        conflicts::check(&plan, cluster)?;
         Ok(plan)
     }
 
     /// Whether a restart without a commit could start later than this read, and so skip records.
-    pub fn start_moves_with_time(&self, settings: &Settings) -> bool {
-        use OffsetResetStrategy::{ByDuration, Latest};
+    pub fn start_moves_with_time(&self, cluster: &Cluster) -> bool {
+        let reset = cluster.setting::<String>("auto.offset.reset");
         matches!(self.from, Position::At(Point::Latest))
-            || matches!(settings.reset, Some(Latest | ByDuration(_)))
+            || reset.is_some_and(|reset| reset == "latest" || reset.starts_with("by_duration"))
     }
 
     pub fn load_checkpoint(&self) -> Result<Option<Checkpoint>, Failure> {
@@ -100,7 +97,6 @@ impl<'a> Plan<'a> {
             builder = builder.stop(stop);
         }
         if self.joins {
-            let builder = cluster.settings.membership.configure(builder);
             return Ok(builder.subscribe(self.topics.iter().copied())?);
         }
         match self.checkpoint.zip(restored) {

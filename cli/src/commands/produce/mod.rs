@@ -30,7 +30,7 @@ pub async fn run(
         return Ok(());
     };
     let producer = cluster.producer(&client).build()?;
-    let max_record_bytes = cluster.settings.producing.max_record_bytes();
+    let max_record_bytes = cluster.max_record_bytes();
     let max_line_bytes = match json {
         true => max_record_bytes.saturating_mul(JSON_GROWTH).saturating_add(JSON_OVERHEAD_BYTES),
         false => max_record_bytes,

@@ -1,0 +1,201 @@
+//! Settings by their Java and librdkafka names.
+//!
+//! No message quotes a value: even under a harmless key, a slip can put a secret there.
+
+/// Calls the builder's method of the same name for each field that is set.
+macro_rules! apply {
+    ($options:ident, $builder:ident: $($field:ident),+) => {
+        $(if let Some(value) = $options.$field.clone() {
+            $builder = $builder.$field(value);
+        })+
+    };
+}
+
+mod connecting;
+mod consuming;
+mod file;
+mod jaas;
+mod keys;
+mod other_keys;
+mod producing;
+mod properties;
+mod sasl;
+mod security;
+mod source;
+mod tls;
+mod unsecured;
+mod values;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use self::keys::{Key, Values};
+use self::other_keys::Refusal;
+use self::source::{Origin, Source};
+use crate::security::Secret;
+use crate::{Client, ClientBuilder, ConsumerBuilder, Error, ProducerBuilder, Result};
+
+/// Settings under Java's and librdkafka's names, from a file, the environment or pairs.
+///
+/// ```no_run
+/// # async fn run() -> gracchus::Result<()> {
+/// use gracchus::Settings;
+///
+/// let settings = Settings::from_file("client.properties")?.merge(Settings::from_env("KAFKA_")?);
+/// let client = settings.client().connect().await?;
+/// let consumer = client.consumer().group("billing").subscribe(["orders"])?;
+/// # Ok(()) }
+/// ```
+///
+/// A bad value is an error at once. What depends on several keys, as security does, is checked by
+/// [`connect`](ClientBuilder::connect) before it opens any connection.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Settings {
+    values: Values,
+    /// By the field that they fill, which several names may share.
+    entries: BTreeMap<&'static str, Entry>,
+    /// Security keys that have no field. Those that hold a refusal cannot be honoured.
+    others: BTreeMap<String, (Label, Option<&'static Refusal>)>,
+    /// Where `security.protocol` seems to be meant, but is not set.
+    garbled_protocol: Option<Origin>,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    key: &'static Key,
+    label: Label,
+    text: Secret,
+}
+
+/// A key as it was written, and where.
+#[derive(Clone)]
+struct Label {
+    name: String,
+    origin: Origin,
+}
+
+impl Settings {
+    /// No settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a Java or librdkafka properties file of up to 1 MiB, in UTF-8, UTF-16 or Latin-1. It
+    /// blocks while it reads.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        file::parse(&file::read(path)?, Some(path.display().to_string().into()))
+    }
+
+    /// Reads the text of a properties file.
+    pub fn from_properties(text: impl AsRef<str>) -> Result<Self> {
+        file::parse(text.as_ref(), None)
+    }
+
+    /// Takes keys and values. Nothing is unescaped, and a password is taken exactly as it is.
+    pub fn from_pairs(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
+        let mut source = Source::default();
+        for (key, value) in pairs {
+            source.add(key.as_ref(), value.as_ref(), Origin::Pair)?;
+        }
+        source.finish()
+    }
+
+    /// Reads the variables whose names start with `prefix`. With `"KAFKA_"`, the variable
+    /// `KAFKA_GROUP_ID` gives `group.id`.
+    pub fn from_env(prefix: impl AsRef<str>) -> Result<Self> {
+        source::from_variables(prefix.as_ref(), std::env::vars_os())
+    }
+
+    /// Sets one key, in place of any value that it has under any of its names.
+    pub fn set(self, key: impl AsRef<str>, value: impl AsRef<str>) -> Result<Self> {
+        Ok(self.merge(Self::from_pairs([(key, value)])?))
+    }
+
+    /// Adds `later`, whose values win.
+    pub fn merge(mut self, later: Self) -> Self {
+        if later.values.sasl.jaas.is_some() {
+            (self.values.sasl.username, self.values.sasl.password) = (None, None);
+            self.entries.retain(|_, entry| !sasl::LOGIN_KEYS.contains(&entry.key.names[0]));
+        }
+        for (field, entry) in later.entries {
+            let outcome = (entry.key.set)(&mut self.values, entry.text.expose());
+            debug_assert!(outcome.is_ok(), "it was accepted before");
+            self.entries.insert(field, entry);
+        }
+        self.others.extend(later.others);
+        self.garbled_protocol = self.garbled_protocol.or(later.garbled_protocol);
+        self.warnings.extend(later.warnings);
+        self
+    }
+
+    /// The value that was given under any of a key's names, as Java spells it. Credentials,
+    /// certificates and keys are never given back.
+    pub fn get(&self, key: impl AsRef<str>) -> Option<String> {
+        (keys::find(key.as_ref())?.get)(&self.values)
+    }
+
+    /// What was unknown, without effect or in doubt. Each has also been logged through `tracing`.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Starts a client, whose consumers and producers start from these settings too. Calls on the
+    /// builders win over them.
+    pub fn client(&self) -> ClientBuilder {
+        let connecting = &self.values.connecting;
+        let builder = Client::builder(connecting.bootstrap.as_deref().unwrap_or_default());
+        connecting.configure(builder).settings(Arc::new(self.clone()))
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.values.connecting.bootstrap.is_none() {
+            return Err(Error::config("bootstrap.servers is not set"));
+        }
+        self.check_protocol()?;
+        self.check_consuming()?;
+        self.check_producing()
+    }
+
+    pub(crate) fn consumer(&self, builder: ConsumerBuilder) -> ConsumerBuilder {
+        self.values.consuming.configure(builder)
+    }
+
+    pub(crate) fn producer(&self, builder: ProducerBuilder) -> ProducerBuilder {
+        self.values.producing.configure(builder)
+    }
+
+    /// Under which of its names, and where, a key was given.
+    fn label(&self, name: &str) -> Label {
+        match keys::find(name).and_then(|key| self.entries.get(key.field)) {
+            Some(entry) => entry.label.clone(),
+            None => Label { name: name.to_owned(), origin: Origin::Pair },
+        }
+    }
+
+    fn conflict(&self, first: &str, relation: &str, second: &str) -> Error {
+        Error::config(format!("{} {relation} {}", self.label(first), self.label(second)))
+    }
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let keys = Vec::from_iter(self.entries.values().map(|entry| &entry.label.name));
+        f.debug_struct("Settings").field("keys", &keys).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.origin {
+            Origin::Pair => f.write_str(&self.name),
+            origin => write!(f, "{} ({origin})", self.name),
+        }
+    }
+}

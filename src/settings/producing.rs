@@ -1,0 +1,100 @@
+//! The settings of a producer.
+
+use std::time::Duration;
+
+use super::Settings;
+use super::values::{Choice, Reason, millis};
+use crate::{Acks, Compression, Partitioner, ProducerBuilder, Result};
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Producing {
+    pub acks: Option<Acks>,
+    pub idempotent: Option<bool>,
+    pub linger: Option<Duration>,
+    pub batch_bytes: Option<usize>,
+    pub compression: Option<Compression>,
+    pub placement: Option<Placement>,
+    pub delivery_timeout: Option<Duration>,
+    pub memory_budget: Option<usize>,
+    pub memory_kibibytes: Option<usize>,
+    pub max_record_bytes: Option<usize>,
+    pub create_topics: Option<bool>,
+    pub transaction_timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Placement {
+    Murmur2,
+    Crc32,
+    RoundRobin,
+}
+
+impl Producing {
+    pub fn configure(&self, mut builder: ProducerBuilder) -> ProducerBuilder {
+        if let Some(kibibytes) = self.memory_kibibytes {
+            builder = builder.memory_budget(kibibytes.saturating_mul(1024));
+        }
+        apply!(self, builder: acks, idempotent, linger, batch_bytes, compression, memory_budget);
+        apply!(self, builder: delivery_timeout, max_record_bytes, create_topics);
+        apply!(self, builder: transaction_timeout);
+        match self.placement {
+            None => builder,
+            Some(Placement::Murmur2) => builder.partitioner(Partitioner::murmur2()),
+            Some(Placement::Crc32) => builder.partitioner(Partitioner::crc32()),
+            Some(Placement::RoundRobin) => builder.partitioner(Partitioner::round_robin()),
+        }
+    }
+}
+
+impl Settings {
+    /// The builder refuses these too, but later, and not by the names that were written.
+    pub(super) fn check_producing(&self) -> Result<()> {
+        let given = &self.values.producing;
+        if given.idempotent == Some(true) && given.acks.is_some_and(|acks| acks != Acks::All) {
+            return Err(self.conflict("enable.idempotence", "needs the value all for", "acks"));
+        }
+        match given.delivery_timeout.zip(given.linger) {
+            Some((timeout, linger)) if timeout <= linger => {
+                Err(self.conflict("delivery.timeout.ms", "must be more than", "linger.ms"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Choice for Acks {
+    const WORDS: &[(&str, Self)] =
+        &[("all", Self::All), ("-1", Self::All), ("1", Self::Leader), ("0", Self::None)];
+}
+
+impl Choice for Compression {
+    const WORDS: &[(&str, Self)] = &[
+        ("none", Self::None),
+        ("gzip", Self::Gzip),
+        ("snappy", Self::Snappy),
+        ("lz4", Self::Lz4),
+        ("zstd", Self::Zstd),
+    ];
+}
+
+impl Choice for Placement {
+    const WORDS: &[(&str, Self)] = &[
+        ("org.apache.kafka.clients.producer.internals.DefaultPartitioner", Self::Murmur2),
+        ("org.apache.kafka.clients.producer.RoundRobinPartitioner", Self::RoundRobin),
+        ("murmur2_random", Self::Murmur2),
+        ("consistent_random", Self::Crc32),
+    ];
+}
+
+/// librdkafka takes fractions here.
+pub(super) fn linger(value: &str) -> Result<Duration, Reason> {
+    (value.trim().parse::<f64>().ok())
+        .filter(|millis| (0.0..=f64::from(i32::MAX)).contains(millis))
+        .map(|millis| Duration::from_micros((millis * 1000.0) as u64))
+        .ok_or_else(|| "expected milliseconds, from 0 to 2147483647".into())
+}
+
+/// To librdkafka, 0 means never.
+pub(super) fn delivery_timeout(value: &str) -> Result<Duration, Reason> {
+    millis(value).map(|timeout| if timeout.is_zero() { Duration::MAX } else { timeout })
+}
