@@ -15,4 +15,6 @@ mod parity;
 mod postgres;
 mod producer;
 mod scenarios;
+#[cfg(feature = "tls")]
+mod security;
 mod streams;

@@ -19,9 +19,12 @@ make_certificates() (
     issue broker RSA ca broker broker
     issue broker-expired P-256 ca broker broker -startdate 200101000000Z -enddate 210101000000Z
     issue broker-elsewhere P-256 ca broker_elsewhere elsewhere.test
+    sign_itself self-signed
+    sign_itself self-signed-expired -startdate 200101000000Z -enddate 210101000000Z
 
     issue client-rsa RSA ca client client
     issue client-p256 P-256 ca client client
+    issue client-p384 P-384 ca client client
     issue client-p521 P-521 ca client client
     issue client-untrusted P-256 other-ca client client
     issue client-chain P-256 intermediate client client
@@ -29,6 +32,8 @@ make_certificates() (
     issue_version_1 client-v1
     quietly openssl pkcs8 -topk8 -v2 aes-256-cbc -passout "pass:$KEY_PASSWORD" \
         -in client-rsa.key -out client-rsa-encrypted.key
+    quietly openssl pkey -traditional -in client-rsa.key -out client-rsa-pkcs1.key
+    quietly openssl pkey -traditional -in client-p256.key -out client-p256-sec1.key
 
     # Kafka wants a key and its certificate in one file.
     for name in broker broker-expired broker-elsewhere; do
@@ -65,6 +70,13 @@ issue() {
     make_request "$name" "$key_type" "$common_name"
     quietly openssl ca -config "$OPENSSL_SETTINGS" -batch -notext -extensions "$extensions" \
         -cert "$issuer.pem" -keyfile "$issuer.key" -in issued/request -out "$name.pem" "${@:6}"
+}
+
+# A broker's certificate that is marked as an authority, as `openssl req -x509` does by default.
+sign_itself() {
+    make_request "$1" P-256 "$1"
+    quietly openssl ca -config "$OPENSSL_SETTINGS" -batch -notext -extensions self_signed \
+        -selfsign -keyfile "$1.key" -in issued/request -out "$1.pem" "${@:2}"
 }
 
 issue_version_1() {

@@ -9,7 +9,7 @@ expired SSL 5 broker-expired
 elsewhere SSL 6 broker-elsewhere
 sasl_plaintext SASL_PLAINTEXT 7
 sasl_ssl SASL_SSL 8 broker
-sasl_brief SASL_SSL 9 broker'
+sasl_mtls SASL_SSL 9 broker'
 
 # SASLprep would change zoe's password, and Kafka does not apply it.
 USERS=(alice=alice-secret nobody=nobody-secret zoe=pässwörd-密码-ª)
