@@ -7,6 +7,14 @@ const PHRASES: &[(&str, &str)] = &[
     ("raise max_response_bytes", "raise -X receive.message.max.bytes"),
     ("raise max_decompressed_bytes", "raise -X max.decompressed.bytes"),
     ("raise max_record_bytes", "raise -X max.request.size"),
+    ("turn TLS on", "set security.protocol to SSL or SASL_SSL"),
+    ("give credentials", "set security.protocol, sasl.mechanism and credentials"),
+    ("as the ca_file", "in ssl.ca.location"),
+    ("give a ca_file", "set ssl.ca.location"),
+    ("set server_name", "set ssl.server.name"),
+    ("turn verify_host_name off", "set ssl.endpoint.identification.algorithm=none"),
+    ("give its key_password", "set ssl.key.password"),
+    ("check key_password", "check ssl.key.password"),
     ("use GroupProtocol::Classic", "use -X group.protocol=classic"),
     ("set no instance_id", "set no group.instance.id"),
     (
@@ -15,7 +23,6 @@ const PHRASES: &[(&str, &str)] = &[
     ),
     ("keep session_timeout", "keep -X session.timeout.ms"),
     ("no poll in max_poll_interval", "the output was not read within max.poll.interval.ms"),
-    ("idempotence needs Acks::All", "enable.idempotence=true needs acks=all"),
     ("or turn idempotence off", "or set -X enable.idempotence=false"),
     (
         "delivery_timeout must be longer than linger",

@@ -59,26 +59,43 @@ impl Authenticator {
             // A broker lets an expired session be renewed, so waiting is safe.
             sleep_until(Some(last + MIN_RENEWAL_INTERVAL)).await;
         }
-        self.authenticate(transport).await.map_err(|cause| {
+        // The handshake has no time limit here, since it waits for the requests before it.
+        self.authenticate(transport, FOREVER).await.map_err(|cause| {
             Error::new(ErrorKind::Unreachable, format!("cannot renew the SASL session: {cause}"))
         })
     }
 
-    pub(super) async fn authenticate(&mut self, transport: &mut impl Transport) -> Result<()> {
+    pub(super) async fn log_in(&mut self, transport: &mut impl Transport) -> Result<()> {
+        self.authenticate(transport, self.time_limit).await
+    }
+
+    async fn authenticate(
+        &mut self,
+        transport: &mut impl Transport,
+        handshake_limit: Duration,
+    ) -> Result<()> {
         let mechanism = self.sasl.name()?;
         let mut line = Line { transport, versions: &self.versions, client_id: &self.client_id };
-        // Not under the time limit, since a renewal waits here for the requests before it.
-        check_handshake(line.call(&SaslHandshakeRequest { mechanism }).await?, mechanism)?;
+        let handshake = SaslHandshakeRequest { mechanism };
+        let answer = timeout(handshake_limit, line.call(&handshake)).await.map_err(|_| {
+            let message =
+                format!("the broker did not answer the SASL handshake in {handshake_limit:?}");
+            Error::new(ErrorKind::Timeout, message)
+        })??;
+        check_handshake(answer, mechanism)?;
         self.last_renewal = self.renew_at.map(|_| now());
 
-        let mut courier = SessionCourier { line, mechanism, renew_at: None };
+        let mut courier = SessionCourier { line, mechanism, has_sent: false, renew_at: None };
         let (Address { host, port }, limit) = (&self.address, self.time_limit);
-        timeout(limit, self.sasl.authenticate(host, *port, &mut courier)).await.map_err(
-            |_| {
-                let message = format!("{mechanism} authentication did not end in {limit:?}");
-                Error::new(ErrorKind::Timeout, message)
-            },
-        )??;
+        let Ok(outcome) = timeout(limit, self.sasl.authenticate(host, *port, &mut courier)).await
+        else {
+            let message = match courier.has_sent {
+                true => format!("{mechanism} authentication did not end in {limit:?}"),
+                false => format!("the {mechanism} provider gave no credentials in {limit:?}"),
+            };
+            return Err(Error::new(ErrorKind::Timeout, message));
+        };
+        outcome?;
         tracing::debug!(mechanism, renewal = self.renew_at.is_some(), "authenticated");
         self.renew_at = courier.renew_at;
         Ok(())
@@ -137,6 +154,7 @@ impl<T: Transport> Line<'_, T> {
 struct SessionCourier<'a, T> {
     line: Line<'a, T>,
     mechanism: &'a str,
+    has_sent: bool,
     renew_at: Option<Instant>,
 }
 
@@ -144,6 +162,7 @@ impl<T: Transport> Courier for SessionCourier<'_, T> {
     fn carry<'a>(&'a mut self, message: &'a [u8]) -> BoxFuture<'a, Result<Bytes>> {
         Box::pin(async move {
             let sent = now();
+            self.has_sent = true;
             let answer = self.line.call(&SaslAuthenticateRequest { message }).await?;
             if let Some(code) = answer.error {
                 let reason = answer.error_message.unwrap_or_else(|| code.to_string());

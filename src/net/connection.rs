@@ -8,12 +8,11 @@ use gracchus_protocol::messages::sasl::SaslHandshakeRequest;
 use gracchus_protocol::{ApiKey, Request, decode_response, encode_request};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::timeout;
 use tracing::Instrument;
 
 use super::authenticate::{Authenticator, diagnose_hangup};
 use super::handshake::{self, Versions};
-use super::pipeline::{Frame, Outgoing, Pipeline, Status, Waiter};
+use super::pipeline::{Frame, NeverSent, Outgoing, Pipeline, Status, Waiter};
 use super::{Address, Dialer};
 use crate::runtime::{Task, lock, now};
 use crate::{Error, ErrorKind, Result};
@@ -29,7 +28,13 @@ pub(crate) struct Answer<T> {
 
 pub(super) struct Queued {
     pub version: i16,
-    pub answer: oneshot::Receiver<Frame>,
+    pub answer: oneshot::Receiver<Result<Frame, NeverSent>>,
+}
+
+/// Why a request got no answer.
+pub(crate) struct Unanswered {
+    pub cause: Error,
+    pub may_have_arrived: bool,
 }
 
 /// Any number of callers may have requests in flight. Dropping it closes the stream.
@@ -50,12 +55,7 @@ impl Connection {
         let span = tracing::debug_span!("connection", %address);
         let mut authenticator = Authenticator::new(dialer, address, &handshake.response);
         if let Some(authenticator) = &mut authenticator {
-            let limit = dialer.connect_timeout;
-            let authenticating = authenticator.authenticate(&mut stream).instrument(span.clone());
-            timeout(limit, authenticating).await.map_err(|_| {
-                let message = format!("SASL authentication did not end in {limit:?}");
-                Error::new(ErrorKind::Timeout, message)
-            })??;
+            authenticator.log_in(&mut stream).instrument(span.clone()).await?;
         }
         tracing::debug!(parent: &span, "connected");
         let status = Arc::new(Status::default());
@@ -96,7 +96,7 @@ impl Connection {
     ) -> Result<Answer<R::Response>> {
         let is_first = self.next_correlation_id.load(Ordering::Relaxed) == 1;
         let Queued { version, answer } = self.queue(dialer, request, true)?;
-        match self.wait(answer).await {
+        match self.wait(answer).await.map_err(|unanswered| unanswered.cause) {
             Ok(frame) => self.decode::<R>(&frame, version),
             Err(error) if is_first && self.may_lack_sasl(dialer, &error) => {
                 Err(Box::pin(diagnose_hangup(dialer, &self.address)).await.unwrap_or(error))
@@ -132,11 +132,18 @@ impl Connection {
         Ok(Queued { version, answer })
     }
 
-    pub(super) async fn wait(&self, answer: oneshot::Receiver<Frame>) -> Result<Frame> {
-        answer.await.map_err(|_| {
-            let stopped = || Error::new(ErrorKind::Unreachable, "the connection's task has ended");
-            self.status.failure.get().cloned().unwrap_or_else(stopped)
-        })
+    pub(super) async fn wait(
+        &self,
+        answer: oneshot::Receiver<Result<Frame, NeverSent>>,
+    ) -> Result<Frame, Unanswered> {
+        let may_have_arrived = match answer.await {
+            Ok(Ok(frame)) => return Ok(frame),
+            Ok(Err(NeverSent)) => false,
+            Err(_) => true,
+        };
+        let stopped = || Error::new(ErrorKind::Unreachable, "the connection's task has ended");
+        let cause = self.status.failure.get().cloned().unwrap_or_else(stopped);
+        Err(Unanswered { cause, may_have_arrived })
     }
 
     pub(super) fn decode<R: Request>(

@@ -6,7 +6,7 @@ use gracchus_protocol::Request;
 use tokio::sync::Mutex;
 
 use super::connection::Connection;
-use super::{Address, Answer, Dialer};
+use super::{Address, Answer, Dialer, Unanswered};
 use crate::Result;
 use crate::runtime::now;
 
@@ -77,18 +77,23 @@ impl Pipe {
         self,
         request: &R,
         answered: bool,
-    ) -> Result<impl Future<Output = Result<Option<R::Response>>> + use<R>> {
+    ) -> Result<impl Future<Output = Result<Option<R::Response>, Unanswered>> + use<R>> {
         let Self { dialer, connection } = self;
         let queued = connection.queue(&dialer, request, answered);
         let queued = queued.map_err(|error| error.with_broker(&connection.address))?;
         Ok(async move {
             let answer = async {
                 let frame = connection.wait(queued.answer).await?;
-                answered
-                    .then(|| Ok(connection.decode::<R>(&frame, queued.version)?.response))
-                    .transpose()
+                let decoded = answered.then(|| connection.decode::<R>(&frame, queued.version));
+                match decoded.transpose() {
+                    Ok(answer) => Ok(answer.map(|answer| answer.response)),
+                    Err(cause) => Err(Unanswered { cause, may_have_arrived: true }),
+                }
             };
-            answer.await.map_err(|error: crate::Error| error.with_broker(&connection.address))
+            answer.await.map_err(|failure| Unanswered {
+                cause: failure.cause.with_broker(&connection.address),
+                ..failure
+            })
         })
     }
 }

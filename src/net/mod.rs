@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use address::{Address, Bootstrap, parse_bootstrap};
-pub(crate) use connection::Answer;
+pub(crate) use connection::{Answer, Unanswered};
 pub(crate) use connector::{Connector, TcpConnector};
 pub(crate) use link::{Link, Pipe};
 use pool::BufferPool;

@@ -29,8 +29,11 @@ pub(super) struct Waiter {
     pub correlation_id: i32,
     /// Counts from when the answers before this one are in: a broker serves one at a time.
     pub timeout: Duration,
-    pub reply: oneshot::Sender<Frame>,
+    pub reply: oneshot::Sender<Result<Frame, NeverSent>>,
 }
+
+/// The connection failed before any of the request was written.
+pub(super) struct NeverSent;
 
 pub(super) struct Frame {
     pub bytes: Bytes,
@@ -60,24 +63,32 @@ impl Pipeline {
     ) {
         let (reader, writer) = tokio::io::split(stream);
         let (sent, mut awaited) = mpsc::unbounded_channel();
-        let mut first_in_line = None;
+        let (mut next_to_send, mut first_in_line) = (None, None);
         let Err(failure) = tokio::select! {
             biased;
-            failure = self.write(writer, &mut requests, &sent, authenticator) => failure,
+            failure = self.write(writer, &mut requests, &mut next_to_send, &sent, authenticator) => failure,
             failure = self.read(BufReader::new(reader), &mut awaited, &mut first_in_line) => failure,
         };
         tracing::debug!(%failure, "connection closed");
         let _ = self.status.failure.set(failure);
+        requests.close();
+        for unsent in
+            next_to_send.into_iter().chain(std::iter::from_fn(|| requests.try_recv().ok()))
+        {
+            let _ = unsent.waiter.reply.send(Err(NeverSent));
+        }
     }
 
     async fn write(
         &self,
         mut stream: impl AsyncWrite + Send + Unpin,
         requests: &mut mpsc::UnboundedReceiver<Outgoing>,
+        next_to_send: &mut Option<Outgoing>,
         sent: &mpsc::UnboundedSender<Waiter>,
         mut authenticator: Option<Authenticator>,
     ) -> Result<Infallible> {
-        while let Some(Outgoing { frame, waiter, answered }) = requests.recv().await {
+        while let Some(outgoing) = requests.recv().await {
+            *next_to_send = Some(outgoing);
             let throttled_until = lock(&self.status.throttled_until).take();
             if throttled_until.is_some_and(|until| until > now()) {
                 sleep_until(throttled_until).await;
@@ -87,6 +98,7 @@ impl Pipeline {
                 let timeout = session.time_limit;
                 Box::pin(session.renew(&mut InLine { stream: &mut stream, sent, timeout })).await?;
             }
+            let Some(Outgoing { frame, waiter, answered }) = next_to_send.take() else { continue };
             let writing = write_frame(&mut stream, &frame);
             if answered {
                 // Queued first, so that its timeout also covers a write that never ends.
@@ -95,7 +107,7 @@ impl Pipeline {
             } else {
                 let stuck = |_| broken(io::ErrorKind::TimedOut.into());
                 timeout(waiter.timeout, writing).await.map_err(stuck)?.map_err(broken)?;
-                let _ = waiter.reply.send(Frame { bytes: Bytes::new(), allocated: 0 });
+                let _ = waiter.reply.send(Ok(Frame { bytes: Bytes::new(), allocated: 0 }));
             }
         }
         Err(Error::task_ended("connection"))
@@ -126,7 +138,7 @@ impl Pipeline {
                 return Err(Error::new(ErrorKind::Protocol, "the broker answered another request"));
             }
             if let Some(waiter) = first_in_line.take() {
-                let _ = waiter.reply.send(frame);
+                let _ = waiter.reply.send(Ok(frame));
             }
         }
     }
@@ -162,7 +174,10 @@ impl<W: AsyncWrite + Send + Unpin> Transport for InLine<'_, W> {
         let waiter = Waiter { correlation_id: CORRELATION_ID, timeout: self.timeout, reply };
         let _ = self.sent.send(waiter);
         write_frame(self.stream, &frame).await.map_err(broken)?;
-        Ok(answer.await.map_err(|_| Error::task_ended("connection"))?.bytes)
+        match answer.await {
+            Ok(Ok(frame)) => Ok(frame.bytes),
+            _ => Err(Error::task_ended("connection")),
+        }
     }
 }
 

@@ -149,9 +149,9 @@ async fn keep_identity(shared: Arc<Shared>) {
         shared.update(|state| match error.is_retriable() {
             true => state.each_partition(|partition, _| partition.last_error = Some(error.clone())),
             false if error.is_lockout() => state.fail_all(&error),
-            false => state.fail_all(
-                &error.clone().with_advice("allow idempotent writes, or turn idempotence off"),
-            ),
+            false => state.fail_all(&error.clone().with_advice(
+                "allow idempotent writes in the cluster's ACLs, or turn idempotence off",
+            )),
         });
         sleep(shared.cluster.backoff.delay(failures)).await;
         failures = failures.saturating_add(1);

@@ -16,7 +16,7 @@ use super::partition::{Attempt, Partition};
 use super::state::{Shared, State};
 use crate::cluster::by_partition;
 use crate::cluster::policy::{self, Action};
-use crate::net::{Link, Pipe};
+use crate::net::{Link, Pipe, Unanswered};
 use crate::runtime::{now, sleep_until};
 use crate::{Error, Result};
 
@@ -178,15 +178,16 @@ fn exchange(shared: &Shared, pipe: Pipe, sent: Sent) -> impl Future<Output = ()>
     let queued = pipe.queue(&request, request.acks != produce::Acks::None);
     async move {
         let answer = match queued {
-            Ok(answer) => answer.await.map_err(|error| (error.retriable(true), true)),
-            Err(error) => Err((error, false)),
+            Ok(answer) => (answer.await)
+                .map_err(|failure| Unanswered { cause: failure.cause.retriable(true), ..failure }),
+            Err(cause) => Err(Unanswered { cause, may_have_arrived: false }),
         };
         settle(shared, sent, answer);
     }
 }
 
-/// `answer` is `None` without acks. With its error comes whether the request may have arrived.
-fn settle(shared: &Shared, sent: Sent, answer: Result<Option<ProduceResponse>, (Error, bool)>) {
+/// `answer` is `None` without acks.
+fn settle(shared: &Shared, sent: Sent, answer: Result<Option<ProduceResponse>, Unanswered>) {
     let (mut hints, mut endpoints, mut needs_metadata) = (Vec::new(), Vec::new(), answer.is_err());
     let answers = answer.map(|response| {
         let ProduceResponse { topics, endpoints: at } = response?;
@@ -199,7 +200,9 @@ fn settle(shared: &Shared, sent: Sent, answer: Result<Option<ProduceResponse>, (
     for (completion, _) in &sent {
         let name = &completion.partition;
         let attempt = match &answers {
-            Err((error, in_doubt)) => Attempt::Failed { error: error.clone(), in_doubt: *in_doubt },
+            Err(failure) => {
+                Attempt::Failed { error: failure.cause.clone(), in_doubt: failure.may_have_arrived }
+            }
             Ok(None) => Attempt::Written { base_offset: None, log_append_time: None },
             Ok(Some(answers)) => {
                 let produced = answers.get(name);

@@ -3,6 +3,7 @@
 mod admin;
 mod bounds;
 mod checkpoints;
+mod config;
 mod consume;
 mod embedded;
 mod groups;
@@ -14,4 +15,5 @@ mod offsets;
 mod process;
 mod produce;
 mod rebalances;
+mod security;
 mod terminal;

@@ -54,7 +54,7 @@ async fn a_topic_that_may_only_be_described_is_named(kafka: &Secure) {
     let error = failure_to_write(&client, &topic, true).await;
     assert_says(&error, Authorization, &[&topic.name, "ACL"]);
     let error = prompt_error(client.producer().build_transactional("forbidden")).await;
-    assert_says(&error, Authorization, &["TRANSACTIONAL_ID", "ACL"]);
+    assert_says(&error, Authorization, &["TransactionalIdAuthorizationFailed", "ACL"]);
 }
 
 async fn a_group_that_may_not_be_joined_is_named(kafka: &Secure) {
@@ -62,7 +62,7 @@ async fn a_group_that_may_not_be_joined_is_named(kafka: &Secure) {
     allow(kafka, &client, &topic, READ).await;
 
     let error = prompt_error(member(&client, &topic).next_batch()).await;
-    assert_says(&error, Authorization, &["GROUP_AUTHORIZATION_FAILED", "ACL"]);
+    assert_says(&error, Authorization, &["GroupAuthorizationFailed", &topic.name, "ACL"]);
 }
 
 async fn nobody(kafka: &Secure) -> Client {
