@@ -83,6 +83,8 @@ impl Source {
         let is_typo = distance <= MAX_TYPO_DISTANCE.min(nearest.len() / 4);
         let message = if is_name(&label.name) && (is_typo || !may_be_secret(&label, value)) {
             format!("unknown setting {label}; the nearest known one is {nearest}")
+        } else if is_typo {
+            format!("{} is no setting; the nearest known one is {nearest}", label.origin)
         } else {
             format!("{} is no setting, and is not shown as it may be a secret", label.origin)
         };

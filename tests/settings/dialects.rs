@@ -57,7 +57,7 @@ fn a_later_source_wins_under_any_name() {
 
 #[test]
 fn keys_of_the_jvm_and_of_a_schema_registry_are_passed_over() {
-    clean(
+    let settings = clean(
         "key.deserializer=org.apache.kafka.common.serialization.StringDeserializer
          metric.reporters=com.example.Reporter
          client.dns.lookup=use_all_dns_ips
@@ -66,4 +66,5 @@ fn keys_of_the_jvm_and_of_a_schema_registry_are_passed_over() {
          basic.auth.credentials.source=USER_INFO
          basic.auth.user.info=name:password",
     );
+    assert_eq!(settings.get("key.deserializer"), None);
 }

@@ -52,8 +52,8 @@ fn usage_errors_exit_2_without_connecting() {
         ("consume t --timeout 5", "unit"),
         ("consume t -X fetch.min.bytes=many", "fetch.min.bytes"),
         ("consume t -X sasl.password:hunter2", "key=value"),
-        ("consume t -X sasl.password=hunter2 -X security.protocol=SASL_SSL", "security.protocol"),
-        ("-X security.protocol=ssl offsets t -X client.id=me", "security.protocol"),
+        ("consume t -X sasl.password=hunter2 -X security.protocol=SASL_SSL", "sasl.mechanism"),
+        ("-X security.protocol=tls offsets t -X client.id=me", "security.protocol"),
         ("mock --port 65536", "--port"),
         ("offsets t --at committed", "earliest, latest"),
     ] {

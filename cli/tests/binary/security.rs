@@ -114,8 +114,8 @@ ssl.keystore.certificate.chain={}
 ssl.keystore.key={}
 "#,
         inline("ca.pem"),
-        inline("client-chain.pem"),
-        inline("client-chain.key"),
+        inline("client-rsa.pem"),
+        inline("client-rsa.key"),
     );
     Shared::file("sasl_mtls", &text).assert_serves_us_and_the_console_consumer();
 }
