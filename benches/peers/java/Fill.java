@@ -1,75 +1,156 @@
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
+import java.util.Scanner;
 import java.util.concurrent.ExecutionException;
-import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
- * Fills a topic with seeded random values, unless it is full, and prints their tally.
+ * Makes, fills and checks topics for the driver. Takes BOOTSTRAP, and answers each line of standard
+ * input with one line. RECORDS stands for KIND VALUE_BYTES COUNT; see {@link Records}.
  *
- * <p>Arguments: BOOTSTRAP TOPIC PARTITIONS RECORDS VALUE_BYTES [SETTING=VALUE]...
+ * <pre>
+ * create TOPIC PARTITIONS BUSY               Replaces the topic by an empty one
+ * delete TOPIC
+ * send RECORDS TOPIC BUSY CODEC BATCH_BYTES  Deals them in turn to the first BUSY partitions
+ * tally RECORDS                              Their tally
+ * values RECORDS FILE                        Writes their lines; the tally of sending them keyless
+ * count TOPIC                                How many records it holds; 0 if it does not exist
+ * read TOPIC                                 The tally of what it holds
+ * </pre>
  */
-record Fill(String bootstrap, String topic, int partitions, long records, int valueBytes) {
-    private static final long SEED = 1;
+record Fill(String bootstrap, Admin admin, List<Integer> brokers) {
+    private static final String DONE = "done";
 
     public static void main(String[] args) throws Exception {
-        var fill = new Fill(args[0], args[1], Integer.parseInt(args[2]),
-                Long.parseLong(args[3]), Integer.parseInt(args[4]));
-        fill.ensureFull(List.of(args).subList(5, args.length));
-        var tally = new Tally();
-        fill.generate((partition, value) -> tally.add(null, value));
-        System.out.println(tally);
-    }
-
-    private void ensureFull(List<String> settings) throws ExecutionException, InterruptedException {
-        try (var admin = Admin.create(Map.of("bootstrap.servers", bootstrap))) {
-            if (!admin.listTopics().names().get().contains(topic)) {
-                admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1))).all().get();
-                // Also waits for the leaders, without which the first batches would be retried.
-                storedRecords(admin);
-                produce(settings);
-            }
-            long stored = storedRecords(admin);
-            if (stored != records) {
-                throw new IllegalStateException(topic + " holds " + stored + " records, not " + records);
+        try (var admin = Admin.create(Map.of("bootstrap.servers", args[0], "retry.backoff.ms", "10"))) {
+            var brokers = admin.describeCluster().nodes().get().stream().map(node -> node.id()).sorted().toList();
+            // Makes the topic of offsets, so that the first group does not wait for it.
+            admin.listConsumerGroupOffsets("any").all().get();
+            var fill = new Fill(args[0], admin, brokers);
+            for (var input = new Scanner(System.in); input.hasNextLine(); ) {
+                System.out.println(fill.answer(input.nextLine().split(" ")));
             }
         }
     }
 
-    private long storedRecords(Admin admin) throws ExecutionException, InterruptedException {
-        var ends = new HashMap<TopicPartition, OffsetSpec>();
+    private Object answer(String[] words) throws Exception {
+        return switch (words[0]) {
+            case "create" -> create(words[1], Integer.parseInt(words[2]), Integer.parseInt(words[3]));
+            case "delete" -> delete(words[1]);
+            case "send" -> send(records(words), words[4], Integer.parseInt(words[5]), words[6], words[7]);
+            case "tally" -> tally(records(words), true);
+            case "values" -> writeValues(records(words), Path.of(words[4]));
+            case "count" -> exists(words[1]) ? count(partitions(words[1])) : 0;
+            case "read" -> read(partitions(words[1]));
+            default -> throw new IllegalArgumentException("unknown request " + words[0]);
+        };
+    }
+
+    private static Records records(String[] words) {
+        return new Records(words[1], Integer.parseInt(words[2]), Long.parseLong(words[3]));
+    }
+
+    /** Of several brokers, the last leads the partitions that stay empty, and no other. */
+    private String create(String topic, int partitions, int busy) throws Exception {
+        delete(topic);
+        int last = brokers.size() - 1;
+        var replicas = new HashMap<Integer, List<Integer>>();
         for (int partition = 0; partition < partitions; partition++) {
-            ends.put(new TopicPartition(topic, partition), OffsetSpec.latest());
+            replicas.put(partition, List.of(brokers.get(partition < busy ? partition % Math.max(last, 1) : last)));
         }
-        return admin.listOffsets(ends).all().get().values().stream().mapToLong(end -> end.offset()).sum();
+        admin.createTopics(List.of(new NewTopic(topic, replicas))).all().get();
+        awaitLeaders(replicas.keySet().stream().map(partition -> new TopicPartition(topic, partition)).toList());
+        return DONE;
     }
 
-    private void produce(List<String> settings) {
-        var config = new HashMap<String, Object>(Map.of("bootstrap.servers", bootstrap));
-        for (String setting : settings) {
-            String[] nameAndValue = setting.split("=", 2);
-            config.put(nameAndValue[0], nameAndValue[1]);
+    private void awaitLeaders(List<TopicPartition> partitions) throws InterruptedException {
+        // Brokers learn of a topic after its creation is confirmed. The driver limits the wait.
+        while (true) {
+            try {
+                count(partitions);
+                return;
+            } catch (ExecutionException notYet) {
+                Thread.sleep(20);
+            }
         }
+    }
+
+    private String delete(String topic) throws Exception {
+        if (exists(topic)) {
+            admin.deleteTopics(List.of(topic)).all().get();
+            while (exists(topic)) {
+                Thread.sleep(20);
+            }
+        }
+        return DONE;
+    }
+
+    private String send(Records records, String topic, int busy, String codec, String batchBytes) throws Exception {
+        // The long linger fills every batch on any machine.
+        Map<String, Object> settings = Map.of("bootstrap.servers", bootstrap, "linger.ms", "10000",
+                "buffer.memory", "134217728", "compression.type", codec, "batch.size", batchBytes);
         var serializer = new ByteArraySerializer();
-        try (var producer = new KafkaProducer<>(config, serializer, serializer)) {
-            generate((partition, value) -> producer.send(new ProducerRecord<>(topic, partition, null, value)));
+        try (var producer = new KafkaProducer<>(settings, serializer, serializer)) {
+            records.generate((index, key, value, headers) ->
+                    producer.send(new ProducerRecord<>(topic, (int) (index % busy), key, value, headers)));
         }
+        long stored = count(partitions(topic));
+        if (stored != records.count()) {
+            throw new IllegalStateException(topic + " holds " + stored + " records, not " + records.count());
+        }
+        return DONE;
     }
 
-    private void generate(BiConsumer<Integer, byte[]> sink) {
-        var random = new SplittableRandom(SEED);
-        for (long index = 0; index < records; index++) {
-            var value = new byte[valueBytes];
-            random.nextBytes(value);
-            sink.accept((int) (index % partitions), value);
+    private static Tally tally(Records records, boolean withKeys) {
+        var tally = new Tally();
+        records.generate((index, key, value, headers) -> tally.add(withKeys ? key : null, value));
+        return tally;
+    }
+
+    private static Tally writeValues(Records records, Path path) throws IOException {
+        Files.write(path, records.lines().stream().map(String::new).toList());
+        return tally(records, false);
+    }
+
+    private Tally read(List<TopicPartition> partitions) throws Exception {
+        Map<String, Object> settings = Map.of("bootstrap.servers", bootstrap, "auto.offset.reset", "earliest",
+                "max.poll.records", "10000", "receive.buffer.bytes", "-1", "fetch.max.wait.ms", "10");
+        var deserializer = new ByteArrayDeserializer();
+        var tally = new Tally();
+        try (var consumer = new KafkaConsumer<>(settings, deserializer, deserializer)) {
+            consumer.assign(partitions);
+            for (long stored = count(partitions); tally.records() < stored; ) {
+                consumer.poll(Duration.ofSeconds(1)).forEach(record -> tally.add(record.key(), record.value()));
+            }
         }
+        return tally;
+    }
+
+    private boolean exists(String topic) throws Exception {
+        return admin.listTopics().names().get().contains(topic);
+    }
+
+    private List<TopicPartition> partitions(String topic) throws Exception {
+        var description = admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic);
+        return description.partitions().stream().map(info -> new TopicPartition(topic, info.partition())).toList();
+    }
+
+    private long count(List<TopicPartition> partitions) throws ExecutionException, InterruptedException {
+        var ends = partitions.stream().collect(Collectors.toMap(partition -> partition, partition -> OffsetSpec.latest()));
+        return admin.listOffsets(ends).all().get().values().stream().mapToLong(end -> end.offset()).sum();
     }
 }

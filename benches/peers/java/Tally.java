@@ -11,6 +11,10 @@ final class Tally {
         records++;
     }
 
+    long records() {
+        return records;
+    }
+
     private static long sum(byte[] bytes) {
         if (bytes == null) {
             return 0;

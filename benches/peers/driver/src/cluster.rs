@@ -1,104 +1,119 @@
-//! The broker, started through the script that the tests use.
+//! The brokers, started through the script that the tests use.
 
 use std::net::TcpStream;
 use std::process::Command;
 
 use anyhow::Result;
 
+use crate::filler::Filler;
+use crate::machine::Cores;
 use crate::process::output_of;
+use crate::proxy;
+use crate::workloads::Route;
 
 pub const KAFKA_VERSION: &str = "4.4.0";
 const SCRIPT: &str = "../../tests/cluster/kafka";
-const CLUSTER_NAME: &str = "peers";
-// The script's own flags trade speed for a quick start.
+/// The script's own flags trade speed for a quick start.
 const JVM_FLAGS: &str = "-Xms1g -Xmx1g";
+const BROKER_SETTINGS: &[&str] = &[
+    // Kafka's defaults, which the tests shorten.
+    "group.consumer.heartbeat.interval.ms=5000",
+    "group.consumer.session.timeout.ms=45000",
+    "broker.heartbeat.interval.ms=2000",
+    "broker.session.timeout.ms=9000",
+    "log.cleaner.backoff.ms=15000",
+    // What a producer wrote is gone before the kernel writes it out during another's turn.
+    "log.segment.delete.delay.ms=0",
+    "auto.create.topics.enable=false",
+];
 
 pub struct Cluster {
-    pub bootstrap: String,
-    pub is_external: bool,
-    stop_on_drop: bool,
+    pub filler: Filler,
+    bootstrap: String,
+    /// The bootstrap list through the proxy, if there are three nodes.
+    distant_bootstrap: String,
+    script: Script,
 }
 
 impl Cluster {
-    pub fn external(bootstrap: String) -> Self {
-        Self { bootstrap, is_external: true, stop_on_drop: false }
-    }
-
-    pub fn start_or_reuse(core: usize, keep: bool) -> Result<Self> {
-        let bootstrap = match kept_broker()? {
+    pub fn start_or_reuse(nodes: u32, cores: Cores, keep: bool) -> Result<Self> {
+        let script = Script { name: format!("peers-{nodes}"), stop_on_drop: !keep };
+        let bootstrap = match script.kept_bootstrap()? {
             Some(bootstrap) => bootstrap,
-            None => start(core)?,
+            None => script.start(nodes, cores.broker)?,
         };
-        Ok(Self { bootstrap, is_external: false, stop_on_drop: !keep })
+        let distant_bootstrap =
+            if nodes > 1 { proxy::start(&bootstrap, cores.broker)? } else { String::new() };
+        let filler = Filler::start(&bootstrap, cores)?;
+        Ok(Self { filler, bootstrap, distant_bootstrap, script })
     }
 
-    /// Whether the topics need no deleting, because their data goes with the broker.
-    pub fn is_temporary(&self) -> bool {
-        self.stop_on_drop
-    }
-
-    pub fn create_topic(&self, topic: &str, partitions: u32) -> Result<()> {
-        let mut tool = script(&["tool", "TopicCommand", "--create", "--if-not-exists"]);
-        tool.args(["--partitions", &partitions.to_string(), "--replication-factor", "1"]);
-        output_of(tool.args(["--bootstrap-server", &self.bootstrap, "--topic", topic]))?;
-        Ok(())
-    }
-
-    pub fn stored_records(&self, topic: &str) -> Result<u64> {
-        let mut tool = script(&["tool", "GetOffsetShell"]);
-        let ends = output_of(tool.args(["--bootstrap-server", &self.bootstrap, "--topic", topic]))?;
-        let end = |line: &str| Ok(line.rsplit(':').next().unwrap_or_default().parse::<u64>()?);
-        ends.lines().map(end).sum()
-    }
-
-    pub fn delete_topic(&self, topic: &str) -> Result<()> {
-        let mut tool = script(&["tool", "TopicCommand", "--delete", "--if-exists"]);
-        output_of(tool.args(["--bootstrap-server", &self.bootstrap, "--topic", topic]))?;
-        Ok(())
-    }
-}
-
-impl Drop for Cluster {
-    fn drop(&mut self) {
-        if self.stop_on_drop
-            && let Err(error) = output_of(&mut script(&["stop"]))
-        {
-            eprintln!("The broker may still run: {error:#}");
-        }
+    /// The bootstrap list, and the settings that a client needs to use it.
+    pub fn entrance(&self, route: Route) -> Result<(String, Vec<String>)> {
+        Ok(match route {
+            Route::Direct => (self.bootstrap.clone(), Vec::new()),
+            Route::Distant => (self.distant_bootstrap.clone(), Vec::new()),
+            Route::Tls => {
+                let ca = format!("ssl.ca.location={}/ca.pem", self.script.run(&["certificates"])?);
+                (self.script.run(&["address", "ssl"])?, vec!["security.protocol=ssl".into(), ca])
+            }
+        })
     }
 }
 
 pub fn kafka_classpath() -> Result<String> {
-    output_of(&mut script(&["classpath"]))
+    output_of(Command::new(SCRIPT).args(["classpath", "--version", KAFKA_VERSION]))
 }
 
-fn kept_broker() -> Result<Option<String>> {
-    let clusters = output_of(&mut script(&["list"]))?;
-    if !clusters.lines().any(|name| name == CLUSTER_NAME) {
-        return Ok(None);
+struct Script {
+    name: String,
+    stop_on_drop: bool,
+}
+
+impl Script {
+    fn kept_bootstrap(&self) -> Result<Option<String>> {
+        if !self.run(&["list"])?.lines().any(|name| name == self.name) {
+            return Ok(None);
+        }
+        let bootstrap = self.run(&["bootstrap"])?;
+        if bootstrap.split(',').all(|node| TcpStream::connect(node).is_ok()) {
+            return Ok(Some(bootstrap));
+        }
+        self.run(&["stop"])?;
+        Ok(None)
     }
-    let bootstrap = output_of(&mut script(&["bootstrap"]))?;
-    if TcpStream::connect(&bootstrap).is_ok() {
-        return Ok(Some(bootstrap));
+
+    fn start(&self, nodes: u32, core: usize) -> Result<String> {
+        eprintln!("Starting Kafka {KAFKA_VERSION} as '{}' on core {core}", self.name);
+        let (count, core) = (nodes.to_string(), core.to_string());
+        let mut args = vec!["start", "--nodes", &count, "--cpus", &core];
+        // Three nodes on one core would spend the run compiling themselves.
+        if nodes == 1 {
+            args.extend(["--tls", "--jvm-flags", JVM_FLAGS]);
+        }
+        args.extend(BROKER_SETTINGS.iter().flat_map(|setting| ["--set", setting]));
+        self.run(&args)
     }
-    output_of(&mut script(&["stop"]))?;
-    Ok(None)
+
+    fn run(&self, args: &[&str]) -> Result<String> {
+        output_of(
+            Command::new(SCRIPT)
+                .args(args)
+                .env("KAFKA_VERSION", KAFKA_VERSION)
+                .env("GRACCHUS_CLUSTER", &self.name)
+                .env("GRACCHUS_CLUSTER_PORT", "auto")
+                // A container would put a proxy or a bridge between client and broker.
+                .env("GRACCHUS_CLUSTER_RUNNER", "jars"),
+        )
+    }
 }
 
-fn start(core: usize) -> Result<String> {
-    eprintln!("Starting Kafka {KAFKA_VERSION} on core {core}");
-    let core = core.to_string();
-    output_of(&mut script(&["start", "--cpus", &core, "--jvm-flags", JVM_FLAGS]))
-}
-
-fn script(args: &[&str]) -> Command {
-    let mut command = Command::new(SCRIPT);
-    command
-        .args(args)
-        .env("KAFKA_VERSION", KAFKA_VERSION)
-        .env("GRACCHUS_CLUSTER", CLUSTER_NAME)
-        .env("GRACCHUS_CLUSTER_PORT", "auto")
-        // A container would put a proxy or a bridge between client and broker.
-        .env("GRACCHUS_CLUSTER_RUNNER", "jars");
-    command
+impl Drop for Script {
+    fn drop(&mut self) {
+        if self.stop_on_drop
+            && let Err(error) = self.run(&["stop"])
+        {
+            eprintln!("The cluster '{}' may still run: {error:#}", self.name);
+        }
+    }
 }

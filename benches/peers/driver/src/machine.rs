@@ -2,25 +2,41 @@
 
 use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+use nix::unistd::Pid;
 
 const KIB_PER_GIB: f64 = 1024.0 * 1024.0;
 
+#[derive(Clone, Copy)]
 pub struct Cores {
     pub broker: usize,
     pub client: usize,
+    /// For a client that is allowed two. On a machine of two cores it is the broker's.
+    pub second: usize,
 }
 
 impl Cores {
-    /// The first and the last of the cores that this process may use.
     pub fn choose() -> Result<Self> {
-        let allowed = proc_field("/proc/self/status", "Cpus_allowed_list")?;
-        let mut bounds = allowed.split([',', '-']);
-        let broker = bounds.next().context("no cores")?.parse()?;
-        let client = bounds.next_back().map_or(Ok(broker), str::parse)?;
-        ensure!(broker != client, "the broker and the client need a core each");
-        Ok(Self { broker, client })
+        let allowed = sched_getaffinity(Pid::from_raw(0))?;
+        let is_allowed = |&core: &usize| allowed.is_set(core) == Ok(true);
+        match (0..CpuSet::count()).filter(is_allowed).collect::<Vec<_>>()[..] {
+            [broker, client] => Ok(Self { broker, client, second: broker }),
+            [broker, .., second, client] => Ok(Self { broker, client, second }),
+            _ => bail!("the broker and the client need a core each"),
+        }
     }
+
+    pub fn all(self) -> String {
+        format!("{},{},{}", self.broker, self.second, self.client)
+    }
+}
+
+/// Threads that this one starts later inherit the core.
+pub fn pin_this_thread(core: usize) -> Result<()> {
+    let mut cores = CpuSet::new();
+    cores.set(core)?;
+    Ok(sched_setaffinity(Pid::from_raw(0), &cores)?)
 }
 
 pub fn describe() -> Result<String> {
@@ -34,7 +50,7 @@ pub fn describe() -> Result<String> {
     Ok(format!("{model}, {cores} cores, {gib:.0} GiB, Linux {}", kernel.trim()))
 }
 
-fn proc_field(path: &str, name: &str) -> Result<String> {
+pub fn proc_field(path: &str, name: &str) -> Result<String> {
     fs::read_to_string(path)
         .with_context(|| format!("cannot read {path}; the benchmark needs Linux"))?
         .lines()

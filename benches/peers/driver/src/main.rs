@@ -1,14 +1,21 @@
 //! Runs Kafka clients side by side and reports what each costs.
 
 mod cluster;
+mod entrant;
+mod filler;
 mod machine;
 mod measure;
+mod metric;
 mod options;
 mod peers;
 mod process;
 mod program;
+mod proxy;
 mod report;
-mod topic;
+mod results;
+mod rows;
+mod running;
+mod trial;
 mod workloads;
 
 use anyhow::Result;
@@ -17,28 +24,31 @@ use clap::Parser;
 use crate::cluster::Cluster;
 use crate::machine::Cores;
 use crate::options::Options;
-use crate::topic::Topic;
+use crate::results::Results;
 
 fn main() -> Result<()> {
     let options = Options::parse();
     let workloads = workloads::select(&options.workloads)?;
-    let peers = peers::select(&options.peers)?;
+    let rows = rows::select(&options.peers)?;
     let cores = Cores::choose()?;
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     process::unwind_on_signal()?;
 
-    for peer in &peers {
-        peer.program.build()?;
+    filler::PROGRAM.build()?;
+    for of_one_peer in rows.chunk_by(|one, next| one.peer.name == next.peer.name) {
+        of_one_peer[0].peer.program.build()?;
     }
-    let cluster = match options.bootstrap {
-        Some(bootstrap) => Cluster::external(bootstrap),
-        None => Cluster::start_or_reuse(cores.broker, options.keep)?,
-    };
-    for workload in workloads {
-        let records = options.records.unwrap_or(workload.records);
-        let topic = Topic::fill(&cluster, workload, records, options.keep)?;
-        let peers: Vec<_> = peers.iter().copied().filter(|p| p.takes_part_in(workload)).collect();
-        let rows = measure::alternate(&peers, &topic, cores.client, options.rounds)?;
-        report::print_results(&topic, &rows);
+    let mut results = Results::default();
+    for on_one_cluster in workloads.chunk_by(|one, next| one.nodes() == next.nodes()) {
+        let mut cluster = Cluster::start_or_reuse(on_one_cluster[0].nodes(), cores, options.keep)?;
+        for &workload in on_one_cluster {
+            results.0.extend(measure::alternate(workload, &rows, &mut cluster, cores, &options)?);
+        }
     }
-    report::print_setup(&peers, &cluster, &cores)
+    let report = report::write(&results, &workloads, &rows)?;
+    print!("{report}");
+    if options.publish {
+        report::publish(&report, &results)?;
+    }
+    Ok(())
 }

@@ -1,96 +1,105 @@
-//! Runs peers as pinned processes, and takes their cost from the kernel.
+//! Lets the rows of a workload take turns.
 
-use std::io;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use wait4::Wait4;
+use anyhow::{Context, Result};
 
-use crate::peers::Peer;
+use crate::cluster::Cluster;
+use crate::entrant::{Entrant, Stage};
+use crate::machine::Cores;
+use crate::metric::{Run, digits};
+use crate::options::Options;
 use crate::process::check_not_interrupted;
-use crate::topic::Topic;
+use crate::results::Outcome;
+use crate::rows::Row;
+use crate::trial::{Trial, VALUES_FILE};
+use crate::workloads::{Task, Workload};
 
-/// A client that loses records would wait for them without end.
-const RUN_TIMEOUT: &str = "15m";
 /// One pass by a fast peer sends too few requests to get the broker's code compiled.
 const MIN_WARM_UP: Duration = Duration::from_secs(5);
+/// A JVM's first run is for compiling, and its second still does some.
+const JVM_WARM_UP_RUNS: u32 = 2;
 
-pub struct Run {
-    pub user_cpu: Duration,
-    pub system_cpu: Duration,
-    pub wall: Duration,
-    pub peak_rss_bytes: u64,
-}
-
-impl Run {
-    pub fn cpu(&self) -> Duration {
-        self.user_cpu + self.system_cpu
-    }
-}
-
-pub struct Row {
-    pub peer: &'static Peer,
-    pub runs: Vec<Run>,
-}
-
-/// Runs each peer once a round, after each has warmed the broker.
 pub fn alternate(
-    peers: &[&'static Peer],
-    topic: &Topic,
-    core: usize,
-    rounds: u32,
-) -> Result<Vec<Row>> {
-    let mut rows = Vec::new();
-    for &peer in peers {
-        warm_up(peer, topic, core)?;
-        let runs = Vec::new();
-        rows.push(Row { peer, runs });
+    workload: Workload,
+    rows: &[Row],
+    cluster: &mut Cluster,
+    cores: Cores,
+    options: &Options,
+) -> Result<Vec<Outcome>> {
+    let stage = set_stage(workload, cluster, cores, &options.set)?;
+    let mut trial =
+        Trial::prepare(&stage, &mut cluster.filler, Duration::from_secs(options.limit))?;
+    let rows = rows.iter().copied().filter(|row| row.takes_part_in(&workload));
+    let mut entrants = rows.clone().map(Entrant::new).collect::<Result<Vec<_>>>()?;
+    let mut outcomes: Vec<_> = rows.map(|row| Outcome::new(workload, row)).collect();
+    if workload.task == Task::Idle {
+        for _ in 0..options.rounds {
+            let runs = trial.idle(&mut entrants)?;
+            outcomes.iter_mut().zip(runs).try_for_each(|(outcome, run)| note(outcome, Ok(run)))?;
+        }
+        return Ok(outcomes);
     }
-    for round in 1..=rounds {
-        for row in &mut rows {
-            let run = run(row.peer, topic, core)?;
-            eprintln!("Round {round}: {} took {:.2?} of CPU", row.peer.name, run.cpu());
-            row.runs.push(run);
+    if let Some(first) = entrants.first_mut() {
+        warm_broker(&mut trial, first)?;
+    }
+    for round in 0..options.rounds {
+        for (entrant, outcome) in entrants.iter_mut().zip(&mut outcomes) {
+            if outcome.failure.is_none() {
+                note(outcome, take_turn(&mut trial, entrant, round == 0))?;
+            }
         }
     }
-    Ok(rows)
+    Ok(outcomes)
 }
 
-fn warm_up(peer: &Peer, topic: &Topic, core: usize) -> Result<()> {
-    eprintln!("Warming the broker with {}", peer.name);
+fn set_stage(
+    workload: Workload,
+    cluster: &Cluster,
+    cores: Cores,
+    trying: &[String],
+) -> Result<Stage> {
+    let (bootstrap, mut settings) = cluster.entrance(workload.route)?;
+    if workload.task == Task::Produce {
+        settings.push(format!("compression.type={}", workload.data.codec));
+        settings.push(format!("values={VALUES_FILE}"));
+    }
+    settings.extend_from_slice(trying);
+    let second = if workload.has_second_core { cores.second } else { cores.client };
+    Ok(Stage { workload, cores: format!("{second},{}", cores.client), bootstrap, settings })
+}
+
+fn warm_broker(trial: &mut Trial, entrant: &mut Entrant) -> Result<()> {
     let started = Instant::now();
-    while started.elapsed() < MIN_WARM_UP {
-        run(peer, topic, core)?;
+    // A failure shows again in the first round, and is noted there.
+    while started.elapsed() < MIN_WARM_UP && trial.run(entrant, false).is_ok() {}
+    check_not_interrupted()
+}
+
+fn take_turn(trial: &mut Trial, entrant: &mut Entrant, is_first: bool) -> Result<Run> {
+    if is_first && entrant.is_warmed(trial.stage) {
+        (0..JVM_WARM_UP_RUNS).try_for_each(|_| trial.run(entrant, false).map(drop))?;
+    }
+    trial.run(entrant, is_first)
+}
+
+/// A rival that fails drops out of the workload. Our own failure ends the benchmark.
+fn note(outcome: &mut Outcome, run: Result<Run>) -> Result<()> {
+    check_not_interrupted()?;
+    let name = format!("{}, {}", outcome.workload.name, outcome.row.name());
+    match run {
+        Ok(run) => {
+            let metrics = outcome.workload.metrics.iter();
+            let figures = metrics.map(|metric| digits(metric.of(&run)) + " " + metric.label());
+            eprintln!("{name}: {}", figures.collect::<Vec<_>>().join("; "));
+            outcome.runs.push(run);
+        }
+        Err(error) if outcome.row.is_rival() => {
+            eprintln!("{name}: {error:#}");
+            outcome.failure = Some(error.to_string());
+            outcome.runs.clear();
+        }
+        Err(error) => return Err(error).context(name),
     }
     Ok(())
-}
-
-fn run(peer: &Peer, topic: &Topic, core: usize) -> Result<Run> {
-    check_not_interrupted()?;
-    let mut command = Command::new("taskset");
-    command
-        .args(["--cpu-list", &core.to_string()])
-        .args(["timeout", "--foreground", "--verbose", RUN_TIMEOUT])
-        .args(peer.program.command_line()?)
-        .args(topic.job_args())
-        .args(peer.settings_for(topic.workload))
-        .stdout(Stdio::piped());
-
-    let started = Instant::now();
-    let mut child = command.spawn().context("cannot run taskset")?;
-    let output = io::read_to_string(child.stdout.take().expect("stdout is piped"))?;
-    let exit = child.wait4()?;
-    let wall = started.elapsed();
-
-    ensure!(exit.status.success(), "{} failed: {}", peer.name, exit.status);
-    let (read, written) = (output.trim(), &topic.expected_tally);
-    ensure!(read == written, "{} read '{read}', but '{written}' was written", peer.name);
-    topic.check_written()?;
-    Ok(Run {
-        user_cpu: exit.rusage.utime,
-        system_cpu: exit.rusage.stime,
-        wall,
-        peak_rss_bytes: exit.rusage.maxrss,
-    })
 }

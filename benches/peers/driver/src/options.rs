@@ -1,7 +1,6 @@
-use clap::{Parser, value_parser};
+//! The command line.
 
-/// With fewer rounds a median says too little to be published.
-pub const MIN_PUBLISHED_ROUNDS: usize = 5;
+use clap::{Parser, value_parser};
 
 /// Runs Kafka clients side by side, and prints a report in Markdown.
 #[derive(Parser)]
@@ -11,24 +10,27 @@ pub struct Options {
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub workloads: Vec<String>,
 
-    /// Rows, as "rdkafka-tuned", or all rows of a client, as "rdkafka" [default: all]
+    /// Rows, as "rdkafka-tuned"; both of a peer's, as "rdkafka"; or "tuned" [default: all]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub peers: Vec<String>,
 
-    /// Measured runs of each peer
-    #[arg(long, value_name = "N", default_value_t = MIN_PUBLISHED_ROUNDS as u32)]
-    #[arg(value_parser = value_parser!(u32).range(1..))]
+    /// Measured runs of each row
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
     pub rounds: u32,
 
-    /// Records in the topic [default: the workload's]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    pub records: Option<u64>,
+    /// A peer that takes longer over one run drops out of that workload
+    #[arg(long, value_name = "SECONDS", default_value_t = 20)]
+    pub limit: u64,
 
-    /// Leave the broker and its topics for the next run
+    /// A further setting for every row, to try a tuning; repeatable
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+
+    /// Leave the brokers and their topics for the next run
     #[arg(long)]
     pub keep: bool,
 
-    /// A single running broker, to be used instead of starting one
-    #[arg(long, env = "KAFKA_BOOTSTRAP_SERVERS", value_name = "HOST:PORT")]
-    pub bootstrap: Option<String>,
+    /// Write the report and the chart into docs/
+    #[arg(long, conflicts_with_all = ["workloads", "peers", "rounds", "set"])]
+    pub publish: bool,
 }

@@ -2,6 +2,8 @@
 
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -25,4 +27,14 @@ pub fn output_of(command: &mut Command) -> Result<String> {
         .with_context(|| format!("cannot run {command:?}"))?;
     ensure!(output.status.success(), "{command:?}: {}", output.status);
     Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}
+
+pub fn first_line_of(program: &str, argument: &str) -> Result<String> {
+    let output = output_of(Command::new(program).arg(argument))?;
+    Ok(output.lines().next().unwrap_or_default().to_owned())
+}
+
+pub fn sleep(time: Duration) -> Result<()> {
+    thread::sleep(time);
+    check_not_interrupted()
 }

@@ -2,56 +2,205 @@
 
 use anyhow::{Result, ensure};
 
+use crate::metric::Metric::{self, *};
+
+#[derive(Clone, Copy)]
 pub struct Workload {
     pub name: &'static str,
+    pub task: Task,
+    pub data: Data,
     pub records: u64,
-    pub partitions: u32,
-    pub value_bytes: u32,
-    /// Whether the peers write the records. If not, Java writes them and the peers read.
-    pub peers_write: bool,
-    /// What the producers are told.
-    pub producer_settings: &'static [&'static str],
+    pub route: Route,
+    pub field: Field,
+    pub has_second_core: bool,
+    pub metrics: &'static [Metric],
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Task {
+    Drain,
+    DrainInGroup,
+    Produce,
+    Latency,
+    Stall,
+    Idle,
+    FirstRecord,
+}
+
+#[derive(Clone, Copy)]
+pub struct Data {
+    /// A kind of `java/Records.java`.
+    pub values: &'static str,
+    pub value_bytes: u32,
+    pub codec: &'static str,
+    pub partitions: u32,
+    /// The others stay empty.
+    pub busy_partitions: u32,
+    pub batch_bytes: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Direct,
+    Tls,
+    /// To three brokers, through the proxy.
+    Distant,
+}
+
+/// Who takes part beside gracchus.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    Everyone,
+    /// The tuned rows, where the default ones would repeat another workload's.
+    Tuned,
+    Rdkafka,
+    Nobody,
+}
+
+const SMALL_DATA: Data = Data {
+    values: "random",
+    value_bytes: 100,
+    codec: "none",
+    partitions: 12,
+    busy_partitions: 12,
+    // Java's default.
+    batch_bytes: 16 * 1024,
+};
+
+const SMALL: Workload = Workload {
+    name: "small",
+    task: Task::Drain,
+    data: SMALL_DATA,
+    records: 10_000_000,
+    route: Route::Direct,
+    field: Field::Everyone,
+    has_second_core: false,
+    metrics: &[CpuPerRecord, RecordRate, PeakRss],
+};
+
+const fn json(name: &'static str, codec: &'static str) -> Workload {
+    let data = Data { values: "json", value_bytes: 1024, codec, ..SMALL_DATA };
+    Workload { name, data, records: 1_000_000, ..SMALL }
+}
+
+const LARGE: Workload = Workload {
+    name: "large",
+    data: Data { value_bytes: 10 * 1024, ..SMALL_DATA },
+    records: 200_000,
+    metrics: &[CpuPerGigabyte, ByteRate],
+    ..SMALL
+};
+
+const fn wide(name: &'static str, partitions: u32) -> Workload {
+    let data = Data { partitions, busy_partitions: partitions, ..SMALL_DATA };
+    Workload { name, data, field: Field::Tuned, ..SMALL }
+}
+
+const SKEW: Workload = Workload {
+    name: "skew",
+    data: Data { busy_partitions: 8, ..SMALL_DATA },
+    records: 5_000_000,
+    route: Route::Distant,
+    field: Field::Tuned,
+    metrics: &[RecordRate],
+    ..SMALL
+};
+
+const STALLED: Workload = Workload {
+    name: "stalled",
+    task: Task::Stall,
+    data: Data { values: "blank", value_bytes: 10 * 1024, codec: "zstd", ..SMALL_DATA },
+    records: 200_000,
+    metrics: &[PeakRss],
+    ..SMALL
+};
+
+const PRODUCE: Workload = Workload {
+    name: "produce",
+    task: Task::Produce,
+    data: Data { values: "text", ..SMALL_DATA },
+    records: 3_000_000,
+    metrics: &[CpuPerRecord, RecordRate],
+    ..SMALL
+};
+
 const WORKLOADS: &[Workload] = &[
+    SMALL,
     Workload {
-        name: "small",
-        peers_write: false,
-        records: 10_000_000,
-        partitions: 12,
-        value_bytes: 100,
-        // The default batch size. The long linger fills every batch on any machine.
-        producer_settings: &["batch.size=16384", "linger.ms=1000", "compression.type=none"],
+        name: "small-group",
+        task: Task::DrainInGroup,
+        field: Field::Nobody,
+        metrics: &[CpuPerRecord],
+        ..SMALL
     },
+    json("json-lz4", "lz4"),
+    json("json-zstd", "zstd"),
     Workload {
-        name: "produce",
-        peers_write: true,
-        records: 5_000_000,
-        partitions: 12,
-        value_bytes: 100,
-        producer_settings: &["compression.type=none"],
+        has_second_core: true,
+        field: Field::Tuned,
+        metrics: &[RecordRate],
+        ..json("json-zstd-two-cores", "zstd")
     },
+    LARGE,
+    Workload { name: "large-tls", route: Route::Tls, field: Field::Rdkafka, ..LARGE },
+    Workload { metrics: &[CpuPerRecord], ..wide("wide-100", 100) },
+    wide("wide-1000", 1000),
+    Workload {
+        name: "latency",
+        task: Task::Latency,
+        records: 20_000,
+        metrics: &[MedianDelay, TailDelay],
+        ..SMALL
+    },
+    STALLED,
+    Workload { name: "stalled-plain", data: SMALL.data, records: SMALL.records, ..STALLED },
+    Workload { name: "idle", task: Task::Idle, metrics: &[CpuShare, PeakRss], ..SMALL },
+    Workload {
+        name: "first-record",
+        task: Task::FirstRecord,
+        records: 12,
+        metrics: &[Elapsed],
+        ..SMALL
+    },
+    PRODUCE,
     Workload {
         name: "produce-lz4",
-        peers_write: true,
-        records: 1_000_000,
-        partitions: 12,
-        value_bytes: 1024,
-        producer_settings: &["compression.type=lz4"],
+        data: Data { values: "json", value_bytes: 1024, codec: "lz4", ..SMALL_DATA },
+        records: 400_000,
+        ..PRODUCE
+    },
+    SKEW,
+    Workload {
+        name: "skew-without-idle",
+        data: Data { partitions: 8, ..SKEW.data },
+        field: Field::Nobody,
+        ..SKEW
     },
 ];
 
+impl Workload {
+    /// The name's first word, by which peers choose their tuning.
+    pub fn family(&self) -> &'static str {
+        self.name.split('-').next().unwrap_or(self.name)
+    }
+
+    pub fn nodes(&self) -> u32 {
+        if self.route == Route::Distant { 3 } else { 1 }
+    }
+
+    /// The floor knows neither codecs nor TLS nor a second broker.
+    pub fn has_floor(&self) -> bool {
+        self.task == Task::Drain && self.route == Route::Direct && self.data.codec == "none"
+    }
+}
+
 /// The named workloads, or all if none is named.
-pub fn select(names: &[String]) -> Result<Vec<&'static Workload>> {
+pub fn select(names: &[String]) -> Result<Vec<Workload>> {
     let known: Vec<_> = WORKLOADS.iter().map(|workload| workload.name).collect();
     for name in names {
-        ensure!(
-            known.contains(&name.as_str()),
-            "unknown workload '{name}'; choose from {}",
-            known.join(", ")
-        );
+        let is_known = known.contains(&name.as_str());
+        ensure!(is_known, "unknown workload '{name}'; choose from {}", known.join(", "));
     }
-    let is_chosen =
-        |workload: &&Workload| names.is_empty() || names.iter().any(|name| name == workload.name);
-    Ok(WORKLOADS.iter().filter(is_chosen).collect())
+    let is_chosen = |workload: &Workload| names.is_empty() || names.contains(&workload.name.into());
+    Ok(WORKLOADS.iter().copied().filter(is_chosen).collect())
 }

@@ -1,17 +1,17 @@
 //! Uncompressed record batches of magic 2.
 
 use anyhow::{Context, Result, ensure};
-use peer::Tally;
+use peer::Sink;
 
 use crate::reader::Reader;
 
 const CODEC_MASK: i16 = 0b111;
 
-/// Tallies every whole batch in `bytes`, and moves `position` past them.
-pub fn walk(bytes: &[u8], position: &mut i64, tally: &mut Tally) -> Result<()> {
+/// Walks every whole batch in `bytes`, and moves `position` past them.
+pub fn walk(bytes: &[u8], position: &mut i64, sink: &mut Sink) -> Result<()> {
     let mut batches = Reader(bytes);
     while let Some((base_offset, batch)) = next_whole_batch(&mut batches) {
-        let last_offset_delta = walk_batch(Reader(batch), tally)?;
+        let last_offset_delta = walk_batch(Reader(batch), sink)?;
         *position = base_offset + i64::from(last_offset_delta) + 1;
     }
     Ok(())
@@ -25,7 +25,7 @@ fn next_whole_batch<'a>(batches: &mut Reader<'a>) -> Option<(i64, &'a [u8])> {
 }
 
 /// Returns the batch's last offset delta.
-fn walk_batch(mut batch: Reader, tally: &mut Tally) -> Result<i32> {
+fn walk_batch(mut batch: Reader, sink: &mut Sink) -> Result<i32> {
     let _leader_epoch = batch.i32()?;
     ensure!(batch.array()? == [2], "not a batch of magic 2");
     let crc = u32::from_be_bytes(batch.array()?);
@@ -41,7 +41,7 @@ fn walk_batch(mut batch: Reader, tally: &mut Tally) -> Result<i32> {
         let _offset_delta = record.varint()?;
         let key = record.varint_bytes()?;
         let value = record.varint_bytes()?;
-        tally.add(key, value);
+        sink.add(key, value);
     }
     Ok(last_offset_delta)
 }

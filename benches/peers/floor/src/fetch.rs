@@ -19,6 +19,12 @@ const TOPIC_COUNT: i32 = 1;
 const FRAME_PREFIX_BYTES: usize = 4;
 const ABORTED_TRANSACTION_BYTES: usize = 16;
 
+pub struct Cursor {
+    pub partition: i32,
+    pub position: i64,
+    pub is_at_end: bool,
+}
+
 pub struct Fetcher<'a> {
     socket: TcpStream,
     topic: &'a str,
@@ -35,14 +41,13 @@ impl<'a> Fetcher<'a> {
         Ok(Self { socket, topic, max_bytes, request: Vec::new(), response: Vec::new() })
     }
 
-    /// Fetches from `positions`, which is indexed by partition, and hands
-    /// `consume` each partition's batches and the position to advance.
+    /// Hands `consume` each partition's batches and the position to advance.
     pub fn fetch(
         &mut self,
-        positions: &mut [i64],
+        cursors: &mut [Cursor],
         mut consume: impl FnMut(&[u8], &mut i64) -> Result<()>,
     ) -> Result<()> {
-        self.send(positions)?;
+        self.send(cursors)?;
         let mut response = Reader(self.receive()?);
         let _correlation_id = response.i32()?;
         let _throttle_ms = response.i32()?;
@@ -50,21 +55,23 @@ impl<'a> Fetcher<'a> {
         let topic_length = response.i16()?.try_into()?;
         let _topic = response.bytes(topic_length)?;
         for _ in 0..response.length()? {
-            let partition = response.length()?;
+            let partition = response.i32()?;
             let error = response.i16()?;
             ensure!(error == 0, "partition {partition}: error code {error}");
-            let _high_watermark = response.i64()?;
+            let high_watermark = response.i64()?;
             let _last_stable_offset = response.i64()?;
             let aborted_count = response.length()?;
             let _aborted = response.bytes(aborted_count * ABORTED_TRANSACTION_BYTES)?;
             let batches_length = response.length()?;
-            let position = positions.get_mut(partition).context("unknown partition")?;
-            consume(response.bytes(batches_length)?, position)?;
+            let cursor = cursors.iter_mut().find(|cursor| cursor.partition == partition);
+            let cursor = cursor.context("unknown partition")?;
+            consume(response.bytes(batches_length)?, &mut cursor.position)?;
+            cursor.is_at_end = cursor.position >= high_watermark;
         }
         Ok(())
     }
 
-    fn send(&mut self, positions: &[i64]) -> Result<()> {
+    fn send(&mut self, cursors: &[Cursor]) -> Result<()> {
         let request = &mut self.request;
         request.clear();
         request.extend([0; FRAME_PREFIX_BYTES]);
@@ -80,8 +87,8 @@ impl<'a> Fetcher<'a> {
         request.extend(TOPIC_COUNT.to_be_bytes());
         request.extend(i16::try_from(self.topic.len())?.to_be_bytes());
         request.extend(self.topic.as_bytes());
-        request.extend(i32::try_from(positions.len())?.to_be_bytes());
-        for (partition, position) in (0i32..).zip(positions) {
+        request.extend(i32::try_from(cursors.len())?.to_be_bytes());
+        for Cursor { partition, position, .. } in cursors {
             request.extend(partition.to_be_bytes());
             request.extend(position.to_be_bytes());
             request.extend(self.max_bytes.to_be_bytes());

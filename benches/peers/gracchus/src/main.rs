@@ -1,48 +1,68 @@
-//! Drains or fills a topic with gracchus, as its README would: no settings.
-
-mod write;
+//! Reads and writes with gracchus, as its README would: no setting but those the work needs.
 
 use anyhow::{Result, bail};
-use gracchus::{Client, Start};
-use peer::{Job, Tally};
+use gracchus::{Client, Compression, OffsetResetStrategy, ProducerRecord, Start, Tls};
+use peer::{Job, Mode, Sink, Source};
 
 #[tokio::main]
 async fn main() -> Result<()> {
     let job = Job::from_args()?;
-    let client = Client::connect(job.bootstrap.as_str()).await?;
-    if let Some(values) = job.values()? {
-        println!("{}", write::write(client, &job, &values).await?);
-        return Ok(());
+    let mut builder = Client::builder(&job.bootstrap);
+    if let Some(path) = job.setting("ssl.ca.location") {
+        builder = builder.tls(Tls::new().ca_file(path));
     }
-    let mut consumer =
-        client.consumer().start(Start::Earliest).assign_topics([job.topic.as_str()])?;
-    let mut tally = Tally::default();
+    let client = builder.connect().await?;
+    if job.mode.writes() { write(&job, &client).await } else { read(&job, &client).await }
+}
+
+async fn read(job: &Job, client: &Client) -> Result<()> {
+    let (builder, topics) = (client.consumer(), [&job.topic]);
+    let mut consumer = match (job.mode, job.setting("group.id")) {
+        (Mode::Group, Some(group)) => {
+            builder.group(group).reset(OffsetResetStrategy::Earliest).subscribe(topics)?
+        }
+        (Mode::Listen, _) => builder.start(Start::Latest).assign_topics(topics)?,
+        _ => builder.start(Start::Earliest).assign_topics(topics)?,
+    };
+    let mut sink = Sink::new(job);
     match job.setting("read") {
         None => {
-            while tally.records() < job.records
+            while sink.wants_more()
                 && let Some(batch) = consumer.next_batch().await?
             {
-                batch.iter().for_each(|record| tally.add(record.key(), record.value()));
+                batch.iter().for_each(|record| sink.add(record.key(), record.value()));
             }
         }
         Some("recv") => {
-            while tally.records() < job.records
+            while sink.wants_more()
                 && let Some(record) = consumer.recv().await?
             {
-                tally.add(record.key(), record.value());
+                sink.add(record.key(), record.value());
             }
         }
         Some("ack") => {
             let mut records = consumer.stream()?;
-            while tally.records() < job.records
+            while sink.wants_more()
                 && let Some(record) = records.recv().await?
             {
-                tally.add(record.key(), record.value());
+                sink.add(record.key(), record.value());
                 record.ack();
             }
+            sink.finish()
         }
         Some(other) => bail!("unknown way to read: {other}"),
     }
-    println!("{tally}");
-    Ok(())
+    sink.finish()
+}
+
+async fn write(job: &Job, client: &Client) -> Result<()> {
+    let lz4 = job.setting("compression.type") == Some("lz4");
+    let compression = if lz4 { Compression::Lz4 } else { Compression::None };
+    let producer = client.producer().compression(compression).build()?;
+    let mut source = Source::new(job)?;
+    for value in &mut source {
+        producer.send(ProducerRecord::to(&job.topic).value(value)).await?;
+    }
+    producer.flush().await?;
+    source.finish()
 }

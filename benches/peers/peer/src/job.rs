@@ -1,37 +1,77 @@
 use anyhow::{Context, Result};
 
-const USAGE: &str = "usage: BOOTSTRAP TOPIC PARTITIONS RECORDS [SETTING=VALUE]...";
+const USAGE: &str =
+    "usage: read|group|listen|write|pace BOOTSTRAP TOPIC PARTITIONS RECORDS [SETTING=VALUE]...";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Assign every partition from its start, and commit nothing.
+    Read,
+    /// Subscribe in the new group `group.id`, from the start, with auto-commit.
+    Group,
+    /// Assign every partition from its end, and time each record.
+    Listen,
+    /// Send as fast as the client takes records.
+    Write,
+    /// Send time stamps at a steady rate.
+    Pace,
+}
+
+impl Mode {
+    const ALL: [Self; 5] = [Self::Read, Self::Group, Self::Listen, Self::Write, Self::Pace];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Group => "group",
+            Self::Listen => "listen",
+            Self::Write => "write",
+            Self::Pace => "pace",
+        }
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::Pace)
+    }
+}
 
 /// What one run is asked to read or write.
 pub struct Job {
+    pub mode: Mode,
     pub bootstrap: String,
     pub topic: String,
     pub partitions: i32,
     pub records: u64,
+    /// For the client. Of two with one name, the later counts.
     pub settings: Vec<(String, String)>,
+    pub(crate) values_file: Option<String>,
 }
 
 impl Job {
     pub fn from_args() -> Result<Self> {
         let mut args = std::env::args().skip(1);
         let mut next = || args.next().context(USAGE);
-        Ok(Self {
+        let mode = next()?;
+        let mut job = Self {
+            mode: Mode::ALL.into_iter().find(|known| known.name() == mode).context(USAGE)?,
             bootstrap: next()?,
             topic: next()?,
             partitions: next()?.parse().context(USAGE)?,
             records: next()?.parse().context(USAGE)?,
             settings: args.map(parse_setting).collect::<Result<_>>()?,
-        })
+            values_file: None,
+        };
+        job.values_file = job.take_setting("values");
+        Ok(job)
     }
 
     pub fn setting(&self, name: &str) -> Option<&str> {
-        self.settings.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+        self.settings.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
-    /// What to write, if the job has the setting `write=VALUE_BYTES`.
-    pub fn values(&self) -> Result<Option<crate::Values>> {
-        let bytes = self.setting("write").map(str::parse).transpose()?;
-        Ok(bytes.map(crate::Values::new))
+    /// Removes a setting that is for the program, so that the client is not given it.
+    pub fn take_setting(&mut self, name: &str) -> Option<String> {
+        self.settings.extract_if(.., |(known, _)| known == name).last().map(|(_, value)| value)
     }
 }
 

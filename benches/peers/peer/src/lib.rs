@@ -1,11 +1,35 @@
-//! The contract between the driver and a peer's program.
+//! The contract between the driver and a peer's program, which `README.md` states in full.
 //!
-//! The program takes a [`Job`] from its command line, and prints a [`Tally`].
+//! The program takes a [`Job`] from its command line. It feeds a [`Sink`] from a consumer, or a
+//! producer from a [`Source`], and calls `finish` while the client is still open.
 
 mod job;
+mod sink;
+mod source;
 mod tally;
-mod values;
 
-pub use job::Job;
+use std::fmt::Display;
+use std::time::SystemTime;
+use std::{io, process};
+
+pub use job::{Job, Mode};
+pub use sink::Sink;
+pub use source::Source;
 pub use tally::Tally;
-pub use values::Values;
+
+/// Ends a program whose client lacks what the job needs. The report gives the reason.
+pub fn cannot(reason: &str) -> ! {
+    report(format_args!("cannot {reason}"))
+}
+
+/// Prints the result, then leaves the client open and unpolled until standard input ends.
+fn report(result: impl Display) -> ! {
+    println!("{result}");
+    let waited = io::copy(&mut io::stdin(), &mut io::sink());
+    process::exit(waited.is_err().into())
+}
+
+/// The wall clock, because two processes must agree on it.
+fn nanoseconds_since_epoch() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64)
+}

@@ -1,46 +1,67 @@
-//! Drains a topic with `BaseConsumer::poll`. Settings are librdkafka's.
+//! Reads and writes with rdkafka. Settings are librdkafka's.
 //!
-//! The crate has no safe way to librdkafka's batch consume call.
-
-mod write;
+//! `BaseConsumer` and `BaseProducer` have no thread or future of their own for each record. The
+//! crate has no safe way to librdkafka's batch consume call.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use peer::{Job, Tally};
+use anyhow::Result;
+use peer::{Job, Mode, Sink, Source};
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::util::Timeout;
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
-const STALL_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_EVERY: usize = 1000;
 
 fn main() -> Result<()> {
     let job = Job::from_args()?;
-    if let Some(values) = job.values()? {
-        println!("{}", write::write(&job, &values)?);
-        return Ok(());
-    }
-    let consumer = assigned_consumer(&job)?;
-    let mut tally = Tally::default();
-    while tally.records() < job.records {
-        let message = consumer.poll(STALL_TIMEOUT).context("no more records")??;
-        tally.add(message.key(), message.payload());
-    }
-    println!("{tally}");
-    // Dropping it would wait for a close, which no other peer is charged for.
-    std::mem::forget(consumer);
-    Ok(())
-}
-
-fn assigned_consumer(job: &Job) -> Result<BaseConsumer> {
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", &job.bootstrap);
     config.extend(job.settings.iter().cloned());
-    let consumer: BaseConsumer = config.create()?;
+    if job.mode.writes() { write(&job, &config.create()?) } else { read(&job, &config.create()?) }
+}
 
-    let mut assignment = TopicPartitionList::new();
-    for partition in 0..job.partitions {
-        assignment.add_partition_offset(&job.topic, partition, Offset::Beginning)?;
+fn read(job: &Job, consumer: &BaseConsumer) -> Result<()> {
+    if job.mode == Mode::Group {
+        consumer.subscribe(&[&job.topic])?;
+    } else {
+        let start = if job.mode == Mode::Listen { Offset::End } else { Offset::Beginning };
+        let mut assignment = TopicPartitionList::new();
+        for partition in 0..job.partitions {
+            assignment.add_partition_offset(&job.topic, partition, start)?;
+        }
+        consumer.assign(&assignment)?;
     }
-    consumer.assign(&assignment)?;
-    Ok(consumer)
+    let mut sink = Sink::new(job);
+    while sink.wants_more() {
+        if let Some(message) = consumer.poll(Timeout::Never).transpose()? {
+            sink.add(message.key(), message.payload());
+        }
+    }
+    sink.finish()
+}
+
+/// The driver counts what the broker holds, so a failed send cannot go unseen.
+fn write(job: &Job, producer: &BaseProducer) -> Result<()> {
+    let mut source = Source::new(job)?;
+    for (index, value) in (&mut source).enumerate() {
+        let mut record = BaseRecord::<(), [u8]>::to(&job.topic).payload(value);
+        while let Err((error, unsent)) = producer.send(record) {
+            if error != KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull) {
+                return Err(error.into());
+            }
+            producer.poll(Duration::from_millis(1));
+            record = unsent;
+        }
+        if index % POLL_EVERY == 0 {
+            producer.poll(Duration::ZERO);
+        }
+    }
+    // Its own flush waits in steps of 100 ms.
+    while producer.in_flight_count() > 0 {
+        producer.poll(Duration::from_millis(1));
+    }
+    source.finish()
 }

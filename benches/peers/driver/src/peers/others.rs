@@ -1,0 +1,67 @@
+//! The clients other than gracchus and librdkafka.
+//!
+//! By default all check CRCs, read uncommitted, and are idempotent with `acks=all`.
+
+use peer::Mode;
+
+use super::{Peer, Settings};
+use crate::program::Program;
+
+pub const PEERS: &[Peer] = &[
+    Peer {
+        name: "kacrab",
+        program: rust("peer-kacrab", &["kacrab"]),
+        parity: java_parity,
+        tuning: |_, _| &[],
+    },
+    Peer {
+        name: "krafka",
+        program: rust("peer-krafka", &["krafka"]),
+        parity: |_| &[],
+        tuning: |_, _| &[],
+    },
+    Peer {
+        name: "confluent-kafka",
+        program: rust("peer-confluent", &["confluent-kafka"]),
+        parity: confluent_parity,
+        tuning: |_, _| &[],
+    },
+    Peer {
+        name: "franz-go",
+        program: Program::Go {
+            directory: "franz-go",
+            reported_modules: &["github.com/twmb/franz-go"],
+        },
+        parity: |_| &[],
+        tuning: |_, _| &[],
+    },
+    Peer {
+        name: "java",
+        program: Program::Java { class: "Peer", jvm_flags: &["-XX:+UseSerialGC"] },
+        parity: java_parity,
+        tuning: |_, _| &[],
+    },
+];
+
+const fn rust(package: &'static str, reported_crates: &'static [&'static str]) -> Program {
+    Program::Cargo { workspace: "others", package, reported_crates }
+}
+
+/// Only `group` has a group id, and so commits. The default start is the end.
+fn java_parity(mode: Mode) -> Settings {
+    match mode {
+        Mode::Read => &["auto.offset.reset=earliest", "enable.auto.commit=false"],
+        Mode::Group => &["auto.offset.reset=earliest"],
+        Mode::Listen => &["enable.auto.commit=false"],
+        Mode::Write | Mode::Pace => &[],
+    }
+}
+
+/// It lacks the classic protocol, which is nonetheless its default.
+fn confluent_parity(mode: Mode) -> Settings {
+    match mode {
+        Mode::Read | Mode::Group => &["group.protocol=consumer", "auto.offset.reset=earliest"],
+        Mode::Listen => &["group.protocol=consumer"],
+        Mode::Write | Mode::Pace => &[],
+    }
+}

@@ -1,0 +1,50 @@
+//! librdkafka, through the `rdkafka` crate.
+
+use peer::Mode;
+
+use super::{Peer, Settings};
+use crate::program::Program;
+
+pub const RDKAFKA: Peer = Peer {
+    name: "rdkafka",
+    program: Program::Cargo {
+        workspace: ".",
+        package: "peer-rdkafka",
+        reported_crates: &["rdkafka", "rdkafka-sys"],
+    },
+    parity,
+    tuning,
+};
+
+fn parity(mode: Mode) -> Settings {
+    match mode {
+        Mode::Read | Mode::Listen => {
+            &["check.crcs=true", "isolation.level=read_uncommitted", "enable.auto.commit=false"]
+        }
+        Mode::Group => {
+            &["check.crcs=true", "isolation.level=read_uncommitted", "auto.offset.reset=earliest"]
+        }
+        Mode::Write | Mode::Pace => &["enable.idempotence=true"],
+    }
+}
+
+fn tuning(mode: Mode, family: &str) -> Settings {
+    match (mode, family) {
+        // It decompresses a whole response, however full its queue.
+        (Mode::Read, "stalled") => &["queued.min.messages=1000", "max.partition.fetch.bytes=16384"],
+        (Mode::Read, "first") => &[],
+        (Mode::Read, "skew") => &[
+            "fetch.queue.backoff.ms=1",
+            "enable.auto.offset.store=false",
+            "max.partition.fetch.bytes=4194304",
+            "queued.min.messages=500000",
+        ],
+        // Swept on `small`: backoff 1 to 100 ms, queues of 1,000 to 10M records, fetches of 64 KiB
+        // to 4 MiB a partition, a 4 MiB socket buffer, polls without a wait.
+        (Mode::Read, _) => &["fetch.queue.backoff.ms=10", "enable.auto.offset.store=false"],
+        (Mode::Group, _) => &["fetch.wait.max.ms=10000"],
+        (Mode::Listen, _) => &["enable.auto.offset.store=false"],
+        (Mode::Write, _) => &["linger.ms=50", "delivery.report.only.error=true"],
+        (Mode::Pace, _) => &["linger.ms=0", "delivery.report.only.error=true"],
+    }
+}

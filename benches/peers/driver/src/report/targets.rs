@@ -1,0 +1,112 @@
+//! What we aim for, judged by the medians of one run.
+
+use super::markdown_table;
+use crate::metric::Metric::{self, *};
+use crate::metric::digits;
+use crate::peers::{FLOOR, GRACCHUS, RDKAFKA};
+use crate::results::Results;
+use crate::rows::Row;
+
+/// No client is asked to come closer to the floor than this.
+const NEAR_FLOOR: f64 = 1.3;
+/// The default memory budget, and 32 MiB.
+const STALLED_MIB: f64 = 64.0 + 32.0;
+
+/// A workload, our row, a figure, and the ratio to a yardstick that it should reach.
+struct Target(&'static str, &'static str, Metric, f64, Yardstick);
+
+enum Yardstick {
+    Floor,
+    Rdkafka,
+    /// The best rival but rdkafka.
+    Others,
+    Best,
+    /// The best rival in another workload.
+    BestIn(&'static str),
+    OursIn(&'static str),
+    /// The bound is in the figure's own unit.
+    Unit,
+}
+
+const TARGETS: &[Target] = {
+    use Yardstick::*;
+    const OURS: &str = GRACCHUS.name;
+    &[
+        Target("small", OURS, CpuPerRecord, 0.1, Rdkafka),
+        Target("small", OURS, CpuPerRecord, 0.5, Others),
+        Target("small", OURS, CpuPerRecord, NEAR_FLOOR, Floor),
+        Target("small", OURS, RecordRate, 1.0, Best),
+        Target("small", "gracchus-recv", CpuPerRecord, 1.0, Best),
+        Target("small-group", OURS, CpuPerRecord, 1.0, BestIn("small")),
+        Target("small-group", "gracchus-recv", CpuPerRecord, 1.0, BestIn("small")),
+        Target("json-lz4", OURS, CpuPerRecord, 1.0, Best),
+        Target("json-zstd", OURS, CpuPerRecord, 1.1, Best),
+        Target("json-zstd-two-cores", OURS, RecordRate, 1.0, Best),
+        Target("large", OURS, CpuPerGigabyte, 1.2, Floor),
+        Target("large-tls", OURS, CpuPerGigabyte, 1.0, Rdkafka),
+        Target("wide-1000", OURS, CpuPerRecord, 1.5, OursIn("wide-100")),
+        Target("skew", OURS, RecordRate, 1.0, Best),
+        Target("skew", OURS, RecordRate, 0.9, OursIn("skew-without-idle")),
+        Target("latency", OURS, TailDelay, 1.0, Best),
+        Target("stalled", OURS, PeakRss, STALLED_MIB, Unit),
+        Target("stalled-plain", OURS, PeakRss, STALLED_MIB, Unit),
+        Target("idle", OURS, CpuShare, 0.1, Unit),
+        Target("idle", OURS, PeakRss, 15.0, Unit),
+        Target("first-record", OURS, Elapsed, 1.0, Best),
+        Target("produce", OURS, CpuPerRecord, 1.0 / 3.0, Rdkafka),
+        Target("produce", OURS, CpuPerRecord, 1.0, Best),
+        Target("produce", OURS, RecordRate, 1.0, Best),
+        Target("produce-lz4", OURS, CpuPerRecord, 1.0 / 3.0, Rdkafka),
+        Target("produce-lz4", OURS, CpuPerRecord, 1.0, Best),
+        Target("produce-lz4", OURS, RecordRate, 1.0, Best),
+    ]
+};
+
+pub fn table(results: &Results) -> String {
+    let lines: Vec<_> = TARGETS.iter().filter_map(|target| judge(target, results)).collect();
+    let head = ["Workload", "Figure", "Against", "Target", "Measured", ""].map(str::to_owned);
+    markdown_table(&head, "|---|---|---|--:|--:|---|", &lines)
+}
+
+fn judge(target: &Target, results: &Results) -> Option<Vec<String>> {
+    let &Target(workload, row, metric, bound, ref yardstick) = target;
+    let ours = results.figure(workload, row, metric)?.median;
+    let (theirs, whose) = yardstick.measure(workload, metric, results)?;
+    let ratio = ours / theirs;
+    let is_met = if metric.more_is_better() { ratio >= bound } else { ratio <= bound };
+    let floor = results.figure(workload, FLOOR.name, metric).filter(|_| metric == CpuPerRecord);
+    let verdict = match floor {
+        _ if is_met => "met",
+        Some(floor) if ours <= NEAR_FLOOR * floor.median => "within 1.3× the floor",
+        _ => "**missed**",
+    };
+    let sign = if metric.more_is_better() { '≥' } else { '≤' };
+    let times = if whose.is_empty() { "" } else { "×" };
+    Some(vec![
+        row.replace(GRACCHUS.name, workload),
+        metric.label().to_owned(),
+        whose,
+        format!("{sign} {}{times}", (bound * 100.0).round() / 100.0),
+        format!("{}{times}", digits(ratio)),
+        verdict.to_owned(),
+    ])
+}
+
+impl Yardstick {
+    fn measure(&self, workload: &str, metric: Metric, results: &Results) -> Option<(f64, String)> {
+        let best = |workload, eligible: fn(Row) -> bool| {
+            results.best(workload, metric, eligible).map(|(value, row)| (value, row.name()))
+        };
+        match *self {
+            Self::Floor => best(workload, |row| row.peer.name == FLOOR.name),
+            Self::Rdkafka => best(workload, |row| row.peer.name == RDKAFKA.name),
+            Self::Others => best(workload, |row| row.is_rival() && row.peer.name != RDKAFKA.name),
+            Self::Best => best(workload, Row::is_rival),
+            Self::BestIn(other) => best(other, Row::is_rival),
+            Self::OursIn(other) => {
+                Some((results.figure(other, GRACCHUS.name, metric)?.median, other.to_owned()))
+            }
+            Self::Unit => Some((1.0, String::new())),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! One run of one row, for each task.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use peer::Mode;
+
+use crate::entrant::{Entrant, Stage};
+use crate::filler::{Filler, Topic};
+use crate::metric::Run;
+use crate::process::sleep;
+use crate::running::Running;
+use crate::workloads::Task;
+
+pub const VALUES_FILE: &str = "target/values.txt";
+const WRITTEN_TOPIC: &str = "written";
+const QUIET: Duration = Duration::from_millis(400);
+const SETTLING_LIMIT: Duration = Duration::from_secs(5);
+/// Long enough for each client's heartbeats and commits to come round.
+const IDLE_WINDOW: Duration = Duration::from_secs(10);
+
+pub struct Trial<'a> {
+    pub stage: &'a Stage,
+    pub filler: &'a mut Filler,
+    pub topic: Topic,
+    pub limit: Duration,
+}
+
+impl<'a> Trial<'a> {
+    pub fn prepare(stage: &'a Stage, filler: &'a mut Filler, limit: Duration) -> Result<Self> {
+        let (data, records) = (&stage.workload.data, stage.workload.records);
+        let empty = |tally| Topic { name: WRITTEN_TOPIC.to_owned(), tally };
+        let topic = match stage.workload.task {
+            Task::Produce => empty(filler.write_values(VALUES_FILE, data, records)?),
+            Task::Latency | Task::Idle => {
+                filler.create(WRITTEN_TOPIC, data)?;
+                empty(String::new())
+            }
+            _ => filler.filled(data, records)?,
+        };
+        Ok(Self { stage, filler, topic, limit })
+    }
+
+    /// What a producer wrote is counted every time, and read back if `is_first`.
+    pub fn run(&mut self, entrant: &mut Entrant, is_first: bool) -> Result<Run> {
+        match self.stage.workload.task {
+            Task::Drain => self.drain(entrant, Mode::Read),
+            Task::DrainInGroup => self.drain(entrant, Mode::Group),
+            Task::Produce => self.produce(entrant, is_first),
+            Task::Latency => self.latency(entrant),
+            Task::Stall => self.read_one(entrant, SETTLING_LIMIT),
+            Task::FirstRecord => self.read_one(entrant, Duration::ZERO),
+            Task::Idle => self.idle([entrant])?.pop().context("no run"),
+        }
+    }
+
+    /// Idle clients do not compete, so they share one window.
+    pub fn idle<'e>(
+        &self,
+        entrants: impl IntoIterator<Item = &'e mut Entrant>,
+    ) -> Result<Vec<Run>> {
+        let start =
+            |entrant: &mut Entrant| entrant.start(self.stage, Mode::Group, WRITTEN_TOPIC, 1);
+        let mut all = entrants.into_iter().map(start).collect::<Result<Vec<_>>>()?;
+        sleep(IDLE_WINDOW)?;
+        all.iter_mut().try_for_each(Running::restart_clocks)?;
+        sleep(IDLE_WINDOW)?;
+        all.iter().map(|running| self.cost(running)).collect()
+    }
+
+    fn drain(&self, entrant: &mut Entrant, mode: Mode) -> Result<Run> {
+        let mut running = self.start(entrant, mode)?;
+        let read = running.next_line(self.limit)?;
+        let run = self.cost(&running)?;
+        ensure!(read == self.topic.tally, "read '{read}', but '{}' was written", self.topic.tally);
+        entrant.release(self.stage, mode, running)?;
+        Ok(run)
+    }
+
+    fn produce(&mut self, entrant: &mut Entrant, reads_back: bool) -> Result<Run> {
+        self.filler.create(WRITTEN_TOPIC, &self.stage.workload.data)?;
+        let mut running = self.start(entrant, Mode::Write)?;
+        running.next_line(self.limit)?;
+        let run = self.cost(&running)?;
+        entrant.release(self.stage, Mode::Write, running)?;
+        let stored = self.filler.count(WRITTEN_TOPIC)?;
+        ensure!(stored == run.records, "wrote {stored} records of {}", run.records);
+        if reads_back {
+            let stored = self.filler.read_back(WRITTEN_TOPIC)?;
+            ensure!(stored == self.topic.tally, "wrote '{stored}', not '{}'", self.topic.tally);
+        }
+        self.filler.delete(WRITTEN_TOPIC)?;
+        Ok(run)
+    }
+
+    fn latency(&self, entrant: &mut Entrant) -> Result<Run> {
+        let mut listener = self.start(entrant, Mode::Listen)?;
+        listener.settle(QUIET, SETTLING_LIMIT)?;
+        let mut pacer = self.start(entrant, Mode::Pace)?;
+        let heard = listener.next_line(self.limit)?;
+        pacer.next_line(self.limit)?;
+        entrant.release(self.stage, Mode::Listen, listener)?;
+        entrant.release(self.stage, Mode::Pace, pacer)?;
+        let delay = |name: &str| -> Result<Duration> {
+            let text = heard.split(' ').find_map(|word| word.strip_prefix(name));
+            Ok(Duration::from_nanos(text.context("printed no delays")?.parse()?))
+        };
+        Ok(Run { median_delay: delay("p50=")?, tail_delay: delay("p99=")?, ..Run::default() })
+    }
+
+    /// After its first record, the client has up to `stall` to fill its buffers.
+    fn read_one(&self, entrant: &mut Entrant, stall: Duration) -> Result<Run> {
+        let mut running = entrant.start(self.stage, Mode::Read, &self.topic.name, 1)?;
+        running.next_line(self.limit)?;
+        running.settle(QUIET, stall)?;
+        self.cost(&running)
+    }
+
+    fn start(&self, entrant: &mut Entrant, mode: Mode) -> Result<Running> {
+        entrant.start(self.stage, mode, &self.topic.name, self.stage.workload.records)
+    }
+
+    fn cost(&self, running: &Running) -> Result<Run> {
+        Ok(Run {
+            wall: running.wall(),
+            cpu: running.cpu()?,
+            peak_rss_kib: running.peak_rss_kib()?,
+            records: self.stage.workload.records,
+            value_bytes: self.stage.workload.data.value_bytes,
+            ..Run::default()
+        })
+    }
+}

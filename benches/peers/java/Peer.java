@@ -1,0 +1,85 @@
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.serialization.ByteBufferDeserializer;
+
+/** The Java client as a peer. {@code README.md} states the contract. */
+record Peer(String mode, String topic, int partitions, int records, Map<String, Object> settings) {
+    private static final Duration POLL_TIMEOUT = Duration.ofMinutes(1);
+    private static final BufferedReader INPUT =
+            new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+
+    public static void main(String[] args) throws IOException {
+        var settings = new HashMap<String, Object>(Map.of("bootstrap.servers", args[1]));
+        for (String setting : List.of(args).subList(5, args.length)) {
+            String[] nameAndValue = setting.split("=", 2);
+            settings.put(nameAndValue[0], nameAndValue[1]);
+        }
+        if (!args[0].equals("group")) {
+            // With one, it would first ask the coordinator for committed offsets.
+            settings.remove("group.id");
+        }
+        var values = (String) settings.remove("values");
+        var peer = new Peer(args[0], args[2], Integer.parseInt(args[3]), Integer.parseInt(args[4]), settings);
+        while (true) {
+            switch (peer.mode) {
+                case "read", "group", "listen" -> peer.consume();
+                case "write" -> peer.produce(Source.lines(Path.of(values), peer.records));
+                case "pace" -> peer.produce(Source.stamps(peer.records));
+                default -> throw new IllegalArgumentException("unknown mode " + peer.mode);
+            }
+            System.out.println("start");
+        }
+    }
+
+    private void consume() throws IOException {
+        // Unlike ByteArrayDeserializer, it does not copy.
+        var deserializer = new ByteBufferDeserializer();
+        try (var consumer = new KafkaConsumer<>(settings, deserializer, deserializer)) {
+            if (mode.equals("group")) {
+                consumer.subscribe(List.of(topic));
+            } else {
+                consumer.assign(IntStream.range(0, partitions).mapToObj(index -> new TopicPartition(topic, index)).toList());
+            }
+            var sink = new Sink(mode.equals("listen"), records);
+            while (sink.wantsMore()) {
+                sink.addAll(consumer.poll(POLL_TIMEOUT));
+            }
+            report(sink.result());
+        }
+    }
+
+    /** The driver counts what the broker holds, so a failed send cannot go unseen. */
+    private void produce(Source source) throws IOException {
+        var serializer = new ByteArraySerializer();
+        try (var producer = new KafkaProducer<>(settings, serializer, serializer)) {
+            for (int index = 0; index < source.count(); index++) {
+                producer.send(new ProducerRecord<>(topic, source.values().apply(index)));
+            }
+            producer.flush();
+            report("records=" + source.count());
+        }
+    }
+
+    /** Returns if the job is to be done again. */
+    private void report(String result) throws IOException {
+        System.out.println(result);
+        String nextGroup = INPUT.readLine();
+        if (nextGroup == null) {
+            System.exit(0);
+        }
+        settings.replace("group.id", nextGroup);
+    }
+}

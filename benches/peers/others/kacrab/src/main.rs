@@ -1,0 +1,66 @@
+//! kacrab. Settings are the Java client's, which it takes by name.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use kacrab::common::TopicPartition;
+use kacrab::consumer::Consumer;
+use kacrab::producer::{Producer, ProducerRecord};
+use peer::{Job, Mode, Sink, Source};
+
+const POLL_TIMEOUT: Duration = Duration::from_secs(60);
+/// Twice this fits its default `buffer.memory`.
+const DEFAULT_WINDOW_BYTES: usize = 4 << 20;
+
+fn main() -> Result<()> {
+    runtime::run(async |mut job| {
+        job.settings.push(("bootstrap.servers".into(), job.bootstrap.clone()));
+        if job.mode.writes() { produce(job).await } else { consume(job).await }
+    })
+}
+
+async fn consume(mut job: Job) -> Result<()> {
+    if job.mode != Mode::Group {
+        // With one, it would first ask the coordinator for committed offsets.
+        job.take_setting("group.id");
+    }
+    let mut consumer = Consumer::from_map(job.settings.clone()).await?;
+    if job.mode == Mode::Group {
+        consumer.subscribe([&job.topic])?;
+    } else {
+        consumer.assign((0..job.partitions).map(|index| TopicPartition::new(&job.topic, index)))?;
+    }
+    let mut sink = Sink::new(&job);
+    while sink.wants_more() {
+        for record in consumer.poll(POLL_TIMEOUT).await? {
+            sink.add(record.key.as_deref(), record.value.as_deref());
+        }
+    }
+    sink.finish()
+}
+
+/// Its `send` spins while the buffer is full. So after each `window.bytes` of values, this waits
+/// for the last record of the window before.
+async fn produce(mut job: Job) -> Result<()> {
+    let window_bytes =
+        job.take_setting("window.bytes").map_or(Ok(DEFAULT_WINDOW_BYTES), |bytes| bytes.parse())?;
+    let producer = Producer::from_map(job.settings.clone()).await?;
+    // Without metadata, records would take its slow path.
+    producer.partitions_for(&job.topic).await?;
+    let topic = Arc::<str>::from(job.topic.as_str());
+    let mut source = Source::new(&job)?;
+    let (mut bytes, mut end_of_window) = (0, None);
+    for value in &mut source {
+        let delivery = producer.send(ProducerRecord::topic_value(topic.clone(), value))?;
+        bytes += value.len();
+        if bytes >= window_bytes {
+            bytes = 0;
+            if let Some(earlier) = end_of_window.replace(delivery) {
+                earlier.await?;
+            }
+        }
+    }
+    producer.flush().await?;
+    source.finish()
+}

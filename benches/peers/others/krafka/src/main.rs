@@ -1,0 +1,74 @@
+//! krafka. Settings have the Java client's names, and are mapped to its builders here.
+//!
+//! It always checks CRCs. By default it reads uncommitted, and is idempotent with `acks=all`.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use krafka::consumer::AutoOffsetReset;
+use krafka::{Compression, Kafka, Record};
+use peer::{Job, Mode, Sink, Source};
+
+const POLL_TIMEOUT: Duration = Duration::from_secs(60);
+
+fn main() -> Result<()> {
+    runtime::run(async |job| {
+        let kafka = Kafka::builder(&job.bootstrap).connect().await?;
+        if job.mode.writes() { produce(kafka, job).await } else { consume(kafka, job).await }
+    })
+}
+
+async fn consume(kafka: Kafka, mut job: Job) -> Result<()> {
+    let mut builder = match (job.mode, job.take_setting("group.id")) {
+        (Mode::Group, Some(group)) => kafka.consumer(group),
+        _ => kafka.consumer_without_group().enable_auto_commit(false),
+    };
+    if job.mode != Mode::Listen {
+        builder = builder.auto_offset_reset(AutoOffsetReset::Earliest);
+    }
+    for (name, value) in &job.settings {
+        builder = match name.as_str() {
+            "max.poll.records" => builder.max_poll_records(value.parse()?),
+            "max.buffered.records" => builder.max_buffered_records(value.parse()?),
+            "fetch.max.bytes" => builder.fetch_max_bytes(value.parse()?),
+            "max.partition.fetch.bytes" => builder.max_partition_fetch_bytes(value.parse()?),
+            "fetch.max.wait.ms" => builder.fetch_max_wait(Duration::from_millis(value.parse()?)),
+            _ => bail!("unknown setting '{name}'"),
+        };
+    }
+    let consumer = builder.build().await?;
+    if job.mode == Mode::Group {
+        consumer.subscribe([&job.topic]).await?;
+    } else {
+        consumer.assign(&job.topic, (0..job.partitions).collect()).await?;
+    }
+    let mut sink = Sink::new(&job);
+    while sink.wants_more() {
+        for record in consumer.poll(POLL_TIMEOUT).await? {
+            sink.add(record.key.as_deref(), record.value.as_deref());
+        }
+    }
+    sink.finish()
+}
+
+async fn produce(kafka: Kafka, job: Job) -> Result<()> {
+    let mut builder = kafka.producer();
+    for (name, value) in &job.settings {
+        builder = match (name.as_str(), value.as_str()) {
+            ("compression.type", "none") => builder.compression(Compression::None),
+            ("compression.type", "lz4") => builder.compression(Compression::Lz4),
+            ("batch.size", _) => builder.batch_size(value.parse()?),
+            ("buffer.memory", _) => builder.buffer_memory(value.parse()?),
+            ("linger.ms", _) => builder.linger(Duration::from_millis(value.parse()?)),
+            _ => bail!("unknown setting '{name}={value}'"),
+        };
+    }
+    let producer = builder.build().await?;
+    let mut source = Source::new(&job)?;
+    for value in &mut source {
+        // The driver counts what the broker holds, so a failed send cannot go unseen.
+        drop(producer.enqueue(Record::new(&job.topic, value)).await?);
+    }
+    producer.flush().await?;
+    source.finish()
+}
