@@ -167,17 +167,16 @@ mod build {
                 ),
             ] {
                 let (label, Some(Pem::File(path))) = (self.label(name), pem) else { continue };
-                let is_pem = match kind.as_ref().filter(|_| label.name == name) {
-                    Some(kind) => kind.eq_ignore_ascii_case("PEM"),
-                    None => ![".jks", ".p12", ".pfx"].iter().any(|end| path.ends_with(end)),
+                let what = match kind.as_ref().filter(|_| label.name == name) {
+                    Some(kind) if !kind.eq_ignore_ascii_case("PEM") => {
+                        format!("a store whose {} is not PEM", name.replace("location", "type"))
+                    }
+                    None if [".jks", ".p12", ".pfx"].iter().any(|end| path.ends_with(end)) => {
+                        "a JKS or PKCS#12 store".to_owned()
+                    }
+                    _ => continue,
                 };
-                if !is_pem {
-                    return Err(unsupported(
-                        &label,
-                        "a JKS, PKCS#12 or other binary store",
-                        advice,
-                    ));
-                }
+                return Err(unsupported(&label, &what, advice));
             }
             Ok(())
         }

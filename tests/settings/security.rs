@@ -13,6 +13,7 @@ async fn what_cannot_be_honoured_is_an_error_that_says_what_to_do() {
     for (context, line, advice) in [
         (ssl, "ssl.truststore.location=trust.jks", "keytool -list"),
         (ssl, "ssl.truststore.location=trust\nssl.truststore.type=JKS", "keytool -list"),
+        (ssl, "ssl.truststore.location=ca\nssl.truststore.type=PEM.", "truststore.type is not PEM"),
         (ssl, "ssl.keystore.location=me.p12", "openssl pkcs12"),
         (ssl, "ssl.key.location=me.key", "ssl.certificate.location"),
         (ssl, "enable.ssl.certificate.verification=false", "always verified"),
