@@ -12,6 +12,7 @@ mod world;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
@@ -46,12 +47,20 @@ fn run(seed: u64, scenario: impl AsyncFn(&mut World)) -> Vec<String> {
     })
 }
 
-fn run_all(scenario: impl AsyncFn(&mut World) + Copy) {
-    for seed in seeds() {
-        if catch_unwind(AssertUnwindSafe(|| run(seed, scenario))).is_err() {
-            panic!("seed {seed} failed; replay it with GRACCHUS_SEED={seed}");
+/// Deals the seeds to a thread for each core.
+fn run_all(scenario: impl AsyncFn(&mut World) + Copy + Send) {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|threads| {
+        for core in 0..cores {
+            threads.spawn(move || {
+                for seed in seeds().skip(core).step_by(cores) {
+                    if catch_unwind(AssertUnwindSafe(|| run(seed, scenario))).is_err() {
+                        panic!("seed {seed} failed; replay it with GRACCHUS_SEED={seed}");
+                    }
+                }
+            });
         }
-    }
+    });
 }
 
 #[test]
