@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::Batch;
 use crate::TopicPartition;
 
 /// A consumer's counters at one moment. Totals count from its creation.
@@ -22,6 +23,11 @@ pub struct Metrics {
 }
 
 impl Metrics {
+    pub(super) fn count(&mut self, batch: &Batch) {
+        self.records += batch.len() as u64;
+        self.bytes += batch.source.block.encoded_len(batch.range.clone()) as u64;
+    }
+
     /// Records handed out.
     pub fn records(&self) -> u64 {
         self.records

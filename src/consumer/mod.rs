@@ -12,6 +12,7 @@ mod fetch;
 mod group;
 mod inbox;
 mod loader;
+mod loan;
 mod metrics;
 mod pattern;
 mod poll;

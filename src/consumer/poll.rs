@@ -9,6 +9,7 @@ use std::sync::Arc;
 use tokio::task::yield_now;
 
 use super::fetch::{DecodeJob, Filed, Hold, Rules, Turn};
+use super::loan::Loan;
 use super::state::{Shared, State};
 use super::streams::Delivery;
 use super::{Batch, Consumer, Event, OwnedRecord, SubscriptionType};
@@ -22,6 +23,7 @@ pub(super) struct Reader {
     owes_yield: bool,
     /// Errors and records alternate, so that neither can crowd out the other.
     records_are_due: bool,
+    loan: Option<Loan>,
 }
 
 /// Whose records a reader takes.
@@ -80,13 +82,20 @@ impl Consumer {
     }
 
     /// Like [`next_batch`](Self::next_batch), for one record. It is safe to cancel.
+    #[inline]
     pub async fn recv(&mut self) -> Result<Option<OwnedRecord>> {
+        if let Some(loan) = &mut self.reader.loan
+            && let Some(record) = loan.take(&self.shared.cursor)
+        {
+            return Ok(Some(record));
+        }
         Ok(self.next_batch_up_to(1).await?.map(Batch::into_first))
     }
 }
 
 impl Reader {
     async fn next(&mut self, shared: &Arc<Shared>, limit: usize) -> Result<Event> {
+        self.loan = None;
         if self.take_yield() {
             // A poll that is cancelled during the yield has still been called.
             shared.lock().finish_last_batch();
@@ -96,7 +105,11 @@ impl Reader {
             let deliverable = shared.deliverable.notified();
             let step = match &mut *shared.lock() {
                 state if state.delivery == Delivery::Polled => {
-                    self.step(shared, state, Scope::All, limit)
+                    let step = self.step(shared, state, Scope::All, limit);
+                    if limit == 1 && matches!(step, Ok(Step::Records(..))) {
+                        self.loan = state.lend(&shared.cursor);
+                    }
+                    step
                 }
                 _ => Err(Error::usage("this consumer's records come from its stream")),
             };
@@ -161,8 +174,7 @@ impl Reader {
         match turn {
             Turn::Records(batch, hold) => {
                 self.records_are_due = false;
-                state.metrics.records += batch.len() as u64;
-                state.metrics.bytes += batch.source.block.encoded_len(batch.range.clone()) as u64;
+                state.metrics.count(&batch);
                 Ok(Step::Records(batch, hold))
             }
             Turn::Decode(job) => Ok(Step::Decode(job)),

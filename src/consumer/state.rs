@@ -17,6 +17,7 @@ use super::discovery::Discovery;
 use super::fetch::{Brokers, Buffers};
 use super::group::Membership;
 use super::inbox::Inbox;
+use super::loan::Cursor;
 use super::streams::{Delivery, Ledger};
 use super::subscription_state::Token;
 use super::{Metrics, SubscriptionState};
@@ -32,6 +33,7 @@ pub(super) struct Shared {
     pub commits: Option<Commits>,
     pub span: tracing::Span,
     state: Mutex<State>,
+    pub cursor: Cursor,
     /// Wakes a poll.
     pub deliverable: Arc<Notify>,
     /// Wakes the fetchers, and callers who wait for a position.
@@ -53,6 +55,8 @@ pub(super) struct State {
     pub disputed_topics: Topics,
     pub membership: Membership,
     pub buffers: Buffers,
+    /// Where the cursor stood when records were lent, while that loan lasts.
+    pub lent_from: Option<usize>,
     pub brokers: Brokers,
     pub inbox: Inbox,
     pub metrics: Metrics,
@@ -79,6 +83,7 @@ impl Shared {
             disputed_topics: Topics::new(),
             membership: Membership::default(),
             buffers: Buffers::default(),
+            lent_from: None,
             brokers: Brokers::new(config.memory_budget),
             inbox: Inbox::default(),
             metrics: Metrics::default(),
@@ -95,6 +100,7 @@ impl Shared {
             cluster,
             commits,
             state: Mutex::new(state),
+            cursor: Cursor::default(),
             deliverable: Arc::default(),
             changed: Notify::new(),
             review: Notify::new(),
@@ -104,7 +110,9 @@ impl Shared {
 
     /// For reading, and for the data path, which wakes only whom it must.
     pub fn lock(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        let mut state = lock(&self.state);
+        state.end_loan(&self.cursor);
+        state
     }
 
     /// Makes a change, frees the buffers that it made stale, and wakes everyone.

@@ -3,15 +3,16 @@
 //! Batches stay as they came until their turn, so a compressed backlog takes its compressed size.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::budget::Account;
 use super::decode::{DecodeJob, Decoded, Fetched, unreadable};
 use super::queue::{After, Hold, Queue, Ready, Rules, Turn};
-use crate::consumer::SubscriptionState;
 use crate::consumer::batch::Source;
 use crate::consumer::subscription_state::Token;
+use crate::consumer::{Batch, SubscriptionState};
 use crate::{Error, TopicPartition};
 
 #[derive(Default)]
@@ -108,6 +109,29 @@ impl Buffers {
             self.turns.retain(|waiting| waiting != partition);
         }
         turn
+    }
+
+    /// The rest of the block that was last served from, but for its last record: that one ends the
+    /// partition's turn.
+    pub fn lendable(
+        &self,
+        subscriptions: &SubscriptionState,
+    ) -> Option<(Arc<Source>, Range<usize>)> {
+        let partition = self.last_served.as_ref()?;
+        let ready = self.queues.get(partition)?.ready.as_ref()?;
+        let rest = ready.handed_out..ready.len_before(subscriptions.get(partition).ok()?) - 1;
+        (!rest.is_empty()).then(|| (ready.source.clone(), rest))
+    }
+
+    /// Hands out the next `count` of those.
+    pub fn take_lent(
+        &mut self,
+        count: usize,
+        subscriptions: &mut SubscriptionState,
+    ) -> Option<Batch> {
+        let partition = self.last_served.as_ref()?;
+        let state = subscriptions.get_mut(partition).ok()?;
+        self.queues.get_mut(partition)?.hand_out(state, count)
     }
 
     /// Sends a partition to the back, or away if it has nothing left.

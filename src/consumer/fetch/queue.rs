@@ -29,6 +29,14 @@ pub(super) struct Ready {
     pub hold: Arc<Hold>,
 }
 
+impl Ready {
+    /// How many of its records come before the partition's stop.
+    pub fn len_before(&self, state: &TopicPartitionState) -> usize {
+        let block = &self.source.block;
+        state.stop_offset().map_or(block.len(), |stop| block.count_before(stop))
+    }
+}
+
 /// The charges for one block's memory.
 pub(in crate::consumer) struct Hold {
     pub(super) own: Charge,
@@ -104,8 +112,12 @@ impl Queue {
         let Some(state) = current.filter(|state| state.is_fetchable() && has_room(state)) else {
             return (Turn::Nothing, After::Pass);
         };
-        if let Some(records) = self.hand_out(state, rules) {
-            return (records, if self.ready.is_some() { After::Stay } else { After::Pass });
+        let hold = rules.max_in_flight.and(self.ready.as_ref()).map(|ready| ready.hold.clone());
+        if let Some(batch) = self.hand_out(state, rules.limit) {
+            return (
+                Turn::Records(batch, hold),
+                if self.ready.is_some() { After::Stay } else { After::Pass },
+            );
         }
         if self.decoding {
             return (Turn::Nothing, After::Stay);
@@ -128,11 +140,11 @@ impl Queue {
 
     /// Moves the position over the next records of the ready block, or over all of it if it has
     /// none before the stop.
-    fn hand_out(&mut self, state: &mut TopicPartitionState, rules: Rules) -> Option<Turn> {
-        let Ready { source, handed_out, hold } = self.ready.as_mut()?;
-        let stop = state.stop_offset();
-        let len = stop.map_or(source.block.len(), |stop| source.block.count_before(stop));
-        let range = *handed_out..len.min(handed_out.saturating_add(rules.limit));
+    pub fn hand_out(&mut self, state: &mut TopicPartitionState, limit: usize) -> Option<Batch> {
+        let ready = self.ready.as_mut()?;
+        let (stop, len) = (state.stop_offset(), ready.len_before(state));
+        let Ready { source, handed_out, .. } = ready;
+        let range = *handed_out..len.min(handed_out.saturating_add(limit));
         *handed_out = range.end;
         let mut position = source.position_after(range.end);
         if let Some(stop) = stop.filter(|stop| {
@@ -149,15 +161,14 @@ impl Queue {
         state.advance(position);
 
         let used_up = range.end == len;
-        let turn = if range.is_empty() {
+        let batch = if range.is_empty() {
             // All its batches were filtered out, and nothing before them is still in hand.
             state.mark_processed();
             None
         } else {
             state
                 .note_delivery(source.block.get(range.end - 1).map_or(0, |last| last.offset() + 1));
-            let batch = Batch { source: source.clone(), range, next_offset: position.offset };
-            Some(Turn::Records(batch, rules.max_in_flight.map(|_| hold.clone())))
+            Some(Batch { source: source.clone(), range, next_offset: position.offset })
         };
         if used_up {
             self.ready = None;
@@ -165,6 +176,6 @@ impl Queue {
         if state.is_finished() {
             self.fetched.clear();
         }
-        turn
+        batch
     }
 }
