@@ -1,5 +1,6 @@
 //! The consumer: a handle for the application, and the tasks that work for it.
 
+mod ahead;
 mod assignment;
 mod batch;
 mod bounds;

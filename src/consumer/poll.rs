@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use tokio::task::yield_now;
 
+use super::ahead::work_ahead;
 use super::fetch::{DecodeJob, Filed, Hold, Rules, Turn};
 use super::loan::Loan;
 use super::state::{Shared, State};
@@ -103,17 +104,7 @@ impl Reader {
         }
         loop {
             let deliverable = shared.deliverable.notified();
-            let step = match &mut *shared.lock() {
-                state if state.delivery == Delivery::Polled => {
-                    let step = self.step(shared, state, Scope::All, limit);
-                    if limit == 1 && matches!(step, Ok(Step::Records(..))) {
-                        self.loan = state.lend(&shared.cursor);
-                    }
-                    step
-                }
-                _ => Err(Error::usage("this consumer's records come from its stream")),
-            };
-            match step.inspect_err(|_| self.owe_yield())? {
+            match self.polled_step(shared, limit).inspect_err(|_| self.owe_yield())? {
                 Step::Records(batch, _) => return Ok(Event::Records(batch)),
                 Step::News(event) => return Ok(event),
                 Step::End => {
@@ -131,6 +122,23 @@ impl Reader {
                 }
             }
         }
+    }
+
+    fn polled_step(&mut self, shared: &Arc<Shared>, limit: usize) -> Result<Step> {
+        let mut state = shared.lock();
+        if state.delivery != Delivery::Polled {
+            return Err(Error::usage("this consumer's records come from its stream"));
+        }
+        let step = self.step(shared, &mut state, Scope::All, limit)?;
+        let job_ahead = state.begin_working_ahead(shared);
+        if limit == 1 && matches!(step, Step::Records(..)) {
+            self.loan = state.lend(&shared.cursor);
+        }
+        drop(state);
+        if let Some(job) = job_ahead {
+            work_ahead(shared, job);
+        }
+        Ok(step)
     }
 
     pub fn owe_yield(&mut self) {
@@ -161,7 +169,7 @@ impl Reader {
         }
         let rules = Rules {
             limit,
-            may_offload: shared.cluster.config.seed.is_none(),
+            may_offload: shared.may_offload(),
             max_in_flight: (state.delivery != Delivery::Polled)
                 .then_some(shared.config.max_in_flight),
         };
@@ -267,7 +275,7 @@ impl Shared {
 }
 
 /// Does a job and files its result. Tells whether that made records ready.
-fn decode(shared: &Shared, job: DecodeJob) -> bool {
+pub(super) fn decode(shared: &Shared, job: DecodeJob) -> bool {
     let done = job.run(shared.config.decode);
     let mut guard = shared.lock();
     let state = &mut *guard;

@@ -57,6 +57,7 @@ pub(super) struct State {
     pub buffers: Buffers,
     /// Where the cursor stood when records were lent, while that loan lasts.
     pub lent_from: Option<usize>,
+    pub is_working_ahead: bool,
     pub brokers: Brokers,
     pub inbox: Inbox,
     pub metrics: Metrics,
@@ -84,6 +85,7 @@ impl Shared {
             membership: Membership::default(),
             buffers: Buffers::default(),
             lent_from: None,
+            is_working_ahead: false,
             brokers: Brokers::new(config.memory_budget),
             inbox: Inbox::default(),
             metrics: Metrics::default(),
@@ -113,6 +115,11 @@ impl Shared {
         let mut state = lock(&self.state);
         state.end_loan(&self.cursor);
         state
+    }
+
+    /// Other threads would keep a seed from replaying a run.
+    pub fn may_offload(&self) -> bool {
+        self.cluster.config.seed.is_none()
     }
 
     /// Makes a change, frees the buffers that it made stale, and wakes everyone.

@@ -51,6 +51,8 @@ pub(super) struct Config {
     pub acks: Acks,
     idempotent: Option<bool>,
     pub linger: Duration,
+    /// Whether a batch lingers even while its broker has no request to answer.
+    pub always_lingers: bool,
     pub batch_bytes: usize,
     pub codec: Option<protocol::Compression>,
     pub partitioner: Partitioner,
@@ -103,11 +105,12 @@ impl ProducerBuilder {
             acks: Acks::All,
             idempotent: None,
             linger: Duration::from_millis(5),
+            always_lingers: false,
             batch_bytes: 256 * 1024,
             codec: None,
             partitioner: Partitioner::default(),
             delivery_timeout: Duration::from_secs(120),
-            memory_budget: 64 << 20,
+            memory_budget: 32 << 20,
             max_record_bytes: 1 << 20,
             create_topics: true,
             transaction_timeout: Duration::from_secs(60),
@@ -129,9 +132,10 @@ impl ProducerBuilder {
         self
     }
 
-    /// How long a batch waits for more records. The default is 5 ms.
+    /// How long a batch waits for more records. By default it waits only while its broker has a
+    /// request to answer, and for 5 ms at most.
     pub fn linger(mut self, linger: Duration) -> Self {
-        self.config.linger = linger.min(FOREVER);
+        (self.config.linger, self.config.always_lingers) = (linger.min(FOREVER), true);
         self
     }
 
@@ -165,7 +169,7 @@ impl ProducerBuilder {
         self
     }
 
-    /// The most memory that unconfirmed records take. Beyond it, sends wait. The default is 64 MiB.
+    /// The most memory that unconfirmed records take. Beyond it, sends wait. The default is 32 MiB.
     pub fn memory_budget(mut self, bytes: usize) -> Self {
         self.config.memory_budget = bytes;
         self

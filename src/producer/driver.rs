@@ -47,11 +47,9 @@ pub(super) async fn run(shared: Arc<Shared>) {
             let leaders: BTreeSet<_> =
                 state.partitions().filter_map(|partition| partition.leader).collect();
             let oldest = waiting().map(|(_, created)| created).min();
-            (
-                leaders,
-                waiting().any(|(leader, _)| leader.is_none()),
-                oldest.map(|t| t + shared.config.delivery_timeout),
-            )
+            let leaderless = waiting().any(|(leader, _)| leader.is_none());
+            state.has_timer = oldest.is_some();
+            (leaders, leaderless, oldest.map(|t| t + shared.config.delivery_timeout))
         };
 
         // An idle sender costs nothing, so one stays for each broker that has ever led.
@@ -133,13 +131,12 @@ impl State {
 async fn keep_identity(shared: Arc<Shared>) {
     let mut failures = 0;
     while shared.config.is_idempotent() && shared.transactional.is_none() {
-        let sendable = shared.sendable.notified();
         let needed = {
             let state = shared.lock();
             state.identity.is_none() && state.books.buffered_bytes > 0
         };
         if !needed {
-            sendable.await;
+            shared.identity_wanted.notified().await;
             continue;
         }
         let Err(error) = init_producer_id(&shared).await else {

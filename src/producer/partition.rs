@@ -67,6 +67,8 @@ pub(super) struct Partition {
     pub name: TopicPartition,
     pub leader: Option<i32>,
     pub open: Option<Batch<BatchBuilder>>,
+    /// The size of the last batch. The next starts with that much room, and is seldom moved to grow.
+    pub last_batch_bytes: usize,
     /// In order. Those with numbers come first.
     closed: VecDeque<Batch>,
     /// The numbers of the next batch.
@@ -93,6 +95,7 @@ impl Partition {
             name,
             leader: None,
             open: None,
+            last_batch_bytes: 0,
             closed: VecDeque::new(),
             next: None,
             has_gap: false,
@@ -122,6 +125,7 @@ impl Partition {
 
     pub fn close_open(&mut self) {
         if let Some(Batch { records, completion, serial, created, .. }) = self.open.take() {
+            self.last_batch_bytes = records.plain_len();
             let records = Arc::new(records);
             self.closed.push_back(Batch {
                 records,

@@ -149,7 +149,9 @@ impl Shared {
         let place = topic.place(choice, size)?;
         let (batch_bytes, partition) = (topic.batch_bytes, &mut topic.partitions[place]);
 
-        let (was_idle, used) = (partition.oldest().is_none(), &mut state.books.buffered_bytes);
+        let needs_review =
+            partition.oldest().is_none() && (!state.has_timer || partition.leader.is_none());
+        let (needs_identity, used) = (state.identity.is_none(), &mut state.books.buffered_bytes);
         if partition
             .open
             .as_ref()
@@ -165,7 +167,9 @@ impl Shared {
         });
         let before = batch.records.allocated_bytes();
         let within_budget = before + self.config.memory_budget.saturating_sub(*used);
-        batch.records.reserve(size, batch_bytes.min(within_budget));
+        let ceiling = batch_bytes.min(within_budget);
+        let expected = if is_new { (partition.last_batch_bytes + size).min(ceiling) } else { 0 };
+        batch.records.reserve(size.max(expected), ceiling);
         *used += batch.records.allocated_bytes() - before;
         let delivery =
             Delivery::new(batch.completion.clone(), batch.records.count(), record.timestamp);
@@ -174,8 +178,11 @@ impl Shared {
 
         if is_new {
             self.sendable.notify_waiters();
+            if needs_identity {
+                self.identity_wanted.notify_one();
+            }
         }
-        if was_idle {
+        if needs_review {
             self.review.notify_one();
         }
         Ok(delivery)

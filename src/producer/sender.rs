@@ -28,6 +28,12 @@ const OFFLOAD_FROM_BYTES: usize = 128 * 1024;
 
 type Sent = Vec<(Arc<Completion>, PartitionBatch)>;
 
+#[derive(Clone, Copy)]
+struct Target {
+    broker: i32,
+    is_idle: bool,
+}
+
 pub(super) async fn run(shared: Arc<Shared>, broker: i32) {
     let link = shared.cluster.private_link();
     let mut in_flight = FuturesUnordered::new();
@@ -36,12 +42,13 @@ pub(super) async fn run(shared: Arc<Shared>, broker: i32) {
     loop {
         let sendable = shared.sendable.notified();
         let has_room = in_flight.len() < MAX_REQUESTS_IN_FLIGHT;
-        let ready_at = has_room.then(|| shared.lock().ready_at(&shared, broker)).flatten();
+        let target = Target { broker, is_idle: in_flight.is_empty() };
+        let ready_at = has_room.then(|| shared.lock().ready_at(&shared, target)).flatten();
         if ready_at.is_some_and(|at| at <= now()) {
             // Connecting comes first, since a batch that never reached a socket is not in doubt.
             match connect(&shared, &link, broker).await {
                 Ok(pipe) => {
-                    let batches = shared.lock().take_ready(&shared, broker, &mut turn);
+                    let batches = shared.lock().take_ready(&shared, target, &mut turn);
                     if !batches.is_empty() {
                         pack(&shared, &batches).await;
                         in_flight.push(exchange(&shared, pipe, batches));
@@ -95,9 +102,10 @@ impl State {
     fn when_ready(
         &self,
         shared: &Shared,
-        broker: i32,
+        Target { broker, is_idle }: Target,
     ) -> impl Fn(&Partition) -> Option<Instant> + use<> {
-        let linger = if self.hurrying > 0 { Default::default() } else { shared.config.linger };
+        let is_urgent = self.hurrying > 0 || (is_idle && !shared.config.always_lingers);
+        let linger = if is_urgent { Default::default() } else { shared.config.linger };
         let has_identity = self.identity.is_some() || !shared.config.is_idempotent();
         let must_be_added = shared.transactional.as_ref().is_some_and(|t| !t.kip_890);
         move |partition| {
@@ -108,13 +116,13 @@ impl State {
         }
     }
 
-    fn ready_at(&self, shared: &Shared, broker: i32) -> Option<Instant> {
-        self.partitions().filter_map(self.when_ready(shared, broker)).min()
+    fn ready_at(&self, shared: &Shared, target: Target) -> Option<Instant> {
+        self.partitions().filter_map(self.when_ready(shared, target)).min()
     }
 
     /// One batch of each partition that has one ready, up to the size of a request.
-    fn take_ready(&mut self, shared: &Shared, broker: i32, turn: &mut usize) -> Sent {
-        let (when_ready, now) = (self.when_ready(shared, broker), now());
+    fn take_ready(&mut self, shared: &Shared, target: Target, turn: &mut usize) -> Sent {
+        let (when_ready, now) = (self.when_ready(shared, target), now());
         let all = self.topics.values_mut().flat_map(|topic| &mut topic.partitions).enumerate();
         let mut ready: Vec<_> =
             all.filter(|(_, p)| when_ready(p).is_some_and(|at| at <= now)).collect();
@@ -126,7 +134,7 @@ impl State {
             let Some(taken) = partition.take(self.identity) else {
                 // Its epochs have run out, so the producer needs another id.
                 self.identity = None;
-                shared.sendable.notify_waiters();
+                shared.identity_wanted.notify_one();
                 break;
             };
             partition.in_transaction = self.books.transactional;

@@ -30,6 +30,8 @@ pub(super) struct Shared {
     pub sendable: Notify,
     /// Wakes the task that finds leaders and keeps deadlines.
     pub review: Notify,
+    /// Wakes the task that gets the producer its id.
+    pub identity_wanted: Notify,
     /// Wakes callers who wait for room or for a flush.
     pub settled: Notify,
 }
@@ -47,6 +49,8 @@ pub(super) struct State {
     /// Callers who wait for batches to end. While there are any, none lingers.
     pub hurrying: usize,
     pub requests_in_flight: usize,
+    /// Whether a delivery timer runs. It ends before that of any new batch would.
+    pub has_timer: bool,
     /// Why no more is sent, for good.
     pub refusal: Option<Error>,
 }
@@ -139,6 +143,7 @@ impl Shared {
             state: Mutex::new(State { books, ..State::default() }),
             sendable: Notify::new(),
             review: Notify::new(),
+            identity_wanted: Notify::new(),
             settled: Notify::new(),
         }
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::Headers;
+use super::{Headers, varint};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TimestampType {
@@ -51,8 +51,27 @@ impl Span {
     pub fn within(data: &[u8], field: Option<&[u8]>) -> Self {
         field.map_or(Self::NULL, |field| {
             let start = field.as_ptr().addr() - data.as_ptr().addr();
-            Self { start: start as u32, end: (start + field.len()) as u32 }
+            Self::between(start, start + field.len())
         })
+    }
+
+    #[inline(always)]
+    pub fn between(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    /// The span of a field at `start`, from the zigzag of its length, and where the next begins.
+    #[inline(always)]
+    pub fn of_field(start: usize, zigzag: usize) -> (Self, usize) {
+        match varint::unsigned(zigzag) {
+            Some(len) => (Self::between(start, start + len), start + len),
+            None => (Self::NULL, start),
+        }
+    }
+
+    #[inline(always)]
+    pub fn end(self) -> usize {
+        self.end as usize
     }
 
     #[inline(always)]

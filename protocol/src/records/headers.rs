@@ -18,7 +18,7 @@ impl<'a> Headers<'a> {
     }
 
     /// Whether `section` is exactly a count and that many headers.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn is_well_formed(mut section: &[u8]) -> bool {
         match varint::read(&mut section) {
             Some(count @ 0..) => {

@@ -6,6 +6,7 @@ use super::aborted::AbortFilter;
 use super::block::Slot;
 use super::entry::{BATCH_HEADER_LEN, Entry};
 use super::{AbortedTransaction, BatchError, Block, Fault, legacy, v2};
+use crate::Compression;
 
 /// A block takes no further batch once it is this large, so that its records are still in the
 /// CPU's cache when the application reads them.
@@ -91,6 +92,10 @@ impl RecordSet {
     /// The size of the next batch if it is compressed, as a measure of the work ahead.
     pub fn next_compressed_len(&self) -> Option<usize> {
         Entry::first(&self.log).filter(|entry| entry.is_compressed()).map(|entry| entry.bytes.len())
+    }
+
+    pub fn next_compression(&self) -> Option<Compression> {
+        Entry::first(&self.log)?.compression().ok()?
     }
 
     /// Checks and indexes the next few batches. A bad batch is an error only once the good ones

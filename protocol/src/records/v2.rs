@@ -14,7 +14,7 @@ const ABORT_MARKER: [u8; 2] = [0, 0];
 pub fn index(
     batch: Entry<'_>,
     data: &[u8],
-    mut records: &[u8],
+    records: &[u8],
     slots: &mut Vec<Slot>,
 ) -> Result<(), Fault> {
     let count = usize::try_from(batch.record_count())
@@ -25,27 +25,67 @@ pub fn index(
 
     let (base_offset, base_timestamp) = (batch.offset(), batch.base_timestamp());
     let last_delta = i64::from(batch.last_offset_delta());
-    let append_time = batch.log_append_time();
-    let mut previous_delta = -1;
+    let mut at = records.as_ptr().addr() - data.as_ptr().addr();
+    let data = &data[..at + records.len()];
+    let (mut previous_delta, first_slot) = (-1, slots.len());
     for _ in 0..count {
-        let record = read(&mut records).ok_or(Fault::Malformed("a record in it is malformed"))?;
-        if record.offset_delta <= previous_delta || record.offset_delta > last_delta {
+        let mut slot = match locate_short(data, at) {
+            Some(slot) => slot,
+            None => locate(data, at).ok_or(Fault::Malformed("a record in it is malformed"))?,
+        };
+        if slot.offset <= previous_delta || slot.offset > last_delta {
             return Err(Fault::Malformed("the offsets of its records are out of order"));
         }
-        previous_delta = record.offset_delta;
-        slots.push(Slot {
-            offset: base_offset + record.offset_delta,
-            timestamp: append_time.unwrap_or(base_timestamp.wrapping_add(record.timestamp_delta)),
-            key: Span::within(data, record.key),
-            value: Span::within(data, record.value),
-            headers: Span::within(data, Some(record.headers)),
-        });
+        (previous_delta, at) = (slot.offset, slot.headers.end());
+        slot.offset += base_offset;
+        slot.timestamp = base_timestamp.wrapping_add(slot.timestamp);
+        slots.push(slot);
     }
-    if records.is_empty() {
+    if let Some(time) = batch.log_append_time() {
+        slots[first_slot..].iter_mut().for_each(|slot| slot.timestamp = time);
+    }
+    if at == data.len() {
         Ok(())
     } else {
         Err(Fault::Malformed("it holds more records than it claims"))
     }
+}
+
+/// The slot of the record at `at`, with deltas for its offset and timestamp.
+#[cold]
+#[inline(never)]
+fn locate(data: &[u8], at: usize) -> Option<Slot> {
+    let record = read(&mut data.get(at..)?)?;
+    Some(Slot {
+        offset: record.offset_delta,
+        timestamp: record.timestamp_delta,
+        key: Span::within(data, record.key),
+        value: Span::within(data, record.value),
+        headers: Span::within(data, Some(record.headers)),
+    })
+}
+
+/// The same in a quarter less time, for nearly every record under 8 KiB: one whose varints take two
+/// bytes at most. `None` leaves the verdict to [`locate`].
+#[inline(always)]
+fn locate_short(data: &[u8], at: usize) -> Option<Slot> {
+    let head: &[u8; 9] = data.get(at..)?.first_chunk()?;
+    let (len, next) = varint::short(head, 0)?;
+    let end = at + next + varint::unsigned(len)?;
+    let (timestamp_delta, next) = varint::short(head, next + 1)?;
+    let (offset_delta, next) = varint::short(head, next)?;
+    let (key_len, next) = varint::short(head, next)?;
+    let (key, at) = Span::of_field(at + next, key_len);
+    let (value_len, next) = varint::short(data.get(at..)?.first_chunk::<2>()?, 0)?;
+    let (value, at) = Span::of_field(at + next, value_len);
+    let headers = data.get(at..end)?;
+    (headers == [0] || Headers::is_well_formed(headers)).then_some(Slot {
+        offset: varint::unsigned(offset_delta)? as i64,
+        timestamp: varint::signed(timestamp_delta as u64),
+        key,
+        value,
+        headers: Span::between(at, end),
+    })
 }
 
 /// Whether the records of a control batch end an aborted transaction. Compaction can leave none.

@@ -11,7 +11,30 @@ pub fn read(input: &mut &[u8]) -> Option<i64> {
         _ => read_long(input)?,
     };
     *input = rest;
-    Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    Some(signed(zigzag))
+}
+
+/// The zigzag of a varint of one or two bytes at `at`, and where it ends.
+#[inline(always)]
+pub fn short(bytes: &[u8], at: usize) -> Option<(usize, usize)> {
+    match usize::from(*bytes.get(at)?) {
+        low @ ..0x80 => Some((low, at + 1)),
+        low => match usize::from(*bytes.get(at + 1)?) {
+            high @ ..0x80 => Some((low & 0x7f | high << 7, at + 2)),
+            _ => None,
+        },
+    }
+}
+
+#[inline(always)]
+pub fn signed(zigzag: u64) -> i64 {
+    (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
+}
+
+/// `None` if it is negative.
+#[inline(always)]
+pub fn unsigned(zigzag: usize) -> Option<usize> {
+    (zigzag & 1 == 0).then_some(zigzag >> 1)
 }
 
 #[inline]
@@ -42,12 +65,23 @@ fn zigzag(value: i64) -> u64 {
 
 #[inline(always)]
 pub fn len(value: i64) -> usize {
-    (zigzag(value) | 1).ilog2() as usize / 7 + 1
+    match zigzag(value) {
+        ..0x80 => 1,
+        0x80..0x4000 => 2,
+        long => long.ilog2() as usize / 7 + 1,
+    }
 }
 
 #[inline(always)]
 pub fn write(out: &mut Vec<u8>, value: i64) {
-    let mut rest = zigzag(value);
+    match zigzag(value) {
+        short @ ..0x80 => out.push(short as u8),
+        short @ 0x80..0x4000 => out.extend([short as u8 | 0x80, (short >> 7) as u8]),
+        long => write_long(out, long),
+    }
+}
+
+fn write_long(out: &mut Vec<u8>, mut rest: u64) {
     while rest >= 0x80 {
         out.push(rest as u8 | 0x80);
         rest >>= 7;
@@ -63,5 +97,7 @@ pub fn field_len(field: Option<&[u8]>) -> usize {
 #[inline(always)]
 pub fn write_field(out: &mut Vec<u8>, field: Option<&[u8]>) {
     write(out, field.map_or(-1, |bytes| bytes.len() as i64));
-    out.extend_from_slice(field.unwrap_or_default());
+    if let Some(bytes) = field {
+        out.extend_from_slice(bytes);
+    }
 }

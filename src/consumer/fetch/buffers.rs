@@ -15,6 +15,10 @@ use crate::consumer::subscription_state::Token;
 use crate::consumer::{Batch, SubscriptionState};
 use crate::{Error, TopicPartition};
 
+/// How far a second thread decompresses ahead, in partitions and in bytes.
+const MAX_TURNS_AHEAD: usize = 16;
+const MAX_BYTES_AHEAD: usize = 1 << 20;
+
 #[derive(Default)]
 pub(in crate::consumer) struct Buffers {
     /// No queue is empty, and each has its partition's current token.
@@ -22,6 +26,7 @@ pub(in crate::consumer) struct Buffers {
     /// The keys of `queues`. A partition keeps the front until its block is used up.
     turns: VecDeque<TopicPartition>,
     offloaded: usize,
+    has_met_slow_codec: bool,
     /// The partition of the last batch handed out.
     last_served: Option<TopicPartition>,
 }
@@ -42,7 +47,12 @@ impl Buffers {
             Queue::new(token)
         });
         debug_assert_eq!(queue.token, token, "a new token must drop the old queue");
+        self.has_met_slow_codec |= fetched.is_slow_to_decode();
         queue.fetched.push_back(fetched);
+    }
+
+    pub fn has_met_slow_codec(&self) -> bool {
+        self.has_met_slow_codec
     }
 
     pub fn is_empty(&self) -> bool {
@@ -109,6 +119,28 @@ impl Buffers {
             self.turns.retain(|waiting| waiting != partition);
         }
         turn
+    }
+
+    /// Slow work for a partition whose turn is coming. The very next is left to the reader, which
+    /// would otherwise only wait for it.
+    pub fn take_job_ahead(&mut self, subscriptions: &SubscriptionState) -> Option<DecodeJob> {
+        let (mut bytes_ahead, mut reader_has_work) = (0, false);
+        for partition in self.turns.iter().take(MAX_TURNS_AHEAD) {
+            let queue = self.queues.get_mut(partition)?;
+            if queue.decoding || !subscriptions.get(partition).is_ok_and(|p| p.is_fetchable()) {
+                continue;
+            }
+            if let Some(ready) = &queue.ready {
+                bytes_ahead += ready.source.block.allocated_bytes();
+            } else if reader_has_work
+                && queue.fetched.front().is_some_and(Fetched::is_slow_to_decode)
+            {
+                return (bytes_ahead < MAX_BYTES_AHEAD)
+                    .then(|| queue.begin_job(partition, false))?;
+            }
+            reader_has_work = true;
+        }
+        None
     }
 
     /// The rest of the block that was last served from, but for its last record: that one ends the

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use gracchus_protocol::DecompressError;
 use gracchus_protocol::records::{BatchError, Block, DecodeOptions, Fault, RecordSet};
+use gracchus_protocol::{Compression, DecompressError};
 
 use super::budget::Charge;
 use crate::consumer::subscription_state::Token;
@@ -15,6 +15,13 @@ pub(super) struct Fetched {
     pub set: RecordSet,
     pub frame: Arc<Charge>,
     pub arrived: Instant,
+}
+
+impl Fetched {
+    /// Under the other codecs, a block takes little longer than handing it to another thread.
+    pub fn is_slow_to_decode(&self) -> bool {
+        matches!(self.set.next_compression(), Some(Compression::Gzip | Compression::Zstd))
+    }
 }
 
 /// The front of a partition's queue, out on loan.

@@ -15,6 +15,7 @@ use super::budget::Account;
 use super::plan::{Order, Plan};
 use super::session::{FetchSession, Wanted};
 use super::sizing::Sizing;
+use super::window::Window;
 use crate::cluster::policy;
 use crate::consumer::state::Shared;
 use crate::net::{Address, Answer, Link};
@@ -33,13 +34,14 @@ struct Fetcher {
     link: Link,
     session: FetchSession,
     sizing: Sizing,
+    window: Window,
 }
 
 /// Runs until no partition is fetched from `broker`.
 pub(in crate::consumer) async fn run(shared: Arc<Shared>, broker: i32) {
     let (account, link) = (shared.lock().brokers.account(broker), shared.cluster.private_link());
-    let (session, sizing) = Default::default();
-    let fetcher = Fetcher { shared, broker, account, link, session, sizing };
+    let (session, sizing, window) = Default::default();
+    let fetcher = Fetcher { shared, broker, account, link, session, sizing, window };
     fetcher.run().instrument(tracing::debug_span!("fetcher", broker)).await;
 }
 
@@ -87,7 +89,10 @@ impl Fetcher {
     }
 
     async fn fetch(&mut self, order: Order) {
-        let Order { wanted, max_wait, max_bytes, partition_max_bytes, keep_apart } = order;
+        let Order { mut wanted, mut max_wait, max_bytes, partition_max_bytes, keep_apart } = order;
+        if self.window.narrow(&mut wanted, now()) {
+            max_wait = Duration::ZERO;
+        }
         let shared = self.shared.clone();
         let config = &shared.config;
         let request = FetchRequest {
@@ -129,10 +134,12 @@ impl Fetcher {
         let (shared, now) = (&*self.shared, now());
         let (answers, has_strays) = match_up(&self.session, response.topics);
         let received = answers.iter().map(|(_, answer)| answer.records.len()).sum();
-        let last_served = answers.iter().rfind(|(_, answer)| !answer.records.is_empty());
-        let last_served = last_served.map(|(wanted, _)| wanted.partition.clone());
+        let served = answers.iter().filter(|(_, answer)| !answer.records.is_empty());
+        let served = served.map(|(wanted, _)| *wanted);
+        let last_served = served.clone().next_back().map(|wanted| wanted.partition.clone());
+        let copy = keep_apart && served.clone().count() > 1;
+        self.window.advance(served, received >= asked / 2);
         let read_committed = shared.config.read_committed();
-        let copy = keep_apart && answers.iter().filter(|(_, a)| !a.records.is_empty()).count() > 1;
         let arrivals: Vec<_> = answers
             .into_iter()
             .map(|(wanted, answer)| Arrival::new(wanted, answer, read_committed, copy))

@@ -9,6 +9,7 @@ mod plan;
 mod queue;
 mod session;
 mod sizing;
+mod window;
 
 pub(super) use budget::Brokers;
 pub(super) use buffers::{Buffers, Filed};

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::Buffers;
 use super::budget::Account;
 use super::session::Wanted;
+use super::sizing::read_ahead;
 use crate::consumer::builder::Config;
 use crate::consumer::state::State;
 use crate::consumer::streams::Delivery;
@@ -135,6 +136,7 @@ impl State {
                     leader_epoch: route.leader_epoch,
                     offset: state.fetch_offset,
                     recovering,
+                    has_backlog: state.log_end(config.read_committed()) > Some(state.fetch_offset),
                 });
                 continue;
             };
@@ -177,12 +179,24 @@ impl State {
 
     /// Also gives how many bytes may be asked for.
     fn room(&self, account: &Account, size: usize) -> (Room, usize) {
+        let ahead = read_ahead(size);
+        if self.delivery == Delivery::Polled
+            && account.used() >= ahead
+            && account.used() >= ahead + self.paused_data(account).1
+        {
+            return (Room::None, 0);
+        }
         if let Some(bytes) = self.brokers.allowance(account, account.used(), size) {
             return (Room::ForAll, bytes);
         }
         let spare = (self.delivery != Delivery::Polled).then(|| self.buffers.spare_bytes(account));
         let bytes = spare.and_then(|spare| self.brokers.allowance(account, spare, size));
         bytes.map_or((Room::None, 0), |bytes| (Room::ForEmptyHanded, bytes))
+    }
+
+    /// The paused partitions with data on `account`, and how many bytes they keep alive there.
+    fn paused_data(&self, account: &Account) -> (Vec<TopicPartition>, usize) {
+        self.buffers.held_by(account, |p| self.subscriptions.get(p).is_ok_and(|p| p.is_paused()))
     }
 
     fn partition_max_bytes(&self, config: &Config) -> usize {
@@ -205,8 +219,7 @@ impl State {
         config: &Config,
         starved_at: Option<Instant>,
     ) -> Plan {
-        let paused = |p: &TopicPartition| self.subscriptions.get(p).is_ok_and(|p| p.is_paused());
-        let (evicted, pinned) = self.buffers.held_by(account, paused);
+        let (evicted, pinned) = self.paused_data(account);
         if evicted.is_empty() || self.brokers.allowance(account, pinned, size).is_some() {
             let Some(now) = starved_at else { return Plan::Full(None) };
             let (all, limit) = (&mut self.subscriptions, config.max_in_flight);

@@ -131,11 +131,17 @@ impl Queue {
         if offloaded && *offloaded_jobs == MAX_OFFLOADED {
             return (Turn::Nothing, After::Stay);
         }
-        let Some(fetched) = self.fetched.pop_front() else { return (Turn::Nothing, After::Pass) };
-        self.decoding = true;
+        let Some(job) = self.begin_job(partition, offloaded) else {
+            return (Turn::Nothing, After::Pass);
+        };
         *offloaded_jobs += usize::from(offloaded);
-        let job = DecodeJob { partition: partition.clone(), token: self.token, fetched, offloaded };
         (Turn::Decode(job), After::Stay)
+    }
+
+    pub fn begin_job(&mut self, partition: &TopicPartition, offloaded: bool) -> Option<DecodeJob> {
+        let fetched = self.fetched.pop_front()?;
+        self.decoding = true;
+        Some(DecodeJob { partition: partition.clone(), token: self.token, fetched, offloaded })
     }
 
     /// Moves the position over the next records of the ready block, or over all of it if it has

@@ -18,6 +18,8 @@ pub(super) struct Wanted {
     pub offset: i64,
     /// Whether an answer would end some trouble.
     pub recovering: bool,
+    /// Whether the broker has told of records beyond `offset`.
+    pub has_backlog: bool,
 }
 
 #[derive(Default)]
@@ -146,6 +148,7 @@ mod tests {
             leader_epoch: Some(0),
             offset,
             recovering: false,
+            has_backlog: false,
         };
         offsets.iter().map(one).collect()
     }

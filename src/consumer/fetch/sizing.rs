@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-/// Responses of about this size are still in the CPU's cache when they are decoded.
-const NEAR_FETCH_BYTES: usize = 1 << 20;
-/// A broker that takes longer than this for a full response is asked for more at a time, or the
+/// Smaller responses wake us more often, and larger ones leave the CPU's cache before their turn.
+const NEAR_FETCH_BYTES: usize = 2 << 20;
+const MAX_FETCH_BYTES: usize = 64 << 20;
+/// A distant broker is asked for this much for each millisecond that a full response takes, or the
 /// round trip would set the pace.
-const NEAR: Duration = Duration::from_millis(2);
+const BYTES_PER_MILLISECOND: usize = 512 * 1024;
+/// Reading further ahead than this many responses only takes memory, and lets the data go cold.
+const RESPONSES_AHEAD: usize = 4;
 /// A response ends in a cut-off batch that is fetched again, so it should hold many.
 const BATCHES_PER_FETCH: usize = 8;
 
@@ -14,22 +17,33 @@ const BATCHES_PER_FETCH: usize = 8;
 pub(super) struct Sizing {
     /// The quickest response with a backlog behind it. Slower ones may only show a busy client.
     quickest: Option<Duration>,
+    /// The first is slow from any distance, as it opens the connection and the session.
+    is_past_first: bool,
     largest_batch: usize,
 }
 
 impl Sizing {
     pub fn wanted(&self) -> usize {
-        let distance = self.quickest.map_or(1, |time| time.as_micros() / NEAR.as_micros());
-        let by_distance = NEAR_FETCH_BYTES * distance.clamp(1, 64) as usize;
-        by_distance.max(self.largest_batch.saturating_mul(BATCHES_PER_FETCH))
+        let millis = self.quickest.map_or(0, |time| time.as_millis() as usize);
+        let by_distance = millis.saturating_mul(BYTES_PER_MILLISECOND);
+        let by_batches = self.largest_batch.saturating_mul(BATCHES_PER_FETCH);
+        by_distance.clamp(NEAR_FETCH_BYTES, MAX_FETCH_BYTES).max(by_batches)
     }
 
     pub fn observe(&mut self, asked: usize, received: usize, largest_batch: usize, took: Duration) {
         if received >= asked / 2 {
-            self.quickest = Some(self.quickest.map_or(took, |quickest| quickest.min(took)));
+            if self.is_past_first {
+                self.quickest = Some(self.quickest.map_or(took, |quickest| quickest.min(took)));
+            }
             self.largest_batch = largest_batch;
         }
+        self.is_past_first = true;
     }
+}
+
+/// How many bytes may wait for a poll before a broker whose responses have `size` is left alone.
+pub(super) fn read_ahead(size: usize) -> usize {
+    size.max(NEAR_FETCH_BYTES).saturating_mul(RESPONSES_AHEAD)
 }
 
 #[cfg(test)]
@@ -39,12 +53,14 @@ mod tests {
     #[test]
     fn only_a_broker_that_is_always_slow_is_asked_for_more() {
         let (mut sizing, mib) = (Sizing::default(), 1 << 20);
+        sizing.observe(mib, mib, 16_000, Duration::from_millis(40));
+        assert_eq!(sizing.wanted(), 2 * mib, "the first response says nothing of distance");
         sizing.observe(mib, 10, 10, Duration::from_millis(500));
-        assert_eq!(sizing.wanted(), mib, "a long poll says nothing of distance");
+        assert_eq!(sizing.wanted(), 2 * mib, "a long poll says nothing of distance");
         sizing.observe(mib, mib, 16_000, Duration::from_millis(20));
         assert_eq!(sizing.wanted(), 10 * mib);
         sizing.observe(mib, mib, 16_000, Duration::from_millis(1));
         sizing.observe(mib, mib, 16_000, Duration::from_millis(90));
-        assert_eq!(sizing.wanted(), mib);
+        assert_eq!(sizing.wanted(), 2 * mib);
     }
 }

@@ -244,8 +244,11 @@ impl TopicPartitionState {
     }
 
     pub(in crate::consumer) fn lag(&self, read_committed: bool) -> Option<i64> {
-        let end = if read_committed { self.last_stable_offset } else { self.high_watermark };
-        Some((end? - self.position()?).max(0))
+        Some((self.log_end(read_committed)? - self.position()?).max(0))
+    }
+
+    pub(in crate::consumer) fn log_end(&self, read_committed: bool) -> Option<i64> {
+        if read_committed { self.last_stable_offset } else { self.high_watermark }
     }
 
     /// What is processed, but never past the stop. A group that is past it already stays there.

@@ -2,6 +2,7 @@
 
 mod others;
 mod rdkafka;
+mod tunings;
 
 use peer::Mode;
 

@@ -4,7 +4,7 @@
 
 use peer::Mode;
 
-use super::{Peer, Settings};
+use super::{Peer, Settings, tunings};
 use crate::program::Program;
 
 pub const PEERS: &[Peer] = &[
@@ -12,19 +12,19 @@ pub const PEERS: &[Peer] = &[
         name: "kacrab",
         program: rust("peer-kacrab", &["kacrab"]),
         parity: java_parity,
-        tuning: |_, _| &[],
+        tuning: tunings::kacrab,
     },
     Peer {
         name: "krafka",
         program: rust("peer-krafka", &["krafka"]),
         parity: |_| &[],
-        tuning: |_, _| &[],
+        tuning: tunings::krafka,
     },
     Peer {
         name: "confluent-kafka",
         program: rust("peer-confluent", &["confluent-kafka"]),
         parity: confluent_parity,
-        tuning: |_, _| &[],
+        tuning: tunings::confluent,
     },
     Peer {
         name: "franz-go",
@@ -33,13 +33,13 @@ pub const PEERS: &[Peer] = &[
             reported_modules: &["github.com/twmb/franz-go"],
         },
         parity: |_| &[],
-        tuning: |_, _| &[],
+        tuning: tunings::franz_go,
     },
     Peer {
         name: "java",
         program: Program::Java { class: "Peer", jvm_flags: &["-XX:+UseSerialGC"] },
         parity: java_parity,
-        tuning: |_, _| &[],
+        tuning: tunings::java,
     },
 ];
 
