@@ -91,3 +91,39 @@ fn the_lag_is_learnt_though_a_seek_made_the_only_answer_that_tells_it_stale() {
         assert_eq!(reader.lag((TOPIC, 0)).unwrap(), Some(0));
     });
 }
+
+#[test]
+fn of_many_backlogs_a_few_are_asked_for_at_a_time_and_all_get_their_turn() {
+    simulate(async || {
+        for slots in [0, 10] {
+            let cluster = Cluster::builder().fetch_session_slots(slots).in_memory();
+            let world = World::on(cluster, 200, 300);
+            let mut reader =
+                world.reader_with(|c| c.fetch_max_bytes(6000).memory_budget(50_000)).await;
+            // Two batches of each partition, if the turns are fair.
+            reader.take(200 * 100).await;
+            let furthest = (0..200).map(|partition| reader.next(partition)).max();
+            assert!((0..200).all(|partition| reader.next(partition) > 0) && furthest < Some(300));
+            let fetches = world.sent(Api::Fetch);
+            let asked: usize = fetches.iter().map(|fetch| fetch.covered_partitions().len()).sum();
+            assert!(asked < 20 * fetches.len(), "{asked} partitions in {} fetches", fetches.len());
+            reader.catch_up(&world).await;
+        }
+    });
+}
+
+#[test]
+fn the_lag_of_a_partition_that_waits_its_turn_stays_current() {
+    simulate(async || {
+        let world = World::new(1, 200, 100);
+        let settings = |c: gracchus::ConsumerBuilder| c.fetch_max_bytes(6000).memory_budget(50_000);
+        let mut reader = world.reader_with(settings).await;
+        reader.take(100).await;
+        world.fill(199, 50);
+        for _ in 0..10 {
+            sleep(millis(300)).await;
+            reader.take(50).await;
+        }
+        assert_eq!(reader.lag((TOPIC, 199)).unwrap(), Some(150));
+    });
+}

@@ -22,6 +22,7 @@ mod outages;
 mod ownership;
 mod positions;
 mod producer;
+mod single_records;
 mod streams;
 mod support;
 mod truncation;

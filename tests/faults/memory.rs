@@ -122,3 +122,23 @@ fn the_budget_is_returned_on_a_seek_and_on_unsubscribing() {
         assert_eq!(reader.metrics().buffered_bytes(), 0);
     });
 }
+
+#[test]
+fn reading_ahead_stops_well_short_of_a_large_budget_and_paused_data_does_not_count() {
+    const MIB: usize = 1 << 20;
+    simulate(async || {
+        let world = World::new(1, 2, 0);
+        let fill = |partition| {
+            (0..400).for_each(|_| drop(world.append(TOPIC, partition, [vec![0; MIB / 16]])))
+        };
+        fill(0);
+        let consumer = world.reader().await.consumer;
+        sleep(seconds(5)).await;
+        let first = consumer.metrics().buffered_bytes();
+        assert!((8 * MIB..=11 * MIB).contains(&first), "{first} bytes");
+        consumer.pause([(TOPIC, 0)]).unwrap();
+        fill(1);
+        sleep(seconds(5)).await;
+        assert!(consumer.metrics().buffered_bytes() >= first + 8 * MIB);
+    });
+}

@@ -77,3 +77,34 @@ fn a_large_batch_that_does_not_decompress_is_an_error_after_the_good_ones() {
         reader.catch_up(&world).await;
     });
 }
+
+#[test]
+fn decompressing_ahead_keeps_each_partition_in_order_and_an_error_in_its_place() {
+    in_real_time(async || {
+        let world = World::new(1, PARTITIONS, 0);
+        let append = |partition, cut: usize| {
+            let first = world.end_offset(TOPIC, partition);
+            let plain = raw::records(partition, first..first + 2000, &[]);
+            let payload = zrip::compress(&plain, 1).unwrap();
+            let payload = &payload[..payload.len() - cut];
+            world.append_raw(
+                TOPIC,
+                partition,
+                raw::batch(raw::ZSTD, raw::TIMESTAMP, 2000, payload),
+            );
+        };
+        (0..10 * PARTITIONS).for_each(|turn| append(turn % PARTITIONS, 0));
+        append(2, 10);
+        append(2, 0);
+        let mut reader = offloading_reader(&world, 16 << 20).await;
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..20 {
+            reader.take(rng.usize(1..600)).await;
+            reader.seek(rng.i32(0..PARTITIONS), rng.i64(0..4000));
+        }
+        let error = reader.next_error().await;
+        assert_eq!((error.offset(), reader.next(2)), (Some(20_000), 20_000));
+        reader.seek(2, error.resume_offset().unwrap());
+        reader.catch_up(&world).await;
+    });
+}

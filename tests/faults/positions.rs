@@ -142,3 +142,14 @@ fn a_record_written_between_the_lookups_of_a_timestamp_is_not_skipped() {
         reader.catch_up(&world).await;
     });
 }
+
+#[test]
+fn a_poll_cancelled_at_once_still_finishes_the_last_batch() {
+    simulate(async || {
+        let world = World::new(1, 1, BACKLOG);
+        let mut reader = world.reader().await;
+        reader.take(10).await;
+        assert!(futures_util::FutureExt::now_or_never(reader.consumer.poll()).is_none());
+        assert_eq!(reader.state().partition((TOPIC, 0)).unwrap().processed(), Some(10));
+    });
+}

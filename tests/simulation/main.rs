@@ -96,11 +96,6 @@ fn a_seed_replays_exactly() {
 }
 
 #[test]
-fn a_poll_cancelled_at_once_still_finishes_the_last_batch() {
-    run(465, single::scenario);
-}
-
-#[test]
 fn a_member_whose_sync_is_overtaken_can_still_release_and_commit() {
     run(2190, group::scenario);
 }

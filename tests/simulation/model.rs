@@ -1,6 +1,6 @@
 //! What one consumer may do in one partition, by the rules that the manual states.
 
-use gracchus::{Batch, TopicPartition};
+use gracchus::{Record, TopicPartition};
 
 use crate::world::World;
 
@@ -76,14 +76,12 @@ impl Model {
         }
     }
 
-    pub fn receive(&mut self, world: &World, batch: &Batch) {
-        assert!(!self.paused, "{batch:?} is from a paused partition");
-        let partition = batch.topic_partition();
-        for record in batch {
-            self.observe(world, partition, record.offset());
-            world.histories[partition].check(record);
-            self.place = Place::At(record.offset() + 1);
-        }
+    pub fn receive(&mut self, world: &World, record: Record<'_>) {
+        assert!(!self.paused, "{record:?} is from a paused partition");
+        let partition = record.topic_partition();
+        self.observe(world, partition, record.offset());
+        world.histories[partition].check(record);
+        self.place = Place::At(record.offset() + 1);
     }
 
     /// Every stored offset must have been fit to commit, and no earlier than the one before it.

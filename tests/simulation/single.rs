@@ -33,7 +33,8 @@ pub async fn scenario(world: &mut World) {
 impl Run<'_> {
     async fn step(&mut self) {
         match self.world.rng.u8(..100) {
-            0..40 => self.poll().await,
+            0..32 => self.poll().await,
+            32..40 => self.recv_some().await,
             40..48 => sleep(millis(self.world.pick(&[1, 30, 400, 1500]))).await,
             48..62 => self.world.write(),
             62 => self.world.clean(),
@@ -79,9 +80,29 @@ impl Run<'_> {
         }
     }
 
+    /// Nothing looks at the consumer between these records, but its own tasks.
+    async fn recv_some(&mut self) {
+        for _ in 0..self.world.rng.usize(1..12) {
+            self.mark_processed();
+            let outcome = timeout(millis(50), self.consumer.recv()).await;
+            self.world.tell(format_args!("recv: {outcome:?}"));
+            match outcome {
+                Ok(Ok(Some(record))) => {
+                    let model = self.models.get_mut(record.topic_partition()).unwrap();
+                    model.receive(self.world, record.as_record());
+                }
+                Ok(Err(error)) => expect_damage(&error),
+                _ => return,
+            }
+            if self.world.rng.u8(..4) == 0 {
+                sleep(millis(self.world.pick(&[1, 400]))).await;
+            }
+        }
+    }
+
     fn receive(&mut self, batch: &Batch) {
         let model = self.models.get_mut(batch.topic_partition()).unwrap();
-        model.receive(self.world, batch);
+        batch.iter().for_each(|record| model.receive(self.world, record));
         if self.world.rng.u8(..20) == 0 {
             let handled = self.world.rng.usize(..batch.len());
             self.consumer.give_back(batch, handled);

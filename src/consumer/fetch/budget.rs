@@ -1,6 +1,7 @@
 //! One memory budget, shared out among the brokers that are fetched from.
 //!
-//! Each broker has a share of its own, so an idle one's long poll never holds up a busy one.
+//! Each broker has a share of its own, so an idle one's long poll never holds up a busy one. Busy
+//! ones also share what idle ones do not ask for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,6 +21,8 @@ pub(in crate::consumer) struct Brokers {
 struct Broker {
     account: Arc<Account>,
     has_fetcher: bool,
+    /// What its last fetch asked for, if that brought nothing.
+    idle_ask: Option<usize>,
     /// The open fetch session, so that `close` can end it.
     session: Option<(Address, i32)>,
 }
@@ -89,6 +92,10 @@ impl Brokers {
         self.broker(id).session = session;
     }
 
+    pub(super) fn note_idle(&mut self, id: i32, asked: Option<usize>) {
+        self.broker(id).idle_ask = asked;
+    }
+
     pub(super) fn take_sessions(&mut self) -> Vec<(Address, i32)> {
         self.by_id.values_mut().filter_map(|broker| broker.session.take()).collect()
     }
@@ -98,8 +105,7 @@ impl Brokers {
     /// It gets half its share at most, so that one response arrives while another is read. With
     /// nothing held it may always fetch, so that no budget is too small to make progress.
     pub(super) fn allowance(&self, own: &Account, held: usize, wanted: usize) -> Option<usize> {
-        let sharing = self.by_id.values().filter(|b| b.has_fetcher || b.account.used() > 0).count();
-        let share = self.budget / sharing.max(1);
+        let share = self.share(own);
         let size = wanted.min(share / 2).max(1);
         let held_by_others = self.buffered_bytes().saturating_sub(own.used());
         let room = share.min(self.budget.saturating_sub(held_by_others)).saturating_sub(held);
@@ -110,10 +116,25 @@ impl Brokers {
         }
     }
 
+    fn share(&self, own: &Account) -> usize {
+        let sharing = self.by_id.values().filter(|b| b.has_fetcher || b.account.used() > 0);
+        let equal = self.budget / sharing.clone().count().max(1);
+        let (mut busy, mut left) = (0, self.budget);
+        for broker in sharing {
+            match broker.idle_ask {
+                Some(_) if std::ptr::eq(&*broker.account, own) => return equal,
+                Some(ask) => left -= (2 * ask + broker.account.used()).min(equal),
+                None => busy += 1,
+            }
+        }
+        left / busy.max(1)
+    }
+
     fn broker(&mut self, id: i32) -> &mut Broker {
         self.by_id.entry(id).or_insert_with(|| Broker {
             account: Arc::new(Account { used: AtomicUsize::new(0), freed: self.freed.clone() }),
             has_fetcher: false,
+            idle_ask: None,
             session: None,
         })
     }
@@ -133,6 +154,18 @@ mod tests {
         assert_eq!(brokers.allowance(&idle, 0, 9999), Some(250));
         drop(charge);
         assert_eq!(brokers.buffered_bytes(), 0);
+    }
+
+    #[test]
+    fn a_busy_broker_gets_what_an_idle_one_does_not_ask_for() {
+        let mut brokers = Brokers::new(1000);
+        assert!(brokers.enlist(1) && brokers.enlist(2));
+        let (busy, idle) = (brokers.account(1), brokers.account(2));
+        brokers.note_idle(2, Some(50));
+        assert_eq!(brokers.allowance(&busy, 0, 9999), Some(450));
+        assert_eq!(brokers.allowance(&idle, 0, 9999), Some(250));
+        brokers.note_idle(2, None);
+        assert_eq!(brokers.allowance(&busy, 0, 9999), Some(250));
     }
 
     #[test]

@@ -49,6 +49,7 @@ impl Fetcher {
     async fn run(mut self) {
         let shared = self.shared.clone();
         let freed = shared.lock().brokers.freed.clone();
+        let mut is_first_plan = true;
         let left_open = loop {
             let (changed, freed) = (shared.changed.notified(), freed.notified());
             let plan = {
@@ -66,6 +67,7 @@ impl Fetcher {
             };
             match plan {
                 Plan::Fetch(order) => self.fetch(order).await,
+                Plan::Wait(_) if is_first_plan => self.connect_early().await,
                 Plan::Wait(until) => {
                     tokio::select! { biased; () = changed => {}, () = sleep_until(until) => {} }
                 }
@@ -77,9 +79,18 @@ impl Fetcher {
                 },
                 Plan::Evicted | Plan::Retire => {}
             }
+            is_first_plan = false;
         };
         if let Some((address, id)) = left_open {
             close_session(&shared, &address, id).await;
+        }
+    }
+
+    /// Uses the time that positions take to look up. The first fetch meets any failure again.
+    async fn connect_early(&self) {
+        let address = self.shared.interest.latest().address(self.broker).cloned();
+        if let Ok(address) = address {
+            let _ = self.link.open(&address).await;
         }
     }
 
@@ -160,6 +171,7 @@ impl Fetcher {
         state.metrics.fetches += 1;
         state.metrics.fetched_bytes += received as u64;
         state.brokers.note_session(self.broker, response.session_id.map(|id| (from, id)));
+        state.brokers.note_idle(self.broker, (received == 0).then_some(asked));
         drop(state);
 
         let effects = delivery.effects;

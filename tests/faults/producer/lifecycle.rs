@@ -143,3 +143,24 @@ fn a_refused_send_rewinds_a_transactor_rather_than_skip_its_input() {
         assert_eq!(world.committed(GROUP, TOPIC, 0), None);
     });
 }
+
+#[test]
+fn by_default_a_batch_waits_only_while_its_broker_has_a_request_to_answer() {
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        let producer = client(&world).await.producer().build().unwrap();
+        write(&producer, 0, 0..1).await;
+        let started = Instant::now();
+        write(&producer, 0, 1..2).await;
+        assert_eq!(started.elapsed(), millis(0));
+
+        world.clear_requests();
+        world.inject(Fault::on(Api::Produce).delay_reply(millis(4)));
+        for id in 2..5 {
+            send(&producer, 0, id..id + 1).await;
+            sleep(millis(1)).await;
+        }
+        sleep(seconds(1)).await;
+        assert_eq!((log(&world, 0), world.sent(Api::Produce).len()), (all(0..5), 2));
+    });
+}

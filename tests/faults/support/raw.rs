@@ -4,6 +4,7 @@ use bytes::BufMut;
 
 use super::value;
 
+pub const ZSTD: u8 = 4;
 pub const SNAPPY: u8 = 0x02;
 const TRANSACTIONAL_CONTROL: u8 = 0x30;
 pub const TIMESTAMP: i64 = 1_700_000_000_000;

@@ -21,11 +21,15 @@ pub fn kacrab(mode: Mode, family: &str) -> Settings {
     match (mode, family) {
         (Mode::Read, "stalled") => &[TINY_FETCHES],
         (Mode::Read, "first") => &[ONE_THREAD],
-        (Mode::Read, "skew") => &[LONG_POLLS, AUTO_RECEIVE_BUFFER, DEEP_FETCHES],
+        // It waits for the idle broker's answer too.
+        (Mode::Read, "skew") => {
+            &[LONG_POLLS, AUTO_RECEIVE_BUFFER, DEEP_FETCHES, "fetch.max.wait.ms=1"]
+        }
         (Mode::Read, _) => &[ONE_THREAD, LONG_POLLS, AUTO_RECEIVE_BUFFER, SMALL_FETCHES],
         (Mode::Group, _) => &["fetch.max.wait.ms=10000"],
         (Mode::Listen, _) => &[ONE_THREAD],
-        (Mode::Write, _) => &[LARGE_BATCHES, "linger.ms=50"],
+        // Its default level of lz4 is the slow, thorough one.
+        (Mode::Write, _) => &[LARGE_BATCHES, "linger.ms=50", "compression.lz4.level=1"],
         (Mode::Pace, _) => &["linger.ms=0"],
     }
 }
