@@ -99,6 +99,8 @@ impl fmt::Debug for Client {
 }
 
 /// The settings of a [`Client`].
+///
+/// Default sizes and timings may be tuned in any release.
 #[derive(Clone)]
 #[must_use]
 pub struct ClientBuilder {
@@ -179,7 +181,8 @@ impl ClientBuilder {
     }
 
     /// Opens streams with `connect(host, port)` rather than over TCP: through a tunnel, say, or
-    /// to a broker in memory.
+    /// to a broker in memory. The traits are those of tokio 1. A future that outlasts the connect
+    /// timeout is dropped.
     pub fn connector<F, Connecting, S>(mut self, connect: F) -> Self
     where
         F: Fn(String, u16) -> Connecting + Send + Sync + 'static,
@@ -192,6 +195,8 @@ impl ClientBuilder {
 
     /// For tests: draws all randomness from `seed`, and keeps all work on the runtime. With a
     /// [connector](Self::connector) in memory and tokio's paused clock, a run then repeats exactly.
+    ///
+    /// TLS and SCRAM keep their own randomness. Another release may run differently.
     pub fn replayable(mut self, seed: u64) -> Self {
         self.config.seed = Some(seed);
         self

@@ -29,7 +29,8 @@ pub enum ErrorKind {
     Unsupported,
     /// A broker's answer made no sense.
     Protocol,
-    /// A broker refused, for the reason in [`Error::code`].
+    /// A broker refused, for the reason in [`Error::code`]. A later release may give a code a kind
+    /// of its own, so test the code alone.
     Broker,
     /// TLS could not be set up: a certificate is refused, or only one side speaks it.
     Tls,
@@ -39,6 +40,10 @@ pub enum ErrorKind {
     Authorization,
     /// The topic does not exist.
     UnknownTopic,
+    /// The topic to be created exists already.
+    TopicExists,
+    /// The group does not exist.
+    UnknownGroup,
     /// The topic exists, but has no such partition.
     UnknownPartition,
     /// There is no committed offset, and the reset strategy is `None`.
@@ -60,6 +65,8 @@ pub enum ErrorKind {
     Unacknowledged,
     /// A checkpoint is damaged, cut off or from a newer release, or does not merge.
     BadCheckpoint,
+    /// A checkpoint's file cannot be read or written. What it holds may well be sound.
+    Io,
     /// The record was dropped because its transaction was aborted.
     Aborted,
     /// The group has members, so it cannot be deleted or have its offsets changed from outside.
@@ -87,6 +94,8 @@ pub enum Recovery {
 }
 
 /// A failure, with its cause, where it happened and what to try. It is cheap to clone.
+///
+/// Its text is for people, and may change in any release.
 #[derive(Clone, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(Arc<Details>);
@@ -95,6 +104,7 @@ pub struct Error(Arc<Details>);
 struct Details {
     kind: ErrorKind,
     retriable: bool,
+    fatal: bool,
     message: String,
     advice: Option<String>,
     code: Option<ErrorCode>,
@@ -120,6 +130,12 @@ impl Error {
         self.0.retriable
     }
 
+    /// Whether the consumer or producer can do no more as it is, so that a loop should end: every
+    /// further poll or send gives this error at once.
+    pub fn is_fatal(&self) -> bool {
+        self.0.fatal || self.0.recovery == Some(Recovery::GiveUp)
+    }
+
     /// Kafka's error code, if a broker gave one.
     pub fn code(&self) -> Option<i16> {
         self.0.code.map(|code| code.code())
@@ -131,7 +147,7 @@ impl Error {
     }
 
     /// The partition at fault.
-    pub fn partition(&self) -> Option<&TopicPartition> {
+    pub fn topic_partition(&self) -> Option<&TopicPartition> {
         self.0.partition.as_ref()
     }
 
@@ -147,7 +163,8 @@ impl Error {
     }
 
     /// For a failed send, whether the record may be in the log all the same, as after a timeout.
-    /// If not, it is sure not to be.
+    /// If not, it is sure not to be. For a failed [admin](crate::admin::Admin) call, whether the
+    /// change may have been made. It says nothing about a consumer's commit.
     pub fn may_be_written(&self) -> bool {
         self.0.may_be_written
     }
@@ -158,7 +175,9 @@ impl Error {
     }
 
     /// For a failed commit, one error for each partition that was not confirmed. The commit's
-    /// other partitions were stored. For a failed flush, one for each batch.
+    /// other partitions were stored. For a failed flush, one for each batch, up to a limit.
+    ///
+    /// It is empty if the commit failed as a whole. Then none of it is known to be stored.
     pub fn failures(&self) -> &[Error] {
         &self.0.failures
     }
@@ -172,6 +191,7 @@ impl Error {
                 kind,
                 ErrorKind::Unreachable | ErrorKind::Timeout | ErrorKind::Stalled
             ),
+            fatal: kind == ErrorKind::Closed,
             message: message.into(),
             advice: None,
             code: None,
@@ -240,6 +260,14 @@ impl Error {
         self.edit(|details| details.retriable = retriable)
     }
 
+    pub(crate) fn fatal(self) -> Self {
+        self.edit(|details| details.fatal = true)
+    }
+
+    pub(crate) fn is_unknown_topic_or_partition(&self) -> bool {
+        matches!(self.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition)
+    }
+
     pub(crate) fn after_waiting_since(self, since: Instant) -> Self {
         self.edit(|details| details.waited_since = Some(since))
     }
@@ -248,7 +276,9 @@ impl Error {
         self.0.waited_since
     }
 
-    pub(crate) fn with_detail(self, detail: &str) -> Self {
+    /// Adds a broker's own words, if it had any.
+    pub(crate) fn with_detail(self, detail: Option<&str>) -> Self {
+        let Some(detail) = detail.filter(|detail| !detail.is_empty()) else { return self };
         self.edit(|details| details.message = format!("{}: {detail}", details.message))
     }
 

@@ -6,6 +6,7 @@ pub mod assignor;
 mod client;
 mod cluster;
 mod consumer;
+mod copy;
 mod error;
 pub mod group_offsets;
 mod net;
@@ -20,8 +21,8 @@ mod transactor;
 pub use client::{Client, ClientBuilder};
 pub use cluster::{PartitionInfo, TopicInfo};
 pub use consumer::{
-    Batch, Checkpoint, Commit, Consumer, ConsumerBuilder, Deserializer, Event, FetchState,
-    GroupMember, GroupProtocol, Header, Headers, Isolation, Metrics, OffsetReset,
+    Batch, Checkpoint, Commit, Consumer, ConsumerBuilder, ConsumerMetrics, Deserializer, Event,
+    FetchState, GroupMember, GroupProtocol, Header, Headers, Isolation, OffsetReset,
     OffsetResetStrategy, OwnedRecord, PartitionStream, PartitionStreams, PendingRecord, Progress,
     Record, RecordStream, Records, ResetCause, Start, Stop, SubscriptionState, SubscriptionType,
     TimestampType, TopicPartitionState, TypedRecord, TypedStream,
@@ -34,8 +35,8 @@ pub use partition::TopicPartition;
 pub use producer::{
     Acks, Compression, Delivery, Partitioner, Producer, ProducerBuilder, ProducerRecord, Written,
 };
-/// The version of `rustls` that [`Tls::from_rustls`] takes.
-#[cfg(feature = "tls")]
+/// `rustls` 0.23, which [`Tls::from_rustls`] takes.
+#[cfg(feature = "rustls-023")]
 pub use rustls;
 pub use security::{Sasl, sasl};
 #[cfg(feature = "tls")]

@@ -17,8 +17,12 @@ pub struct TopicPartition {
 
 impl TopicPartition {
     /// Names a partition, which need not exist.
-    pub fn new(topic: impl Into<Arc<str>>, partition: i32) -> Self {
-        Self { topic: topic.into(), partition }
+    pub fn new(topic: impl AsRef<str>, partition: i32) -> Self {
+        Self::shared(topic.as_ref().into(), partition)
+    }
+
+    pub(crate) fn shared(topic: Arc<str>, partition: i32) -> Self {
+        Self { topic, partition }
     }
 
     /// The topic's name.
@@ -77,7 +81,7 @@ impl PartialOrd for TopicPartition {
 
 impl<T: AsRef<str>> From<(T, i32)> for TopicPartition {
     fn from((topic, partition): (T, i32)) -> Self {
-        Self::new(topic.as_ref(), partition)
+        Self::new(topic, partition)
     }
 }
 

@@ -7,8 +7,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::runtime::FOREVER;
 use crate::{
-    Batch, ConsumedOffsets, Consumer, Error, ErrorKind, Event, Producer, ProducerRecord, Recovery,
-    Result, TopicPartition,
+    Batch, ConsumedOffsets, Consumer, ConsumerMetrics, Error, ErrorKind, Event, Producer,
+    ProducerRecord, Progress, Recovery, Result, SubscriptionState, TopicPartition,
 };
 
 /// How often positions that moved over markers alone are looked at while no record comes.
@@ -66,9 +66,19 @@ impl Transactor {
         Self { commit_interval: interval.min(FOREVER), ..self }
     }
 
-    /// The consumer, for its metrics and for pausing. Do not commit with it.
-    pub fn consumer(&self) -> &Consumer {
-        &self.consumer
+    /// A snapshot of the consumer's counters.
+    pub fn metrics(&self) -> ConsumerMetrics {
+        self.consumer.metrics()
+    }
+
+    /// A snapshot of the consumer's partitions.
+    pub fn state(&self) -> SubscriptionState {
+        self.consumer.state()
+    }
+
+    /// How far a bounded read has come.
+    pub fn progress(&self) -> Option<Progress> {
+        self.consumer.progress()
     }
 
     /// The next records, or `None` at the end of a bounded read, once all is committed.
@@ -109,14 +119,16 @@ impl Transactor {
     /// aborted, so that no input is committed without its output: the next batch is the first since
     /// the last commit. A failure after it was queued fails the commit.
     ///
-    /// It is safe to cancel: the record is queued only if the call returns.
+    /// Cancelling it while it waits counts as a refusal.
     pub async fn send(&mut self, record: ProducerRecord<'_>) -> Result<()> {
         self.open()?;
-        let queued = self.producer.send(record).await;
-        if queued.is_err() && matches!(self.stage, Stage::Open { .. }) {
+        let stage = self.stage;
+        if let Stage::Open { .. } = stage {
             self.stage = Stage::Aborting;
         }
-        queued.map(drop)
+        self.producer.send(record).await?;
+        self.stage = stage;
+        Ok(())
     }
 
     /// Commits all that was sent with all that was read, now. If that fails and cannot be retried,
@@ -148,6 +160,9 @@ impl Transactor {
 
     /// Commits, and closes the consumer and the producer. Cancelling it is like a crash: nothing
     /// takes effect twice, and the cluster aborts what is open.
+    ///
+    /// Every batch that was handed out counts as handled, so [abort](Self::abort) first when
+    /// stopping in the middle of one.
     pub async fn close(mut self) -> Result<()> {
         let committed = self.commit().await;
         let left = self.consumer.close().await;

@@ -48,15 +48,14 @@ pub async fn on_cluster(
     // Brokers before Kafka 2.4 have no default to fall back on.
     let replicas = admin.describe_cluster().await?.brokers().len().min(3) as i16;
     let new_topic = NewTopic::new(&topic).partitions(1).replication(replicas);
-    admin.create_topics([new_topic]).await.into_values().collect::<gracchus::Result<()>>()?;
+    admin.create_topics([new_topic]).await.all()?;
     let outcome = async {
         write_orders(&client, &topic).await?;
         println!("Wrote {} orders to the new topic {topic}", ORDERS.len());
         demo(bootstrap, &topic).await
     }
     .await;
-    let deletion: gracchus::Result<()> =
-        admin.delete_topics([&topic]).await.into_values().collect();
+    let deletion = admin.delete_topics([&topic]).await.all().map(drop);
     if deletion.is_ok() {
         println!("\nDeleted the topic");
     }

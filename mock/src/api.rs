@@ -72,7 +72,7 @@ pub enum Api {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Versions {
-    /// Those of Kafka 4.
+    /// Those of Kafka 4. A later release may move this to a newer Kafka.
     #[default]
     Latest,
     /// Those of Kafka 2.1: no topic ids, flexible encoding, reading from followers, static members

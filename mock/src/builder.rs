@@ -92,7 +92,8 @@ impl ClusterBuilder {
         self
     }
 
-    /// Starts the cluster on loopback TCP. Fails if a port cannot be bound.
+    /// Starts the cluster on loopback TCP. Fails if a port cannot be bound. It never waits, so
+    /// cancelling it starts nothing.
     pub async fn start(self) -> io::Result<Cluster> {
         self.build(Transport::Tcp)
     }

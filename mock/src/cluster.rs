@@ -27,7 +27,8 @@ pub struct Cluster {
 
 /// Starting and connecting.
 impl Cluster {
-    /// Starts so many brokers on free loopback ports.
+    /// Starts so many brokers on free loopback ports. It never waits, so cancelling it starts
+    /// nothing. Panics if `brokers` is zero.
     pub async fn start(brokers: usize) -> io::Result<Self> {
         Self::builder().brokers(brokers).start().await
     }
@@ -88,7 +89,7 @@ impl Cluster {
     }
 
     /// Grows a topic to `total` partitions. Panics if it has more.
-    pub fn add_partitions(&self, name: &str, total: i32) {
+    pub fn grow_topic_to(&self, name: &str, total: i32) {
         self.shared.change(|state| state.topics.grow(name, total, &state.brokers));
     }
 
@@ -168,6 +169,14 @@ impl Cluster {
     /// The offset that a group committed last.
     pub fn committed(&self, group: &str, topic: &str, partition: i32) -> Option<i64> {
         self.shared.state().offsets.get(group, topic, partition).map(|commit| commit.offset)
+    }
+
+    /// Waits until a group's offset in a partition is `offset` or more. It waits for ever if that
+    /// never happens, and is safe to cancel.
+    pub async fn wait_for_commit(&self, group: &str, topic: &str, partition: i32, offset: i64) {
+        while self.committed(group, topic, partition) < Some(offset) {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
     }
 
     /// The metadata of a group's last commit.

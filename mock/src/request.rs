@@ -104,7 +104,7 @@ impl Request {
 
     /// When the broker read it, which is never before it answered the previous request of the
     /// same connection.
-    pub fn received_at(&self) -> Instant {
-        self.received_at
+    pub fn received_at(&self) -> std::time::Instant {
+        self.received_at.into_std()
     }
 }

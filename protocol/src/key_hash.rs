@@ -21,3 +21,8 @@ pub fn murmur2(key: &[u8]) -> u32 {
 pub fn crc32(key: &[u8]) -> u32 {
     crc32fast::hash(key)
 }
+
+/// Java's `String.hashCode`.
+pub fn java_string(text: &str) -> i32 {
+    text.encode_utf16().fold(0, |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
+}

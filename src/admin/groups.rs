@@ -11,27 +11,27 @@ use gracchus_protocol::{ErrorCode, Request, Topic};
 
 use super::{Admin, Results, names};
 use crate::cluster::Coordinator;
-use crate::{Error, ErrorKind, Result, TopicPartition};
+use crate::{Error, ErrorKind, GroupProtocol, Result, TopicPartition};
 
 /// A group, as its coordinator described it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct GroupInfo {
-    classic: bool,
+    protocol: GroupProtocol,
     state: String,
     assignor: String,
     members: Vec<MemberInfo>,
 }
 
 impl GroupInfo {
-    fn new(Group { state, assignor, members }: Group, classic: bool) -> Self {
+    fn new(Group { state, assignor, members }: Group, protocol: GroupProtocol) -> Self {
         let mut members: Vec<_> = members.into_iter().map(MemberInfo::new).collect();
         members.sort_by(|a, b| a.id.cmp(&b.id));
-        Self { classic, state, assignor, members }
+        Self { protocol, state, assignor, members }
     }
 
-    /// Whether it uses the classic protocol, rather than that of KIP-848.
-    pub fn is_classic(&self) -> bool {
-        self.classic
+    /// The protocol that it uses.
+    pub fn protocol(&self) -> GroupProtocol {
+        self.protocol
     }
 
     /// Its state in Kafka's words, such as `Stable` or `Empty`.
@@ -39,9 +39,9 @@ impl GroupInfo {
         &self.state
     }
 
-    /// The name of its assignor, which is empty if none is chosen.
-    pub fn assignor(&self) -> &str {
-        &self.assignor
+    /// The name of its assignor, if one is chosen.
+    pub fn assignor(&self) -> Option<&str> {
+        Some(&*self.assignor).filter(|name| !name.is_empty())
     }
 
     /// Its members, by id.
@@ -62,7 +62,8 @@ pub struct MemberInfo {
 
 impl MemberInfo {
     fn new(Member { id, instance_id, client_id, host, assignment }: Member) -> Self {
-        let partitions = Topic::flatten(assignment).map(|(topic, n)| TopicPartition::new(topic, n));
+        let partitions =
+            Topic::flatten(assignment).map(|(topic, n)| TopicPartition::shared(topic, n));
         let mut assignment: Vec<_> = partitions.collect();
         assignment.sort();
         Self { id, instance_id, client_id, host, assignment }
@@ -110,15 +111,14 @@ impl Admin {
         .await
     }
 
-    /// Describes groups of either protocol. One that does not exist fails with Kafka's code 69.
-    /// Cancelling it changes nothing.
+    /// Describes groups of either protocol. Cancelling it changes nothing.
     pub async fn describe_groups(
         &self,
         groups: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String, GroupInfo> {
         self.each("describing a group", names(groups), |id, (), _| async move {
             describe(&self.coordinator(&id)?).await?.ok_or_else(|| {
-                Error::new(ErrorKind::Broker, format!("there is no group {id:?}"))
+                Error::new(ErrorKind::UnknownGroup, format!("there is no group {id:?}"))
                     .with_code(ErrorCode::GroupIdNotFound)
             })
         })
@@ -150,11 +150,7 @@ where
     R: Request<Response = Outcome<T>>,
 {
     coordinator.call(request).await?.map_err(|refusal| {
-        let error = coordinator.refusal(R::KEY, refusal.code);
-        match refusal.message {
-            Some(message) => error.with_detail(&message),
-            None => error,
-        }
+        coordinator.refusal(R::KEY, refusal.code).with_detail(refusal.message.as_deref())
     })
 }
 
@@ -162,12 +158,14 @@ where
 pub(super) async fn describe(coordinator: &Coordinator) -> Result<Option<GroupInfo>> {
     let not_found = |error: &Error| error.error_code() == Some(ErrorCode::GroupIdNotFound);
     match ask(coordinator, &DescribeClassicGroup(&coordinator.group)).await {
-        Ok(group) if group.state != "Dead" => return Ok(Some(GroupInfo::new(group, true))),
+        Ok(group) if group.state != "Dead" => {
+            return Ok(Some(GroupInfo::new(group, GroupProtocol::Classic)));
+        }
         Err(error) if !not_found(&error) => return Err(error),
         _ => {}
     }
     match ask(coordinator, &DescribeConsumerGroup(&coordinator.group)).await {
-        Ok(group) => Ok(Some(GroupInfo::new(group, false))),
+        Ok(group) => Ok(Some(GroupInfo::new(group, GroupProtocol::Consumer))),
         Err(error) if not_found(&error) || error.kind() == ErrorKind::Unsupported => Ok(None),
         Err(error) => Err(error),
     }

@@ -2,8 +2,10 @@
 
 mod configs;
 mod groups;
+mod logs;
 mod offsets;
 mod reset;
+mod results;
 mod topics;
 
 use std::collections::BTreeMap;
@@ -16,8 +18,10 @@ use futures_util::{StreamExt, stream};
 use gracchus_protocol::messages::admin::{Outcome, Refusal};
 use gracchus_protocol::{ApiKey, ErrorCode, Request};
 pub use groups::{GroupInfo, MemberInfo};
-pub use offsets::{Lag, OffsetSpec};
+pub use logs::OffsetSpec;
+pub use offsets::Lag;
 pub use reset::{OffsetChange, ResetPlan};
+pub use results::Results;
 pub use topics::{BrokerInfo, ClusterInfo, NewTopic};
 
 use crate::cluster::{Cluster, policy};
@@ -26,9 +30,6 @@ use crate::{Error, ErrorKind, Result};
 
 /// Bounds the connections that a call about many groups opens.
 const ITEMS_AT_ONCE: usize = 16;
-
-/// A result for each item of a call. One item's failure leaves the others alone.
-pub type Results<K, T = ()> = BTreeMap<K, Result<T>>;
 
 /// Manages a cluster. It comes from [`Client::admin`](crate::Client::admin), and is cheap to clone.
 ///
@@ -77,7 +78,7 @@ impl Admin {
                 }
             });
         }
-        stream::iter(work).buffer_unordered(ITEMS_AT_ONCE).collect().await
+        Results(stream::iter(work).buffer_unordered(ITEMS_AT_ONCE).collect().await)
     }
 
     async fn ask<R, T>(&self, broker: &Address, request: &R) -> Result<T>
@@ -141,10 +142,7 @@ fn refused(api: ApiKey, Refusal { code, message }: Refusal) -> Error {
         error = error.escalate(ErrorKind::UnknownTopic, "no such topic or partition");
         error = error.retriable(false);
     }
-    match message.filter(|message| !message.is_empty()) {
-        Some(message) => error.with_detail(&message),
-        None => error,
-    }
+    error.with_detail(message.as_deref())
 }
 
 fn names(items: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeMap<String, ()> {

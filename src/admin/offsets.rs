@@ -1,30 +1,15 @@
-//! The offsets of logs and of groups.
+//! Groups' offsets.
 
 use std::collections::BTreeMap;
 
 use gracchus_protocol::messages::admin::groups::DeleteOffset;
-use gracchus_protocol::messages::list_offsets::OffsetTarget;
 use gracchus_protocol::messages::offset_commit::{OffsetCommitRequest, PartitionCommit};
 use gracchus_protocol::messages::offset_fetch::OffsetFetchRequest;
 use gracchus_protocol::{ApiKey, Topic};
 
-use super::{Admin, Results, groups};
+use super::{Admin, OffsetSpec, Results, groups};
 use crate::cluster::{Coordinator, by_partition, policy};
 use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
-
-/// A place in a log.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum OffsetSpec {
-    /// The start.
-    Earliest,
-    /// The end, open transactions included.
-    Latest,
-    /// The first record at or after a time in milliseconds since the epoch, or else the end.
-    Timestamp(i64),
-    /// This offset, or the nearer end of the log if it lies outside.
-    Offset(i64),
-}
 
 /// How far a group is behind in one partition.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,20 +31,11 @@ impl Lag {
 
     /// The offsets between the two, and zero for a commit beyond the end.
     pub fn lag(&self) -> i64 {
-        (self.end - self.committed).max(0)
+        self.end.saturating_sub(self.committed).max(0)
     }
 }
 
 impl Admin {
-    /// Finds the offset of a place in each partition. Cancelling it changes nothing.
-    pub async fn list_offsets(
-        &self,
-        places: impl IntoIterator<Item = (impl Into<TopicPartition>, OffsetSpec)>,
-    ) -> Results<TopicPartition, i64> {
-        let places = places.into_iter().map(|(at, spec)| (at.into(), spec)).collect();
-        self.each("looking up offsets", places, |at, spec, _| self.resolve(at, spec)).await
-    }
-
     /// Every offset that a group has committed. Cancelling it changes nothing.
     pub async fn group_offsets(
         &self,
@@ -72,10 +48,14 @@ impl Admin {
     /// The lag in each partition for which a group has committed. Cancelling it changes nothing.
     pub async fn lag(&self, group: impl AsRef<str>) -> Result<Results<TopicPartition, Lag>> {
         let commits = self.group_offsets(group).await?;
-        let lags = self.each("looking up offsets", commits, |at, commit, _| async move {
-            Ok(Lag { committed: commit.offset, end: self.resolve(at, OffsetSpec::Latest).await? })
-        });
-        Ok(lags.await)
+        let ends = self
+            .list_offsets(commits.keys().map(|at| (at, OffsetSpec::Latest)).collect::<Vec<_>>())
+            .await;
+        let lag = |(at, end): (_, Result<i64>)| {
+            let committed = commits[&at].offset;
+            (at, end.map(|end| Lag { committed, end }))
+        };
+        Ok(Results(ends.into_iter().map(lag).collect()))
     }
 
     /// Commits offsets for a group, and fails as a whole if it has members. If it is cancelled,
@@ -123,35 +103,6 @@ impl Admin {
             format!("group {group:?} has live members, such as {id}"),
         )
         .with_advice("stop them before changing its offsets"))
-    }
-
-    async fn resolve(&self, at: TopicPartition, spec: OffsetSpec) -> Result<i64> {
-        let at = &TopicPartition::checked(at)?;
-        let edge = |target| async move {
-            self.look_up(at, target).await?.ok_or_else(|| policy::omission(ApiKey::ListOffsets))
-        };
-        match spec {
-            OffsetSpec::Earliest => edge(OffsetTarget::Earliest).await,
-            OffsetSpec::Latest => edge(OffsetTarget::Latest).await,
-            OffsetSpec::Timestamp(..0) | OffsetSpec::Offset(..0) => {
-                Err(Error::usage("an offset or a time cannot be negative").with_partition(at))
-            }
-            OffsetSpec::Timestamp(time) => {
-                // The end comes first, so that a record written meanwhile is not passed over.
-                let end = edge(OffsetTarget::Latest).await?;
-                Ok(self.look_up(at, OffsetTarget::Timestamp(time)).await?.unwrap_or(end))
-            }
-            OffsetSpec::Offset(offset) => {
-                let start = edge(OffsetTarget::Earliest).await?;
-                Ok(offset.max(start).min(edge(OffsetTarget::Latest).await?))
-            }
-        }
-    }
-
-    async fn look_up(&self, at: &TopicPartition, target: OffsetTarget) -> Result<Option<i64>> {
-        let (mut targets, mut found) = (BTreeMap::from([(at.clone(), target)]), BTreeMap::new());
-        self.cluster.ask_leaders(&mut targets, &mut found, false).await?;
-        Ok(found.remove(at).flatten().map(|found| found.offset))
     }
 }
 

@@ -26,7 +26,7 @@ impl ResetPlan {
 }
 
 /// The move of one committed offset.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OffsetChange {
     old: Option<i64>,
     new: i64,

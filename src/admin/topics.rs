@@ -1,6 +1,7 @@
 //! Topics, and the cluster that holds them.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use gracchus_protocol::messages::admin::topics::{
@@ -9,8 +10,10 @@ use gracchus_protocol::messages::admin::topics::{
 use gracchus_protocol::messages::metadata::MetadataRequest;
 
 use super::{Admin, Results, names};
+use crate::cluster::Topics;
 use crate::net::Address;
 use crate::partition::check_topic_name;
+use crate::runtime::lock;
 use crate::{Error, ErrorKind, Result, TopicInfo, TopicPartition};
 
 /// A topic to create. What is not set is left to the broker, which takes Kafka 2.4.
@@ -107,11 +110,6 @@ impl Admin {
         self.retrying("describing the cluster", || self.survey()).await
     }
 
-    /// Describes every topic that the client may see, by name. Cancelling it changes nothing.
-    pub async fn list_topics(&self) -> Result<Vec<TopicInfo>> {
-        self.cluster.list_topics().await
-    }
-
     /// Describes topics, and never creates them. Cancelling it changes nothing.
     pub async fn describe_topics(
         &self,
@@ -161,7 +159,7 @@ impl Admin {
 
     /// Grows each topic to a total number of partitions, which changes where keys land. If it is
     /// cancelled, any of them may have grown.
-    pub async fn add_partitions(
+    pub async fn grow_topics_to(
         &self,
         totals: impl IntoIterator<Item = (impl AsRef<str>, i32)>,
     ) -> Results<String> {
@@ -180,7 +178,10 @@ impl Admin {
         &self,
         offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
     ) -> Results<TopicPartition, i64> {
-        let offsets = offsets.into_iter().map(|(at, before)| (at.into(), before)).collect();
+        let offsets: BTreeMap<_, _> =
+            offsets.into_iter().map(|(at, before)| (at.into(), before)).collect();
+        // For first attempts. Describing its topic for each partition would take quadratic time.
+        let leaders = &Mutex::new(self.leaders_of(offsets.keys()).await);
         self.each(
             "deleting records",
             offsets,
@@ -190,8 +191,14 @@ impl Admin {
                 if before < 0 {
                     return Err(Error::usage("an offset cannot be negative").with_partition(&at));
                 }
-                let metadata = self.cluster.describe(Some(vec![at.topic.clone()])).await?;
-                let leader = metadata.address(metadata.route(&at)?.leader)?;
+                let known = lock(leaders).remove(&at);
+                let leader = &match known {
+                    Some(leader) => leader,
+                    None => {
+                        let metadata = self.cluster.describe(Some(vec![at.topic.clone()])).await?;
+                        metadata.address(metadata.route(&at)?.leader)?.clone()
+                    }
+                };
                 let (partition, timeout) = (at.partition, self.broker_timeout());
                 let request = DeleteRecords { topic: &at.topic, partition, before, timeout };
                 self.change(leader, &request, &doubt)
@@ -200,6 +207,22 @@ impl Admin {
             },
         )
         .await
+    }
+
+    /// Those that one look finds.
+    async fn leaders_of(
+        &self,
+        partitions: impl Iterator<Item = &TopicPartition> + Clone,
+    ) -> BTreeMap<TopicPartition, Address> {
+        let topics: Topics = partitions.clone().map(|at| at.topic.clone()).collect();
+        let topics = topics.into_iter().filter(|name| check_topic_name(name).is_ok()).collect();
+        let Ok(metadata) = self.cluster.describe(Some(topics)).await else {
+            return BTreeMap::new();
+        };
+        let leader = |at: &TopicPartition| {
+            Some((at.clone(), metadata.address(metadata.route(at).ok()?.leader).ok()?.clone()))
+        };
+        partitions.filter_map(leader).collect()
     }
 
     pub(super) async fn survey(&self) -> Result<ClusterInfo> {

@@ -33,17 +33,18 @@ pub(super) struct WantedTopic<'a> {
 
 impl WantedTopic<'_> {
     pub fn partition(&self, number: usize) -> TopicPartition {
-        TopicPartition::new(self.name.clone(), number as i32)
+        TopicPartition::shared(self.name.clone(), number as i32)
     }
 }
 
 impl Group {
     /// A group for testing an assignor. If a topic or member id is repeated, the last one counts.
     pub fn new(
-        partition_counts: impl IntoIterator<Item = (impl Into<Arc<str>>, i32)>,
+        partition_counts: impl IntoIterator<Item = (impl AsRef<str>, i32)>,
         members: impl IntoIterator<Item = Member>,
     ) -> Self {
-        let topics = partition_counts.into_iter().map(|(name, count)| (name.into(), count.max(0)));
+        let topics =
+            partition_counts.into_iter().map(|(name, count)| (name.as_ref().into(), count.max(0)));
         let by_id = BTreeMap::from_iter(members.into_iter().map(|m| (m.id.clone(), m)));
         let mut members = Vec::from_iter(by_id.into_values());
         members.sort_by(java_order);

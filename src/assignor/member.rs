@@ -31,12 +31,12 @@ pub struct Member {
 
 impl Member {
     /// A newcomer that subscribes to `topics`, for testing an assignor.
-    pub fn new(id: impl Into<String>, topics: impl IntoIterator<Item: Into<Arc<str>>>) -> Self {
+    pub fn new(id: impl Into<String>, topics: impl IntoIterator<Item: AsRef<str>>) -> Self {
         Self {
             id: id.into(),
             instance_id: None,
             rack: None,
-            topics: sorted_set(topics),
+            topics: sorted_set(topics.into_iter().map(|topic| Arc::<str>::from(topic.as_ref()))),
             owned: Vec::new(),
             generation: None,
             user_data: None,

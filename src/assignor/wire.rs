@@ -170,5 +170,5 @@ pub(super) fn possible_partitions(
 ) -> impl Iterator<Item = TopicPartition> {
     topics.retain(|topic| is_topic_name(&topic.name));
     let numbered = Topic::flatten(topics).filter(|(_, number)| *number >= 0);
-    numbered.map(|(topic, number)| TopicPartition::new(topic, number))
+    numbered.map(|(topic, number)| TopicPartition::shared(topic, number))
 }

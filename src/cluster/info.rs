@@ -23,7 +23,7 @@ pub struct TopicInfo {
 impl TopicInfo {
     pub(crate) fn new(name: &Arc<str>, topic: &Topic) -> Self {
         let partitions = topic.partitions.values().map(|partition| PartitionInfo {
-            partition: TopicPartition::new(name.clone(), partition.partition),
+            partition: TopicPartition::shared(name.clone(), partition.partition),
             leader: partition.leader,
             replicas: partition.replicas.clone(),
             in_sync_replicas: partition.in_sync_replicas.clone(),
@@ -124,7 +124,7 @@ impl Cluster {
                     metadata.route(wanted)?;
                 }
                 let leader =
-                    |number| metadata.route(&TopicPartition::new(wanted.topic.clone(), number));
+                    |number| metadata.route(&TopicPartition::shared(wanted.topic.clone(), number));
                 let leaders =
                     (0..count).map(|number| leader(number).ok().map(|route| route.leader));
                 let malformed =

@@ -161,9 +161,13 @@ impl Topic {
             self.partitions.clear();
             self.retired_id = self.id.filter(|_| answer.id.is_some());
         }
-        for partition in answer.partitions {
+        for mut partition in answer.partitions.into_iter().filter(|p| p.partition >= 0) {
             let known_epoch =
                 self.partitions.get(&partition.partition).and_then(|p| p.leader_epoch);
+            if partition.leader.is_none() {
+                // Or the next answer would be believed, however stale.
+                partition.leader_epoch = partition.leader_epoch.or(known_epoch);
+            }
             if partition.leader_epoch.is_none() || partition.leader_epoch >= known_epoch {
                 self.partitions.insert(partition.partition, partition);
             }

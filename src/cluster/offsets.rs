@@ -60,50 +60,63 @@ impl Cluster {
         let mut found = BTreeMap::new();
         let mut retry = self.retry("looking up offsets");
         while !targets.is_empty() {
-            retry.attempt(self.ask_leaders(&mut targets, &mut found, read_committed)).await?;
+            retry.attempt(self.list_some(&mut targets, &mut found, read_committed)).await?;
         }
         Ok(found)
     }
 
     /// Moves what it can from `targets` to `found`.
-    pub(crate) async fn ask_leaders(
+    pub(crate) async fn list_some(
         &self,
         targets: &mut BTreeMap<TopicPartition, OffsetTarget>,
         found: &mut BTreeMap<TopicPartition, Listed>,
         read_committed: bool,
     ) -> Result<()> {
+        let mut failures = Vec::new();
+        for (partition, outcome) in self.ask_leaders(targets, read_committed).await? {
+            match outcome {
+                Ok(listed) => {
+                    targets.remove(&partition);
+                    found.insert(partition, listed);
+                }
+                Err(error) => failures.push(error),
+            }
+        }
+        failures.into_iter().min_by_key(Error::is_retriable).map_or(Ok(()), Err)
+    }
+
+    /// Finds the leaders and asks each once.
+    pub(crate) async fn ask_leaders(
+        &self,
+        targets: &BTreeMap<TopicPartition, OffsetTarget>,
+        read_committed: bool,
+    ) -> Result<Vec<(TopicPartition, Result<Listed>)>> {
         let topics: Topics = targets.keys().map(|partition| partition.topic.clone()).collect();
         let metadata = self.describe(Some(topics.into_iter().collect())).await?;
-        let mut failures = Vec::new();
-        let mut by_leader: BTreeMap<&Address, Vec<Query>> = BTreeMap::new();
-        for (partition, &target) in targets.iter() {
-            let route = match metadata.route(partition) {
-                Ok(route) => route,
-                Err(error) => {
-                    failures.push(error);
-                    continue;
-                }
-            };
-            let query =
-                Query { partition: partition.clone(), leader_epoch: route.leader_epoch, target };
-            by_leader.entry(metadata.address(route.leader)?).or_default().push(query);
+        let (mut outcomes, mut by_leader) = (Vec::new(), BTreeMap::<&Address, Vec<Query>>::new());
+        for (partition, &target) in targets {
+            let partition = partition.clone();
+            match metadata
+                .route(&partition)
+                .and_then(|at| Ok((metadata.address(at.leader)?, at.leader_epoch)))
+            {
+                Ok((leader, leader_epoch)) => by_leader.entry(leader).or_default().push(Query {
+                    partition,
+                    leader_epoch,
+                    target,
+                }),
+                Err(error) => outcomes.push((partition, Err(error))),
+            }
         }
 
         let mut asking = Vec::new();
         for (leader, queries) in &by_leader {
             asking.push(self.ask_offsets(leader, queries, read_committed));
         }
-        let outcomes = join_all(asking).await.into_iter().flatten();
-        for (query, outcome) in by_leader.values().flatten().zip(outcomes) {
-            match outcome {
-                Ok(listed) => {
-                    targets.remove(&query.partition);
-                    found.insert(query.partition.clone(), listed);
-                }
-                Err(error) => failures.push(error),
-            }
-        }
-        failures.into_iter().min_by_key(Error::is_retriable).map_or(Ok(()), Err)
+        let answers = join_all(asking).await.into_iter().flatten();
+        outcomes
+            .extend(by_leader.into_values().flatten().map(|query| query.partition).zip(answers));
+        Ok(outcomes)
     }
 }
 

@@ -56,6 +56,8 @@ pub(crate) fn refusal(api: ApiKey, code: ErrorCode) -> Error {
         NonEmptyGroup | GroupSubscribedToTopic => ErrorKind::GroupInUse,
         TransactionalIdAuthorizationFailed => ErrorKind::Authorization,
         MessageTooLarge | RecordListTooLarge => ErrorKind::LimitExceeded,
+        TopicAlreadyExists => ErrorKind::TopicExists,
+        GroupIdNotFound => ErrorKind::UnknownGroup,
         _ => ErrorKind::Broker,
     };
     let error = Error::new(kind, format!("the broker answered {api:?} with {code}"))

@@ -58,7 +58,7 @@ impl<'a> Retry<'a> {
     }
 
     fn may_pass(&self, error: &Error) -> bool {
-        let unknown = matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
+        let unknown = error.is_unknown_topic_or_partition();
         error.is_retriable() || (unknown && self.started.elapsed() < self.grace)
     }
 

@@ -25,7 +25,7 @@ impl Consumer {
             for partition in &partitions {
                 // One name for all of a topic's partitions makes comparing them cheap.
                 let topic = topics.get(&partition.topic).unwrap_or(&partition.topic);
-                let partition = TopicPartition::new(topic.clone(), partition.partition);
+                let partition = TopicPartition::shared(topic.clone(), partition.partition);
                 state.add_partition(&partition, None, &self.shared.config);
             }
         };
@@ -49,6 +49,8 @@ impl Consumer {
 
     /// Like [`assign_topics`](Self::assign_topics), for every topic whose whole name matches a
     /// regular expression, now or later. A topic that is deleted is dropped, with a warning.
+    ///
+    /// It matches as [`subscribe_pattern`](Self::subscribe_pattern) does.
     pub fn assign_pattern(&self, pattern: impl AsRef<str>) -> Result<()> {
         let (pattern, config) = (Pattern::new(pattern.as_ref())?, &self.shared.config);
         let add = |state: &mut State| {

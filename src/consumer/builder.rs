@@ -137,6 +137,8 @@ impl Config {
 }
 
 /// The settings of a [`Consumer`]. It comes from [`Client::consumer`](crate::Client::consumer).
+///
+/// Default sizes and timings may be tuned in any release.
 #[derive(Clone)]
 #[must_use]
 pub struct ConsumerBuilder {

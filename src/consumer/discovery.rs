@@ -97,7 +97,7 @@ impl State {
         self.discovery.topics.entry(topic.clone()).or_default();
         for number in config.restored.iter().flat_map(|checkpoint| checkpoint.partitions_of(topic))
         {
-            self.add_partition(&TopicPartition::new(topic.clone(), number), None, config);
+            self.add_partition(&TopicPartition::shared(topic.clone(), number), None, config);
         }
     }
 
@@ -132,7 +132,7 @@ impl State {
                         wanted.start
                     };
                     for &number in topic.partitions.keys() {
-                        let partition = TopicPartition::new(name.clone(), number);
+                        let partition = TopicPartition::shared(name.clone(), number);
                         let added = self.add_partition(&partition, start, config);
                         if added || (!wanted.resolved && config.shard.holds(&partition)) {
                             found.push(partition);
@@ -184,6 +184,12 @@ impl State {
                     self.discovery.topics.entry(topic).or_insert(wanted);
                 }
                 *lookup = WantedTopic { resolved: true, ..WantedTopic::default() };
+                // Topics may come and go for as long as a consumer lives.
+                self.discovery.topics.retain(|name, wanted| {
+                    !wanted.resolved
+                        || self.subscriptions.has_topic(name)
+                        || metadata.topic(name).is_ok()
+                });
             }
             Err(error) if !lookup.resolved && lookup.health.waits_until(now).is_none() => {
                 if let Some(error) = lookup.health.fail(error.clone(), now, &shared.cluster.backoff)

@@ -45,17 +45,17 @@ pub struct OffsetReset {
 
 impl OffsetReset {
     /// The partition whose position moved.
-    pub fn partition(&self) -> &TopicPartition {
+    pub fn topic_partition(&self) -> &TopicPartition {
         &self.partition
     }
 
     /// The position before.
-    pub fn from(&self) -> i64 {
+    pub fn old_offset(&self) -> i64 {
         self.from
     }
 
     /// The position after.
-    pub fn to(&self) -> i64 {
+    pub fn new_offset(&self) -> i64 {
         self.to
     }
 

@@ -25,7 +25,8 @@ impl ConsumerBuilder {
     /// A partition that it leaves out has no offset yet, and starts by the reset strategy, which
     /// defaults to `Earliest`. If it fails, panics or outlasts the API timeout, its partitions wait:
     /// a poll gives an error of kind [`Loader`](ErrorKind::Loader), and it is called again a second
-    /// later. It runs in the background, where cancelling a poll does not reach it.
+    /// later. It runs in the background, where cancelling a poll does not reach it. Its future is
+    /// dropped at the API timeout, and when the consumer ends.
     pub fn offset_loader<F, Loading, Offsets, Offset, E>(mut self, load: F) -> Self
     where
         F: Fn(Vec<TopicPartition>) -> Loading + Send + Sync + 'static,

@@ -8,7 +8,7 @@ use crate::TopicPartition;
 
 /// A consumer's counters at one moment. Totals count from its creation.
 #[derive(Debug, Clone, Default)]
-pub struct Metrics {
+pub struct ConsumerMetrics {
     pub(super) records: u64,
     pub(super) bytes: u64,
     pub(super) fetches: u64,
@@ -22,7 +22,7 @@ pub struct Metrics {
     pub(super) since_last_progress: Duration,
 }
 
-impl Metrics {
+impl ConsumerMetrics {
     pub(super) fn count(&mut self, batch: &Batch) {
         self.records += batch.len() as u64;
         self.bytes += batch.source.block.encoded_len(batch.range.clone()) as u64;

@@ -1,12 +1,12 @@
 //! The consumer: a handle for the application, and the tasks that work for it.
 
-mod ahead;
 mod assignment;
 mod batch;
 mod bounds;
 mod builder;
 mod checkpoint;
 mod commits;
+mod decoding;
 mod discovery;
 mod event;
 mod fetch;
@@ -38,7 +38,7 @@ pub use commits::Commit;
 use commits::Commits;
 pub use event::{Event, OffsetReset, ResetCause};
 pub use group::{GroupMember, GroupProtocol};
-pub use metrics::Metrics;
+pub use metrics::ConsumerMetrics;
 pub use record::{Header, Headers, OwnedRecord, Record, TimestampType};
 pub use start::{OffsetResetStrategy, Start};
 use state::Shared;
@@ -64,7 +64,8 @@ use crate::runtime::{Task, now};
 /// synchronous.
 ///
 /// End it with [`close`](Self::close). Dropping it returns at once and commits nothing new, so
-/// an error path never commits records that were not handled.
+/// an error path never commits records that were not handled. Nor does it leave the group, which
+/// then waits out the session timeout.
 pub struct Consumer {
     shared: Arc<Shared>,
     reader: poll::Reader,
@@ -99,14 +100,14 @@ impl Consumer {
     }
 
     /// A snapshot of the consumer's counters.
-    pub fn metrics(&self) -> Metrics {
+    pub fn metrics(&self) -> ConsumerMetrics {
         let state = self.shared.lock();
         let read_committed = self.shared.config.read_committed();
         let lag = state
             .subscriptions
             .partitions()
             .filter_map(|(partition, state)| Some((partition.clone(), state.lag(read_committed)?)));
-        Metrics {
+        ConsumerMetrics {
             buffered_bytes: state.brokers.buffered_bytes(),
             lag: lag.collect(),
             since_last_progress: now() - state.last_progress,

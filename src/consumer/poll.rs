@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use tokio::task::yield_now;
 
-use super::ahead::work_ahead;
-use super::fetch::{DecodeJob, Filed, Hold, Rules, Turn};
+use super::decoding::{decode, offload, work_ahead};
+use super::fetch::{DecodeJob, Hold, Rules, Turn};
 use super::loan::Loan;
 use super::state::{Shared, State};
 use super::streams::Delivery;
@@ -49,9 +49,10 @@ impl Consumer {
     /// processed.
     ///
     /// An error about one partition leaves the others going, and comes again about once a second
-    /// until a seek or the cluster mends it.
+    /// until a seek or the cluster mends it. After one that [is fatal](Error::is_fatal), stop polling.
     ///
-    /// It is safe to cancel, as in `select!`: no record is lost.
+    /// It is safe to cancel, as in `select!`: no record is lost. A poll that is cancelled while it
+    /// waits has still marked the earlier records as processed.
     pub async fn poll(&mut self) -> Result<Event> {
         let event = self.reader.next(&self.shared, self.shared.config.max_poll_records).await?;
         if let Event::CommitFailed(_) = event {
@@ -127,7 +128,7 @@ impl Reader {
     fn polled_step(&mut self, shared: &Arc<Shared>, limit: usize) -> Result<Step> {
         let mut state = shared.lock();
         if state.delivery != Delivery::Polled {
-            return Err(Error::usage("this consumer's records come from its stream"));
+            return Err(Error::usage("this consumer's records come from its stream").fatal());
         }
         let step = self.step(shared, &mut state, Scope::All, limit)?;
         let job_ahead = state.begin_working_ahead(shared);
@@ -169,7 +170,7 @@ impl Reader {
         }
         let rules = Rules {
             limit,
-            may_offload: shared.may_offload(),
+            may_offload: shared.cluster.may_offload(),
             max_in_flight: (state.delivery != Delivery::Polled)
                 .then_some(shared.config.max_in_flight),
         };
@@ -219,12 +220,7 @@ impl Reader {
             self.owes_yield = decode(shared, job);
             return self.owes_yield;
         }
-        let (shared, vigil) = (shared.clone(), shared.vigil("decoding"));
-        shared.cluster.runtime.clone().spawn_blocking(move || {
-            decode(&shared, job);
-            shared.deliverable.notify_waiters();
-            vigil.end();
-        });
+        offload(shared, job);
         true
     }
 }
@@ -248,11 +244,11 @@ impl State {
             return Ok(Some(event));
         }
         if let Some(error) = &self.membership.expelled {
-            return Err(error.clone());
+            return Err(error.clone().fatal());
         }
         if self.subscriptions.subscription_type() == SubscriptionType::None {
             let error = Error::usage("the consumer has nothing to read");
-            return Err(error.with_advice("assign or subscribe first"));
+            return Err(error.with_advice("assign or subscribe first").fatal());
         }
         Ok(None)
     }
@@ -272,29 +268,4 @@ impl Shared {
             tokio::select! { biased; () = deliverable => {}, () = sleep_until(wake_at) => {} }
         }
     }
-}
-
-/// Does a job and files its result. Tells whether that made records ready.
-pub(super) fn decode(shared: &Shared, job: DecodeJob) -> bool {
-    let done = job.run(shared.config.decode);
-    let mut guard = shared.lock();
-    let state = &mut *guard;
-    if done.is_ok() {
-        state.last_progress = now();
-    }
-    if state.delivery != Delivery::Polled {
-        // Its partition may have been left out of fetches until its queue grew shorter.
-        state.brokers.wake_fetchers();
-    }
-    match state.buffers.finish(done, &mut state.subscriptions) {
-        Filed::Records => return true,
-        Filed::Nothing => return false,
-        Filed::Refetch => {}
-        Filed::Unreadable(partition, token, error) => {
-            state.fail(&partition, token, error, now(), &shared.cluster.backoff);
-        }
-    }
-    drop(guard);
-    shared.wake_all();
-    false
 }

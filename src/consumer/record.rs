@@ -188,7 +188,7 @@ impl<'a> Header<'a> {
     }
 
     /// The key exactly as it was written.
-    pub fn key_bytes(&self) -> &'a [u8] {
+    pub fn raw_key(&self) -> &'a [u8] {
         self.key
     }
 

@@ -13,12 +13,12 @@ use crate::{CommittedOffset, Error, ErrorKind, Result, TimedOffset, TopicPartiti
 impl Consumer {
     /// Makes `offset` the next record to be handed out. Nothing fetched before is delivered after.
     pub fn seek(&self, partition: impl Into<TopicPartition>, offset: i64) -> Result<()> {
-        self.seek_to_committed(partition, &offset.into())
+        self.seek_with_epoch(partition, &offset.into())
     }
 
     /// Like [`seek`](Self::seek), and checks against the offset's leader epoch that the log has
     /// not been truncated since.
-    pub fn seek_to_committed(
+    pub fn seek_with_epoch(
         &self,
         partition: impl Into<TopicPartition>,
         offset: &CommittedOffset,
@@ -33,30 +33,57 @@ impl Consumer {
         self.shared.update(|state| self.change_each(state, &[partition], |state| state.seek(to)))
     }
 
-    /// Seeks these partitions, or all if none is given, to their oldest record.
+    /// Seeks these partitions to their oldest record.
     pub fn seek_to_beginning(
         &self,
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<()> {
-        self.reset(TopicPartition::all_checked(partitions)?, ResetTarget::Earliest)
+        self.reset(Some(TopicPartition::all_checked(partitions)?), ResetTarget::Earliest)
     }
 
-    /// Seeks these partitions, or all if none is given, to their end. The end is looked up in the
-    /// background; await [`position`](Self::position) to be sure that it has been.
+    /// Seeks these partitions to their end. The end is looked up in the background; await
+    /// [`position`](Self::position) to be sure that it has been.
     pub fn seek_to_end(
         &self,
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<()> {
-        self.reset(TopicPartition::all_checked(partitions)?, ResetTarget::Latest)
+        self.reset(Some(TopicPartition::all_checked(partitions)?), ResetTarget::Latest)
     }
 
-    fn reset(&self, mut partitions: Vec<TopicPartition>, target: ResetTarget) -> Result<()> {
+    /// Seeks every partition to its oldest record, those of topics still being looked up too.
+    pub fn seek_all_to_beginning(&self) -> Result<()> {
+        self.reset(None, ResetTarget::Earliest)
+    }
+
+    /// Seeks every partition to its end, those of topics still being looked up too.
+    pub fn seek_all_to_end(&self) -> Result<()> {
+        self.reset(None, ResetTarget::Latest)
+    }
+
+    /// Gives up the batch that `error` says cannot be read, and only that. It gives `false` and does
+    /// nothing for any other error, or if the partition has moved or gone since.
+    pub fn skip(&self, error: &Error) -> bool {
+        use ErrorKind::*;
+        let unreadable = matches!(error.kind(), CorruptBatch | LimitExceeded | Unsupported);
+        let way_past = error.topic_partition().zip(error.resume_offset()).filter(|_| unreadable);
+        let Some((partition, next)) = way_past else { return false };
+        self.shared.update(|state| {
+            let stuck = state
+                .subscriptions
+                .get_mut(partition)
+                .ok()
+                .filter(|p| p.position() == error.offset());
+            stuck.map(|stuck| stuck.seek(Phase::Fetching(Position::at(next)))).is_some()
+        })
+    }
+
+    fn reset(&self, partitions: Option<Vec<TopicPartition>>, target: ResetTarget) -> Result<()> {
         let to = Phase::reset_to(target);
         self.shared.update(|state| {
-            if partitions.is_empty() {
-                partitions.extend(state.subscriptions.assigned().cloned());
+            let partitions = partitions.unwrap_or_else(|| {
                 state.discovery.start_pending_at(to);
-            }
+                state.subscriptions.assigned().cloned().collect()
+            });
             self.change_each(state, &partitions, |state| state.seek(to))
         })
     }

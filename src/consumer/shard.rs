@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use gracchus_protocol::key_hash;
+
 use crate::TopicPartition;
 
 /// Worker `index` of `count`.
@@ -20,8 +22,7 @@ impl Shard {
 
     /// Flink's rule: a topic's partitions are dealt in turn, from a worker that its name picks.
     pub fn holds(self, partition: &TopicPartition) -> bool {
-        let step = |hash: u32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
-        let java_hash = partition.topic().encode_utf16().fold(0, step);
+        let java_hash = key_hash::java_string(partition.topic()) as u32;
         let first = (java_hash.wrapping_mul(31) & 0x7fff_ffff) % self.count;
         let owner = (u64::from(first) + partition.partition as u64) % u64::from(self.count);
         owner == u64::from(self.index)

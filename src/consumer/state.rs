@@ -1,6 +1,6 @@
 //! What a consumer and its tasks share, behind one short lock.
 //!
-//! Under the lock there is no await, no decoding and no user code.
+//! Under the lock there is no await, no decoding and no callback of the application's.
 
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -20,7 +20,7 @@ use super::inbox::Inbox;
 use super::loan::Cursor;
 use super::streams::{Delivery, Ledger};
 use super::subscription_state::Token;
-use super::{Metrics, SubscriptionState};
+use super::{ConsumerMetrics, SubscriptionState};
 use crate::cluster::{Backoff, Cluster, Interest, Topics};
 use crate::runtime::{Task, Vigil, lock, now};
 use crate::{Error, Result, TopicPartition};
@@ -60,7 +60,7 @@ pub(super) struct State {
     pub is_working_ahead: bool,
     pub brokers: Brokers,
     pub inbox: Inbox,
-    pub metrics: Metrics,
+    pub metrics: ConsumerMetrics,
     pub last_progress: Instant,
     /// Auto-commit waits for the first poll, so that merely making a consumer moves no group.
     pub has_polled: bool,
@@ -88,7 +88,7 @@ impl Shared {
             is_working_ahead: false,
             brokers: Brokers::new(config.memory_budget),
             inbox: Inbox::default(),
-            metrics: Metrics::default(),
+            metrics: ConsumerMetrics::default(),
             last_progress: now(),
             has_polled: false,
             unseen_commit_failure: None,
@@ -110,16 +110,11 @@ impl Shared {
         }
     }
 
-    /// For reading, and for the data path, which wakes only whom it must.
+    /// The only way to the state, since it first ends any loan of records. It wakes nobody.
     pub fn lock(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
         state.end_loan(&self.cursor);
         state
-    }
-
-    /// Other threads would keep a seed from replaying a run.
-    pub fn may_offload(&self) -> bool {
-        self.cluster.config.seed.is_none()
     }
 
     /// Makes a change, frees the buffers that it made stale, and wakes everyone.

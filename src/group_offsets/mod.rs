@@ -8,8 +8,8 @@
 mod tests;
 
 use bytes::Bytes;
-use gracchus_protocol::DecodeError;
 use gracchus_protocol::group_offsets::{Key, MAX_VALUE_VERSION, Value, decode_key, decode_value};
+use gracchus_protocol::{DecodeError, key_hash};
 
 use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
 
@@ -129,8 +129,7 @@ pub fn partition_for(group: impl AsRef<str>, partition_count: usize) -> Result<i
     let count = i32::try_from(partition_count).ok().filter(|count| *count > 0);
     let count = count
         .ok_or_else(|| Error::usage(format!("{TOPIC} cannot have {partition_count} partitions")))?;
-    let step = |hash: i32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
-    let java_hash = group.as_ref().encode_utf16().fold(0, step);
+    let java_hash = key_hash::java_string(group.as_ref());
     // Kafka takes the magnitude of `i32::MIN` as zero.
     Ok(java_hash.checked_abs().unwrap_or(0) % count)
 }

@@ -1,6 +1,7 @@
 //! Where byte streams come from.
 
 use std::io;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -39,16 +40,38 @@ impl Connector for TcpConnector {
     fn connect(&self, address: &Address) -> BoxFuture<'static, io::Result<Box<dyn Stream>>> {
         let Address { host, port } = address.clone();
         Box::pin(async move {
-            let attempts = lookup_host((&*host, port)).await?.map(TcpStream::connect).collect();
-            let stream = first_success(attempts, ADDRESS_HEAD_START).await.map_err(|failures| {
-                // A family that this machine lacks says less about the broker than a refusal.
-                let telling = failures
-                    .into_iter()
-                    .max_by_key(|error| error.kind() == io::ErrorKind::ConnectionRefused);
-                telling.unwrap_or_else(|| io::Error::other("the name has no address"))
-            })?;
+            let stream = connect_to_any(lookup_host((&*host, port)).await?.collect()).await?;
             stream.set_nodelay(true)?;
             Ok(Box::new(stream) as Box<dyn Stream>)
         })
+    }
+}
+
+async fn connect_to_any(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
+    let attempts = addresses.into_iter().map(TcpStream::connect).collect();
+    first_success(attempts, ADDRESS_HEAD_START).await.map_err(|failures| {
+        // A family that this machine lacks says less about the broker than a refusal.
+        let telling = failures
+            .into_iter()
+            .max_by_key(|error| error.kind() == io::ErrorKind::ConnectionRefused);
+        telling.unwrap_or_else(|| io::Error::other("the name has no address"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{Ipv6Addr, TcpListener};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_name_with_both_families_connects_to_the_one_that_listens() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let listening = listener.local_addr().unwrap();
+        let silent = (Ipv6Addr::LOCALHOST, listening.port()).into();
+        for addresses in [[silent, listening], [listening, silent]] {
+            let stream = connect_to_any(addresses.into()).await.unwrap();
+            assert_eq!(stream.peer_addr().unwrap(), listening);
+        }
     }
 }

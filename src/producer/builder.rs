@@ -92,6 +92,8 @@ impl Config {
 }
 
 /// The settings of a [`Producer`]. It comes from [`Client::producer`](crate::Client::producer).
+///
+/// Default sizes and timings may be tuned in any release.
 #[derive(Clone)]
 #[must_use]
 pub struct ProducerBuilder {
@@ -183,7 +185,7 @@ impl ProducerBuilder {
 
     /// Whether sending to an unknown topic creates it, if the cluster allows that. The default is
     /// on, as in Java.
-    pub fn create_topics(mut self, enabled: bool) -> Self {
+    pub fn auto_create_topics(mut self, enabled: bool) -> Self {
         self.config.create_topics = enabled;
         self
     }

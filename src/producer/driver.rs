@@ -4,16 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gracchus_protocol::ApiKey;
-use gracchus_protocol::messages::transactions::InitProducerIdRequest;
-use tokio::time::sleep;
-
 use super::partition::Partition;
-use super::sender;
 use super::state::{Shared, State};
-use crate::cluster::{Metadata, policy};
+use super::{identity, sender};
+use crate::cluster::Metadata;
 use crate::runtime::{Task, now, sleep_until};
-use crate::{Error, ErrorKind, Result, TopicPartition};
+use crate::{Error, ErrorKind, TopicPartition};
 
 /// How long a topic that was there may be unknown before its queued records fail.
 const DELETED_TOPIC_GRACE: Duration = Duration::from_secs(5);
@@ -21,7 +17,7 @@ const DELETED_TOPIC_GRACE: Duration = Duration::from_secs(5);
 const LEADERLESS_CHECK: Duration = Duration::from_millis(250);
 
 pub(super) async fn run(shared: Arc<Shared>) {
-    let _identity = shared.spawn("producer id", keep_identity(shared.clone()));
+    let _identity = shared.spawn("producer id", identity::run(shared.clone()));
     let _enlisting = shared
         .transactional
         .is_some()
@@ -52,7 +48,7 @@ pub(super) async fn run(shared: Arc<Shared>) {
             (leaders, leaderless, oldest.map(|t| t + shared.config.delivery_timeout))
         };
 
-        // An idle sender costs nothing, so one stays for each broker that has ever led.
+        // An idle sender holds little, so one stays for each broker that has ever led.
         for broker in leaders {
             senders
                 .entry(broker)
@@ -78,11 +74,11 @@ impl State {
             let gone = known.as_ref().is_err_and(|error| !error.is_retriable());
             topic.unknown_since = gone.then(|| topic.unknown_since.unwrap_or(now));
             let added = topic.partitions.len()..known.map_or(0, |known| known.partitions.len());
-            topic
-                .partitions
-                .extend(added.map(|number| {
-                    Partition::new(TopicPartition::new(name.clone(), number as i32))
-                }));
+            topic.partitions.extend(
+                added.map(|number| {
+                    Partition::new(TopicPartition::shared(name.clone(), number as i32))
+                }),
+            );
             for partition in &mut topic.partitions {
                 let route = metadata.route(&partition.name);
                 partition.set_leader(route.as_ref().ok().map(|route| route.leader));
@@ -125,42 +121,4 @@ impl State {
         self.fail_rest_of_transaction();
         self.books.buffered_bytes != before
     }
-}
-
-/// Gets an idempotent producer its id, once it has something to send.
-async fn keep_identity(shared: Arc<Shared>) {
-    let mut failures = 0;
-    while shared.config.is_idempotent() && shared.transactional.is_none() {
-        let needed = {
-            let state = shared.lock();
-            state.identity.is_none() && state.books.buffered_bytes > 0
-        };
-        if !needed {
-            shared.identity_wanted.notified().await;
-            continue;
-        }
-        let Err(error) = init_producer_id(&shared).await else {
-            failures = 0;
-            continue;
-        };
-        shared.update(|state| match error.is_retriable() {
-            true => state.each_partition(|partition, _| partition.last_error = Some(error.clone())),
-            false if error.is_lockout() => state.fail_all(&error),
-            false => state.fail_all(&error.clone().with_advice(
-                "allow idempotent writes in the cluster's ACLs, or turn idempotence off",
-            )),
-        });
-        sleep(shared.cluster.backoff.delay(failures)).await;
-        failures = failures.saturating_add(1);
-    }
-}
-
-async fn init_producer_id(shared: &Shared) -> Result<()> {
-    let transaction_timeout = shared.config.transaction_timeout;
-    let request =
-        InitProducerIdRequest { transactional_id: None, transaction_timeout, current: None };
-    let identity = shared.cluster.ask_any_broker(&request).await?;
-    let identity = identity.map_err(|code| policy::refusal(ApiKey::InitProducerId, code))?;
-    shared.update(|state| state.identity = Some(identity));
-    Ok(())
 }

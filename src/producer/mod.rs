@@ -4,11 +4,14 @@
 mod builder;
 mod delivery;
 mod driver;
+mod identity;
 mod partition;
 mod partitioner;
+mod ready;
 mod record;
 mod send;
 mod sender;
+mod settle;
 mod state;
 mod transaction;
 
@@ -66,7 +69,8 @@ impl Producer {
     /// Refuses further sends from every clone, and [flushes](Self::flush). What has not ended by
     /// the close timeout fails. An open transaction is left for the cluster to abort.
     ///
-    /// If it is cancelled, the sends go on for as long as another clone lives.
+    /// If it is cancelled, the sends go on for as long as another clone lives. New ones are still
+    /// refused.
     pub async fn close(self) -> Result<()> {
         let (shared, limit) = (&self.shared, self.shared.config.close_timeout);
         let closed = Error::new(ErrorKind::Closed, "the producer is closed");

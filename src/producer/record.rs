@@ -4,8 +4,6 @@ use std::fmt;
 
 use gracchus_protocol::records::HeaderRef;
 
-use crate::Record;
-
 /// A record to [send](crate::Producer::send). It only borrows: sending copies it into a batch.
 ///
 /// Without a value it is a tombstone.
@@ -31,17 +29,6 @@ impl<'a> ProducerRecord<'a> {
             key: None,
             value: None,
             headers: Vec::new(),
-        }
-    }
-
-    /// The key, value, headers and timestamp of a record that was read, for another topic.
-    pub fn copy_of(record: Record<'a>, topic: &'a str) -> Self {
-        Self {
-            timestamp: Some(record.timestamp().unwrap_or(-1)),
-            key: record.key(),
-            value: record.value(),
-            headers: record.headers().map(|header| (header.key_bytes(), header.value())).collect(),
-            ..Self::to(topic)
         }
     }
 
@@ -96,7 +83,7 @@ impl<'a> ProducerRecord<'a> {
     }
 
     /// The topic, for a [custom partitioner](crate::Partitioner::custom).
-    pub fn topic(&self) -> &'a str {
+    pub fn get_topic(&self) -> &'a str {
         self.topic
     }
 

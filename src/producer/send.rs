@@ -7,7 +7,7 @@ use gracchus_protocol::records::{BatchBuilder, NewRecord};
 use super::partition::{BATCH_OVERHEAD_BYTES, Batch, Partition};
 use super::partitioner::Choice;
 use super::state::{Shared, State, Topic};
-use super::{Delivery, Producer, ProducerRecord};
+use super::{Delivery, Producer, ProducerRecord, Written};
 use crate::partition::check_topic_name;
 use crate::runtime::now;
 use crate::{Error, ErrorKind, Result, TopicPartition};
@@ -61,6 +61,12 @@ impl Producer {
                 }
             }
         }
+    }
+
+    /// Sends a record and waits until it is written, as a dead letter must be before the next poll.
+    /// Doing that for each of many records is slow. If it is cancelled, the record may be written.
+    pub async fn send_and_wait(&self, record: ProducerRecord<'_>) -> Result<Written> {
+        self.send(record).await?.await
     }
 }
 
@@ -147,16 +153,19 @@ impl Shared {
             return Err(Blocked::NoRoom);
         }
         let place = topic.place(choice, size)?;
-        let (batch_bytes, partition) = (topic.batch_bytes, &mut topic.partitions[place]);
+        let used = &mut state.books.buffered_bytes;
+        let free = self.config.memory_budget.saturating_sub(*used + BATCH_OVERHEAD_BYTES);
+        // Room that is taken on a guess must leave most of the budget to records.
+        let (batch_bytes, shares) = (topic.batch_bytes, 4 * topic.partitions.len());
+        let partition = &mut topic.partitions[place];
 
         let needs_review =
             partition.oldest().is_none() && (!state.has_timer || partition.leader.is_none());
-        let (needs_identity, used) = (state.identity.is_none(), &mut state.books.buffered_bytes);
-        if partition
+        let is_full = partition
             .open
             .as_ref()
-            .is_some_and(|batch| batch.records.plain_len() + size > batch_bytes)
-        {
+            .is_some_and(|batch| batch.records.plain_len() + size > batch_bytes);
+        if is_full {
             partition.close_open();
         }
         let is_new = partition.open.is_none();
@@ -166,21 +175,27 @@ impl Shared {
             Batch::new(BatchBuilder::default(), &partition.name, state.next_serial - 1, now())
         });
         let before = batch.records.allocated_bytes();
-        let within_budget = before + self.config.memory_budget.saturating_sub(*used);
-        let ceiling = batch_bytes.min(within_budget);
-        let expected = if is_new { (partition.last_batch_bytes + size).min(ceiling) } else { 0 };
-        batch.records.reserve(size.max(expected), ceiling);
+        let guess = if is_new {
+            (partition.last_batch_bytes + size).min(batch_bytes).min(free / shares)
+        } else {
+            0
+        };
+        batch.records.reserve(size.max(guess), batch_bytes.min(before + free));
         *used += batch.records.allocated_bytes() - before;
         let delivery =
             Delivery::new(batch.completion.clone(), batch.records.count(), record.timestamp);
         batch.records.append(record);
+        let is_awaited =
+            || partition.leader.is_some_and(|broker| state.looking_soon.contains(&broker));
+        let needs_sender = is_full || (is_new && !is_awaited());
+        let needs_identity = is_new && state.identity.is_none();
         drop(guard);
 
-        if is_new {
+        if needs_sender {
             self.sendable.notify_waiters();
-            if needs_identity {
-                self.identity_wanted.notify_one();
-            }
+        }
+        if needs_identity {
+            self.identity_wanted.notify_one();
         }
         if needs_review {
             self.review.notify_one();
@@ -199,7 +214,7 @@ impl Shared {
                 missing.range(..=&wanted).next_back().filter(|(at, _)| at.topic() == topic);
             if let Some((_, (_, error))) = earlier {
                 let error = error.clone();
-                return Err(if error.partition().is_some() {
+                return Err(if error.topic_partition().is_some() {
                     error.with_partition(&wanted)
                 } else {
                     error
@@ -227,7 +242,7 @@ impl Shared {
             topic.unknown_since = None;
             for (number, leader) in leaders.into_iter().enumerate().skip(topic.partitions.len()) {
                 let mut partition =
-                    Partition::new(TopicPartition::new(wanted.topic.clone(), number as i32));
+                    Partition::new(TopicPartition::shared(wanted.topic.clone(), number as i32));
                 partition.set_leader(leader);
                 topic.partitions.push(partition);
             }

@@ -1,6 +1,6 @@
 //! What a producer and its tasks share, behind one short lock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
@@ -51,6 +51,8 @@ pub(super) struct State {
     pub requests_in_flight: usize,
     /// Whether a delivery timer runs. It ends before that of any new batch would.
     pub has_timer: bool,
+    /// Brokers whose senders will look at their partitions within a linger, and need no waking.
+    pub looking_soon: BTreeSet<i32>,
     /// Why no more is sent, for good.
     pub refusal: Option<Error>,
 }

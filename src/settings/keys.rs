@@ -111,7 +111,7 @@ static KEYS: &[Key] = keys! {
     "buffer.memory" => producing.memory_budget: memory,
     "queue.buffering.max.kbytes" => producing.memory_kibibytes: positive,
     "max.request.size" | "message.max.bytes" => producing.max_record_bytes: positive,
-    "allow.auto.create.topics" => producing.create_topics: choice,
+    "allow.auto.create.topics" => producing.auto_create_topics: choice,
     "transaction.timeout.ms" => producing.transaction_timeout: positive_millis,
 };
 

@@ -18,7 +18,7 @@ pub(super) struct Producing {
     pub memory_budget: Option<usize>,
     pub memory_kibibytes: Option<usize>,
     pub max_record_bytes: Option<usize>,
-    pub create_topics: Option<bool>,
+    pub auto_create_topics: Option<bool>,
     pub transaction_timeout: Option<Duration>,
 }
 
@@ -35,7 +35,7 @@ impl Producing {
             builder = builder.memory_budget(kibibytes.saturating_mul(1024));
         }
         apply!(self, builder: acks, idempotent, linger, batch_bytes, compression, memory_budget);
-        apply!(self, builder: delivery_timeout, max_record_bytes, create_topics);
+        apply!(self, builder: delivery_timeout, max_record_bytes, auto_create_topics);
         apply!(self, builder: transaction_timeout);
         match self.placement {
             None => builder,

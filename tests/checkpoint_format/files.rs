@@ -10,6 +10,12 @@ fn empty_directory(name: &str) -> PathBuf {
     directory
 }
 
+#[track_caller]
+fn assert_io_failure<T: std::fmt::Debug>(outcome: Result<T>, cause: &str) {
+    let error = outcome.unwrap_err();
+    assert!(error.kind() == ErrorKind::Io && error.to_string().contains(cause), "{error:?}");
+}
+
 #[test]
 fn saving_replaces_the_file_and_leaves_no_other() {
     let directory = empty_directory("replace");
@@ -31,9 +37,9 @@ fn a_bad_file_is_named_and_left_untouched() {
         assert_refused(Checkpoint::load(&path), &format!("{} {cause}", path.display()));
         assert_eq!(fs::read_to_string(&path).unwrap(), text);
     }
-    assert_refused(Checkpoint::load(&directory), "cannot be read");
-    assert_refused(version_1().save(&directory), "not a regular file");
-    assert_refused(version_1().save(directory.join("missing/job")), "job cannot be saved");
+    assert_io_failure(Checkpoint::load(&directory), "cannot be read");
+    assert_io_failure(version_1().save(&directory), "not a regular file");
+    assert_io_failure(version_1().save(directory.join("missing/job")), "job cannot be saved");
 }
 
 #[cfg(unix)]
@@ -44,7 +50,7 @@ fn a_link_is_followed_and_a_dangling_one_is_no_fresh_start() {
     let directory = empty_directory("link");
     let (link, target) = (directory.join("link"), directory.join("target"));
     symlink(&target, &link).unwrap();
-    assert_refused(Checkpoint::load(&link), "cannot be read");
+    assert_io_failure(Checkpoint::load(&link), "cannot be read");
 
     fs::write(&target, "").unwrap();
     fs::set_permissions(&target, PermissionsExt::from_mode(0o600)).unwrap();

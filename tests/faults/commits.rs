@@ -84,7 +84,7 @@ fn the_caller_learns_which_partition_of_a_commit_failed() {
         world.inject(Fault::on(Api::OffsetCommit).partition(TOPIC, 1).error(denied));
         let error = reader.commit_offsets(world.partitions().map(|p| (p, 5))).await.unwrap_err();
         let [failure] = error.failures() else { panic!("{error}") };
-        assert_eq!(failure.partition(), Some(&(TOPIC, 1).into()));
+        assert_eq!(failure.topic_partition(), Some(&(TOPIC, 1).into()));
         assert_eq!([0, 1, 2].map(|p| world.committed(GROUP, TOPIC, p)), [Some(5), None, Some(5)]);
     });
 }

@@ -64,7 +64,7 @@ fn fetch_errors_that_are_raised_while_other_partitions_go_on() {
             assert!((8..=11).contains(&errors.len()), "{errors:?}");
             for error in errors {
                 assert_eq!((error.kind(), error.code()), (kind, Some(code)));
-                assert_eq!(error.partition(), Some(&(TOPIC, 0).into()));
+                assert_eq!(error.topic_partition(), Some(&(TOPIC, 0).into()));
             }
             assert_eq!((reader.next(0), reader.next(1)), (0, BACKLOG));
             fault.remove();

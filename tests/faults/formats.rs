@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gracchus::Isolation;
+use gracchus::{Isolation, ProducerRecord};
 
 use crate::support::*;
 
@@ -99,7 +99,10 @@ fn an_unreadable_batch_is_named_repeats_slowly_and_can_be_skipped() {
             let errors = reader.errors_during(seconds(10)).await;
             assert!((8..=11).contains(&errors.len()), "{errors:?}");
             for error in errors {
-                assert_eq!((error.kind(), error.partition()), (kind, Some(&(TOPIC, 0).into())));
+                assert_eq!(
+                    (error.kind(), error.topic_partition()),
+                    (kind, Some(&(TOPIC, 0).into()))
+                );
                 assert_eq!((error.offset(), error.resume_offset()), (Some(1000), Some(1050)));
             }
             assert_eq!((reader.next(0), reader.next(1)), (1000, 1000 + BACKLOG));
@@ -138,5 +141,20 @@ fn an_aborted_list_that_was_not_asked_for_is_ignored() {
             None
         });
         world.reader_of(client, |c| c).await.read_to(0, 100).await;
+    });
+}
+
+#[test]
+fn the_copy_of_a_record_without_a_timestamp_has_none() {
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        world.create_topic("copies", 1);
+        world.append_raw(TOPIC, 0, raw::batch(0, -1, 1, &raw::records(0, 0..1, &[])));
+        let record = world.reader().await.consumer.recv().await.unwrap().unwrap();
+        let producer = world.client().connect().await.unwrap().producer().build().unwrap();
+        let copy = ProducerRecord::copy_of(record.as_record(), "copies");
+        let written = producer.send(copy).await.unwrap().await.unwrap();
+        assert_eq!(written.timestamp(), None);
+        assert_eq!(world.records("copies", 0)[0].timestamp, -1);
     });
 }

@@ -181,3 +181,15 @@ fn a_runtime_that_is_shut_down_under_a_consumer_fails_every_waiter() {
         assert_eq!(too_late.next_error().await.kind(), ErrorKind::Closed);
     });
 }
+
+/// Whether a type may cross threads is part of the API, and the compiler checks it here.
+const _: fn() = || {
+    fn shareable<T: Send + Sync + 'static>() {}
+    fn movable<T: Send + 'static>() {}
+    use gracchus::*;
+    shareable::<(Client, ClientBuilder, ConsumerBuilder, ProducerBuilder, admin::Admin, Settings)>(
+    );
+    shareable::<(Consumer, Producer, Transactor, Delivery, Error, Event)>();
+    shareable::<(Batch, OwnedRecord, PendingRecord, Checkpoint, SubscriptionState)>();
+    movable::<(RecordStream, PartitionStreams, PartitionStream, Commit)>();
+};

@@ -129,7 +129,9 @@ fn reading_ahead_stops_well_short_of_a_large_budget_and_paused_data_does_not_cou
     simulate(async || {
         let world = World::new(1, 2, 0);
         let fill = |partition| {
-            (0..400).for_each(|_| drop(world.append(TOPIC, partition, [vec![0; MIB / 16]])))
+            for _ in 0..400 {
+                world.append(TOPIC, partition, [vec![0; MIB / 16]]);
+            }
         };
         fill(0);
         let consumer = world.reader().await.consumer;

@@ -132,7 +132,7 @@ fn partitions_that_are_added_later_are_read_from_their_first_record() {
         let client = world.client().metadata_max_age(seconds(10)).connect().await.unwrap();
         let mut reader = Reader::new(client.consumer().assign_topics([TOPIC]).unwrap());
         reader.run_for(seconds(1)).await;
-        world.add_partitions(TOPIC, 2);
+        world.grow_topic_to(TOPIC, 2);
         world.fill(1, BACKLOG);
         reader.run_for(seconds(11)).await;
         assert_eq!(reader.next(1), BACKLOG);

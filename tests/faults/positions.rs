@@ -153,3 +153,32 @@ fn a_poll_cancelled_at_once_still_finishes_the_last_batch() {
         assert_eq!(reader.state().partition((TOPIC, 0)).unwrap().processed(), Some(10));
     });
 }
+
+#[test]
+fn seeking_no_partitions_moves_none() {
+    simulate(async || {
+        let world = World::new(1, 2, 100);
+        let mut reader = world.reader().await;
+        reader.seek_to_end(world.partitions().filter(|_| false)).unwrap();
+        reader.catch_up(&world).await;
+    });
+}
+
+#[test]
+fn skipping_gives_up_the_damaged_batch_once_and_nothing_else() {
+    simulate(async || {
+        let world = World::new(1, 1, 200);
+        world.corrupt_batch(TOPIC, 0, 50);
+        let mut reader = world.reader().await;
+        let error = reader.next_error().await;
+        assert!(!error.is_fatal() && reader.skip(&error));
+        reader.expect(0, 100);
+        reader.take(10).await;
+        assert!(!reader.skip(&error));
+        reader.catch_up(&world).await;
+
+        reader.unsubscribe();
+        let error = reader.next_error().await;
+        assert!(error.is_fatal() && !reader.skip(&error));
+    });
+}

@@ -112,11 +112,11 @@ fn an_epoch_that_the_log_never_had_follows_the_reset_strategy() {
         let world = World::new(1, 1, BACKLOG);
         let foreign = CommittedOffset::new(100).with_leader_epoch(50);
         let mut reader = world.reader().await;
-        reader.seek_to_committed((TOPIC, 0), &foreign).unwrap();
+        reader.seek_with_epoch((TOPIC, 0), &foreign).unwrap();
         assert_eq!(reader.next_reset().await, (ResetCause::Truncation, 100, 0));
 
         let mut strict = world.reader_with(|c| c.reset(OffsetResetStrategy::None)).await;
-        strict.seek_to_committed((TOPIC, 0), &foreign).unwrap();
+        strict.seek_with_epoch((TOPIC, 0), &foreign).unwrap();
         assert_eq!(strict.next_error().await.kind(), ErrorKind::LogTruncated);
     });
 }

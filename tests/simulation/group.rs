@@ -257,7 +257,7 @@ impl Run<'_> {
         let mut owners = BTreeMap::new();
         for member in &mut self.members {
             let (me, partitions) = (member.consumer.group_member(), member.consumer.assignment());
-            let known = me.is_some_and(|me| in_group.iter().any(|m| m.id() == me.member_id()));
+            let known = me.is_some_and(|me| in_group.iter().any(|m| m.id() == me.id()));
             if known || partitions.is_empty() {
                 member.zombie_since = None;
                 for partition in partitions {

@@ -109,7 +109,7 @@ impl World {
         let line = |r: &gracchus_mock::Request| {
             format!(
                 "{:?} {:?} {} {:?}",
-                r.received_at() - self.began,
+                r.received_at() - self.began.into_std(),
                 r.api(),
                 r.broker(),
                 r.offsets()

@@ -13,12 +13,12 @@ scenarios!(
     a_live_consumer_group_is_described_and_protected,
 );
 
-fn only<K, T>(mut results: Results<K, T>) -> Result<T, Error>
+fn only<K, T>(results: Results<K, T>) -> Result<T, Error>
 where
     K: Ord,
 {
     assert_eq!(results.len(), 1);
-    results.pop_first().unwrap().1
+    results.into_iter().next().unwrap().1
 }
 
 /// Brokers learn of a change one by one.
@@ -38,10 +38,13 @@ async fn a_topic_is_created_grown_configured_and_deleted(kafka: Backend) {
     let created = admin.create_topics([topic.clone(), NewTopic::new("not legal")]).await;
     assert!(created[&name].is_ok() && created["not legal"].is_err(), "{created:?}");
     let again = only(admin.create_topics([topic]).await).unwrap_err();
-    assert_eq!(again.code(), Some(codes::TOPIC_ALREADY_EXISTS));
+    assert_eq!(
+        (again.kind(), again.code()),
+        (ErrorKind::TopicExists, Some(codes::TOPIC_ALREADY_EXISTS))
+    );
     assert!(again.to_string().contains("exists") && !again.may_be_written(), "{again}");
 
-    only(admin.add_partitions([(&name, 3)]).await).unwrap();
+    only(admin.grow_topics_to([(&name, 3)]).await).unwrap();
     until(async || {
         only(admin.describe_topics([&name]).await).is_ok_and(|topic| topic.partitions().len() == 3)
     })
@@ -88,7 +91,10 @@ async fn offsets_are_reset_and_deleted(kafka: Backend) {
     assert!(admin.list_groups().await.unwrap().contains(&group));
     only(admin.delete_groups([&group]).await).unwrap();
     let gone = only(admin.describe_groups([&group]).await).unwrap_err();
-    assert_eq!(gone.code(), Some(codes::GROUP_ID_NOT_FOUND));
+    assert_eq!(
+        (gone.kind(), gone.code()),
+        (ErrorKind::UnknownGroup, Some(codes::GROUP_ID_NOT_FOUND))
+    );
 }
 
 async fn a_live_classic_group_is_described_and_protected(kafka: Backend) {
@@ -107,7 +113,7 @@ async fn live_group(kafka: Backend, protocol: GroupProtocol) {
     until(async || {
         let _ = tokio::time::timeout(Duration::from_millis(20), consumer.poll()).await;
         let Ok(info) = only(admin.describe_groups([&group]).await) else { return false };
-        info.is_classic() == (protocol == GroupProtocol::Classic)
+        info.protocol() == protocol
             && info.members().iter().any(|member| member.assignment() == topic.partitions())
     })
     .await;

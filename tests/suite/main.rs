@@ -15,6 +15,6 @@ mod parity;
 mod postgres;
 mod producer;
 mod scenarios;
-#[cfg(feature = "tls")]
+#[cfg(feature = "rustls-023")]
 mod security;
 mod streams;

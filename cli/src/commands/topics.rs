@@ -1,6 +1,7 @@
 //! `gracchus topics`
 
-use gracchus::admin::{Admin, NewTopic};
+use gracchus::Client;
+use gracchus::admin::NewTopic;
 
 use crate::args::{TopicChange, TopicsArgs};
 use crate::cluster::Cluster;
@@ -8,9 +9,10 @@ use crate::failure::Failure;
 use crate::output::table::Table;
 
 pub async fn run(args: &TopicsArgs, cluster: &Cluster, json: bool) -> Result<(), Failure> {
-    let admin = cluster.connect().await?.admin();
+    let client = cluster.connect().await?;
+    let admin = client.admin();
     let (results, verb) = match &args.change {
-        None => return list(&admin, json).await,
+        None => return list(&client, json).await,
         Some(TopicChange::Create { name, partitions, replication_factor, .. }) => {
             let mut topic = NewTopic::new(name);
             if let Some(count) = *partitions {
@@ -29,8 +31,8 @@ pub async fn run(args: &TopicsArgs, cluster: &Cluster, json: bool) -> Result<(),
     Ok(())
 }
 
-async fn list(admin: &Admin, json: bool) -> Result<(), Failure> {
-    let topics = admin.list_topics().await?;
+async fn list(client: &Client, json: bool) -> Result<(), Failure> {
+    let topics = client.list_topics().await?;
     let rows = topics.iter().map(|t| [t.name().into(), t.partitions().len().into()]).collect();
     Table { columns: ["topic", "partitions"], rows }.print(json).await
 }

@@ -7,7 +7,8 @@ use std::{fmt, io};
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
 use tokio::net::TcpStream;
 
-/// A connection being made by [`Cluster::connector`](crate::Cluster::connector).
+/// A connection being made by [`Cluster::connector`](crate::Cluster::connector). Cancelling it
+/// closes what it had opened.
 pub type Connecting = Pin<Box<dyn Future<Output = io::Result<Stream>> + Send>>;
 
 /// A connection to a broker, over TCP or an in-memory pipe.

@@ -63,7 +63,7 @@ async fn a_request_waits_behind_a_long_poll() {
     peer.send(&frame(&MetadataRequest::default(), 12)).await;
     peer.receive::<FetchRequest>(FETCH_BY_NAME).await.unwrap();
     peer.receive::<MetadataRequest>(12).await.unwrap();
-    assert_eq!(cluster.requests()[1].received_at() - began, Duration::from_millis(500));
+    assert_eq!(cluster.requests()[1].received_at() - began.into_std(), Duration::from_millis(500));
 }
 
 #[tokio::test]

@@ -81,7 +81,7 @@ async fn a_throttled_connection_is_answered_and_then_muted() {
     let began = Instant::now();
     assert_eq!(peer.call(&MetadataRequest::default(), 12).await.throttle_time_ms, 1000);
     peer.call(&MetadataRequest::default(), 12).await;
-    assert_eq!((cluster.requests()[1].received_at(), began.elapsed()), (began, SECOND));
+    assert_eq!((cluster.requests()[1].received_at(), began.elapsed()), (began.into_std(), SECOND));
 }
 
 #[tokio::test(start_paused = true)]

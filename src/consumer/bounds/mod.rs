@@ -54,7 +54,7 @@ impl Stop {
 }
 
 /// How far a bounded read has come in this consumer's partitions, in offsets.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Progress {
     done: u64,
     total: u64,
@@ -158,6 +158,8 @@ impl ConsumerBuilder {
     ///
     /// It gives the same records every time, unless the topic is compacted. If retention has taken
     /// some, that is an error of kind [`OffsetOutOfRange`](crate::ErrorKind::OffsetOutOfRange).
+    ///
+    /// It replaces any start, stop and reset strategy that were set.
     pub fn assign_ranges(
         self,
         ranges: impl IntoIterator<Item = (impl Into<TopicPartition>, Range<i64>)>,

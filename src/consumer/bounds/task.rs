@@ -90,7 +90,7 @@ async fn find_group_partitions(shared: &Shared) -> Result<()> {
     let mut partitions = Partitions::new();
     for name in subscription.topics(&metadata) {
         let numbers = metadata.topic(&name)?.partitions.keys();
-        partitions.extend(numbers.map(|number| TopicPartition::new(name.clone(), *number)));
+        partitions.extend(numbers.map(|number| TopicPartition::shared(name.clone(), *number)));
     }
     let mut state = shared.lock();
     if state.membership.subscription() == Some(subscription) {
@@ -142,13 +142,13 @@ async fn listed(
     let (cluster, read_committed) = (&shared.cluster, shared.config.read_committed());
     let mut targets = partitions.into_iter().map(|p| (p, OffsetTarget::Latest)).collect();
     let mut ends = BTreeMap::new();
-    let mut outcome = cluster.ask_leaders(&mut targets, &mut ends, read_committed).await;
+    let mut outcome = cluster.list_some(&mut targets, &mut ends, read_committed).await;
     let mut found = ends.clone();
     if let Some(millis) = time.filter(|_| !ends.is_empty()) {
         let mut targets =
             ends.keys().map(|p| (p.clone(), OffsetTarget::Timestamp(millis))).collect();
         found.clear();
-        outcome = cluster.ask_leaders(&mut targets, &mut found, read_committed).await.and(outcome);
+        outcome = cluster.list_some(&mut targets, &mut found, read_committed).await.and(outcome);
     }
     stops
         .extend(found.into_iter().filter_map(|(p, at)| Some((p.clone(), at.or(ends[&p])?.offset))));

@@ -6,14 +6,15 @@ use std::path::Path;
 
 use super::Checkpoint;
 use super::format::{MAX_BYTES, decode, refusal};
-use crate::Result;
+use crate::{Error, ErrorKind, Result};
 
 impl Checkpoint {
     /// Reads a file that [`save`](Self::save) wrote, or gives `None` if there is no such file. It
     /// blocks.
     ///
-    /// A file that cannot be read, or that [`from_bytes`](Self::from_bytes) would refuse, is an
-    /// error of kind [`BadCheckpoint`](crate::ErrorKind::BadCheckpoint), and is left as it is.
+    /// A file that cannot be read is an error of kind [`Io`](ErrorKind::Io), and one that
+    /// [`from_bytes`](Self::from_bytes) would refuse of kind
+    /// [`BadCheckpoint`](ErrorKind::BadCheckpoint). It is left as it is.
     pub fn load(path: impl AsRef<Path>) -> Result<Option<Self>> {
         let path = path.as_ref();
         let refuse = |cause| refusal(format!("the checkpoint {} {cause}", path.display()));
@@ -21,23 +22,30 @@ impl Checkpoint {
             Ok(bytes) => decode(&bytes).map(Some).map_err(refuse),
             // A dangling link, as to a volume that is not mounted, must not mean a fresh start.
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
-            Err(error) => Err(refuse(format!("cannot be read: {error}"))),
+            Err(error) => Err(io_failure(path, "read", &error)),
         }
     }
 
     /// Replaces the file atomically: after a crash it holds the old checkpoint or this one. It
     /// blocks until the disk has confirmed the write, so a busy runtime wants `spawn_blocking`.
     ///
-    /// The directory must exist and be writable. A failure is an error of kind
-    /// [`BadCheckpoint`](crate::ErrorKind::BadCheckpoint).
+    /// The directory must exist and be writable. A failure to write is an error of kind
+    /// [`Io`](ErrorKind::Io).
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.to_bytes());
         let refuse =
             |cause| refusal(format!("the checkpoint {} cannot be saved: {cause}", path.display()));
         // A good file must never give way to one that does not load.
         decode(&bytes).map_err(|cause| refuse(format!("it {cause}")))?;
-        replace(path, &bytes).map_err(|error| refuse(error.to_string()))
+        replace(path, &bytes).map_err(|error| io_failure(path, "saved", &error))
     }
+}
+
+fn io_failure(path: &Path, done: &str, cause: &io::Error) -> Error {
+    Error::new(
+        ErrorKind::Io,
+        format!("the checkpoint {} cannot be {done}: {cause}", path.display()),
+    )
 }
 
 fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {

@@ -98,7 +98,7 @@ impl<'a> Words<'a> {
         let name = self.topic()?;
         let previous = previous.filter(|previous| previous.topic() == name);
         let name = previous.map_or_else(|| name.into(), |previous| previous.topic.clone());
-        Ok(TopicPartition::new(name, self.number()?))
+        Ok(TopicPartition::shared(name, self.number()?))
     }
 
     fn topic_id(&mut self) -> Parsed<TopicId> {

@@ -181,7 +181,8 @@ impl Checkpoint {
     }
 
     pub(in crate::consumer) fn partitions_of(&self, topic: &Arc<str>) -> impl Iterator<Item = i32> {
-        let [first, last] = [0, i32::MAX].map(|number| TopicPartition::new(topic.clone(), number));
+        let [first, last] =
+            [0, i32::MAX].map(|number| TopicPartition::shared(topic.clone(), number));
         self.partitions.range(first..=last).map(|(partition, _)| partition.partition)
     }
 

@@ -14,7 +14,8 @@ use crate::{Error, Result};
 ///
 /// It is retried until the client's API timeout, whether or not it is awaited. Dropping or
 /// cancelling it leaves it to finish in the background, and a failure then comes as
-/// [`Event::CommitFailed`](crate::Event::CommitFailed).
+/// [`Event::CommitFailed`](crate::Event::CommitFailed). Dropping the consumer ends it, stored or
+/// not.
 pub struct Commit {
     result: oneshot::Receiver<Result<()>>,
     consumer: Weak<Shared>,

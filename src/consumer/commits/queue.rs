@@ -213,7 +213,7 @@ mod tests {
         assert_eq!(sent(&queue.next_flight().unwrap()), [(2, 1)]);
         let error = queue.pop_finished(later).unwrap().result().unwrap_err();
         let failures =
-            error.failures().iter().map(|e| (e.partition().unwrap().partition, e.kind()));
+            error.failures().iter().map(|e| (e.topic_partition().unwrap().partition, e.kind()));
         assert_eq!(
             failures.collect::<Vec<_>>(),
             [(1, ErrorKind::Authorization), (2, ErrorKind::Timeout)]

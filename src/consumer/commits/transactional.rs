@@ -7,6 +7,7 @@ use crate::{Batch, ConsumedOffsets, Consumer, Error, ErrorKind, Result};
 
 impl Consumer {
     /// What [`commit`](Self::commit) would store, and as whom, for a transaction to commit instead.
+    /// Like `commit`, it marks all that a poll has handed out as processed.
     ///
     /// It fails with [`ErrorKind::NotOwner`] if partitions have been lost since the last poll: what
     /// was written for their records must be aborted.
@@ -20,7 +21,7 @@ impl Consumer {
         state.subscriptions.partitions_mut().for_each(|(_, partition)| partition.mark_processed());
         let member = state.membership.member.as_ref().filter(|_| state.membership.is_subscribed());
         let member = member.map(|member| Reader {
-            id: member.member_id().to_owned(),
+            id: member.id().to_owned(),
             instance_id: member.instance_id().map(str::to_owned),
             generation: member.generation(),
         });

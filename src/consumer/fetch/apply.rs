@@ -61,7 +61,7 @@ pub(super) struct Effects {
 }
 
 /// One response being applied.
-pub(super) struct Delivery<'a> {
+pub(super) struct Applying<'a> {
     pub shared: &'a Shared,
     pub broker: i32,
     pub frame: Arc<Charge>,
@@ -69,7 +69,7 @@ pub(super) struct Delivery<'a> {
     pub effects: Effects,
 }
 
-impl Delivery<'_> {
+impl Applying<'_> {
     pub fn apply(&mut self, state: &mut State, arrival: Arrival<'_>) {
         let Arrival { wanted, answer, records, copied } = arrival;
         let Wanted { partition: name, token, .. } = wanted;

@@ -48,6 +48,16 @@ impl Account {
     pub fn used(&self) -> usize {
         self.used.load(Ordering::Relaxed)
     }
+
+    pub async fn falls_below(&self, bytes: usize) {
+        loop {
+            let freed = self.freed.notified();
+            if self.used() < bytes {
+                return;
+            }
+            freed.await;
+        }
+    }
 }
 
 impl Drop for Charge {

@@ -24,7 +24,7 @@ impl Fetched {
     }
 }
 
-/// The front of a partition's queue, out on loan.
+/// The front of a partition's queue, taken out to be decoded.
 pub(in crate::consumer) struct DecodeJob {
     pub(super) partition: TopicPartition,
     pub(super) token: Token,

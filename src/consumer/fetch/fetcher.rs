@@ -10,7 +10,7 @@ use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::apply::{Arrival, Delivery, Effects, QUEUE_ENTRY_BYTES};
+use super::apply::{Applying, Arrival, Effects, QUEUE_ENTRY_BYTES};
 use super::budget::Account;
 use super::plan::{Order, Plan};
 use super::session::{FetchSession, Wanted};
@@ -20,7 +20,7 @@ use crate::cluster::policy;
 use crate::consumer::state::Shared;
 use crate::net::{Address, Answer, Link};
 use crate::runtime::{now, sleep_until};
-use crate::{Error, TopicPartition};
+use crate::{Error, Result, TopicPartition};
 
 /// Ending a session is a courtesy: a broker evicts it in time anyway.
 const CLOSE_SESSION_TIMEOUT: Duration = Duration::from_millis(500);
@@ -48,10 +48,11 @@ pub(in crate::consumer) async fn run(shared: Arc<Shared>, broker: i32) {
 impl Fetcher {
     async fn run(mut self) {
         let shared = self.shared.clone();
-        let freed = shared.lock().brokers.freed.clone();
-        let mut is_first_plan = true;
+        let on_freeing = shared.lock().brokers.freed.clone();
+        let (mut is_first_plan, mut early_failure) = (true, None);
         let left_open = loop {
-            let (changed, freed) = (shared.changed.notified(), freed.notified());
+            let (changed, freed) = (shared.changed.notified(), on_freeing.notified());
+            let just_failed = early_failure.take();
             let plan = {
                 let mut state = shared.lock();
                 match state.plan_fetch(
@@ -66,8 +67,8 @@ impl Fetcher {
                 }
             };
             match plan {
-                Plan::Fetch(order) => self.fetch(order).await,
-                Plan::Wait(_) if is_first_plan => self.connect_early().await,
+                Plan::Fetch(order) => self.fetch(order, just_failed).await,
+                Plan::Wait(_) if is_first_plan => early_failure = self.connect_early().await.err(),
                 Plan::Wait(until) => {
                     tokio::select! { biased; () = changed => {}, () = sleep_until(until) => {} }
                 }
@@ -76,6 +77,12 @@ impl Fetcher {
                     () = changed => {}
                     () = freed => {}
                     () = sleep_until(until) => {}
+                },
+                Plan::FarAhead { until_below, or_until } => tokio::select! {
+                    biased;
+                    () = changed => {}
+                    () = self.account.falls_below(until_below) => {}
+                    () = sleep_until(or_until) => {}
                 },
                 Plan::Evicted | Plan::Retire => {}
             }
@@ -86,12 +93,14 @@ impl Fetcher {
         }
     }
 
-    /// Uses the time that positions take to look up. The first fetch meets any failure again.
-    async fn connect_early(&self) {
-        let address = self.shared.interest.latest().address(self.broker).cloned();
-        if let Ok(address) = address {
-            let _ = self.link.open(&address).await;
-        }
+    /// Uses the time that positions take to look up.
+    async fn connect_early(&self) -> Result<()> {
+        let (address, began) = (self.address()?, now());
+        self.link.open(&address).await.map(drop).map_err(|error| error.after_waiting_since(began))
+    }
+
+    fn address(&self) -> Result<Address> {
+        self.shared.interest.latest().address(self.broker).cloned()
     }
 
     fn size(&self) -> usize {
@@ -99,7 +108,8 @@ impl Fetcher {
         self.sizing.wanted().min(self.shared.config.fetch_max_bytes).min(response_limit / 2)
     }
 
-    async fn fetch(&mut self, order: Order) {
+    /// A connection that has `just_failed` is not waited for a second time.
+    async fn fetch(&mut self, order: Order, just_failed: Option<Error>) {
         let Order { mut wanted, mut max_wait, max_bytes, partition_max_bytes, keep_apart } = order;
         if self.window.narrow(&mut wanted, now()) {
             max_wait = Duration::ZERO;
@@ -114,8 +124,8 @@ impl Fetcher {
             rack: &config.rack,
             ..self.session.request(wanted, partition_max_bytes)
         };
-        let address = match shared.interest.latest().address(self.broker) {
-            Ok(address) => address.clone(),
+        let address = match just_failed.map_or_else(|| self.address(), Err) {
+            Ok(address) => address,
             Err(error) => return self.failed(&error),
         };
         let sent = now();
@@ -156,16 +166,17 @@ impl Fetcher {
             .map(|(wanted, answer)| Arrival::new(wanted, answer, read_committed, copy))
             .collect();
         let largest_batch = arrivals.iter().map(Arrival::largest_batch).max().unwrap_or(0);
-        self.sizing.observe(asked, received, largest_batch, now - sent);
+        let had_backlog = self.session.wanted().iter().any(|wanted| wanted.has_backlog);
+        self.sizing.observe(asked, received, largest_batch, had_backlog.then(|| now - sent));
         tracing::trace!(partitions = arrivals.len(), bytes = received, "fetched");
 
         let frame = Arc::new(self.account.charge(frame_bytes + arrivals.len() * QUEUE_ENTRY_BYTES));
-        let mut delivery =
-            Delivery { shared, broker: self.broker, frame, now, effects: Effects::default() };
+        let mut applying =
+            Applying { shared, broker: self.broker, frame, now, effects: Effects::default() };
         let mut state = shared.lock();
-        arrivals.into_iter().for_each(|arrival| delivery.apply(&mut state, arrival));
-        self.session.wanted().iter().for_each(|wanted| delivery.recovered(&mut state, wanted));
-        if state.buffers.is_empty() && !delivery.effects.needs_review {
+        arrivals.into_iter().for_each(|arrival| applying.apply(&mut state, arrival));
+        self.session.wanted().iter().for_each(|wanted| applying.recovered(&mut state, wanted));
+        if state.buffers.is_empty() && !applying.effects.needs_review {
             state.last_progress = now;
         }
         state.metrics.fetches += 1;
@@ -174,7 +185,7 @@ impl Fetcher {
         state.brokers.note_idle(self.broker, (received == 0).then_some(asked));
         drop(state);
 
-        let effects = delivery.effects;
+        let effects = applying.effects;
         if !effects.hints.is_empty() {
             shared.interest.apply_hints(&effects.hints, &response.endpoints);
         }

@@ -37,6 +37,11 @@ pub(super) enum Plan {
     Wait(Option<Instant>),
     /// The same, or until the application has read more.
     Full(Option<Instant>),
+    /// Enough waits for a poll. Planning again at each one would visit every partition each time.
+    FarAhead {
+        until_below: usize,
+        or_until: Option<Instant>,
+    },
     /// Partitions gave up their data, which may have made room.
     Evicted,
     /// No partition is fetched from this broker any more.
@@ -61,6 +66,8 @@ enum Room {
     /// Only the application can free what it is working on, so that must not keep a partition that
     /// holds nothing from its next response.
     ForEmptyHanded,
+    /// None is wanted until the broker holds less than this.
+    FarAhead(usize),
     None,
 }
 
@@ -165,6 +172,8 @@ impl State {
                 partition_max_bytes,
                 keep_apart: streamed,
             })
+        } else if let Room::FarAhead(until_below) = room {
+            Plan::FarAhead { until_below, or_until: wake_at }
         } else if held_back {
             match self.make_room(account, size, config, starved.then_some(now)) {
                 Plan::Full(until) => Plan::Full(until.into_iter().chain(wake_at).min()),
@@ -180,11 +189,11 @@ impl State {
     /// Also gives how many bytes may be asked for.
     fn room(&self, account: &Account, size: usize) -> (Room, usize) {
         let ahead = read_ahead(size);
-        if self.delivery == Delivery::Polled
-            && account.used() >= ahead
-            && account.used() >= ahead + self.paused_data(account).1
-        {
-            return (Room::None, 0);
+        if self.delivery == Delivery::Polled && account.used() >= ahead {
+            let limit = ahead + self.paused_data(account).1;
+            if account.used() >= limit {
+                return (Room::FarAhead(limit), 0);
+            }
         }
         if let Some(bytes) = self.brokers.allowance(account, account.used(), size) {
             return (Room::ForAll, bytes);

@@ -13,7 +13,7 @@ use crate::consumer::{Batch, SubscriptionState, TopicPartitionState};
 /// A compressed batch of this size takes from a few hundred microseconds up to decompress: long
 /// for an async worker, and many times the cost of a thread hand-over.
 const OFFLOAD_FROM_BYTES: usize = 128 * 1024;
-/// Also bounds how much is decompressed ahead of the application.
+/// Bounds the threads that large batches take, and the memory that they are decompressed into.
 const MAX_OFFLOADED: usize = 2;
 
 pub(super) struct Queue {

@@ -17,8 +17,6 @@ const BATCHES_PER_FETCH: usize = 8;
 pub(super) struct Sizing {
     /// The quickest response with a backlog behind it. Slower ones may only show a busy client.
     quickest: Option<Duration>,
-    /// The first is slow from any distance, as it opens the connection and the session.
-    is_past_first: bool,
     largest_batch: usize,
 }
 
@@ -30,14 +28,18 @@ impl Sizing {
         by_distance.clamp(NEAR_FETCH_BYTES, MAX_FETCH_BYTES).max(by_batches)
     }
 
-    pub fn observe(&mut self, asked: usize, received: usize, largest_batch: usize, took: Duration) {
+    /// `took` is `None` unless there was a known backlog: a long poll says nothing of distance.
+    pub fn observe(
+        &mut self,
+        asked: usize,
+        received: usize,
+        largest_batch: usize,
+        took: Option<Duration>,
+    ) {
         if received >= asked / 2 {
-            if self.is_past_first {
-                self.quickest = Some(self.quickest.map_or(took, |quickest| quickest.min(took)));
-            }
+            self.quickest = self.quickest.into_iter().chain(took).min();
             self.largest_batch = largest_batch;
         }
-        self.is_past_first = true;
     }
 }
 
@@ -53,14 +55,13 @@ mod tests {
     #[test]
     fn only_a_broker_that_is_always_slow_is_asked_for_more() {
         let (mut sizing, mib) = (Sizing::default(), 1 << 20);
-        sizing.observe(mib, mib, 16_000, Duration::from_millis(40));
-        assert_eq!(sizing.wanted(), 2 * mib, "the first response says nothing of distance");
-        sizing.observe(mib, 10, 10, Duration::from_millis(500));
-        assert_eq!(sizing.wanted(), 2 * mib, "a long poll says nothing of distance");
-        sizing.observe(mib, mib, 16_000, Duration::from_millis(20));
+        sizing.observe(mib, mib, 16_000, None);
+        sizing.observe(mib, 10, 10, Some(Duration::from_millis(500)));
+        assert_eq!(sizing.wanted(), 2 * mib);
+        sizing.observe(mib, mib, 16_000, Some(Duration::from_millis(20)));
         assert_eq!(sizing.wanted(), 10 * mib);
-        sizing.observe(mib, mib, 16_000, Duration::from_millis(1));
-        sizing.observe(mib, mib, 16_000, Duration::from_millis(90));
+        sizing.observe(mib, mib, 16_000, Some(Duration::from_millis(1)));
+        sizing.observe(mib, mib, 16_000, Some(Duration::from_millis(90)));
         assert_eq!(sizing.wanted(), 2 * mib);
     }
 }

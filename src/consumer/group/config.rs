@@ -66,16 +66,13 @@ impl GroupConfig {
             ("max_poll_interval", self.max_poll_interval().is_zero()),
         ])?;
         let names: BTreeSet<_> = self.assignors.iter().map(|assignor| assignor.name()).collect();
-        let has_classic_settings = !self.assignors.is_empty()
-            || self.session_timeout.is_some()
-            || self.heartbeat_interval.is_some();
+        let has_classic_settings = !self.assignors.is_empty() || self.heartbeat_interval.is_some();
         let problem = match self.protocol {
             _ if self.instance_id.as_ref().is_some_and(|id| id.trim().is_empty()) => {
                 "the instance id is empty"
             }
             GroupProtocol::Consumer if has_classic_settings => {
-                "under GroupProtocol::Consumer the broker sets the assignor, session_timeout and \
-                 heartbeat_interval"
+                "under GroupProtocol::Consumer the broker sets the assignor and heartbeat_interval"
             }
             GroupProtocol::Classic if self.remote_assignor.is_some() => {
                 "remote_assignor needs GroupProtocol::Consumer"
@@ -136,6 +133,9 @@ impl ConsumerBuilder {
 
     /// How long a classic group waits for a heartbeat before it drops the member. The default is
     /// 45 s.
+    ///
+    /// Under KIP-848 the broker sets that and does not tell it. Give its value here if it is another,
+    /// so that a member that is cut off stops reading in time.
     pub fn session_timeout(mut self, timeout: Duration) -> Self {
         self.config.membership.session_timeout = Some(timeout.min(FOREVER));
         self

@@ -22,7 +22,7 @@ pub struct GroupMember {
 
 impl GroupMember {
     /// The id by which Kafka's tools show the member.
-    pub fn member_id(&self) -> &str {
+    pub fn id(&self) -> &str {
         &self.member_id
     }
 

@@ -136,7 +136,7 @@ impl NextGeneration {
             return None;
         }
         let name =
-            |(id, number): &(TopicId, i32)| TopicPartition::new(self.names[id].clone(), *number);
+            |(id, number): &(TopicId, i32)| TopicPartition::shared(self.names[id].clone(), *number);
         let wanted: Partitions = resolved.iter().map(name).collect();
         let revoked = &context.shared.lock().owned() - &wanted;
         if !revoked.is_empty() {
@@ -177,9 +177,11 @@ impl NextGeneration {
             heartbeat(&context.shared, &context.coordinator, &request).await.map_err(explain)?;
         if let Some(code) = response.error {
             return Err(match context.refusal(API, code) {
-                Setback::Failed(error) => Setback::Failed(quote(error, response.error_message)),
+                Setback::Failed(error) => {
+                    Setback::Failed(error.with_detail(response.error_message.as_deref()))
+                }
                 Setback::Expelled(error) => {
-                    Setback::Expelled(explain(quote(error, response.error_message)))
+                    Setback::Expelled(explain(error.with_detail(response.error_message.as_deref())))
                 }
                 fenced => fenced,
             });
@@ -243,14 +245,6 @@ fn bare_request<'a>(
         pattern: None,
         assignor: None,
         owned: None,
-    }
-}
-
-/// Adds the broker's own words, which here often say more than its code.
-fn quote(error: Error, message: Option<String>) -> Error {
-    match message.filter(|message| !message.is_empty()) {
-        Some(message) => error.with_detail(&message),
-        None => error,
     }
 }
 

@@ -69,6 +69,8 @@ impl Consumer {
 
     /// Like [`subscribe`](Self::subscribe), for every topic whose whole name matches a regular
     /// expression, now or later. Kafka's internal topics never match.
+    ///
+    /// Unlike Java's, the syntax has no look-around, back-references or Unicode classes.
     pub fn subscribe_pattern(&self, pattern: impl AsRef<str>) -> Result<()> {
         self.set_subscription(Subscription::Pattern(Pattern::new(pattern.as_ref())?))
     }

@@ -79,9 +79,7 @@ impl State {
         let needs_metadata = !unrouted.is_empty();
         for (partition, token, error) in unrouted {
             // A group takes a deleted topic back by itself, and a pattern drops it.
-            let unknown =
-                matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
-            let error = if unknown
+            let error = if error.is_unknown_topic_or_partition()
                 && (self.membership.is_subscribed() || self.discovery.pattern.is_some())
             {
                 error.retriable(true)

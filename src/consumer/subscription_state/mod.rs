@@ -9,6 +9,7 @@ mod tests;
 mod trouble;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub use partition::TopicPartitionState;
 pub use phase::FetchState;
@@ -99,7 +100,12 @@ impl SubscriptionState {
     }
 
     pub(super) fn remove(&mut self, partitions: &BTreeSet<TopicPartition>) {
-        self.assignment.retain(|partition, _| !partitions.contains(partition));
+        partitions.iter().for_each(|partition| drop(self.assignment.remove(partition)));
+    }
+
+    pub(super) fn has_topic(&self, topic: &Arc<str>) -> bool {
+        let first = self.assignment.range(TopicPartition::shared(topic.clone(), 0)..).next();
+        first.is_some_and(|(partition, _)| partition.topic == *topic)
     }
 
     pub(super) fn assigned(&self) -> impl Iterator<Item = &TopicPartition> {

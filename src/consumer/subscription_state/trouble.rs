@@ -41,7 +41,7 @@ impl Health {
         let since = earlier.as_ref().map_or(began, |trouble| trouble.since);
         let kind_since =
             earlier.filter(|t| t.error.kind() == error.kind()).map_or(now, |t| t.kind_since);
-        let unknown = matches!(error.kind(), ErrorKind::UnknownTopic | ErrorKind::UnknownPartition);
+        let unknown = error.is_unknown_topic_or_partition();
         let may_pass = error.is_retriable() || (unknown && now < kind_since + PROPAGATION_GRACE);
         if may_pass {
             self.back_off(now, backoff);

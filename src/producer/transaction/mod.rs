@@ -102,7 +102,8 @@ impl Producer {
     }
 
     /// Waits for the transaction's sends, and commits it. If it is cancelled or its error says to
-    /// retry, call it again: the commit may have happened, so aborting is refused.
+    /// retry, call it again. Once the sends have ended the commit may have happened, so aborting is
+    /// refused.
     pub async fn commit_transaction(&self) -> Result<()> {
         let transactional = self.transactional()?;
         self.advance(

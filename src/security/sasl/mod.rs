@@ -45,7 +45,7 @@ impl Sasl {
     ///
     /// `provider` is called whenever a connection authenticates, unless its last token is still
     /// [good](Token::valid_for). It has the connect timeout to answer. Its failure counts as an
-    /// outage, so a running client tries again.
+    /// outage, so a running client tries again. Its future is dropped if it takes longer.
     pub fn oauth_bearer<F, Fetching, E>(provider: F) -> Self
     where
         F: Fn() -> Fetching + Send + Sync + 'static,

@@ -55,7 +55,7 @@ impl Options {
                     .errors
                     .iter()
                     .take(1)
-                    .fold(error, |error, cause| error.with_detail(&cause.to_string()));
+                    .fold(error, |error, cause| error.with_detail(Some(&cause.to_string())));
                 return Err(error.with_advice("install them, or give a ca_file"));
             }
         }

@@ -59,6 +59,7 @@ impl Tls {
 
     /// Uses a config of your own, as for certificates that rotate or a key in hardware. Only
     /// [`server_name`](Self::server_name) can be added to it.
+    #[cfg(feature = "rustls-023")]
     pub fn from_rustls(config: impl Into<Arc<rustls::ClientConfig>>) -> Self {
         Self { rustls: Some(config.into()), ..Self::default() }
     }

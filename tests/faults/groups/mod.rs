@@ -4,6 +4,7 @@ mod closing;
 mod commits;
 mod error_codes;
 mod handovers;
+mod late_fetches;
 mod member_data;
 mod outages;
 mod team;

@@ -132,7 +132,7 @@ impl Team {
     }
 
     pub fn expel(&self, member: &Member) {
-        self.expel_member(GROUP, member.group_member().unwrap().member_id());
+        self.expel_member(GROUP, member.group_member().unwrap().id());
     }
 
     /// Asserts that the members read on in both partitions, with nothing to report.

@@ -42,7 +42,7 @@ fn a_checkpoint_taken_straight_after_a_restore_loses_nothing() {
     simulate(async || {
         let world = World::new(1, 1, BACKLOG);
         let mut checkpoint = checkpoint_at(&world, 500).await;
-        world.add_partitions(TOPIC, 2);
+        world.grow_topic_to(TOPIC, 2);
         world.fill(1, 100);
         let job = async |from| consumer(&world).await.start(Start::Latest).restore(from);
         checkpoint = job(checkpoint).await.build().unwrap().checkpoint();

@@ -30,7 +30,7 @@ fn each_new_partition_goes_to_one_shard() {
             shards.push(whole_topic(consumer(&world).await.start(Start::Latest).shard(index, 3)));
         }
         sleep(seconds(1)).await;
-        world.add_partitions(TOPIC, 7);
+        world.grow_topic_to(TOPIC, 7);
         (0..7).for_each(|partition| world.fill(partition, 100));
         for shard in &mut shards {
             shard.run_for(seconds(5)).await;
@@ -84,7 +84,7 @@ fn a_bounded_read_leaves_out_what_appears_later() {
         let builder = consumer(&world).await.stop(Stop::Latest);
         let mut reader = Reader::new(builder.assign_pattern("ord.*").unwrap());
         sleep(seconds(1)).await;
-        world.add_partitions(TOPIC, 2);
+        world.grow_topic_to(TOPIC, 2);
         world.create_topic("orders-new", 1);
         world.fill(0, 100);
         sleep(seconds(5)).await;

@@ -119,7 +119,7 @@ fn many_missing_partitions_cost_one_lookup_and_spare_the_real_ones() {
             let record = gracchus::ProducerRecord::to(TOPIC).partition(partition);
             let error = producer.send(record).await.unwrap_err();
             assert_eq!(error.kind(), ErrorKind::UnknownPartition);
-            assert_eq!(error.partition().unwrap().partition(), partition);
+            assert_eq!(error.topic_partition().unwrap().partition(), partition);
         }
         assert!(began.elapsed() < seconds(5));
         write(&producer, 1, 0..1).await;

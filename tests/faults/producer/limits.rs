@@ -96,3 +96,20 @@ fn a_transaction_survives_the_splitting_of_its_batches() {
         assert_eq!(log(&world, 0), all(0..200));
     });
 }
+
+#[test]
+fn room_that_is_taken_on_a_guess_leaves_the_budget_to_records() {
+    simulate(async || {
+        let world = World::new(1, 40, 0);
+        let builder = client(&world).await.producer().batch_bytes(20_000).memory_budget(400_000);
+        let producer = builder.build().unwrap();
+        for partition in 0..40 {
+            write(&producer, partition, 0..150).await;
+        }
+        world.stop_broker(1);
+        for partition in 0..40 {
+            timeout(millis(1), send(&producer, partition, 150..151)).await.unwrap();
+        }
+        assert!(producer.buffered_bytes() < 200_000, "{}", producer.buffered_bytes());
+    });
+}

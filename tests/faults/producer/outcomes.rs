@@ -116,7 +116,7 @@ fn flush_says_that_a_record_may_be_written_if_any_may_be() {
 fn a_deleted_topic_fails_its_sends_and_takes_new_ones_when_it_is_back() {
     simulate(async || {
         let world = World::new(1, 1, 0);
-        let producer = builder(&world).await.create_topics(false).build().unwrap();
+        let producer = builder(&world).await.auto_create_topics(false).build().unwrap();
         write(&producer, 0, 0..3).await;
         world.delete_topic(TOPIC);
         let error = timeout(seconds(10), failure(&producer, 0, 3)).await.unwrap();

@@ -154,3 +154,17 @@ fn an_expelled_member_that_has_not_heard_of_it_cannot_commit() {
         assert_copied_once(&world);
     });
 }
+
+#[test]
+fn a_cancelled_send_aborts_so_that_its_input_comes_again() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let mut transactor = transactor(&world, TRANSACTIONAL_ID, 1).await;
+        let batch = transactor.next_batch().await.unwrap().unwrap();
+        world.inject(Fault::on(Api::Metadata).topic(COPIES).times(1).delay(seconds(1)));
+        let copy = ProducerRecord::copy_of(batch.get(0).unwrap(), COPIES);
+        assert!(timeout(millis(10), transactor.send(copy)).await.is_err());
+        copy_all(&world, &mut transactor, millis(1)).await;
+        assert_copied_once(&world);
+    });
+}

@@ -1,5 +1,6 @@
 //! What the scenarios share.
 
+pub mod go_between;
 pub mod raw;
 mod reader;
 mod run;
@@ -11,7 +12,7 @@ use std::time::Duration;
 pub use gracchus::{ErrorKind, Event, OffsetResetStrategy, ResetCause, Start};
 pub use gracchus_mock::{Api, Cluster, Fault, Versions, codes};
 pub use reader::Reader;
-pub use run::{in_real_time, simulate};
+pub use run::{in_real_time, simulate, simulate_each};
 pub use tokio::time::{Instant, sleep, timeout};
 pub use world::{BACKLOG, GROUP, TOPIC, World, value};
 

@@ -42,8 +42,8 @@ impl Reader {
         match self.consumer.poll().await? {
             Event::Records(batch) => self.check(&batch),
             Event::Reset(reset) => {
-                self.expect(reset.partition().partition(), reset.to());
-                self.resets.push((reset.cause(), reset.from(), reset.to()));
+                self.expect(reset.topic_partition().partition(), reset.new_offset());
+                self.resets.push((reset.cause(), reset.old_offset(), reset.new_offset()));
             }
             event => self.events.push(event),
         }

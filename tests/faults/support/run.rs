@@ -12,11 +12,21 @@ const VIRTUAL_LIMIT: Duration = Duration::from_secs(30 * 60);
 const REAL_LIMIT: Duration = Duration::from_secs(90);
 
 pub fn simulate(scenario: impl AsyncFnOnce() + Send + 'static) {
-    watch(move || {
-        let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
-        let limited = async { timeout(VIRTUAL_LIMIT, scenario()).await };
-        runtime.unwrap().block_on(limited).expect("the scenario hangs");
-    });
+    watch(move || on_a_paused_clock(scenario));
+}
+
+/// Gives each case a runtime of its own.
+pub fn simulate_each<C>(
+    cases: impl Iterator<Item = C> + Send + 'static,
+    scenario: impl AsyncFn(C) + Send + 'static,
+) {
+    watch(move || cases.for_each(|case| on_a_paused_clock(async || scenario(case).await)));
+}
+
+fn on_a_paused_clock(scenario: impl AsyncFnOnce()) {
+    let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
+    let limited = async { timeout(VIRTUAL_LIMIT, scenario()).await };
+    runtime.unwrap().block_on(limited).expect("the scenario hangs");
 }
 
 pub fn in_real_time(scenario: impl AsyncFnOnce() + Send + 'static) {

@@ -104,12 +104,15 @@ async fn trickle(
     }
 }
 
-async fn read_frame(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+pub(super) async fn read_frame(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let mut frame = vec![0; stream.read_u32().await? as usize];
     stream.read_exact(&mut frame).await?;
     Ok(frame)
 }
 
-async fn write_frame(stream: &mut (impl AsyncWrite + Unpin), frame: &[u8]) -> io::Result<()> {
+pub(super) async fn write_frame(
+    stream: &mut (impl AsyncWrite + Unpin),
+    frame: &[u8],
+) -> io::Result<()> {
     stream.write_all(&[&(frame.len() as u32).to_be_bytes(), frame].concat()).await
 }

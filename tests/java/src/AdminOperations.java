@@ -4,11 +4,13 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.NewPartitionReassignment;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.RecordsToDelete;
@@ -30,6 +32,7 @@ final class AdminOperations {
         operations.put("alter_topic_configs", once(AdminOperations::alterTopicConfigs));
         operations.put("delete_records", once(AdminOperations::deleteRecords));
         operations.put("elect_preferred_leaders", once(AdminOperations::electPreferredLeaders));
+        operations.put("move_partition", once(AdminOperations::movePartition));
         operations.put("coordinator", once(AdminOperations::coordinator));
     }
 
@@ -141,6 +144,22 @@ final class AdminOperations {
             return true;
         });
         Await.leaders(admin, topic, preferred::equals);
+        return null;
+    }
+
+    private static Object movePartition(Admin admin, Request request) throws Exception {
+        TopicPartition partition = request.topicPartition();
+        List<Integer> replicas = request.list("replicas", id -> id.intValue());
+        var target = Optional.of(new NewPartitionReassignment(replicas));
+        Await.condition("the move of " + partition, () -> {
+            var now = describe(admin, partition.topic()).partitions().get(partition.partition());
+            if (!now.replicas().stream().map(Node::id).toList().equals(replicas)) {
+                admin.alterPartitionReassignments(Map.of(partition, target)).all().get();
+                return false;
+            }
+            admin.electLeaders(ElectionType.PREFERRED, Set.of(partition)).partitions().get();
+            return replicas.get(0).equals(idOrNull(now.leader()));
+        });
         return null;
     }
 

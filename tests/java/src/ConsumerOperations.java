@@ -1,8 +1,12 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** Exposes the calls of named Java consumers. */
 final class ConsumerOperations {
@@ -14,6 +18,7 @@ final class ConsumerOperations {
         var named = new NamedClients<ExactConsumer>();
         operations.put("consumer_open", named.open(ExactConsumer::new));
         operations.put("consumer_close", named.close());
+        operations.put("read_committed", ConsumerOperations::readCommitted);
 
         Map<String, NamedClients.Action<ExactConsumer>> actions = Map.of(
                 "assign", (consumer, request) -> consumer.assign(request.partitions()),
@@ -50,6 +55,23 @@ final class ConsumerOperations {
         return consumer.take(count, Duration.ofMillis(millis)).stream()
                 .map(Replies::consumed)
                 .toList();
+    }
+
+    private static Object readCommitted(Request request) {
+        Map<String, Object> configs = request.clientConfigs();
+        configs.put("isolation.level", "read_committed");
+        var partition = request.topicPartition();
+        var bytes = new ByteArrayDeserializer();
+        try (var consumer = new KafkaConsumer<>(configs, bytes, bytes)) {
+            consumer.assign(Set.of(partition));
+            consumer.seekToBeginning(Set.of(partition));
+            long end = consumer.endOffsets(Set.of(partition)).get(partition);
+            List<Object> records = new ArrayList<>();
+            while (consumer.position(partition) < end) {
+                consumer.poll(Duration.ofMillis(100)).forEach(it -> records.add(Replies.consumed(it)));
+            }
+            return records;
+        }
     }
 
     private static void commit(ExactConsumer consumer, Request request) {

@@ -25,7 +25,7 @@ async fn a_corrupt_batch_stops_its_partition_alone_until_a_seek(kafka: RealKafka
 
     assert_eq!(delivered, Delivered::in_each_partition(&topic, 0..DEPTH));
     assert_eq!(error.kind(), ErrorKind::CorruptBatch);
-    assert_eq!((error.partition(), error.offset()), (Some(&broken), Some(corrupt.start)));
+    assert_eq!((error.topic_partition(), error.offset()), (Some(&broken), Some(corrupt.start)));
     assert_mentions(&error, &broken);
     assert_mentions(&error, corrupt.start);
 
@@ -56,7 +56,7 @@ async fn a_batch_that_does_not_decompress_is_corrupt(kafka: RealKafka) {
     let error = next_error(&mut consumer).await;
 
     assert_eq!(error.kind(), ErrorKind::CorruptBatch);
-    assert_eq!((error.partition(), error.offset()), (Some(&partition), Some(corrupt.start)));
+    assert_eq!((error.topic_partition(), error.offset()), (Some(&partition), Some(corrupt.start)));
     consumer.seek(&partition, error.resume_offset().unwrap()).unwrap();
     assert_reads(&mut consumer, [(partition, after)]).await;
 }

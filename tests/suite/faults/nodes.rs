@@ -120,11 +120,17 @@ async fn truncation_by_an_unclean_election_is_reported(cluster: OwnCluster) {
     consumers.iter().for_each(|consumer| consumer.resume([&partition]).unwrap());
 
     let reset = next_reset(&mut consumers[0]).await;
-    assert_eq!((reset.cause(), reset.from(), reset.to()), (ResetCause::Truncation, 1_500, 1_000));
+    assert_eq!(
+        (reset.cause(), reset.old_offset(), reset.new_offset()),
+        (ResetCause::Truncation, 1_500, 1_000)
+    );
     let records = read(&mut consumers[0], 2_000).await;
     assert!(records.iter().map(|record| record.offset()).eq(rewritten));
     assert!(records.iter().all(|record| record.leader_epoch() > Some(0)));
 
     let error = next_error(&mut consumers[1]).await;
-    assert_eq!((error.kind(), error.partition()), (ErrorKind::LogTruncated, Some(&partition)));
+    assert_eq!(
+        (error.kind(), error.topic_partition()),
+        (ErrorKind::LogTruncated, Some(&partition))
+    );
 }

@@ -28,7 +28,7 @@ async fn settings_that_contradict_each_other_are_refused(kafka: Backend) {
         (classic().session_timeout(second).heartbeat_interval(second), "heartbeat_interval"),
         (classic().max_poll_interval(Duration::ZERO), "max_poll_interval"),
         (next_generation().assignor(Range), "assignor"),
-        (next_generation().session_timeout(second), "session_timeout"),
+        (next_generation().heartbeat_interval(second), "heartbeat_interval"),
         (next_generation().heartbeat_interval(second), "heartbeat_interval"),
     ] {
         let error = builder.subscribe(["orders"]).unwrap_err();

@@ -103,7 +103,10 @@ async fn a_recreated_topic_is_reported(kafka: Backend) {
     let builder = kafka.consumer().await.restore(checkpoint);
     let mut second = builder.assign_topics([&topic.name]).unwrap();
     let reset = next_reset(&mut second).await;
-    assert_eq!((reset.cause(), reset.from(), reset.to()), (ResetCause::TopicRecreated, 120, 0));
+    assert_eq!(
+        (reset.cause(), reset.old_offset(), reset.new_offset()),
+        (ResetCause::TopicRecreated, 120, 0)
+    );
     assert_reads_all(&mut second, &topic, 0..BACKLOG).await;
 }
 

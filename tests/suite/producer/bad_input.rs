@@ -19,7 +19,7 @@ mod refused_by_kafka {
 
 async fn a_bad_record_fails_alone_with_its_cause(kafka: Backend) {
     let (topic, unknown) = (kafka.empty_topic(1).await, kafka.unique_topic(1));
-    let builder = producer_builder(&kafka).await.create_topics(false);
+    let builder = producer_builder(&kafka).await.auto_create_topics(false);
     let producer = builder.max_record_bytes(1_000).build().unwrap();
     let good = || ProducerRecord::to(&topic.name).value("good");
     let cases = [

@@ -105,7 +105,7 @@ async fn oversized_metadata_fails_its_partition_alone(kafka: Backend) {
 
     let error = outcome.unwrap_err();
     let [failure] = error.failures() else { panic!("expected one failure in {error:?}") };
-    assert_eq!(failure.partition(), Some(&topic.partition(1)));
+    assert_eq!(failure.topic_partition(), Some(&topic.partition(1)));
     assert_eq!(failure.code(), Some(OFFSET_METADATA_TOO_LARGE));
     assert_mentions(&error, topic.partition(1));
     assert_eq!(kafka.committed_offsets(&group, &topic).await, [Some(10), None, Some(30)]);

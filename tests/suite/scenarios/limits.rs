@@ -23,7 +23,7 @@ async fn a_batch_that_inflates_past_the_limit_is_refused_and_can_be_skipped(kafk
         assert_reads(&mut consumer, [(partition.clone(), under)]).await;
         let error = next_error(&mut consumer).await;
         assert_eq!(error.kind(), ErrorKind::LimitExceeded, "{codec}: {error}");
-        assert_eq!((error.partition(), error.offset()), (Some(&partition), Some(over.start)));
+        assert_eq!((error.topic_partition(), error.offset()), (Some(&partition), Some(over.start)));
         assert_eq!(error.resume_offset(), Some(over.end));
         assert_mentions(&error, "max_decompressed_bytes");
         consumer.seek(&partition, over.end).unwrap();

@@ -34,8 +34,11 @@ fn strategies(timeline: &Timeline, log_start: i64) -> [(OffsetResetStrategy, i64
 
 async fn assert_resets(consumer: &mut Consumer, partition: &TopicPartition, from: i64, to: i64) {
     let reset = next_reset(consumer).await;
-    assert_eq!(reset.partition(), partition);
-    assert_eq!((reset.cause(), reset.from(), reset.to()), (ResetCause::OutOfRange, from, to));
+    assert_eq!(reset.topic_partition(), partition);
+    assert_eq!(
+        (reset.cause(), reset.old_offset(), reset.new_offset()),
+        (ResetCause::OutOfRange, from, to)
+    );
     assert_eq!(positions(consumer).await, [to]);
     assert_reads(consumer, [(partition.clone(), to..END)]).await;
 }
@@ -71,7 +74,7 @@ async fn none_reports_the_missing_offset_while_other_partitions_go_on(kafka: Bac
     let (delivered, error) = read_despite_error(&mut consumer, DEPTH - 100).await;
 
     assert_eq!(delivered, Delivered::of([(known, 100..DEPTH)]));
-    assert_eq!((error.kind(), error.partition()), (ErrorKind::NoOffset, Some(&unknown)));
+    assert_eq!((error.kind(), error.topic_partition()), (ErrorKind::NoOffset, Some(&unknown)));
     assert_mentions(&error, &unknown);
     let position = patiently("an error", consumer.position(&unknown)).await;
     assert_eq!(position.unwrap_err().kind(), ErrorKind::NoOffset);
@@ -113,7 +116,7 @@ async fn none_reports_out_of_range_until_a_seek(kafka: Backend) {
         consumer.seek(&partition, offset).unwrap();
         let error = next_error(&mut consumer).await;
         assert_eq!(error.kind(), ErrorKind::OffsetOutOfRange);
-        assert_eq!((error.partition(), error.offset()), (Some(&partition), Some(offset)));
+        assert_eq!((error.topic_partition(), error.offset()), (Some(&partition), Some(offset)));
     }
     assert_eq!(next_error(&mut consumer).await.kind(), ErrorKind::OffsetOutOfRange);
 
@@ -138,8 +141,8 @@ async fn records_deleted_during_a_read_are_reported_as_a_gap(kafka: Backend) {
             _ => {}
         }
     };
-    assert_eq!(delivered, Delivered::of([(partition.clone(), 10..reset.from())]));
-    assert_eq!((reset.cause(), reset.to()), (ResetCause::OutOfRange, 10_000));
+    assert_eq!(delivered, Delivered::of([(partition.clone(), 10..reset.old_offset())]));
+    assert_eq!((reset.cause(), reset.new_offset()), (ResetCause::OutOfRange, 10_000));
     assert_reads(&mut consumer, [(partition, 10_000..DEPTH)]).await;
 }
 
@@ -165,7 +168,7 @@ async fn consumer_beyond_its_epoch(kafka: &Backend, strategy: OffsetResetStrateg
     let mut consumer = builder.assign([&partition]).unwrap();
     let epoch = read(&mut consumer, 1).await[0].leader_epoch().unwrap();
     let commit = CommittedOffset::new(DEPTH + 500).with_leader_epoch(epoch);
-    consumer.seek_to_committed(&partition, &commit).unwrap();
+    consumer.seek_with_epoch(&partition, &commit).unwrap();
     consumer
 }
 
@@ -175,7 +178,7 @@ async fn a_commit_past_the_end_of_its_epoch_is_a_truncation(kafka: Backend) {
     let reset = next_reset(&mut consumer).await;
 
     assert_eq!(reset.cause(), ResetCause::Truncation);
-    assert_eq!((reset.from(), reset.to()), (DEPTH + 500, DEPTH));
+    assert_eq!((reset.old_offset(), reset.new_offset()), (DEPTH + 500, DEPTH));
 }
 
 async fn none_reports_a_truncation_as_an_error(kafka: Backend) {
@@ -184,6 +187,6 @@ async fn none_reports_a_truncation_as_an_error(kafka: Backend) {
     let error = next_error(&mut consumer).await;
 
     assert_eq!(error.kind(), ErrorKind::LogTruncated);
-    assert_eq!(error.partition(), consumer.assignment().first());
+    assert_eq!(error.topic_partition(), consumer.assignment().first());
     assert_mentions(&error, DEPTH);
 }

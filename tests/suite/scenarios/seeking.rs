@@ -46,17 +46,16 @@ async fn the_last_of_many_seeks_wins(kafka: Backend) {
 
 async fn seek_to_beginning_and_end_take_some_partitions_or_all(kafka: Backend) {
     let topic = kafka.backlog(2).await;
-    let all = || topic.partitions().into_iter().take(0);
     kafka.delete_records(&topic.partition(1), 300).await;
     let mut consumer = from_earliest(&kafka, &topic).await;
 
     consumer.seek_to_end([topic.partition(0)]).unwrap();
     assert_eq!(positions(&consumer).await, [DEPTH, 300]);
-    consumer.seek_to_end(all()).unwrap();
+    consumer.seek_all_to_end().unwrap();
     assert_eq!(positions(&consumer).await, [DEPTH, DEPTH]);
     consumer.seek_to_beginning([topic.partition(1)]).unwrap();
     assert_reads(&mut consumer, [(topic.partition(1), 300..DEPTH)]).await;
-    consumer.seek_to_beginning(all()).unwrap();
+    consumer.seek_all_to_beginning().unwrap();
     assert_eq!(positions(&consumer).await, [0, 300]);
 }
 

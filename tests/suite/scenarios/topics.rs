@@ -56,7 +56,10 @@ async fn a_topic_created_again_is_reported_and_read_from_its_beginning(kafka: Ba
     let outcome = once_the_topic_exists(&mut consumer).await;
 
     let Ok(Event::Reset(reset)) = outcome else { panic!("expected a reset, got {outcome:?}") };
-    assert_eq!((reset.cause(), reset.from(), reset.to()), (ResetCause::TopicRecreated, 500, 0));
+    assert_eq!(
+        (reset.cause(), reset.old_offset(), reset.new_offset()),
+        (ResetCause::TopicRecreated, 500, 0)
+    );
     assert_reads_all(&mut consumer, &topic, 0..DEPTH).await;
 }
 
@@ -134,7 +137,10 @@ async fn an_unknown_partition_is_reported_while_the_others_go_on(kafka: Backend)
     let (delivered, error) = read_despite_error(&mut consumer, DEPTH).await;
 
     assert_eq!(delivered, Delivered::of([(known, 0..DEPTH)]));
-    assert_eq!((error.kind(), error.partition()), (ErrorKind::UnknownPartition, Some(&unknown)));
+    assert_eq!(
+        (error.kind(), error.topic_partition()),
+        (ErrorKind::UnknownPartition, Some(&unknown))
+    );
     assert_mentions(&error, &unknown);
     let lookup = patiently("an error", consumer.end_offsets([&unknown])).await;
     assert_eq!(lookup.unwrap_err().kind(), ErrorKind::UnknownPartition);

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gracchus::rustls::pki_types::pem::PemObject;
-use gracchus::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use gracchus::rustls::{ClientConfig, RootCertStore, ServerConfig};
 use gracchus::{Client, ErrorKind, Tls, TlsVersion};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
@@ -19,6 +19,7 @@ on_secure_cluster!(
     every_client_certificate_serves_under_both_versions,
     the_version_asked_for_is_the_one_spoken,
     a_broker_is_known_by_its_name_or_by_the_one_given,
+    a_bundle_file_and_a_trailing_dot_are_accepted,
     the_callers_own_rustls_config_is_used,
     a_self_signed_certificate_passes_only_if_it_is_trusted_and_valid,
 );
@@ -137,4 +138,12 @@ fn chain_and_key(
     let chain = CertificateDer::pem_file_iter(kafka.file(&format!("{name}.pem"))).unwrap();
     let key = PrivateKeyDer::from_pem_file(kafka.file(&format!("{name}.key"))).unwrap();
     (chain.map(Result::unwrap).collect(), key)
+}
+
+async fn a_bundle_file_and_a_trailing_dot_are_accepted(kafka: &Secure) {
+    let (address, bundle) = (kafka.address("ssl"), kafka.file("bundle.pem"));
+    std::fs::write(&bundle, kafka.read("other-ca.pem") + &kafka.read("ca.pem")).unwrap();
+    let dial = move |_: String, _: u16| TcpStream::connect(address.clone());
+    let builder = Client::builder("localhost.").connector(dial);
+    builder.tls(Tls::new().ca_file(bundle)).connect().await.unwrap();
 }

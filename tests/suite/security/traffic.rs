@@ -60,7 +60,7 @@ pub async fn assert_carries_traffic(
     assert_no_records(&mut consumer).await;
     consumer.close().await.unwrap();
 
-    let lags = client.admin().lag(&topic.name).await.unwrap().into_values().map(Result::unwrap);
+    let lags = client.admin().lag(&topic.name).await.unwrap().all().unwrap().into_values();
     let ends: Vec<_> = lags.map(|lag| (lag.committed(), lag.end())).collect();
     assert_eq!(ends, [(written, written); PARTITIONS as usize]);
 }

@@ -70,7 +70,7 @@ async fn a_dropped_record_holds_the_commit_back_and_is_reported(kafka: Backend) 
     }
     let error = stream.recv().await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unacknowledged);
-    assert_eq!((error.partition(), error.offset()), (Some(&topic.partition(0)), Some(3)));
+    assert_eq!((error.topic_partition(), error.offset()), (Some(&topic.partition(0)), Some(3)));
 
     assert!(next(&mut stream).await.unwrap().ack());
     let before_the_seek = next(&mut stream).await.unwrap();

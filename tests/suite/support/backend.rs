@@ -129,7 +129,7 @@ impl Backend {
     pub async fn add_partitions(&self, topic: &mut Topic, count: i32) {
         topic.partition_count += count;
         if let Some(embedded) = &self.embedded {
-            return embedded.cluster.add_partitions(&topic.name, topic.partition_count);
+            return embedded.cluster.grow_topic_to(&topic.name, topic.partition_count);
         }
         let fields = json!({"topic": topic.name, "total": topic.partition_count});
         self.ask("add_partitions", fields).await;

@@ -153,7 +153,7 @@ impl Pump {
                 self.ledger.note_lost(&partitions);
                 self.ending = partitions;
             }
-            Event::Reset(reset) => self.ending = vec![reset.partition().clone()],
+            Event::Reset(reset) => self.ending = vec![reset.topic_partition().clone()],
             Event::Recovered => stderr::note("the cluster answers again"),
             // The library logs losses, resets and outages as warnings, which reach standard error.
             _ => {}
@@ -173,7 +173,7 @@ impl Pump {
         if let (ErrorKind::Stalled, Some(commits)) = (error.kind(), &mut self.commits) {
             commits.lose_patience();
         }
-        self.failures.push(match error.partition().zip(error.resume_offset()) {
+        self.failures.push(match error.topic_partition().zip(error.resume_offset()) {
             Some((partition, offset)) => Failure::new(format!(
                 "{error}\nTo go on: --from {}:{offset}",
                 partition.partition()

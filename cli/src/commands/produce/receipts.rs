@@ -55,7 +55,7 @@ impl Receipts {
             Err(error) if concerns_one_record(&error) => {
                 if error.kind() == ErrorKind::UnknownPartition {
                     self.missing_partition =
-                        error.partition().map(|tp| (tp.partition(), Instant::now()));
+                        error.topic_partition().map(|tp| (tp.partition(), Instant::now()));
                 }
                 self.reject(number, error).await;
             }

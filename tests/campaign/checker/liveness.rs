@@ -1,0 +1,60 @@
+//! Whether all went on once the faults had ended.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Deliveries, Findings, Kind};
+use crate::history::{Entry, Fact, Role, SECOND, WorkerId};
+
+/// A few times the longest timeout of a worker, or of the cluster.
+pub const RECOVERY_LIMIT: u64 = 45 * SECOND;
+
+pub(super) fn check(history: &[Entry], deliveries: &Deliveries<'_>, findings: &mut Findings) {
+    let Some(healed) = healed_at(history) else {
+        return findings.add(Kind::Unexpected, "the history ends before the faults do".into());
+    };
+    for worker in stalled_writers(history) {
+        findings.add(Kind::Stall, format!("worker {worker} wrote nothing after the faults"));
+    }
+    let sending = |entry: &Entry| match entry.fact {
+        Fact::Sending { record, .. } => Some((record, entry.at)),
+        _ => None,
+    };
+    let sent_at: BTreeMap<_, _> = history.iter().filter_map(sending).collect();
+    for ((group, place), deliveries) in deliveries {
+        let mut seen = BTreeSet::new();
+        let mut reads =
+            deliveries.iter().flat_map(|it| it.records.iter().map(|record| (it.at, record)));
+        let due = |record| healed.max(sent_at.get(record).copied().unwrap_or(0)) + RECOVERY_LIMIT;
+        if let Some((at, (offset, _))) =
+            reads.find(|(at, (offset, record))| seen.insert(offset) && *at > due(record))
+        {
+            findings.add(Kind::Stall, format!("{group:?} read {place:?}@{offset} only at {at}"));
+        }
+    }
+}
+
+fn healed_at(history: &[Entry]) -> Option<u64> {
+    history.iter().find(|entry| entry.fact == Fact::Healed).map(|entry| entry.at)
+}
+
+/// The writers that outlived the faults, and have had no success in time with a send made since.
+pub fn stalled_writers(history: &[Entry]) -> BTreeSet<WorkerId> {
+    let healed = healed_at(history).unwrap_or(u64::MAX);
+    let (mut waiting, mut begun_since) = (BTreeSet::new(), BTreeSet::new());
+    for &Entry { at, by, ref fact } in history {
+        match *fact {
+            Fact::Started(Role::Idempotent | Role::Transactional) => drop(waiting.insert(by)),
+            Fact::Ended(worker) if at < healed => drop(waiting.remove(&worker)),
+            Fact::Sending { record, transaction, .. } if at > healed => {
+                begun_since.insert(transaction.unwrap_or(record));
+            }
+            Fact::Written { record: id, .. } | Fact::Committed { transaction: id }
+                if begun_since.contains(&id) && at <= healed + RECOVERY_LIMIT =>
+            {
+                waiting.remove(&by);
+            }
+            _ => {}
+        }
+    }
+    waiting
+}

@@ -1,0 +1,134 @@
+//! Looks for anomalies in a history. It knows nothing of the client.
+
+mod commits;
+mod liveness;
+mod reads;
+#[cfg(test)]
+mod tests;
+mod usage;
+mod writes;
+
+use std::collections::BTreeMap;
+
+pub use liveness::{RECOVERY_LIMIT, stalled_writers};
+pub use usage::usage_by_worker;
+
+use crate::history::{Entry, Fact, Group, Id, Place, Role, Topic, WorkerId};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// An acknowledged write is not in the log.
+    Lost,
+    Duplicated,
+    Reordered,
+    /// A group never read a record that is in the log.
+    Unseen,
+    /// A record that was aborted, refused or never sent was stored or read.
+    AbortedRead,
+    /// Only a part of a transaction is in the log.
+    Torn,
+    TwoValuesAtOneOffset,
+    /// A group read past a record before it had read that one.
+    Skipped,
+    TwoOwners,
+    CommitAhead,
+    CommitBackwards,
+    Stall,
+    Leak,
+    Unexpected,
+}
+
+#[derive(Debug)]
+pub struct Anomaly {
+    pub kind: Kind,
+    pub detail: String,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Anomaly>);
+
+impl Findings {
+    fn add(&mut self, kind: Kind, detail: String) {
+        self.0.push(Anomaly { kind, detail });
+    }
+}
+
+/// The committed records of each partition, by offset.
+type Logs = BTreeMap<Place, BTreeMap<i64, Id>>;
+
+/// One batch in a member's hands.
+struct Delivery<'a> {
+    at: u64,
+    worker: WorkerId,
+    /// How many times the worker had been assigned the partition.
+    ownership: usize,
+    records: &'a [(i64, Id)],
+    processed_at: Option<u64>,
+}
+
+/// In the order of time.
+type Deliveries<'a> = BTreeMap<(Group, Place), Vec<Delivery<'a>>>;
+
+pub fn check(history: &[Entry]) -> Vec<Anomaly> {
+    let (mut findings, mut logs) = (Findings::default(), Logs::new());
+    for Entry { by, fact, .. } in history {
+        match fact {
+            Fact::Stored { place, records } => {
+                drop(logs.insert(*place, records.iter().copied().collect()))
+            }
+            Fact::Unexpected(what) => {
+                findings.add(Kind::Unexpected, format!("worker {by}: {what}"))
+            }
+            _ => {}
+        }
+    }
+    let deliveries = deliveries(history, &logs);
+    writes::check(history, &logs, &mut findings);
+    reads::check(history, &logs, &deliveries, &mut findings);
+    commits::check(history, &logs, &deliveries, &mut findings);
+    liveness::check(history, &deliveries, &mut findings);
+    usage::check(history, &mut findings);
+    findings.0
+}
+
+fn roles(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
+    let role = |entry: &Entry| match entry.fact {
+        Fact::Started(role) => Some((entry.by, role)),
+        _ => None,
+    };
+    history.iter().filter_map(role).collect()
+}
+
+/// Has an entry for each partition that a group should have read, even if it read nothing.
+fn deliveries<'a>(history: &'a [Entry], logs: &Logs) -> Deliveries<'a> {
+    let (roles, mut all) = (roles(history), Deliveries::new());
+    let (mut ownerships, mut in_hand) = (BTreeMap::<_, usize>::new(), BTreeMap::new());
+    for &Entry { at, by: worker, ref fact } in history {
+        let Some(&Role::Member(group)) = roles.get(&worker) else { continue };
+        match fact {
+            Fact::Started(_) => {
+                for place in logs.keys().filter(|place| place.0 != Topic::Copy) {
+                    all.entry((group, *place)).or_default();
+                }
+            }
+            Fact::Assigned(places) => {
+                places
+                    .iter()
+                    .for_each(|place| *ownerships.entry((worker, *place)).or_default() += 1);
+            }
+            Fact::Polled { place, records } => {
+                let ownership = ownerships.get(&(worker, *place)).copied().unwrap_or(0);
+                let so_far = all.entry((group, *place)).or_default();
+                in_hand.insert(worker, (*place, so_far.len()));
+                so_far.push(Delivery { at, worker, ownership, records, processed_at: None });
+            }
+            Fact::Processed => {
+                let (place, index) = in_hand.remove(&worker).expect("a batch was polled");
+                all.entry((group, place)).or_default()[index].processed_at = Some(at);
+            }
+            _ => {}
+        }
+    }
+    all.values_mut().for_each(|deliveries| deliveries.sort_by_key(|delivery| delivery.at));
+    all
+}

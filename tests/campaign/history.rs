@@ -1,0 +1,169 @@
+//! What happened in a campaign, as one line of JSON for each fact.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+pub const PARTITIONS: i32 = 6;
+pub const SECOND: u64 = 1_000_000;
+
+/// Names one process. A restarted one has a new number.
+pub type WorkerId = u32;
+pub const CONDUCTOR: WorkerId = 0;
+/// Names a record or a transaction. A worker's numbers rise, and their high half is its id.
+pub type Id = u64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Topic {
+    /// Written by idempotent producers.
+    Plain,
+    /// Written in transactions.
+    Ledger,
+    /// The ledger, copied exactly once by a group.
+    Copy,
+}
+
+impl Topic {
+    pub const ALL: [Self; 3] = [Self::Plain, Self::Ledger, Self::Copy];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Ledger => "ledger",
+            Self::Copy => "copy",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place(pub Topic, pub i32);
+
+impl Place {
+    pub fn of(partition: &gracchus::TopicPartition) -> Self {
+        let topic = Topic::ALL.into_iter().find(|topic| topic.name() == partition.topic());
+        Self(topic.expect("a topic of the campaign"), partition.partition())
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.0.name(), self.1)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Group {
+    Eager,
+    Cooperative,
+    NextGeneration,
+    Copiers,
+}
+
+impl Group {
+    pub const ALL: [Self; 4] =
+        [Self::Eager, Self::Cooperative, Self::NextGeneration, Self::Copiers];
+
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Role {
+    Idempotent,
+    Transactional,
+    Copier,
+    /// Reads the plain topic and the ledger.
+    Member(Group),
+}
+
+/// Offsets and the records at them.
+pub type Records = Vec<(i64, Id)>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub rss_kib: u64,
+    pub tasks: u64,
+    pub sockets: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Fact {
+    Started(Role),
+    /// A send or a transaction that no later fact settles has an unknown outcome.
+    Sending {
+        place: Place,
+        record: Id,
+        transaction: Option<Id>,
+    },
+    Written {
+        record: Id,
+        offset: i64,
+    },
+    NotWritten {
+        record: Id,
+    },
+    Committed {
+        transaction: Id,
+    },
+    Aborted {
+        transaction: Id,
+    },
+
+    Assigned(Vec<Place>),
+    Polled {
+        place: Place,
+        records: Records,
+    },
+    /// The member is done with what it polled last.
+    Processed,
+    Usage(Usage),
+    /// Something that no fault excuses, such as a crash or a reset.
+    Unexpected(String),
+
+    Fault(String),
+    Frozen(WorkerId),
+    Thawed(WorkerId),
+    Ended(WorkerId),
+    /// The last fault is over.
+    Healed,
+    /// A whole partition, as the Java client reads it under `read_committed` at the end.
+    Stored {
+        place: Place,
+        records: Records,
+    },
+    /// From the broker's own log, in its order and at its time.
+    GroupCommit {
+        group: Group,
+        place: Place,
+        offset: i64,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    /// Microseconds by the wall clock, which all processes share.
+    pub at: u64,
+    pub by: WorkerId,
+    pub fact: Fact,
+}
+
+pub fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_micros() as u64)
+}
+
+pub fn author(id: Id) -> WorkerId {
+    (id >> 32) as WorkerId
+}
+
+/// A record's value: its id, and padding that varies its size.
+pub fn encode(record: Id) -> Vec<u8> {
+    let mut value = record.to_be_bytes().to_vec();
+    value.resize(8 + record as usize % 400, record as u8);
+    value
+}
+
+pub fn decode(value: &[u8]) -> Option<Id> {
+    Some(Id::from_be_bytes(*value.first_chunk()?)).filter(|record| encode(*record) == value)
+}

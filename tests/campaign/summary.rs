@@ -1,0 +1,36 @@
+//! How much a campaign did.
+
+use std::fmt::Write;
+
+use crate::checker::usage_by_worker;
+use crate::history::{Entry, Fact};
+
+pub fn describe(history: &[Entry]) -> String {
+    let count =
+        |weigh: fn(&Fact) -> usize| history.iter().map(|entry| weigh(&entry.fact)).sum::<usize>();
+    let faults = count(|fact| matches!(fact, Fact::Fault(_)).into());
+    let sent = count(|fact| matches!(fact, Fact::Sending { .. }).into());
+    let written = count(|fact| matches!(fact, Fact::Written { .. }).into());
+    let refused = count(|fact| matches!(fact, Fact::NotWritten { .. }).into());
+    let committed = count(|fact| matches!(fact, Fact::Committed { .. }).into());
+    let aborted = count(|fact| matches!(fact, Fact::Aborted { .. }).into());
+    let assignments = count(|fact| matches!(fact, Fact::Assigned(_)).into());
+    let commits = count(|fact| matches!(fact, Fact::GroupCommit { .. }).into());
+    let polled =
+        count(|fact| if let Fact::Polled { records, .. } = fact { records.len() } else { 0 });
+    let unknown = sent - written - refused;
+    let mut text = format!(
+        "{faults} faults\n\
+         {sent} sends: {written} written, {refused} not written, {unknown} unknown\n\
+         {committed} transactions committed, {aborted} aborted\n\
+         {polled} records polled, {assignments} assignments, {commits} offsets committed\n"
+    );
+    for (worker, role, [early, late]) in usage_by_worker(history) {
+        let _ = writeln!(
+            text,
+            "worker {worker}, {role:?}: {} to {} KiB, {} to {} tasks, {} to {} sockets",
+            early.rss_kib, late.rss_kib, early.tasks, late.tasks, early.sockets, late.sockets
+        );
+    }
+    text
+}

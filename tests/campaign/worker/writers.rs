@@ -1,0 +1,98 @@
+//! The workers that write: one idempotently, and one in transactions.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use gracchus::{Client, Compression, Error, Producer, ProducerBuilder, ProducerRecord, Recovery};
+use tokio::time::sleep;
+
+use super::{API_TIMEOUT, Brief, is_stopping};
+use crate::history::{Fact, Id, PARTITIONS, Place, Topic, encode};
+
+const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn builder(client: &Client, rng: &mut Rng) -> ProducerBuilder {
+    use Compression::*;
+    client
+        .producer()
+        .compression(rng.choice([None, Gzip, Snappy, Lz4, Zstd]).unwrap())
+        // Small batches keep several in flight.
+        .batch_bytes(rng.choice([512, 256 * 1024]).unwrap())
+        .delivery_timeout(API_TIMEOUT)
+        .transaction_timeout(TRANSACTION_TIMEOUT)
+        .auto_create_topics(false)
+}
+
+pub async fn idempotent(brief: &Brief, client: &Client) {
+    let mut rng = brief.rng();
+    let producer = builder(client, &mut rng).build().unwrap();
+    while !is_stopping() {
+        send_some(brief, &producer, &mut rng, None).await;
+        sleep(Duration::from_millis(rng.u64(..200))).await;
+    }
+    if let Err(error) = producer.close().await {
+        brief.note(&error);
+    }
+}
+
+pub async fn transactional(brief: &Brief, client: &Client) {
+    let mut rng = brief.rng();
+    let (builder, id) = (builder(client, &mut rng), format!("writer-{}", brief.seat));
+    while let Some(producer) =
+        brief.insist(async || builder.clone().build_transactional(&id).await).await
+    {
+        while !is_stopping() && transact(brief, &producer, &mut rng).await.is_ok() {
+            sleep(Duration::from_millis(rng.u64(..200))).await;
+        }
+    }
+}
+
+/// An error means that the producer can do no more, and leaves the outcome unknown.
+async fn transact(brief: &Brief, producer: &Producer, rng: &mut Rng) -> Result<(), Error> {
+    let transaction = brief.new_id();
+    producer.begin_transaction().inspect_err(|error| brief.note(error))?;
+    send_some(brief, producer, rng, Some(transaction)).await;
+    sleep(Duration::from_millis(rng.u64(..100))).await;
+    let mut commits = rng.u8(..5) > 0;
+    loop {
+        let (ended, fact) = match commits {
+            true => (producer.commit_transaction().await, Fact::Committed { transaction }),
+            false => (producer.abort_transaction().await, Fact::Aborted { transaction }),
+        };
+        let Err(error) = ended else {
+            brief.tell(fact);
+            return Ok(());
+        };
+        brief.note(&error);
+        match error.recovery() {
+            Some(Recovery::Retry) => {}
+            Some(Recovery::Abort) if commits => commits = false,
+            _ => return Err(error),
+        }
+    }
+}
+
+async fn send_some(brief: &Brief, producer: &Producer, rng: &mut Rng, transaction: Option<Id>) {
+    let topic = if transaction.is_some() { Topic::Ledger } else { Topic::Plain };
+    for _ in 0..rng.usize(1..16) {
+        let (record, partition) = (brief.new_id(), rng.i32(0..PARTITIONS));
+        brief.tell(Fact::Sending { place: Place(topic, partition), record, transaction });
+        let value = encode(record);
+        let queued = producer
+            .send(ProducerRecord::to(topic.name()).partition(partition).value(&value))
+            .await;
+        let brief = brief.clone();
+        tokio::spawn(async move {
+            match async { queued?.await }.await {
+                Ok(written) => {
+                    brief.tell(Fact::Written { record, offset: written.offset().unwrap() })
+                }
+                Err(error) if error.may_be_written() => brief.note(&error),
+                Err(error) => {
+                    brief.note(&error);
+                    brief.tell(Fact::NotWritten { record });
+                }
+            }
+        });
+    }
+}
