@@ -273,8 +273,10 @@ impl Partition {
             (batch.numbering, batch.in_doubt) = (None, batch.in_doubt && forgotten);
             batch.whole_in_doubt = false;
         }
-        self.has_gap = true;
-        self.back_off(error, now, backoff);
+        // After a gap of our own making the refusal was due, and shows that the broker is well.
+        if !std::mem::replace(&mut self.has_gap, true) {
+            self.back_off(error, now, backoff);
+        }
     }
 
     /// The halves keep the batch's numbers, so those behind it stay valid.

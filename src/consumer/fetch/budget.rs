@@ -21,7 +21,7 @@ pub(in crate::consumer) struct Brokers {
 struct Broker {
     account: Arc<Account>,
     has_fetcher: bool,
-    /// What its last fetch asked for, if that brought nothing.
+    /// What its fetch asks for, if it has no known backlog.
     idle_ask: Option<usize>,
     /// The open fetch session, so that `close` can end it.
     session: Option<(Address, i32)>,

@@ -182,7 +182,9 @@ impl Fetcher {
         state.metrics.fetches += 1;
         state.metrics.fetched_bytes += received as u64;
         state.brokers.note_session(self.broker, response.session_id.map(|id| (from, id)));
-        state.brokers.note_idle(self.broker, (received == 0).then_some(asked));
+        if received > 0 {
+            state.brokers.note_idle(self.broker, None);
+        }
         drop(state);
 
         let effects = applying.effects;

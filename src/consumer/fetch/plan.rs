@@ -164,6 +164,8 @@ impl State {
         if !has_partitions {
             Plan::Retire
         } else if !wanted.is_empty() {
+            let is_idle = !wanted.iter().any(|wanted| wanted.has_backlog);
+            self.brokers.note_idle(broker, is_idle.then_some(max_bytes));
             let partition_max_bytes = self.partition_max_bytes(config);
             Plan::Fetch(Order {
                 wanted,

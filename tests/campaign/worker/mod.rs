@@ -24,6 +24,8 @@ const SESSION_TIMEOUT: Duration = Duration::from_secs(6);
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 
 static STOPPING: AtomicBool = AtomicBool::new(false);
+/// The worker's own tasks, which are not the client's.
+static AWAITED_SENDS: AtomicU64 = AtomicU64::new(0);
 static IDS_TAKEN: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -118,7 +120,8 @@ async fn sample_usage(brief: Brief) {
         let targets = files.filter_map(|file| fs::read_link(file.path()).ok());
         brief.tell(Fact::Usage(Usage {
             rss_kib: rss.trim_end_matches("kB").trim().parse().unwrap(),
-            tasks: Handle::current().metrics().num_alive_tasks() as u64,
+            tasks: (Handle::current().metrics().num_alive_tasks() as u64)
+                .saturating_sub(AWAITED_SENDS.load(Relaxed)),
             sockets: targets.filter(|to| to.to_string_lossy().starts_with("socket:")).count()
                 as u64,
         }));

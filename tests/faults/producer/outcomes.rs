@@ -126,3 +126,27 @@ fn a_deleted_topic_fails_its_sends_and_takes_new_ones_when_it_is_back() {
         assert_eq!(log(&world, 0), all(4..9));
     });
 }
+
+#[test]
+fn batches_numbered_behind_one_that_expired_go_on_without_another_backoff() {
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        let producer = builder(&world).await.delivery_timeout(seconds(10)).build().unwrap();
+        write(&producer, 0, 0..1).await;
+        world.inject(
+            Fault::on(Api::Produce)
+                .delay_reply(millis(1900))
+                .times(1)
+                .error(codes::NOT_ENOUGH_REPLICAS),
+        );
+        world.inject(Fault::on(Api::Produce).error(codes::NOT_ENOUGH_REPLICAS));
+        let expiring = send(&producer, 0, 1..2).await.remove(0);
+        sleep(millis(1800)).await;
+        let behind = send(&producer, 0, 2..3).await;
+        expiring.await.unwrap_err();
+        world.clear_faults();
+        assert_eq!(offsets(behind).await, [1]);
+        let [.., refused, renumbered] = &world.sent(Api::Produce)[..] else { panic!() };
+        assert_eq!(refused.received_at(), renumbered.received_at());
+    });
+}

@@ -148,7 +148,8 @@ const WORKLOADS: &[Workload] = &[
     Workload {
         name: "latency",
         task: Task::Latency,
-        records: 20_000,
+        // Over a shorter time, one pause of the broker's collector would decide the tail.
+        records: 100_000,
         metrics: &[MedianDelay, TailDelay],
         ..SMALL
     },
@@ -170,12 +171,7 @@ const WORKLOADS: &[Workload] = &[
         ..PRODUCE
     },
     SKEW,
-    Workload {
-        name: "skew-without-idle",
-        data: Data { partitions: 8, ..SKEW.data },
-        field: Field::Nobody,
-        ..SKEW
-    },
+    Workload { name: "skew-without-idle", data: Data { partitions: 8, ..SKEW.data }, ..SKEW },
 ];
 
 impl Workload {
