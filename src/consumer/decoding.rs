@@ -9,6 +9,9 @@ use super::state::{Shared, State};
 use super::streams::Delivery;
 use crate::runtime::now;
 
+/// A block's size is known only once it is decompressed, so the budget must have room to spare.
+const ROOM_TO_WORK_AHEAD: usize = 4 << 20;
+
 /// On one core, a second thread would only add its hand-overs.
 static HAS_SECOND_CORE: LazyLock<bool> =
     LazyLock::new(|| available_parallelism().is_ok_and(|cores| cores.get() > 1));
@@ -18,11 +21,13 @@ impl State {
     pub(super) fn begin_working_ahead(&mut self, shared: &Shared) -> Option<DecodeJob> {
         let would_pay =
             self.buffers.has_met_slow_codec() && shared.cluster.may_offload() && *HAS_SECOND_CORE;
-        (would_pay && !self.is_working_ahead).then(|| self.next_job_ahead())?
+        (would_pay && !self.is_working_ahead).then(|| self.next_job_ahead(shared))?
     }
 
-    fn next_job_ahead(&mut self) -> Option<DecodeJob> {
-        let job = self.buffers.take_job_ahead(&self.subscriptions);
+    fn next_job_ahead(&mut self, shared: &Shared) -> Option<DecodeJob> {
+        let has_room =
+            self.brokers.buffered_bytes() + ROOM_TO_WORK_AHEAD <= shared.config.memory_budget;
+        let job = has_room.then(|| self.buffers.take_job_ahead(&self.subscriptions)).flatten();
         self.is_working_ahead = job.is_some();
         job
     }
@@ -30,7 +35,7 @@ impl State {
 
 /// Does `first` on a blocking thread, and further jobs until it is far enough ahead.
 pub(super) fn work_ahead(shared: &Arc<Shared>, first: DecodeJob) {
-    decode_elsewhere(shared, first, |shared| shared.lock().next_job_ahead());
+    decode_elsewhere(shared, first, |shared| shared.lock().next_job_ahead(shared));
 }
 
 pub(super) fn offload(shared: &Arc<Shared>, job: DecodeJob) {
