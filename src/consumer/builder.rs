@@ -222,6 +222,7 @@ impl ConsumerBuilder {
 
     /// The most memory that records may take before they are handed out, decompressed ones
     /// included. A single batch that is larger still passes. The default is 64 MiB.
+    /// It is a ceiling: a poll reads only about 8 MiB ahead of a nearby broker.
     ///
     /// Records in flight from a stream count too. Should they fill the budget, a partition that
     /// holds nothing still gets one response at a time, so that slow ones cannot stop it.

@@ -2,7 +2,7 @@
 //!
 //! Swept for reading: the runtime, records a poll from 500 to all, fetches of 1 to 50 MiB, socket
 //! buffers, pools and the collector's pace. For writing: batches of 16 KiB to 1 MB, and lingers up
-//! to 50 ms.
+//! to 50 ms. The settings for skew, latency, stalling and idling were chosen, not swept.
 
 use peer::Mode;
 
