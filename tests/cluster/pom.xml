@@ -7,10 +7,31 @@
   <version>0</version>
   <packaging>pom</packaging>
 
+  <properties>
+    <scala.version>2.13</scala.version>
+  </properties>
+
+  <profiles>
+    <profile>
+      <id>before-2.4</id>
+      <properties>
+        <scala.version>2.12</scala.version>
+      </properties>
+      <dependencies>
+        <!-- The version that these brokers name cannot connect on Java 14 or later. -->
+        <dependency>
+          <groupId>org.apache.zookeeper</groupId>
+          <artifactId>zookeeper</artifactId>
+          <version>3.5.9</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId>
-      <artifactId>kafka_2.13</artifactId>
+      <artifactId>kafka_${scala.version}</artifactId>
       <version>${kafka.version}</version>
     </dependency>
     <dependency>
@@ -45,4 +66,16 @@
       <version>1.7.36</version>
     </dependency>
   </dependencies>
+
+  <dependencyManagement>
+    <dependencies>
+      <!-- Keeps the logging backend of older versions off the class path, whoever names it. -->
+      <dependency>
+        <groupId>org.slf4j</groupId>
+        <artifactId>slf4j-log4j12</artifactId>
+        <version>1.7.25</version>
+        <scope>provided</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
 </project>

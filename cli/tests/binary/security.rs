@@ -56,10 +56,7 @@ impl Shared {
         let mut java = Command::new(SCRIPT);
         java.args(["tool", "consumer.ConsoleConsumer", "--bootstrap-server", &self.address]);
         java.args(["--topic", &self.topic, "--from-beginning", "--max-messages", "3"]);
-        // Kafka 4.2 renamed this flag, and prints a notice among the records for the old name.
-        let version = std::env::var("KAFKA_VERSION").unwrap_or("4.4".into());
-        java.arg(if version.as_str() < "4.2" { "--consumer.config" } else { "--command-config" });
-        java.arg(&self.file);
+        java.arg("--command-config").arg(&self.file);
         self.assert_serves_us_and(java);
     }
 

@@ -35,10 +35,13 @@ make_certificates() (
     quietly openssl pkey -traditional -in client-rsa.key -out client-rsa-pkcs1.key
     quietly openssl pkey -traditional -in client-p256.key -out client-p256-sec1.key
 
-    # Kafka wants a key and its certificate in one file.
+    # Brokers read PEM only from 2.7 on.
     for name in broker broker-expired broker-elsewhere; do
-        cat "$name.key" "$name.pem" >"$name.keystore"
+        quietly openssl pkcs12 -export -inkey "$name.key" -in "$name.pem" \
+            -passout "pass:$KEY_PASSWORD" -out "$name.keystore"
     done
+    quietly keytool -importcert -noprompt -file ca.pem -storetype PKCS12 \
+        -storepass "$KEY_PASSWORD" -keystore ca.truststore
     rm -r issued
 )
 

@@ -2,18 +2,25 @@
 # Runs nodes as local JVMs. nodes-compose.sh defines the same nodes_* and node_* functions.
 
 nodes_create() {
-    local classpath node formatter formatters=() user users=()
+    local classpath node
     command -v java >/dev/null || fail "Java 17 or later is needed where no Docker engine runs"
     classpath=$(classpath_of "$(recall version)")
     remember classpath "$classpath"
+    for node in $(all_nodes); do
+        mkdir "$STATE/$node"
+        server_properties "$node" >"$STATE/$node/server.properties"
+    done
+    if has_zookeeper; then start_zookeeper; else format_storage; fi
+}
+
+format_storage() {
+    local node formatter formatters=() user users=()
     while read -r user; do
         users+=("$user")
     done < <(scram_arguments)
     for node in $(all_nodes); do
-        mkdir "$STATE/$node"
-        server_properties "$node" >"$STATE/$node/server.properties"
         # Java decodes its arguments, and so the passwords, by the locale.
-        LC_ALL=C.UTF-8 exec_class "$classpath" kafka.tools.StorageTool format \
+        LC_ALL=C.UTF-8 exec_class "$(recall classpath)" kafka.tools.StorageTool format \
             --cluster-id "$(recall cluster-id)" ${users[@]+"${users[@]}"} \
             --config "$STATE/$node/server.properties" >"$STATE/$node/log" 2>&1 &
         formatters+=($!)
@@ -27,13 +34,18 @@ nodes_create() {
 
 nodes_destroy() {
     local node
-    for node in $(all_nodes); do
+    for node in $(all_nodes) zookeeper; do
         node_kill "$node"
     done
 }
 
 node_start() {
-    local node=$1 pinning=() flags
+    ! has_zookeeper || outlive_session "$1"
+    launch "$1" kafka.Kafka
+}
+
+launch() {
+    local node=$1 main_class=$2 pinning=() flags
     [[ -z $(recall cpus) ]] || pinning=(taskset --cpu-list "$(recall cpus)")
     read -r -a flags <<<"$(recall jvm-flags)"
     # A process group of its own keeps the caller's Ctrl-C away from the node.
@@ -44,7 +56,7 @@ node_start() {
             -Djava.net.preferIPv4Stack=true \
             -Dorg.slf4j.simpleLogger.showDateTime=true \
             -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
-            -cp "$(recall classpath)" kafka.Kafka "$STATE/$node/server.properties"
+            -cp "$(recall classpath)" "$main_class" "$STATE/$node/server.properties"
     ) </dev/null >>"$STATE/$node/log" 2>&1 &
     remember "$node/pid" $!
     disown
@@ -58,11 +70,13 @@ node_start() {
 # Pids are reused, so the process must also name this node's settings file.
 node_is_running() {
     [[ -s $STATE/$1/pid ]] &&
-        [[ $(ps -ww -o args= -p "$(recall "$1/pid")") == *"kafka.Kafka $STATE/$1/server.properties" ]]
+        [[ $(ps -ww -o args= -p "$(recall "$1/pid")") == *" $STATE/$1/server.properties" ]]
 }
 
 node_kill() {
+    node_is_running "$1" || return 0
     signal_and_wait "$1" KILL || fail "node $1 outlived SIGKILL"
+    remember "$1/killed" "$(date +%s)"
 }
 
 node_shut_down() {
@@ -108,19 +122,28 @@ close_inherited_files() {
 }
 
 server_properties() {
-    local node=$1 voter voters=()
+    local node=$1 endpoints
+    endpoints=PLAINTEXT://127.0.0.1:$(client_port "$node")$(added_endpoints)
+    cat "$CLUSTER_SCRIPTS/settings/common.properties" "$CLUSTER_SCRIPTS/settings/$(layout).properties"
+    cat <<EOF
+broker.rack=rack-$node
+log.dirs=$STATE/$node/data
+listeners=$endpoints
+advertised.listeners=$endpoints
+EOF
+    security_properties
+    if has_zookeeper; then zookeeper_properties "$node"; else kraft_properties "$node" "$endpoints"; fi
+    recall extra-settings
+}
+
+kraft_properties() {
+    local node=$1 endpoints=$2 voter voters=()
     for voter in $(all_nodes); do
         voters+=("$voter@127.0.0.1:$(controller_port "$voter")")
     done
-    cat "$CLUSTER_SCRIPTS/settings/common.properties" "$CLUSTER_SCRIPTS/settings/$(layout).properties"
     cat <<EOF
 node.id=$node
-broker.rack=rack-$node
-log.dirs=$STATE/$node/data
 controller.quorum.voters=$(comma_separated "${voters[@]}")
-listeners=PLAINTEXT://127.0.0.1:$(client_port "$node"),CONTROLLER://127.0.0.1:$(controller_port "$node")$(added_endpoints)
-advertised.listeners=PLAINTEXT://127.0.0.1:$(client_port "$node")$(added_endpoints)
+listeners=$endpoints,CONTROLLER://127.0.0.1:$(controller_port "$node")
 EOF
-    security_properties
-    recall extra-settings
 }

@@ -52,9 +52,11 @@ security_properties() {
     done < <(added_listeners)
     cat <<EOF
 listener.security.protocol.map=$protocols
-ssl.keystore.type=PEM
-ssl.truststore.type=PEM
-ssl.truststore.location=$STATE/certificates/ca.pem
+ssl.keystore.type=PKCS12
+ssl.keystore.password=$KEY_PASSWORD
+ssl.truststore.type=PKCS12
+ssl.truststore.password=$KEY_PASSWORD
+ssl.truststore.location=$STATE/certificates/ca.truststore
 EOF
     [[ $(recall security) != secure ]] || cat "$CLUSTER_SCRIPTS/settings/secure.properties"
 }

@@ -8,7 +8,7 @@ mod tool;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
@@ -96,7 +96,8 @@ impl Journal {
     }
 
     fn lock(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap()
+        // A failing test prints its members' records while it unwinds.
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
