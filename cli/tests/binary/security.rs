@@ -43,7 +43,8 @@ impl Shared {
 
     /// We write, and then both we and `other` read in a group.
     fn assert_serves_us_and(&self, mut other: Command) {
-        Running::start(self.gracchus("topics create TOPIC --partitions 1")).wait().quietly();
+        let create = self.gracchus("topics create TOPIC --partitions 1 --replication 1");
+        Running::start(create).wait().quietly();
         Running::with_input(self.gracchus("produce TOPIC"), LINES.join("\n")).wait().quietly();
         let ours = Running::start(self.gracchus("consume TOPIC --group TOPIC-ours --count 3"));
         other.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -51,19 +51,23 @@ final class AdminOperations {
     }
 
     private static Object createTopic(Admin admin, Request request) throws Exception {
-        NewTopic topic = newTopic(request).configs(request.configs());
-        var created = admin.createTopics(List.of(topic));
-        int partitions = created.numPartitions(topic.name()).get();
+        NewTopic topic = newTopic(admin, request).configs(request.configs());
+        admin.createTopics(List.of(topic)).all().get();
+        int partitions = request.has("replicas")
+                ? topic.replicasAssignments().size()
+                : topic.numPartitions();
         Await.leaders(admin, topic.name(), leaders -> leaders.size() == partitions);
         return null;
     }
 
-    private static NewTopic newTopic(Request request) {
+    /** Leaves nothing to the broker, which cannot choose before Kafka 2.4. */
+    private static NewTopic newTopic(Admin admin, Request request) throws Exception {
         if (!request.has("replicas")) {
-            return new NewTopic(
-                    request.text("topic"),
-                    request.optionalInteger("partitions"),
-                    request.optionalInteger("replication").map(Integer::shortValue));
+            int replicas = request.has("replication")
+                    ? request.integer("replication")
+                    : admin.describeCluster().nodes().get().size();
+            int partitions = request.optionalInteger("partitions").orElse(1);
+            return new NewTopic(request.text("topic"), partitions, (short) replicas);
         }
         Map<Integer, List<Integer>> assignment = new HashMap<>();
         for (var replicas : request.list("replicas", replicas -> replicas)) {

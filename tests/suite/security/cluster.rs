@@ -76,7 +76,7 @@ impl Secure {
     pub async fn topic(&self, partition_count: i32) -> Topic {
         let name = format!("gracchus-secure-{:016x}", fastrand::u64(..));
         let client = Client::connect(self.plain_address()).await.unwrap();
-        let new_topic = NewTopic::new(&name).partitions(partition_count);
+        let new_topic = NewTopic::new(&name).partitions(partition_count).replication(1);
         for (_, created) in client.admin().create_topics([new_topic]).await {
             created.unwrap();
         }
