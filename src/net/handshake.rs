@@ -21,6 +21,8 @@ use crate::{Error, ErrorKind, Result};
 /// A real answer is under 2 KiB, and text read as a size is over 150 MB.
 const ANSWER_LEN: RangeInclusive<u32> = 6..=64 * 1024;
 
+const UNREADABLE: &str = "its answer does not parse";
+
 /// Of the requests that set a connection up, which go one at a time.
 pub(super) const CORRELATION_ID: i32 = 0;
 
@@ -61,9 +63,14 @@ pub(super) async fn open(
     let limit = dialer.connect_timeout;
     let deadline = Instant::now() + limit;
     let mut version = *REQUEST.versions().end();
-    // Some services hang up on a version that they lack, so each try has a stream of its own.
+    // Kafka takes another try on the same stream. Some services hang up on a version they lack.
+    let mut still_open = None;
     loop {
-        let mut stream = dial(dialer, address, deadline).await?;
+        let is_reused = still_open.is_some();
+        let mut stream = match still_open.take() {
+            Some(stream) => stream,
+            None => dial(dialer, address, deadline).await?,
+        };
         let frame = encode_request(&REQUEST, version, CORRELATION_ID, &dialer.client_id)
             .map_err(|cause| Error::config(format!("the client id is too long: {cause}")))?;
         let Ok(answer) = timeout_at(deadline, exchange(&mut stream, &frame, version)).await else {
@@ -79,6 +86,7 @@ pub(super) async fn open(
                 return Ok((stream, Reply { response: Versions(apis), throttle }));
             }
             Ok(ApiVersionsResponse::TooNew { highest }) if version > 0 => {
+                still_open = Some(stream);
                 highest.unwrap_or(0).clamp(0, version - 1)
             }
             Ok(ApiVersionsResponse::TooNew { .. }) => {
@@ -91,9 +99,11 @@ pub(super) async fn open(
             }
             Err(Refusal::Hangup(cause)) => match tls_failure(&cause) {
                 Some(error) => return Err(error),
+                None if is_reused => version,
                 None if version > 0 => 0,
                 None => return Err(Refusal::Hangup(cause).into_error(address)),
             },
+            Err(Refusal::NotKafka(UNREADABLE)) if version > 0 => 0,
             Err(refusal) => return Err(refusal.into_error(address)),
         };
     }
@@ -140,7 +150,7 @@ async fn send_and_receive(
     stream.read_exact(&mut frame).await.map_err(Refusal::Hangup)?;
     match frame.starts_with(&CORRELATION_ID.to_be_bytes()) {
         true => Ok(frame.into()),
-        false => Err(Refusal::NotKafka("its answer does not parse")),
+        false => Err(Refusal::NotKafka(UNREADABLE)),
     }
 }
 
@@ -163,14 +173,8 @@ async fn exchange(
     version: i16,
 ) -> Result<Reply<ApiVersionsResponse>, Refusal> {
     let frame = send_and_receive(stream, request).await?;
-    match decode_response::<ApiVersionsRequest>(&frame, version) {
-        Ok(reply) => Ok(reply),
-        Err(_) if version > 0 => {
-            let response = ApiVersionsResponse::TooNew { highest: None };
-            Ok(Reply { response, throttle: Duration::ZERO })
-        }
-        Err(_) => Err(Refusal::NotKafka("its answer does not parse")),
-    }
+    decode_response::<ApiVersionsRequest>(&frame, version)
+        .map_err(|_| Refusal::NotKafka(UNREADABLE))
 }
 
 impl Refusal {

@@ -1,5 +1,7 @@
 //! Old brokers, and services that only resemble Kafka.
 
+use std::collections::BTreeSet;
+
 use gracchus_mock::{Corruption, Request};
 
 use crate::support::*;
@@ -55,6 +57,21 @@ fn a_refusal_of_api_versions_is_followed_by_the_version_that_it_names() {
         });
         client.connect().await.unwrap();
         assert_eq!(versions_sent(&world, Api::ApiVersions), [3]);
+    });
+}
+
+#[test]
+fn a_refusal_of_api_versions_costs_no_second_connection_unless_the_first_is_closed() {
+    simulate(async || {
+        for hang_ups in [0, 1] {
+            let world = World::new(1, 1, 0);
+            let on_versions = || Fault::on(Api::ApiVersions);
+            world.inject(on_versions().when(|r| r.version() > 2).error(codes::UNSUPPORTED_VERSION));
+            world.inject(on_versions().when(|r| r.version() <= 2).times(hang_ups).disconnect());
+            world.client().connect().await.unwrap();
+            let connections = BTreeSet::from_iter(world.requests().iter().map(|r| r.connection()));
+            assert_eq!(connections.len(), 1 + hang_ups);
+        }
     });
 }
 
