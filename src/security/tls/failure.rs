@@ -8,6 +8,8 @@ use super::provider::WIDER_PROVIDER;
 use super::verifier::{is_authority, is_version_1};
 use crate::{Error, ErrorKind};
 
+const TRUSTED_IDENTITY: &str =
+    "give a valid one from an authority that the broker trusts, with its intermediates";
 const CHECK_LISTENER: &str = "check that this port's listener uses SSL or SASL_SSL";
 const TRUST: &str = "give its authority's certificate as the ca_file";
 
@@ -42,8 +44,7 @@ pub(crate) fn tls_failure(cause: &io::Error) -> Option<Error> {
             format!(
                 "the broker wants a client certificate, and got none or refused it ({alert:?})"
             ),
-            "give a valid one from an authority that the broker trusts, with its intermediates"
-                .to_owned(),
+            TRUSTED_IDENTITY.to_owned(),
         ),
         rustls::Error::AlertReceived(ProtocolVersion) => (
             "the broker speaks none of the TLS versions offered".to_owned(),
@@ -53,6 +54,15 @@ pub(crate) fn tls_failure(cause: &io::Error) -> Option<Error> {
         | rustls::Error::PeerIncompatible(_) => (
             format!("the broker wants a client certificate, or other keys or ciphers ({cause})"),
             WIDER_PROVIDER.to_owned(),
+        ),
+        // Older brokers send their last message again in place of an alert.
+        rustls::Error::InappropriateHandshakeMessage {
+            got_type: rustls::HandshakeType::ServerHello,
+            ..
+        } => (
+            "the broker began its handshake again, as an old one does to refuse a client certificate"
+                .to_owned(),
+            TRUSTED_IDENTITY.to_owned(),
         ),
         rustls::Error::InvalidMessage(_) => {
             ("the broker's answer is not TLS".to_owned(), CHECK_LISTENER.to_owned())
