@@ -1,7 +1,5 @@
 //! The work that is measured.
 
-use std::time::Duration;
-
 use futures_util::StreamExt;
 use gracchus::admin::{NewTopic, OffsetSpec};
 use gracchus::{
@@ -38,8 +36,7 @@ impl Shape {
 }
 
 pub async fn run(bootstrap: &str, step: &str, shape: Shape) -> Result<()> {
-    // A broker takes minutes to make thousands of topics.
-    let client = Client::builder(bootstrap).api_timeout(Duration::from_secs(600)).connect().await?;
+    let client = Client::builder(bootstrap).connect().await?;
     let (admin, topics, partitions) = (client.admin(), shape.topics(), shape.partitions());
     let bounded = client.consumer().stop(Stop::Latest).reset(OffsetResetStrategy::Earliest);
     match step {

@@ -99,16 +99,18 @@ impl Admin {
     /// The ids of all groups, in order. It fails, rather than leave some out, if a running broker
     /// does not answer. Cancelling it changes nothing.
     pub async fn list_groups(&self) -> Result<Vec<String>> {
-        self.retrying("listing groups", || async {
-            let cluster = self.survey().await?;
-            let mut asking = Vec::new();
-            for broker in cluster.brokers() {
-                asking.push(self.ask(&broker.address, &ListGroups));
-            }
-            let ids: BTreeSet<_> = try_join_all(asking).await?.into_iter().flatten().collect();
-            Ok(ids.into_iter().collect())
-        })
-        .await
+        self.cluster
+            .retry("listing groups")
+            .run(|| async {
+                let cluster = self.survey().await?;
+                let mut asking = Vec::new();
+                for broker in cluster.brokers() {
+                    asking.push(self.ask(&broker.address, &ListGroups));
+                }
+                let ids: BTreeSet<_> = try_join_all(asking).await?.into_iter().flatten().collect();
+                Ok(ids.into_iter().collect())
+            })
+            .await
     }
 
     /// Describes groups of either protocol. Cancelling it changes nothing.

@@ -10,8 +10,8 @@ mod topics;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 pub use configs::{ConfigChanges, ConfigEntry, ConfigResource};
 use futures_util::{StreamExt, stream};
@@ -22,10 +22,12 @@ pub use logs::OffsetSpec;
 pub use offsets::Lag;
 pub use reset::{OffsetChange, ResetPlan};
 pub use results::Results;
+use tokio::time::Instant;
 pub use topics::{BrokerInfo, ClusterInfo, NewTopic};
 
 use crate::cluster::{Cluster, policy};
 use crate::net::Address;
+use crate::runtime::lock;
 use crate::{Error, ErrorKind, Result};
 
 /// Bounds the connections that a call about many groups opens.
@@ -34,7 +36,7 @@ const ITEMS_AT_ONCE: usize = 16;
 /// Manages a cluster. It comes from [`Client::admin`](crate::Client::admin), and is cheap to clone.
 ///
 /// Calls are retried until the client's API timeout, and follow controllers, leaders and
-/// coordinators as they move. If a change fails after an attempt that went unanswered,
+/// coordinators as they move. One about a long list goes on for as long as its items succeed. If a change fails after an attempt that went unanswered,
 /// [`Error::may_be_written`] is true: that attempt may have made it.
 #[derive(Clone)]
 pub struct Admin {
@@ -46,36 +48,25 @@ impl Admin {
         Self { cluster }
     }
 
-    async fn retrying<T, F>(&self, doing: &'static str, attempt: impl Fn() -> F) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let mut retry = self.cluster.retry(doing);
-        loop {
-            if let Some(value) = retry.attempt(attempt()).await? {
-                return Ok(value);
-            }
-        }
-    }
-
-    /// Retries each item on its own, under one deadline.
+    /// Retries each item on its own. One that waited for its turn has its time counted from the
+    /// last success, so a long list goes on while it makes progress, and gives up when it does not.
     async fn each<K: Ord + Clone, V: Clone, T, F: Future<Output = Result<T>>>(
         &self,
         doing: &'static str,
         items: BTreeMap<K, V>,
         attempt: impl Fn(K, V, Doubt) -> F,
     ) -> Results<K, T> {
-        let attempt = &attempt;
+        let (attempt, last_success) = (&attempt, &Mutex::new(Instant::now()));
         let mut work = Vec::new();
         for (key, value) in items {
-            let (mut retry, doubt) = (self.cluster.retry(doing), Doubt::default());
             work.push(async move {
-                loop {
-                    let next = attempt(key.clone(), value.clone(), doubt.clone());
-                    if let Some(result) = retry.attempt(next).await.transpose() {
-                        return (key, result.map_err(|error| doubt.explain(error)));
-                    }
+                let retry = self.cluster.retry(doing).since(*lock(last_success));
+                let doubt = Doubt::default();
+                let result = retry.run(|| attempt(key.clone(), value.clone(), doubt.clone())).await;
+                if result.is_ok() {
+                    *lock(last_success) = Instant::now();
                 }
+                (key, result.map_err(|error| doubt.explain(error)))
             });
         }
         Results(stream::iter(work).buffer_unordered(ITEMS_AT_ONCE).collect().await)

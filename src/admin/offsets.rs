@@ -42,7 +42,7 @@ impl Admin {
         group: impl AsRef<str>,
     ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
         let coordinator = self.coordinator(group.as_ref())?;
-        self.retrying("reading a group's offsets", || fetch_all(&coordinator)).await
+        self.cluster.retry("reading a group's offsets").run(|| fetch_all(&coordinator)).await
     }
 
     /// The lag in each partition for which a group has committed. Cancelling it changes nothing.
@@ -93,7 +93,8 @@ impl Admin {
     }
 
     pub(super) async fn require_no_members(&self, coordinator: &Coordinator) -> Result<()> {
-        let group = self.retrying("describing a group", || groups::describe(coordinator)).await?;
+        let group =
+            self.cluster.retry("describing a group").run(|| groups::describe(coordinator)).await?;
         let Some(member) = group.as_ref().and_then(|group| group.members().first()) else {
             return Ok(());
         };

@@ -107,7 +107,7 @@ impl BrokerInfo {
 impl Admin {
     /// Describes the cluster. Cancelling it changes nothing.
     pub async fn describe_cluster(&self) -> Result<ClusterInfo> {
-        self.retrying("describing the cluster", || self.survey()).await
+        self.cluster.retry("describing the cluster").run(|| self.survey()).await
     }
 
     /// Describes topics, and never creates them. Cancelling it changes nothing.
@@ -139,7 +139,14 @@ impl Admin {
             }
             let timeout = self.broker_timeout();
             let request = CreateTopic { name: &name, partitions, replication, configs, timeout };
-            self.change(&self.controller().await?, &request, &doubt).await
+            self.change(&self.controller().await?, &request, &doubt).await.map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Unsupported if partitions.is_none() || replication.is_none() => {
+                        error.with_advice("before Kafka 2.4, give both partitions and replication")
+                    }
+                    _ => error,
+                }
+            })
         })
         .await
     }

@@ -96,13 +96,9 @@ impl Cluster {
     }
 
     pub(crate) async fn list_topics(&self) -> Result<Vec<TopicInfo>> {
-        let mut retry = self.retry("listing topics");
-        loop {
-            if let Some(metadata) = retry.attempt(self.describe(None)).await? {
-                let topics = metadata.topics.iter().filter(|(_, topic)| topic.error.is_none());
-                return Ok(topics.map(|(name, topic)| TopicInfo::new(name, topic)).collect());
-            }
-        }
+        let metadata = self.retry("listing topics").run(|| self.describe(None)).await?;
+        let topics = metadata.topics.iter().filter(|(_, topic)| topic.error.is_none());
+        Ok(topics.map(|(name, topic)| TopicInfo::new(name, topic)).collect())
     }
 
     /// The leader of each partition of a topic that must have the `wanted` one.
@@ -114,39 +110,27 @@ impl Cluster {
     ) -> Result<Vec<Option<i32>>> {
         let request = MetadataRequest { topics: Some(vec![wanted.topic.clone()]), create_topics };
         let grace = if create_topics { CREATION_GRACE } else { PROPAGATION_GRACE };
-        let mut retry = Retry::new("looking up a topic", limit, &self.backoff).with_grace(grace);
-        loop {
-            let attempt = async {
-                let metadata =
-                    Metadata::default().merge(self.directory.ask_metadata(&request).await?);
-                let count = metadata.topic(&wanted.topic)?.partitions.len() as i32;
-                if wanted.partition >= count {
-                    metadata.route(wanted)?;
-                }
-                let leader =
-                    |number| metadata.route(&TopicPartition::shared(wanted.topic.clone(), number));
-                let leaders =
-                    (0..count).map(|number| leader(number).ok().map(|route| route.leader));
-                let malformed =
-                    Error::new(ErrorKind::Protocol, "the topic's partition numbers have gaps");
-                if wanted.partition < count { Ok(leaders.collect()) } else { Err(malformed) }
-            };
-            if let Some(leaders) = retry.attempt(attempt).await? {
-                return Ok(leaders);
+        let attempt = || async {
+            let metadata = Metadata::default().merge(self.directory.ask_metadata(&request).await?);
+            let count = metadata.topic(&wanted.topic)?.partitions.len() as i32;
+            if wanted.partition >= count {
+                metadata.route(wanted)?;
             }
-        }
+            let leader =
+                |number| metadata.route(&TopicPartition::shared(wanted.topic.clone(), number));
+            let leaders = (0..count).map(|number| leader(number).ok().map(|route| route.leader));
+            let malformed =
+                Error::new(ErrorKind::Protocol, "the topic's partition numbers have gaps");
+            if wanted.partition < count { Ok(leaders.collect()) } else { Err(malformed) }
+        };
+        Retry::new("looking up a topic", limit, &self.backoff).with_grace(grace).run(attempt).await
     }
 
     pub(crate) async fn partitions_for(&self, name: Arc<str>) -> Result<Vec<PartitionInfo>> {
-        let mut retry = self.retry("describing a topic");
-        loop {
-            let attempt = async {
-                let metadata = self.describe(Some(vec![name.clone()])).await?;
-                Ok(TopicInfo::new(&name, metadata.topic(&name)?).partitions)
-            };
-            if let Some(partitions) = retry.attempt(attempt).await? {
-                return Ok(partitions);
-            }
-        }
+        let attempt = || async {
+            let metadata = self.describe(Some(vec![name.clone()])).await?;
+            Ok(TopicInfo::new(&name, metadata.topic(&name)?).partitions)
+        };
+        self.retry("describing a topic").run(attempt).await
     }
 }

@@ -96,12 +96,12 @@ impl Cluster {
         Interest::new(self.refresher.clone())
     }
 
-    /// Retries one call of the user's until the API timeout.
     /// Other threads would keep a seed from replaying a run.
     pub(crate) fn may_offload(&self) -> bool {
         self.config.seed.is_none()
     }
 
+    /// Retries one call of the user's until the API timeout.
     pub(crate) fn retry(&self, doing: &'static str) -> Retry<'_> {
         Retry::new(doing, self.config.api_timeout, &self.backoff)
     }

@@ -39,6 +39,23 @@ impl<'a> Retry<'a> {
         Self { grace, ..self }
     }
 
+    /// Counts the limit from an earlier time.
+    pub(crate) fn since(self, started: Instant) -> Self {
+        Self { started, ..self }
+    }
+
+    /// Makes attempts until one succeeds, fails for good, or runs out of time.
+    pub(crate) async fn run<T, F>(mut self, attempt: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        loop {
+            if let Some(value) = self.attempt(attempt()).await? {
+                return Ok(value);
+            }
+        }
+    }
+
     /// Runs one attempt. `None` means that it failed, the backoff is over, and another is due.
     pub(crate) async fn attempt<T>(
         &mut self,

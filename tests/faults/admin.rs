@@ -47,6 +47,30 @@ fn calls_follow_a_controller_a_leader_and_a_coordinator_that_have_moved() {
 }
 
 #[test]
+fn a_long_list_goes_on_while_it_succeeds_and_gives_up_once_when_it_does_not() {
+    simulate(async || {
+        let (world, limit) = (World::new(1, 1, 0), seconds(10));
+        let admin = world.client().api_timeout(limit).connect().await.unwrap().admin();
+        let names = || (0..200).map(|number| format!("topic-{number}"));
+
+        world.inject(Fault::on(Api::CreateTopics).delay(limit / 2));
+        let started = Instant::now();
+        assert_eq!(admin.create_topics(names().map(NewTopic::new)).await.all().unwrap().len(), 200);
+        assert!(started.elapsed() > 5 * limit);
+
+        world.inject(Fault::on(Api::DeleteTopics).hang());
+        let started = Instant::now();
+        let results = admin.delete_topics(names()).await;
+        assert!(
+            results
+                .values()
+                .all(|result| result.as_ref().is_err_and(gracchus::Error::is_retriable))
+        );
+        assert_eq!(started.elapsed(), limit);
+    });
+}
+
+#[test]
 fn a_live_group_is_refused_with_a_kind_of_its_own() {
     simulate(async || {
         let world = World::new(1, 1, 10);
