@@ -128,6 +128,19 @@ impl Interest {
         self.refresh();
     }
 
+    /// As [`set`](Self::set), with one more topic.
+    pub(crate) fn add(&self, topic: Arc<str>) {
+        let mut interests = lock(&self.refresher.interests);
+        let first_round = interests.rounds_begun + 1;
+        let none = Wish { topics: Some(Topics::new()), first_round };
+        let wish = interests.by_id.entry(self.id).or_insert(none);
+        wish.first_round = first_round;
+        if let Some(topics) = &mut wish.topics {
+            topics.insert(topic);
+        }
+        self.refresh();
+    }
+
     pub(crate) fn refresh(&self) {
         self.refresher.requested.notify_one();
     }

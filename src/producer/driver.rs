@@ -1,15 +1,14 @@
 //! The task that gives partitions their leaders, keeps delivery deadlines, and starts the senders.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::partition::Partition;
 use super::state::{Shared, State};
 use super::{identity, sender};
 use crate::cluster::Metadata;
 use crate::runtime::{Task, now, sleep_until};
-use crate::{Error, ErrorKind, TopicPartition};
+use crate::{Error, ErrorKind};
 
 /// How long a topic that was there may be unknown before its queued records fail.
 const DELETED_TOPIC_GRACE: Duration = Duration::from_secs(5);
@@ -31,7 +30,7 @@ pub(super) async fn run(shared: Arc<Shared>) {
             let mut state = shared.lock();
             let is_new = !applied.as_ref().is_some_and(|applied| Arc::ptr_eq(applied, &metadata));
             if is_new && shared.interest.is_answered_by(&metadata) {
-                state.route(&metadata, now);
+                state.topics.route(&metadata, now);
                 applied = Some(metadata.clone());
                 shared.sendable.notify_waiters();
             }
@@ -39,13 +38,16 @@ pub(super) async fn run(shared: Arc<Shared>) {
                 shared.sendable.notify_waiters();
                 shared.settled.notify_waiters();
             }
-            let waiting = || state.partitions().filter_map(|p| Some((p.leader, p.oldest()?.1)));
-            let leaders: BTreeSet<_> =
-                state.partitions().filter_map(|partition| partition.leader).collect();
+            let waiting =
+                || state.topics.busy().filter_map(|(_, p)| Some((p.leader, p.oldest()?.1)));
             let oldest = waiting().map(|(_, created)| created).min();
             let leaderless = waiting().any(|(leader, _)| leader.is_none());
             state.has_timer = oldest.is_some();
-            (leaders, leaderless, oldest.map(|t| t + shared.config.delivery_timeout))
+            (
+                state.topics.leaders.clone(),
+                leaderless,
+                oldest.map(|t| t + shared.config.delivery_timeout),
+            )
         };
 
         // An idle sender holds little, so one stays for each broker that has ever led.
@@ -68,25 +70,6 @@ pub(super) async fn run(shared: Arc<Shared>) {
 }
 
 impl State {
-    fn route(&mut self, metadata: &Metadata, now: Instant) {
-        for (name, topic) in &mut self.topics {
-            let known = metadata.topic(name);
-            let gone = known.as_ref().is_err_and(|error| !error.is_retriable());
-            topic.unknown_since = gone.then(|| topic.unknown_since.unwrap_or(now));
-            let added = topic.partitions.len()..known.map_or(0, |known| known.partitions.len());
-            topic.partitions.extend(
-                added.map(|number| {
-                    Partition::new(TopicPartition::shared(name.clone(), number as i32))
-                }),
-            );
-            for partition in &mut topic.partitions {
-                let route = metadata.route(&partition.name);
-                partition.set_leader(route.as_ref().ok().map(|route| route.leader));
-                partition.last_error = route.err().or(partition.last_error.take());
-            }
-        }
-    }
-
     /// Once a transaction has failed nothing more of it may go out: a batch behind a gap would take
     /// an epoch that the coordinator has not given.
     pub(super) fn fail_rest_of_transaction(&mut self) {
@@ -98,24 +81,24 @@ impl State {
     /// Fails batches that are out of time or whose topic is gone, and tells whether there were any.
     fn expire(&mut self, metadata: &Metadata, limit: Duration, now: Instant) -> bool {
         let before = self.books.buffered_bytes;
-        for topic in self.topics.values_mut() {
-            let deleted =
-                topic.unknown_since.is_some_and(|since| now >= since + DELETED_TOPIC_GRACE);
-            for partition in &mut topic.partitions {
-                let overdue = partition.oldest().is_some_and(|(_, created)| now >= created + limit);
-                let cause = || partition.last_error.clone().or(metadata.failure.clone());
-                let lockout = metadata.failure.as_ref().filter(|error| error.is_lockout());
-                let lockout = lockout.filter(|_| partition.leader.is_none()).cloned();
-                if let Some(error) = deleted.then(cause).flatten().or(lockout) {
-                    partition.fail_oldest(None, &error, &mut self.books);
-                } else if overdue {
-                    let summary = format!("not confirmed within the delivery timeout of {limit:?}");
-                    let error = match cause() {
-                        Some(cause) => cause.escalate(ErrorKind::Timeout, summary),
-                        None => Error::new(ErrorKind::Timeout, summary),
-                    };
-                    partition.fail_oldest(now.checked_sub(limit), &error, &mut self.books);
-                }
+        let busy: Vec<_> = self.topics.busy().map(|(place, _)| place).collect();
+        for place in busy {
+            let unknown_since = self.topics[place.topic].unknown_since;
+            let deleted = unknown_since.is_some_and(|since| now >= since + DELETED_TOPIC_GRACE);
+            let partition = &mut self.topics[place];
+            let overdue = partition.oldest().is_some_and(|(_, created)| now >= created + limit);
+            let cause = || partition.last_error.clone().or(metadata.failure.clone());
+            let lockout = metadata.failure.as_ref().filter(|error| error.is_lockout());
+            let lockout = lockout.filter(|_| partition.leader.is_none()).cloned();
+            if let Some(error) = deleted.then(cause).flatten().or(lockout) {
+                partition.fail_oldest(None, &error, &mut self.books);
+            } else if overdue {
+                let summary = format!("not confirmed within the delivery timeout of {limit:?}");
+                let error = match cause() {
+                    Some(cause) => cause.escalate(ErrorKind::Timeout, summary),
+                    None => Error::new(ErrorKind::Timeout, summary),
+                };
+                partition.fail_oldest(now.checked_sub(limit), &error, &mut self.books);
             }
         }
         self.fail_rest_of_transaction();

@@ -13,6 +13,7 @@ mod send;
 mod sender;
 mod settle;
 mod state;
+mod topics;
 mod transaction;
 
 use std::fmt;

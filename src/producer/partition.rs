@@ -90,10 +90,10 @@ fn after(sequence: i32, records: i32) -> i32 {
 }
 
 impl Partition {
-    pub fn new(name: TopicPartition) -> Self {
+    pub fn new(name: TopicPartition, leader: Option<i32>) -> Self {
         Self {
             name,
-            leader: None,
+            leader,
             open: None,
             last_batch_bytes: 0,
             closed: VecDeque::new(),
@@ -236,6 +236,8 @@ impl Partition {
         batch.in_doubt |= in_doubt;
         self.in_step = false;
         let numbered = batch.numbering.is_some();
+        let is_persistent = self.failures >= 2
+            && self.last_error.as_ref().is_some_and(|last| last.code() == error.code());
         match error.error_code() {
             // It only follows one that has yet to be written.
             Some(OutOfOrderSequenceNumber | UnknownProducerId) if numbered && place > 0 => {}
@@ -248,6 +250,14 @@ impl Partition {
                     && (code == OutOfOrderSequenceNumber || !batch.in_doubt) =>
             {
                 self.renumber_first(error, now, backoff);
+            }
+            // Damage on the way would not repeat. Before 2.4 this is all that an invalid record gets.
+            Some(CorruptMessage) if is_persistent && batch.records.count() > 1 => {
+                self.split(place, books);
+            }
+            Some(CorruptMessage) if is_persistent => {
+                let advice = "an old broker says so of a record without key in a compacted topic";
+                self.fail(place, &error.retriable(false).with_advice(advice), books);
             }
             Some(
                 code @ (MessageTooLarge | RecordListTooLarge | InvalidRecord | InvalidTimestamp),

@@ -8,6 +8,7 @@ use gracchus_protocol::messages::produce::PartitionBatch;
 use super::delivery::Completion;
 use super::partition::Partition;
 use super::state::{Shared, State};
+use super::topics::Place;
 
 /// A request takes no further batch once it is this large.
 const REQUEST_TARGET_BYTES: usize = 1 << 20;
@@ -46,7 +47,9 @@ impl State {
         target: Target,
         now: Instant,
     ) -> Option<Instant> {
-        let first = self.partitions().filter_map(self.when_ready(shared, target)).min();
+        self.topics.unmark_idle();
+        let when_ready = self.when_ready(shared, target);
+        let first = self.topics.busy().filter_map(|(_, partition)| when_ready(partition)).min();
         if first.is_some_and(|at| at <= now + shared.config.linger) {
             self.looking_soon.insert(target.broker);
         } else {
@@ -60,18 +63,18 @@ impl State {
         &mut self,
         shared: &Shared,
         target: Target,
-        turn: &mut usize,
+        served_last: &mut Place,
         now: Instant,
     ) -> Sent {
         let when_ready = self.when_ready(shared, target);
-        let all = self.topics.values_mut().flat_map(|topic| &mut topic.partitions).enumerate();
-        let mut ready: Vec<_> =
-            all.filter(|(_, p)| when_ready(p).is_some_and(|at| at <= now)).collect();
-        let passed = ready.partition_point(|(place, _)| place < turn);
+        let ready = self.topics.busy().filter(|(_, p)| when_ready(p).is_some_and(|at| at <= now));
+        let mut ready: Vec<_> = ready.map(|(place, _)| place).collect();
+        let passed = ready.partition_point(|place| place <= served_last);
         ready.rotate_left(passed);
 
         let (mut sent, mut bytes) = (Sent::new(), 0);
-        for (place, partition) in ready {
+        for place in ready {
+            let partition = &mut self.topics[place];
             let Some(taken) = partition.take(self.identity) else {
                 // Its epochs have run out, so the producer needs another id.
                 self.identity = None;
@@ -79,7 +82,7 @@ impl State {
                 break;
             };
             partition.in_transaction = self.books.transactional;
-            (bytes, *turn) = (bytes + taken.1.batch.plain_len(), place + 1);
+            (bytes, *served_last) = (bytes + taken.1.batch.plain_len(), place);
             sent.push(taken);
             if bytes >= REQUEST_TARGET_BYTES {
                 break;

@@ -4,9 +4,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use gracchus_protocol::records::{BatchBuilder, NewRecord};
 
-use super::partition::{BATCH_OVERHEAD_BYTES, Batch, Partition};
+use super::partition::{BATCH_OVERHEAD_BYTES, Batch};
 use super::partitioner::Choice;
-use super::state::{Shared, State, Topic};
+use super::state::{Shared, State};
+use super::topics::{Place, Topic};
 use super::{Delivery, Producer, ProducerRecord, Written};
 use crate::partition::check_topic_name;
 use crate::runtime::now;
@@ -41,8 +42,10 @@ impl Producer {
         let size = new.max_len();
         check(&record, timestamp, size, shared.config.max_record_bytes)?;
         loop {
-            let count =
-                || shared.lock().topics.get(topic).map(|topic| topic.partitions.len() as i32);
+            let count = || {
+                let topics = &shared.lock().topics;
+                Some(topics[topics.number_of(topic)?].partitions.len() as i32)
+            };
             let queued = match shared.config.partitioner.choose(&record, count) {
                 Some(choice) => shared.queue(topic, choice, &new, size),
                 None => Err(Blocked::Unknown(0)),
@@ -147,17 +150,20 @@ impl Shared {
             state.books.phase.check_open().map_err(Blocked::Refused)?;
         }
         let has_room = state.has_room(size, self);
-        let topic = state.topics.get_mut(topic).filter(|topic| topic.unknown_since.is_none());
-        let topic = topic.ok_or(Blocked::Unknown(0))?;
+        let number = state.topics.number_of(topic).ok_or(Blocked::Unknown(0))?;
+        let topic = &mut state.topics[number];
+        if topic.unknown_since.is_some() {
+            return Err(Blocked::Unknown(0));
+        }
         if !has_room {
             return Err(Blocked::NoRoom);
         }
-        let place = topic.place(choice, size)?;
+        let place = Place { topic: number, partition: topic.place(choice, size)? };
         let used = &mut state.books.buffered_bytes;
         let free = self.config.memory_budget.saturating_sub(*used + BATCH_OVERHEAD_BYTES);
         // Room that is taken on a guess must leave most of the budget to records.
         let (batch_bytes, shares) = (topic.batch_bytes, 4 * topic.partitions.len());
-        let partition = &mut topic.partitions[place];
+        let partition = &mut topic.partitions[place.partition];
 
         let needs_review =
             partition.oldest().is_none() && (!state.has_timer || partition.leader.is_none());
@@ -189,6 +195,9 @@ impl Shared {
             || partition.leader.is_some_and(|broker| state.looking_soon.contains(&broker));
         let needs_sender = is_full || (is_new && !is_awaited());
         let needs_identity = is_new && state.identity.is_none();
+        if is_new {
+            state.topics.mark_busy(place);
+        }
         drop(guard);
 
         if needs_sender {
@@ -232,21 +241,11 @@ impl Shared {
                     state.missing.insert(wanted.clone(), (now(), error.clone()));
                 }
             })?;
-            let topic = state.topics.entry(wanted.topic.clone()).or_insert_with(|| Topic {
-                partitions: Vec::new(),
-                unknown_since: None,
-                batch_bytes: config.batch_bytes,
-                cursor: self.cluster.backoff.random(|rng| rng.usize(..leaders.len())),
-                cursor_bytes: 0,
+            state.topics.learn(&wanted.topic, &leaders, || {
+                let cursor = self.cluster.backoff.random(|rng| rng.usize(..leaders.len()));
+                Topic::new(wanted.topic.clone(), config.batch_bytes, cursor)
             });
-            topic.unknown_since = None;
-            for (number, leader) in leaders.into_iter().enumerate().skip(topic.partitions.len()) {
-                let mut partition =
-                    Partition::new(TopicPartition::shared(wanted.topic.clone(), number as i32));
-                partition.set_leader(leader);
-                topic.partitions.push(partition);
-            }
-            self.interest.set(state.topics.keys().cloned().collect());
+            self.interest.add(wanted.topic.clone());
             Ok(())
         })
     }

@@ -11,6 +11,7 @@ use super::Acks;
 use super::ready::{Sent, Target};
 use super::settle::settle;
 use super::state::Shared;
+use super::topics::Place;
 use crate::net::{Link, Pipe, Unanswered};
 use crate::runtime::{now, sleep_until};
 use crate::{Error, Result};
@@ -22,8 +23,8 @@ const OFFLOAD_FROM_BYTES: usize = 128 * 1024;
 pub(super) async fn run(shared: Arc<Shared>, broker: i32) {
     let link = shared.cluster.private_link();
     let mut in_flight = FuturesUnordered::new();
-    // Where the next request begins among the partitions, so that all get their turn.
-    let mut turn = 0;
+    // The next request begins after this partition, so that all get their turn.
+    let mut served_last = Place::default();
     loop {
         let sendable = shared.sendable.notified();
         let has_room = in_flight.len() < MAX_REQUESTS_IN_FLIGHT;
@@ -35,7 +36,8 @@ pub(super) async fn run(shared: Arc<Shared>, broker: i32) {
             // Connecting comes first, since a batch that never reached a socket is not in doubt.
             match connect(&shared, &link, broker).await {
                 Ok(pipe) => {
-                    let batches = shared.lock().take_ready(&shared, target, &mut turn, now());
+                    let batches =
+                        shared.lock().take_ready(&shared, target, &mut served_last, now());
                     if !batches.is_empty() {
                         pack(&shared, &batches).await;
                         in_flight.push(exchange(&shared, pipe, batches));

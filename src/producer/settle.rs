@@ -43,7 +43,8 @@ pub(super) fn settle(
                 interpret(produced)
             }
         };
-        let Some(topic) = state.topics.get_mut(&name.topic) else { continue };
+        let Some(number) = state.topics.number_of(&name.topic) else { continue };
+        let topic = &mut state.topics[number];
         let partition = &mut topic.partitions[name.partition as usize];
         if let Some(size) =
             partition.settle(completion, attempt, &mut state.books, (now, &shared.cluster.backoff))

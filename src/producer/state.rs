@@ -12,6 +12,7 @@ use tracing::Instrument;
 use super::builder::Config;
 use super::delivery::{Completion, Outcome};
 use super::partition::{Batch, Partition};
+use super::topics::Topics;
 use super::transaction::{Phase, Transactional};
 use crate::cluster::{Cluster, Interest};
 use crate::runtime::{Task, Vigil, lock};
@@ -38,8 +39,7 @@ pub(super) struct Shared {
 
 #[derive(Default)]
 pub(super) struct State {
-    /// A topic is never forgotten: its partitions' sequence numbers would start again.
-    pub topics: BTreeMap<Arc<str>, Topic>,
+    pub topics: Topics,
     /// Partitions whose lookup has just failed, so that a flood of sends to one fails fast. Each
     /// stands for the later ones of its topic too.
     pub missing: BTreeMap<TopicPartition, (Instant, Error)>,
@@ -55,17 +55,6 @@ pub(super) struct State {
     pub looking_soon: BTreeSet<i32>,
     /// Why no more is sent, for good.
     pub refusal: Option<Error>,
-}
-
-pub(super) struct Topic {
-    pub partitions: Vec<Partition>,
-    /// Since when the metadata has said that it does not exist.
-    pub unknown_since: Option<Instant>,
-    /// Lowered when the broker refuses a batch as too large.
-    pub batch_bytes: usize,
-    /// The partition that records without a key go to, and how much has gone there.
-    pub cursor: usize,
-    pub cursor_bytes: usize,
 }
 
 /// What the end of a batch changes outside its partition.
@@ -111,13 +100,8 @@ fn is_unseen((completion, records, _): &(Arc<Completion>, i32, Error)) -> bool {
 }
 
 impl State {
-    pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
-        self.topics.values().flat_map(|topic| &topic.partitions)
-    }
-
     pub fn each_partition(&mut self, mut visit: impl FnMut(&mut Partition, &mut Books)) {
-        let partitions = self.topics.values_mut().flat_map(|topic| &mut topic.partitions);
-        partitions.for_each(|partition| visit(partition, &mut self.books));
+        self.topics.partitions_mut().for_each(|partition| visit(partition, &mut self.books));
     }
 
     pub fn fail_all(&mut self, error: &Error) {
@@ -196,7 +180,8 @@ impl Shared {
         let is_later = |partition: &Partition| {
             partition.oldest().is_none_or(|(serial, _)| serial >= first_later)
         };
-        self.hurry_until(|state| state.partitions().all(is_later)).await;
+        self.hurry_until(|state| state.topics.busy().all(|(_, partition)| is_later(partition)))
+            .await;
     }
 
     /// Runs `work` in the background. If it does not reach its end, every send fails.

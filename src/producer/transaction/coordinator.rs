@@ -42,20 +42,17 @@ impl Transactional {
     ) -> Result<(Self, Identity)> {
         let coordinator = Coordinator::of_transaction(cluster.clone(), id.clone());
         let mut this = Self { id, kip_890: false, coordinator, progress: Mutex::default() };
-        let mut retry = cluster.retry("starting a transactional producer");
-        loop {
-            let attempt = async {
-                let version = match this.coordinator.call(&TransactionVersionRequest).await {
-                    Err(error) if error.kind() == ErrorKind::Unsupported => 0,
-                    answer => answer?.map_err(|code| this.refusal(ApiKey::ApiVersions, code))?,
-                };
-                Ok((version, this.init(config, None).await?))
+        let attempt = || async {
+            let version = match this.coordinator.call(&TransactionVersionRequest).await {
+                Err(error) if error.kind() == ErrorKind::Unsupported => 0,
+                answer => answer?.map_err(|code| this.refusal(ApiKey::ApiVersions, code))?,
             };
-            if let Some((version, identity)) = retry.attempt(attempt).await? {
-                this.kip_890 = version >= 2;
-                return Ok((this, identity));
-            }
-        }
+            Ok((version, this.init(config, None).await?))
+        };
+        let retry = cluster.retry("starting a transactional producer");
+        let (version, identity) = retry.run(attempt).await?;
+        this.kip_890 = version >= 2;
+        Ok((this, identity))
     }
 
     pub(super) async fn init(
@@ -111,8 +108,8 @@ pub(in crate::producer) async fn enlist(shared: Arc<Shared>) {
         let mut progress = transactional.progress.lock().await;
         let (waiting, identity) = {
             let state = shared.lock();
-            let waiting = state.partitions().filter(|p| !p.in_transaction && p.oldest().is_some());
-            (waiting.map(|p| p.name.clone()).collect::<BTreeSet<_>>(), state.identity)
+            let waiting = state.topics.busy().filter(|(_, p)| !p.in_transaction);
+            (waiting.map(|(_, p)| p.name.clone()).collect::<BTreeSet<_>>(), state.identity)
         };
         let Some(identity) = identity.filter(|_| !waiting.is_empty()) else {
             drop(progress);

@@ -76,29 +76,26 @@ impl Producer {
         };
 
         progress.announced = true;
-        let mut retry = self.shared.cluster.retry("sending offsets to a transaction");
-        loop {
-            let attempt = async {
-                if !kip_890 && let Some(code) = transactional.coordinator.call(&add).await? {
-                    return Err(transactional.refusal(ApiKey::AddOffsetsToTxn, code));
-                }
-                worst(group.call(&commit).await?, |code| {
-                    use ErrorCode::*;
-                    let error = group.refusal(ApiKey::TxnOffsetCommit, code);
-                    match code {
-                        UnknownMemberId | IllegalGeneration | RebalanceInProgress
-                        | StaleMemberEpoch => {
-                            error.escalate(ErrorKind::NotOwner, "the group has moved on")
-                        }
-                        _ => error,
-                    }
-                })
-            };
-            if retry.attempt(attempt).await.map_err(|error| self.judge(error))?.is_some() {
-                progress.confirmed = true;
-                return Ok(());
+        let attempt = || async {
+            if !kip_890 && let Some(code) = transactional.coordinator.call(&add).await? {
+                return Err(transactional.refusal(ApiKey::AddOffsetsToTxn, code));
             }
-        }
+            worst(group.call(&commit).await.map_err(name_missing_kip_447)?, |code| {
+                use ErrorCode::*;
+                let error = group.refusal(ApiKey::TxnOffsetCommit, code);
+                match code {
+                    UnknownMemberId | IllegalGeneration | RebalanceInProgress
+                    | StaleMemberEpoch => {
+                        error.escalate(ErrorKind::NotOwner, "the group has moved on")
+                    }
+                    _ => error,
+                }
+            })
+        };
+        let retry = self.shared.cluster.retry("sending offsets to a transaction");
+        retry.run(attempt).await.map_err(|error| self.judge(error))?;
+        progress.confirmed = true;
+        Ok(())
     }
 
     /// Waits for the transaction's sends, and commits it. If it is cancelled or its error says to
@@ -194,7 +191,7 @@ impl Producer {
             state.each_partition(|partition, _| partition.restart_numbering());
         };
         let has_begun =
-            progress.announced || self.shared.lock().partitions().any(|p| p.in_transaction);
+            progress.announced || self.shared.lock().topics.partitions().any(|p| p.in_transaction);
         if has_begun && !progress.ended {
             let request = EndTxnRequest {
                 transactional_id,
@@ -211,7 +208,7 @@ impl Producer {
             }
             progress.ended = true;
         }
-        if self.shared.lock().partitions().any(|partition| partition.has_gap()) {
+        if self.shared.lock().topics.partitions().any(|partition| partition.has_gap()) {
             adopt(transactional.init(&self.shared.config, Some(self.identity()?)).await?);
         }
         Ok(())
@@ -248,4 +245,13 @@ impl Producer {
     fn identity(&self) -> Result<Identity> {
         self.shared.lock().identity.ok_or_else(|| Error::task_ended("transaction"))
     }
+}
+
+fn name_missing_kip_447(error: Error) -> Error {
+    if error.kind() != ErrorKind::Unsupported {
+        return error;
+    }
+    error
+        .escalate(ErrorKind::Unsupported, "this cluster cannot fence a group's member (KIP-447)")
+        .with_advice("assign the partitions, or use Kafka 2.5 or later")
 }

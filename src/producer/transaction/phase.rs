@@ -44,7 +44,7 @@ impl Phase {
     pub fn fail(&mut self, error: Error) -> Error {
         use ErrorCode::*;
         let fatal = error.recovery() == Some(Recovery::GiveUp)
-            || error.kind() == ErrorKind::Closed
+            || matches!(error.kind(), ErrorKind::Closed | ErrorKind::Unsupported)
             || matches!(
                 error.error_code(),
                 Some(

@@ -150,3 +150,19 @@ fn batches_numbered_behind_one_that_expired_go_on_without_another_backoff() {
         assert_eq!(refused.received_at(), renumbered.received_at());
     });
 }
+
+#[test]
+fn a_batch_that_is_called_corrupt_is_sent_again_but_not_until_its_deadline() {
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        let producer = producer(&world).await;
+        inject(&world, |on| on.times(2).error(codes::CORRUPT_MESSAGE));
+        write(&producer, 0, 0..1).await;
+
+        inject(&world, |on| on.times(3).error(codes::CORRUPT_MESSAGE));
+        let error = failure(&producer, 0, 1).await;
+        assert_eq!((error.code(), error.may_be_written()), (Some(codes::CORRUPT_MESSAGE), false));
+        write(&producer, 0, 2..3).await;
+        assert_eq!(log(&world, 0), [0, 2]);
+    });
+}

@@ -168,3 +168,16 @@ fn a_cancelled_send_aborts_so_that_its_input_comes_again() {
         assert_copied_once(&world);
     });
 }
+
+#[test]
+fn a_cluster_that_cannot_fence_members_ends_the_job() {
+    simulate(async || {
+        let world = prepare(World::speaking(Versions::Kafka21, 1, 2, 0));
+        let mut transactor = transactor(&world, TRANSACTIONAL_ID, 1).await;
+        copy_batch(&mut transactor, seconds(20)).await.unwrap();
+        let error = transactor.commit().await.unwrap_err();
+        assert_eq!((error.kind(), error.is_fatal()), (ErrorKind::Unsupported, true), "{error}");
+        assert!(error.to_string().contains("Kafka 2.5"), "{error}");
+        assert!(transactor.next_batch().await.unwrap_err().is_fatal());
+    });
+}
