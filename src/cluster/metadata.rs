@@ -228,6 +228,26 @@ mod tests {
     }
 
     #[test]
+    fn an_answer_without_a_leader_keeps_the_epoch() {
+        let mut leaderless = answer(7, 2, 5);
+        let partition = &mut leaderless.topics[0].partitions[0];
+        (partition.leader, partition.leader_epoch) = (None, None);
+        let metadata = Metadata::default().merge(answer(7, 2, 5)).merge(leaderless);
+        let after_a_stale_answer = metadata.merge(answer(7, 1, 4));
+        assert!(after_a_stale_answer.route(&("t", 0).into()).is_err());
+        assert_eq!(leader(&metadata.merge(answer(7, 1, 6))), 1);
+    }
+
+    #[test]
+    fn a_negative_partition_is_left_out() {
+        let mut response = answer(7, 1, 5);
+        let partitions = &mut response.topics[0].partitions;
+        partitions.push(PartitionMetadata { partition: -1, ..partitions[0].clone() });
+        let metadata = Metadata::default().merge(response);
+        assert_eq!(Vec::from_iter(metadata.topic("t").unwrap().partitions.keys()), [&0]);
+    }
+
+    #[test]
     fn a_hint_needs_a_newer_epoch_and_a_known_broker() {
         let mut metadata = Metadata::default().merge(answer(7, 1, 5));
         let hint = |leader, epoch| [(("t", 0).into(), LeaderHint { leader, epoch })];

@@ -245,3 +245,25 @@ impl Config {
         Phase::reset_to(ResetTarget::Earliest)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::timeout;
+
+    use super::*;
+    use crate::Client;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pattern_keeps_nothing_of_topics_that_have_come_and_gone() {
+        let cluster = gracchus_mock::Cluster::in_memory(1);
+        let client = Client::builder(cluster.bootstrap()).connector(cluster.connector());
+        let client = client.metadata_max_age(Duration::from_secs(1)).connect().await.unwrap();
+        let mut consumer = client.consumer().assign_pattern("day-.*").unwrap();
+        for day in 0..5 {
+            cluster.create_topic(&format!("day-{day}"), 1);
+            while timeout(6 * DROP_DELETED_TOPIC_AFTER, consumer.poll()).await.is_ok() {}
+            assert_eq!(consumer.shared.lock().discovery.topics.len(), 1, "day {day}");
+            cluster.delete_topic(&format!("day-{day}"));
+        }
+    }
+}

@@ -15,7 +15,7 @@ const BLOCK_CHECKSUMS: u8 = 0x10;
 const CONTENT_SIZE: u8 = 0x08;
 const CONTENT_CHECKSUM: u8 = 0x04;
 const DICTIONARY: u8 = 0x01;
-const STORED_BLOCK: u32 = 1 << 31;
+pub(super) const STORED_BLOCK: u32 = 1 << 31;
 /// How far a linked block may reach back.
 const WINDOW: usize = 64 * 1024;
 

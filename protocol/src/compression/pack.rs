@@ -43,10 +43,11 @@ fn gzip(input: &[u8]) -> Option<Vec<u8>> {
 
 #[cfg(feature = "lz4")]
 fn lz4(input: &[u8]) -> Option<Vec<u8>> {
+    use super::lz4::STORED_BLOCK;
+
     /// The magic, independent blocks (Java refuses linked ones) of 64 KiB, and the header's checksum.
     const HEADER: [u8; 7] = [0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82];
     const BLOCK_LEN: usize = 64 * 1024;
-    const STORED_BLOCK: u32 = 1 << 31;
 
     let mut frame = Vec::with_capacity(input.len() / 2 + 32);
     frame.extend(HEADER);

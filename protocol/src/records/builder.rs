@@ -1,12 +1,12 @@
 //! Writing record batches.
 
+use super::entry::TRANSACTIONAL;
 use std::sync::OnceLock;
 
 use super::entry::{BATCH_HEADER_LEN, PREFIX_LEN};
 use super::{Headers, varint};
 use crate::Compression;
 
-const TRANSACTIONAL: i16 = 0x10;
 /// The most that a record's length, attributes, deltas and field lengths take.
 const MAX_RECORD_OVERHEAD: usize = 5 + 1 + 10 + 5 + 5 + 5 + 5;
 
@@ -153,7 +153,7 @@ impl BatchBuilder {
             Some(Compression::Snappy) => 2,
             Some(Compression::Lz4) => 3,
             Some(Compression::Zstd) => 4,
-        } | if transactional { TRANSACTIONAL } else { 0 };
+        } | if transactional { i16::from(TRANSACTIONAL) } else { 0 };
         let Numbering { producer_id, epoch, sequence } =
             numbering.unwrap_or(Numbering { producer_id: -1, epoch: -1, sequence: -1 });
 

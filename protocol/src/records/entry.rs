@@ -11,7 +11,7 @@ const MIN_MESSAGE_LEN: usize = PREFIX_LEN + 14;
 
 const CODEC_MASK: u8 = 0x07;
 const LOG_APPEND_TIME: u8 = 0x08;
-const TRANSACTIONAL: u8 = 0x10;
+pub(super) const TRANSACTIONAL: u8 = 0x10;
 const CONTROL: u8 = 0x20;
 
 /// A whole entry, at least as long as its format's header.

@@ -130,7 +130,7 @@ impl State {
         let first_time = !state.health.has_failed();
         state.health.back_off(now, backoff);
         if first_time {
-            state.health.retry_at(None);
+            state.health.retry_now();
         }
     }
 }

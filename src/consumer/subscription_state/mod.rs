@@ -89,14 +89,11 @@ impl SubscriptionState {
     }
 
     /// Begins an ownership, unless the partition is assigned already: then it keeps all its state.
-    pub(super) fn add(&mut self, partition: TopicPartition, start: Phase) -> bool {
-        if self.assignment.contains_key(&partition) {
-            return false;
-        }
-        self.ownerships_begun += 1;
-        let state = TopicPartitionState::new(self.ownerships_begun, start, self.default_reset);
-        self.assignment.insert(partition, state);
-        true
+    pub(super) fn add(&mut self, partition: TopicPartition, start: Phase) {
+        self.assignment.entry(partition).or_insert_with(|| {
+            self.ownerships_begun += 1;
+            TopicPartitionState::new(self.ownerships_begun, start, self.default_reset)
+        });
     }
 
     pub(super) fn remove(&mut self, partitions: &BTreeSet<TopicPartition>) {

@@ -388,7 +388,7 @@ impl TopicPartitionState {
     pub(in crate::consumer) fn set_route(&mut self, route: Route) {
         let changed = self.route.replace(route) != Some(route);
         if changed || !self.has_leader {
-            self.health.retry_at(None);
+            self.health.retry_now();
         }
         self.has_leader = true;
         if changed {

@@ -60,9 +60,8 @@ impl Health {
         self.trouble = None;
     }
 
-    /// `None` is at once.
-    pub fn retry_at(&mut self, at: Option<Instant>) {
-        self.retry_at = at;
+    pub fn retry_now(&mut self) {
+        self.retry_at = None;
     }
 
     /// Ends the trouble but keeps the backoff growing, for a step that is not yet a fetch.
