@@ -44,6 +44,9 @@ async fn a_topic_is_created_grown_configured_and_deleted(kafka: Backend) {
     );
     assert!(again.to_string().contains("exists") && !again.may_be_written(), "{again}");
 
+    let by_default = only(admin.create_topics([NewTopic::new(&name)]).await).unwrap_err();
+    assert_mentions(&by_default, if kafka.is_at_least(2, 4) { "exists" } else { "give both" });
+
     only(admin.grow_topics_to([(&name, 3)]).await).unwrap();
     until(async || {
         only(admin.describe_topics([&name]).await).is_ok_and(|topic| topic.partitions().len() == 3)
@@ -53,11 +56,16 @@ async fn a_topic_is_created_grown_configured_and_deleted(kafka: Backend) {
     let resource = ConfigResource::Topic(name.clone());
     let changes = ConfigChanges::new().unset("retention.ms").set("segment.ms", "7200000");
     assert!(!format!("{changes:?}").contains("7200000"));
-    only(admin.alter_configs([(resource.clone(), changes)]).await).unwrap();
+    let altered = only(admin.alter_configs([(resource.clone(), changes)]).await);
+    let expected = match kafka.is_at_least(2, 3) {
+        true => (Ok(()), (Some("7200000"), None)),
+        false => (Err(ErrorKind::Unsupported), (None, Some("900000"))),
+    };
+    assert_eq!(altered.map_err(|error| error.kind()), expected.0);
     until(async || {
         let configs = only(admin.describe_configs([resource.clone()]).await).unwrap();
         let own = |key: &str| configs.get(key).filter(|entry| entry.is_overridden())?.value();
-        (own("segment.ms"), own("retention.ms")) == (Some("7200000"), None)
+        (own("segment.ms"), own("retention.ms")) == expected.1
     })
     .await;
     let broker = admin.describe_cluster().await.unwrap().brokers()[0].id();
@@ -84,8 +92,12 @@ async fn offsets_are_reset_and_deleted(kafka: Backend) {
     assert_eq!(admin.group_offsets(&group).await.unwrap()[&first].offset(), 70);
     assert!(admin.execute_reset(&plan).await.unwrap().values().all(Result::is_ok));
 
-    only(admin.delete_group_offsets(&group, [&first]).await.unwrap()).unwrap();
-    let lag = only(admin.lag(&group).await.unwrap()).unwrap();
+    let deleted = only(admin.delete_group_offsets(&group, [&first]).await.unwrap());
+    let lags = admin.lag(&group).await.unwrap().all().unwrap();
+    let expected =
+        if kafka.is_at_least(2, 4) { (Ok(()), 1) } else { (Err(ErrorKind::Unsupported), 2) };
+    assert_eq!((deleted.map_err(|error| error.kind()), lags.len()), expected);
+    let lag = &lags[&second];
     assert_eq!((lag.committed(), lag.lag()), (300, Timeline::DEPTH - 300));
 
     assert!(admin.list_groups().await.unwrap().contains(&group));

@@ -43,7 +43,7 @@ impl Shared {
 
     /// We write, and then both we and `other` read in a group.
     fn assert_serves_us_and(&self, mut other: Command) {
-        let create = self.gracchus("topics create TOPIC --partitions 1 --replication 1");
+        let create = self.gracchus("topics create TOPIC --partitions 1 --replication-factor 1");
         Running::start(create).wait().quietly();
         Running::with_input(self.gracchus("produce TOPIC"), LINES.join("\n")).wait().quietly();
         let ours = Running::start(self.gracchus("consume TOPIC --group TOPIC-ours --count 3"));

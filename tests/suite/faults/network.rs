@@ -93,5 +93,5 @@ async fn idle_fetches_use_a_session_and_topic_ids(kafka: RealKafka) {
     assert_reads_all(&mut consumer, &topic, 0..100).await;
     let names_the_topic =
         |request: &Vec<u8>| String::from_utf8_lossy(request).contains(&topic.name);
-    assert!(!proxy.fetch_requests().iter().any(names_the_topic));
+    assert_eq!(proxy.fetch_requests().iter().any(names_the_topic), !kafka.is_at_least(3, 1));
 }

@@ -17,14 +17,14 @@ const ON_ALL_NODES: [&[i32]; 6] =
 const QUIET_PARTITION: i32 = 5;
 const FIRST_RECORDS: i64 = 1_000;
 
-/// Both protocols share one death, because bringing a node back is slow.
+/// Two protocols share one death, because bringing a node back is slow.
 async fn killing_the_coordinator_loses_no_record_and_no_confirmed_commit(cluster: OwnCluster) {
     example_binary().await;
     let topic = cluster.placed_topic(&ON_ALL_NODES, json!({})).await;
     let classic = Group::new(&cluster, &topic, Protocol::Range);
     let coordinator = cluster.coordinator_of(classic.name()).await;
-    let kip_848 = group_at(coordinator, &cluster, &topic, Protocol::Kip848).await;
-    let mut groups = [classic, kip_848];
+    let other = if cluster.has_kip_848() { Protocol::Kip848 } else { Protocol::CooperativeSticky };
+    let mut groups = [classic, group_at(coordinator, &cluster, &topic, other).await];
     for group in &mut groups {
         for _ in 0..2 {
             let member = group.join(Kind::Example);

@@ -133,7 +133,8 @@ impl Logs {
 
     async fn assert_ends_at(&self, stop: Stop) {
         self.assert_ends_alone(&stop).await;
-        let groups = PROTOCOLS.into_iter().flat_map(|protocol| {
+        let served = if self.kafka.has_kip_848() { 3 } else { 2 };
+        let groups = PROTOCOLS.into_iter().take(served).flat_map(|protocol| {
             [true, false].map(|auto_commit| self.assert_group_ends(&stop, protocol, auto_commit))
         });
         join_all(groups).await;

@@ -13,7 +13,8 @@ async fn loaded_offsets_take_the_place_of_the_groups(kafka: Backend) {
     let (topic, client) = (short_backlog(&kafka, 2).await, kafka.client().await);
     let (stored, unstored) = (topic.partition(0), topic.partition(1));
     let expected = Delivered::of([(stored.clone(), 40..BACKLOG), (unstored.clone(), 0..BACKLOG)]);
-    for protocol in [None, Some(GroupProtocol::Classic), Some(GroupProtocol::Consumer)] {
+    let kip_848 = kafka.has_kip_848().then_some(Some(GroupProtocol::Consumer));
+    for protocol in [None, Some(GroupProtocol::Classic)].into_iter().chain(kip_848) {
         let group = || client.consumer().group(format!("{}-{protocol:?}", topic.name));
         let other = group().build().unwrap();
         other.commit_offsets([(&stored, 250), (&unstored, 250)]).await.unwrap();

@@ -151,7 +151,7 @@ async fn the_older_protocol_commits_aborts_and_fences(kafka: RealKafka) {
 }
 
 async fn kip_890_is_used_where_the_cluster_has_it(kafka: RealKafka) {
-    let has_it = !std::env::var("KAFKA_VERSION").is_ok_and(|version| version.starts_with("3."));
+    let has_it = kafka.is_at_least(4, 0);
     let (proxy, client) = Proxy::connect(&kafka).await;
 
     commit_and_abort(&kafka, &client).await;

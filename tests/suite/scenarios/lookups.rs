@@ -34,7 +34,8 @@ async fn offsets_for_times_find_the_first_record_at_or_after(kafka: Backend) {
     let times = [time(300), time(1_200) + 1, time(Timeline::DEPTH)];
     let found = consumer.offsets_for_times(partitions.iter().zip(times)).await.unwrap();
 
-    assert!(found.values().flatten().all(|found| found.leader_epoch().is_some()));
+    let has_epochs = found.values().flatten().all(|found| found.leader_epoch().is_some());
+    assert_eq!(has_epochs, kafka.is_at_least(2, 2));
     let found: Vec<_> = found
         .values()
         .map(|found| found.as_ref().map(|at| (at.offset(), at.timestamp())))

@@ -42,6 +42,18 @@ impl Backend {
         self.client().await.consumer()
     }
 
+    /// Whether the brokers are of this major and minor version, or newer.
+    pub fn is_at_least(&self, major: u32, minor: u32) -> bool {
+        let version = std::env::var("KAFKA_VERSION").ok().filter(|_| self.embedded.is_none());
+        let Some(version) = version.filter(|version| !version.is_empty()) else { return true };
+        let numbers = version.split('.').take(2).map(|number| number.parse::<u32>().unwrap());
+        numbers.ge([major, minor])
+    }
+
+    pub fn has_kip_848(&self) -> bool {
+        self.is_at_least(4, 0)
+    }
+
     pub fn unique_group(&self) -> String {
         unique_name("group")
     }
