@@ -1,9 +1,8 @@
 //! Writing record batches.
 
-use super::entry::TRANSACTIONAL;
 use std::sync::OnceLock;
 
-use super::entry::{BATCH_HEADER_LEN, PREFIX_LEN};
+use super::entry::{BATCH_HEADER_LEN, PREFIX_LEN, TRANSACTIONAL};
 use super::{Headers, varint};
 use crate::Compression;
 
