@@ -138,6 +138,9 @@ impl Transactor {
         if !matches!(error.recovery(), Some(Recovery::Retry | Recovery::GiveUp)) {
             self.stage = if self.stage == Stage::Idle { Stage::Idle } else { Stage::Aborting };
             self.abort().await?;
+        } else if let Stage::Open { due } = &mut self.stage {
+            // No more is read until the commit has been tried again.
+            *due = Instant::now();
         }
         Err(error)
     }
