@@ -26,9 +26,10 @@ fn manages_topics_and_groups(bootstrap: &str) {
         Vec::from_iter(rows.iter().map(|row| format!("{topic} {row}").replace(' ', "\t")))
     };
 
-    run("topics create TOPIC --partitions 2 --replication-factor 1 -X client.id=admin").quietly();
-    run("topics create TOPIC --partitions 2 --replication-factor 1")
-        .assert_says(1, &[&topic, "exists"]);
+    let nodes = bootstrap.split(',').count();
+    let create = format!("topics create TOPIC --partitions 2 --replication-factor {nodes}");
+    run(&format!("{create} -X client.id=admin")).quietly();
+    run(&create).assert_says(1, &[&topic, "exists"]);
     let listed = format!(r#"{{"topic":"{topic}","partitions":2}}"#);
     eventually("the topic", || run("topics --json").quietly().contains(&listed).then_some(()));
     let now = jiff::Timestamp::now().as_millisecond();
