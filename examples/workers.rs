@@ -22,7 +22,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let committed = |group| [0, 1].map(|partition| kafka.committed(group, "orders", partition));
 
     println!("A task for each record, so the quickest finish first:");
-    in_any_order(consumer("kitchen").max_in_flight(10).assign_topics(["orders"])?).await?;
+    in_any_order(consumer("kitchen").max_in_flight_per_partition(10).assign_topics(["orders"])?)
+        .await?;
     println!("  committed: {:?}", committed("kitchen"));
 
     println!("A task for each partition, so each keeps its order:");

@@ -63,7 +63,7 @@ pub enum ErrorKind {
     Loader,
     /// A record from a stream was dropped without being acknowledged.
     Unacknowledged,
-    /// A checkpoint is damaged, cut off or from a newer release, or does not merge.
+    /// A checkpoint is damaged, cut off or from a newer release or of other topics, or does not merge.
     BadCheckpoint,
     /// A checkpoint's file cannot be read or written. What it holds may well be sound.
     Io,

@@ -109,7 +109,7 @@ impl Config {
         }
         Error::require_above_zero([
             ("auto_commit_interval", self.auto_commit_interval.is_zero()),
-            ("max_in_flight", self.max_in_flight == 0),
+            ("max_in_flight_per_partition", self.max_in_flight == 0),
             ("memory_budget", self.memory_budget == 0),
             ("max_poll_records", self.max_poll_records == 0),
             ("fetch_max_bytes", self.fetch_max_bytes == 0),
@@ -183,7 +183,7 @@ impl ConsumerBuilder {
 
     /// The most records of one partition that a [stream](Consumer::stream) has out without an
     /// acknowledgement. The default is 1,000.
-    pub fn max_in_flight(mut self, records: usize) -> Self {
+    pub fn max_in_flight_per_partition(mut self, records: usize) -> Self {
         self.config.max_in_flight = records;
         self
     }
@@ -298,11 +298,15 @@ impl ConsumerBuilder {
         self,
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<Consumer> {
+        let partitions: Vec<TopicPartition> = partitions.into_iter().map(Into::into).collect();
+        self.config.check_restored(&partitions.iter().map(TopicPartition::topic).collect())?;
         self.build_with(|consumer| consumer.assign(partitions))
     }
 
     /// A consumer of all partitions of these topics. See [`Consumer::assign_topics`].
     pub fn assign_topics(self, topics: impl IntoIterator<Item: AsRef<str>>) -> Result<Consumer> {
+        let topics = Vec::from_iter(topics);
+        self.config.check_restored(&topics.iter().map(AsRef::as_ref).collect())?;
         self.build_with(|consumer| consumer.assign_topics(topics))
     }
 

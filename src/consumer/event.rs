@@ -6,7 +6,7 @@ use super::Batch;
 use crate::{Error, TopicPartition};
 
 /// One result of [`Consumer::poll`](crate::Consumer::poll). An application that acts on
-/// `Records` alone is correct.
+/// `Records` alone is correct, and on `End` too if its read is bounded.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event {

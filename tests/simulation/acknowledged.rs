@@ -38,7 +38,8 @@ pub async fn scenario(world: &mut World) {
 
 async fn start(world: &mut World, from: Option<Checkpoint>) -> (Consumer, RecordStream) {
     let builder = world.consumer("acknowledged").await.auto_commit(world.rng.bool());
-    let builder = builder.max_in_flight(world.pick(&[1, 6, 1000])).start(Start::Earliest);
+    let builder =
+        builder.max_in_flight_per_partition(world.pick(&[1, 6, 1000])).start(Start::Earliest);
     let mut consumer = builder.restore(from).assign(world.partitions()).unwrap();
     let stream = consumer.stream().unwrap();
     (consumer, stream)

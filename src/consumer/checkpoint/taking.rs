@@ -10,8 +10,8 @@ use crate::consumer::builder::Config;
 use crate::consumer::shard::Shard;
 use crate::consumer::subscription_state::{Phase, Position, ResetTarget};
 use crate::{
-    Commit, Consumer, ConsumerBuilder, Error, Result, Stop, SubscriptionType, TopicPartition,
-    TopicPartitionState,
+    Commit, Consumer, ConsumerBuilder, Error, ErrorKind, Result, Stop, SubscriptionType,
+    TopicPartition, TopicPartitionState,
 };
 
 /// What a consumer remembers of its checkpoints.
@@ -50,6 +50,21 @@ impl Checkpoints {
     }
 }
 
+impl Config {
+    /// Another job's checkpoint would be dropped whole, and `topics` read from their beginning.
+    pub(in crate::consumer) fn check_restored(&self, topics: &BTreeSet<&str>) -> Result<()> {
+        let known = || self.restored.iter().flat_map(|checkpoint| checkpoint.topics());
+        let (Some(theirs), Some(ours)) = (known().next(), topics.first()) else { return Ok(()) };
+        if known().any(|topic| topics.contains(&**topic)) {
+            return Ok(());
+        }
+        let message =
+            format!("the checkpoint is of topic {theirs:?}, and knows nothing of {ours:?}");
+        Err(Error::new(ErrorKind::BadCheckpoint, message)
+            .with_advice("restore this job's own, or none to start afresh"))
+    }
+}
+
 impl ConsumerBuilder {
     /// Goes on from a checkpoint, which beats the start mode and the group's offsets.
     ///
@@ -58,7 +73,8 @@ impl ConsumerBuilder {
     /// [stop](Self::stop) is asked for. A log that was truncated, or a topic that was created
     /// again, is an [`Event::Reset`](crate::Event::Reset). The reset strategy defaults to `Earliest`.
     ///
-    /// `None` starts afresh with that same default, so a job can pass whatever it found.
+    /// [`assign`](Self::assign) and [`assign_topics`](Self::assign_topics) refuse a checkpoint that
+    /// is of other topics altogether. `None` starts afresh with that same default, so a job can pass whatever it found.
     pub fn restore(mut self, checkpoint: impl Into<Option<Checkpoint>>) -> Self {
         self.config.restored = checkpoint.into().map(Arc::new);
         self.config.uses_checkpoints = true;

@@ -15,8 +15,9 @@ use crate::consumer::poll::Scope;
 /// A consumer's records, each to be acknowledged. It comes from
 /// [`Consumer::stream`](crate::Consumer::stream).
 ///
-/// It passes over a partition that has `max_in_flight` records out. An error is an item, as it is
-/// from a poll, and the stream goes on after it.
+/// It passes over a partition that has `max_in_flight_per_partition` records out. An error is an
+/// item, as it is from a poll, and the stream goes on after it. A [fatal](crate::Error::is_fatal)
+/// one is every item from then on.
 pub struct RecordStream {
     source: Source,
     _claim: Claim,

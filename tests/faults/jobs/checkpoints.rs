@@ -142,3 +142,21 @@ fn a_retried_checkpoint_commit_does_not_overtake_the_next() {
         assert!(world.commits(0).is_sorted() && world.commits(0).ends_with(&[300]));
     });
 }
+
+#[test]
+fn a_checkpoint_of_other_topics_altogether_is_refused() {
+    simulate(async || {
+        let world = World::new(1, 1, 100);
+        world.create_topic("other", 1);
+        let checkpoint = checkpoint_at(&world, 40).await;
+        let job = async || consumer(&world).await.restore(checkpoint.clone());
+
+        for refused in [job().await.assign_topics(["other"]), job().await.assign([("other", 0)])] {
+            let error = refused.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::BadCheckpoint);
+            assert!(error.to_string().contains(TOPIC), "{error}");
+        }
+        let widened = job().await.assign_topics(["other", TOPIC]).unwrap();
+        assert_eq!(widened.position((TOPIC, 0)).await.unwrap(), 40);
+    });
+}

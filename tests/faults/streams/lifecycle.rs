@@ -4,7 +4,7 @@ use super::*;
 fn a_waiting_stream_is_woken_by_whatever_gives_it_an_item() {
     simulate(async || {
         let world = World::new(1, 1, 0);
-        let mut consumer = assigned(&world, |c| c.max_in_flight(1)).await;
+        let mut consumer = assigned(&world, |c| c.max_in_flight_per_partition(1)).await;
         let (first, stream) = woken_by(consumer.stream().unwrap(), || world.fill(0, 3)).await;
         let (second, stream) = woken_by(stream, || assert!(first.unwrap().unwrap().ack())).await;
         let (again, stream) = woken_by(stream, || consumer.seek((TOPIC, 0), 1).unwrap()).await;

@@ -16,7 +16,8 @@ const DRAIN: Duration = seconds(5);
 const POLL_INTERVAL: Duration = seconds(20);
 
 async fn join(world: &World, seed: u64, protocol: Protocol) -> Consumer {
-    let builder = protocol(builder(world, seed).await).max_in_flight(10).drain_timeout(DRAIN);
+    let builder =
+        protocol(builder(world, seed).await).max_in_flight_per_partition(10).drain_timeout(DRAIN);
     builder.max_poll_interval(POLL_INTERVAL).subscribe([TOPIC]).unwrap()
 }
 

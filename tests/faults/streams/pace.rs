@@ -73,7 +73,8 @@ fn slow_and_stuck_handlers_do_not_hold_up_a_fast_partition() {
 fn partitions_at_their_limit_do_not_hold_up_the_merged_stream() {
     simulate(async || {
         let world = crowded_world();
-        let mut consumer = assigned(&world, |c| c.memory_budget(BUDGET).max_in_flight(1)).await;
+        let mut consumer =
+            assigned(&world, |c| c.memory_budget(BUDGET).max_in_flight_per_partition(1)).await;
         let mut stream = consumer.stream().unwrap();
         let stuck = timeout(seconds(60), take(&mut stream, SLOW as usize)).await.unwrap();
         assert_fast(&world, &mut stream).await;
@@ -89,7 +90,8 @@ fn partitions_at_their_limit_do_not_hold_up_the_merged_stream() {
 fn records_in_flight_stay_charged_and_stop_the_fetching() {
     simulate(async || {
         let world = World::new(1, 2, 3 * BACKLOG);
-        let settings = |c: ConsumerBuilder| c.memory_budget(BUDGET).max_in_flight(usize::MAX);
+        let settings =
+            |c: ConsumerBuilder| c.memory_budget(BUDGET).max_in_flight_per_partition(usize::MAX);
         let mut consumer = assigned(&world, settings).await;
         let (mut stream, mut held) = (consumer.stream().unwrap(), Vec::new());
         while let Ok(record) = timeout(seconds(30), stream.recv()).await {

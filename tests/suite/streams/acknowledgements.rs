@@ -16,7 +16,7 @@ scenarios!(
 async fn records_finish_in_any_order_on_many_tasks(kafka: Backend) {
     let (topic, group) = (short_backlog(&kafka, 3).await, kafka.unique_group());
     // So low a limit makes the stream wait for acknowledgements from other threads all the time.
-    let builder = in_group(&kafka, &group).await.max_in_flight(4).stop(Stop::Latest);
+    let builder = in_group(&kafka, &group).await.max_in_flight_per_partition(4).stop(Stop::Latest);
     let mut consumer = builder.assign(topic.partitions()).unwrap();
     let (mut stream, mut tasks) = (consumer.stream().unwrap(), JoinSet::new());
     let mut seen = BTreeSet::new();
@@ -88,7 +88,7 @@ async fn a_dropped_record_holds_the_commit_back_and_is_reported(kafka: Backend) 
 
 async fn a_partition_at_its_limit_waits_for_an_acknowledgement(kafka: Backend) {
     let (topic, group) = (short_backlog(&kafka, 2).await, kafka.unique_group());
-    let builder = in_group(&kafka, &group).await.max_in_flight(5);
+    let builder = in_group(&kafka, &group).await.max_in_flight_per_partition(5);
     let mut consumer = builder.assign(topic.partitions()).unwrap();
     let mut stream = consumer.stream().unwrap();
     let mut held = take(&mut stream, 10).await;

@@ -31,7 +31,8 @@ async fn a_next_generation_revoke_waits_for_work_in_flight(kafka: Backend) {
 async fn hand_over(kafka: Backend, protocol: fn(ConsumerBuilder) -> ConsumerBuilder) {
     let (topic, group) = (short_backlog(&kafka, 2).await, kafka.unique_group());
     let join = async || {
-        let builder = protocol(in_group(&kafka, &group).await).max_in_flight(IN_FLIGHT as _);
+        let builder =
+            protocol(in_group(&kafka, &group).await).max_in_flight_per_partition(IN_FLIGHT as _);
         builder.subscribe([&topic.name]).unwrap()
     };
     let mut first = join().await;
