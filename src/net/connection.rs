@@ -88,7 +88,7 @@ impl Connection {
         self.retired.store(true, Ordering::Relaxed);
     }
 
-    /// A caller who cancels this loses only the answer.
+    /// If the caller cancels this, the request is written whole or not at all.
     pub(super) async fn call<R: Request>(
         &self,
         dialer: &Dialer,

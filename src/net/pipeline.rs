@@ -99,6 +99,10 @@ impl Pipeline {
                 Box::pin(session.renew(&mut InLine { stream: &mut stream, sent, timeout })).await?;
             }
             let Some(Outgoing { frame, waiter, answered }) = next_to_send.take() else { continue };
+            // Its caller has moved on, so it could undo a newer request on another connection.
+            if waiter.reply.is_closed() {
+                continue;
+            }
             let writing = write_frame(&mut stream, &frame);
             if answered {
                 // Queued first, so that its timeout also covers a write that never ends.

@@ -127,6 +127,22 @@ fn nothing_is_sent_on_a_throttled_connection() {
 }
 
 #[test]
+fn a_commit_that_times_out_behind_a_throttle_is_never_sent() {
+    simulate(async || {
+        let world = World::new(1, 1, BACKLOG);
+        let client = world.client().api_timeout(seconds(4)).connect().await.unwrap();
+        let consumer = client.consumer().group(GROUP).build().unwrap();
+        world.inject(Fault::on(Api::OffsetCommit).times(1).throttle(seconds(6)));
+        let commit = |offset| consumer.commit_offsets([((TOPIC, 0), offset)]);
+
+        commit(1).await.unwrap();
+        assert_eq!(commit(2).await.unwrap_err().kind(), ErrorKind::Timeout);
+        commit(3).await.unwrap();
+        assert_eq!(world.commit_history(GROUP, TOPIC, 0), [1, 3]);
+    });
+}
+
+#[test]
 fn a_throttle_longer_than_the_request_timeout_is_no_failure() {
     simulate(async || {
         let world = World::new(1, 1, BACKLOG);
