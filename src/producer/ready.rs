@@ -47,7 +47,6 @@ impl State {
         target: Target,
         now: Instant,
     ) -> Option<Instant> {
-        self.topics.unmark_idle();
         let when_ready = self.when_ready(shared, target);
         let first = self.topics.busy().filter_map(|(_, partition)| when_ready(partition)).min();
         if first.is_some_and(|at| at <= now + shared.config.linger) {

@@ -43,8 +43,8 @@ impl Producer {
         check(&record, timestamp, size, shared.config.max_record_bytes)?;
         loop {
             let count = || {
-                let topics = &shared.lock().topics;
-                Some(topics[topics.number_of(topic)?].partitions.len() as i32)
+                let topics = &mut shared.lock().topics;
+                topics.number_of(topic).map(|number| topics[number].partitions.len() as i32)
             };
             let queued = match shared.config.partitioner.choose(&record, count) {
                 Some(choice) => shared.queue(topic, choice, &new, size),

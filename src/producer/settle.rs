@@ -6,6 +6,7 @@ use gracchus_protocol::{ApiKey, ErrorCode};
 use super::partition::Attempt;
 use super::ready::Sent;
 use super::state::Shared;
+use super::topics::Place;
 use crate::Result;
 use crate::cluster::by_partition;
 use crate::cluster::policy::{self, Action};
@@ -44,13 +45,15 @@ pub(super) fn settle(
             }
         };
         let Some(number) = state.topics.number_of(&name.topic) else { continue };
+        let place = Place { topic: number, partition: name.partition as usize };
         let topic = &mut state.topics[number];
-        let partition = &mut topic.partitions[name.partition as usize];
+        let partition = &mut topic.partitions[place.partition];
         if let Some(size) =
             partition.settle(completion, attempt, &mut state.books, (now, &shared.cluster.backoff))
         {
             topic.batch_bytes = topic.batch_bytes.min((size / 2).max(MIN_LOWERED_BATCH_BYTES));
         }
+        state.topics.unmark_if_idle(place);
     }
     state.fail_rest_of_transaction();
     drop(guard);

@@ -1,6 +1,6 @@
 //! The topics that a producer has sent to, and which of their partitions hold batches.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,7 +12,9 @@ use crate::cluster::Metadata;
 /// A topic is never forgotten: its partitions' sequence numbers would start again.
 #[derive(Default)]
 pub(super) struct Topics {
-    numbers: BTreeMap<Arc<str>, usize>,
+    numbers: HashMap<Arc<str>, usize>,
+    /// Most sends go where the last one went, and then need no hashing.
+    last_asked: usize,
     all: Vec<Topic>,
     /// Has every partition that holds a batch, so that a send costs nothing for the idle ones.
     busy: BTreeSet<Place>,
@@ -51,8 +53,11 @@ impl Topic {
 }
 
 impl Topics {
-    pub fn number_of(&self, name: &str) -> Option<usize> {
-        self.numbers.get(name).copied()
+    pub fn number_of(&mut self, name: &str) -> Option<usize> {
+        if &*self.all.get(self.last_asked)?.name != name {
+            self.last_asked = *self.numbers.get(name)?;
+        }
+        Some(self.last_asked)
     }
 
     /// Takes what a lookup has found: the leader of each partition.
@@ -104,8 +109,10 @@ impl Topics {
         self.busy.insert(place);
     }
 
-    pub fn unmark_idle(&mut self) {
-        self.busy.retain(|at| self.all[at.topic].partitions[at.partition].oldest().is_some());
+    pub fn unmark_if_idle(&mut self, place: Place) {
+        if self[place].oldest().is_none() {
+            self.busy.remove(&place);
+        }
     }
 }
 
