@@ -1,9 +1,16 @@
 //! Each codec's framing, from nothing and from a sound frame with a byte changed.
 #![no_main]
 
+use std::alloc::System;
+
 use gracchus_protocol::Compression::{Gzip, Lz4, Snappy, Zstd};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 const LIMIT: usize = 1 << 20;
+
+/// The codecs keep state between calls, which must not grow.
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [choice, at, change, rest @ ..] = input else { return };
@@ -26,4 +33,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let before = out.len();
     let _ = codec.decompress(&frame, &mut out, LIMIT);
     assert!(out.len() - before <= LIMIT && out.capacity() <= 2 * LIMIT);
+    let so_far = ALLOCATOR.stats();
+    assert!(so_far.bytes_allocated - so_far.bytes_deallocated < 8 * LIMIT);
 });
