@@ -18,6 +18,7 @@ pub(super) fn provider() -> Result<CryptoProvider> {
 }
 
 #[cfg(all(feature = "tls-ring", not(feature = "tls-aws-lc-rs")))]
+#[allow(deprecated, reason = "rustls prefers post-quantum providers, but the user chose this one")]
 pub(super) fn provider() -> Result<CryptoProvider> {
     Ok(rustls::crypto::ring::default_provider())
 }
