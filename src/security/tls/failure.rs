@@ -67,6 +67,10 @@ pub(crate) fn tls_failure(cause: &io::Error) -> Option<Error> {
         rustls::Error::InvalidMessage(_) => {
             ("the broker's answer is not TLS".to_owned(), CHECK_LISTENER.to_owned())
         }
+        rustls::Error::DecryptError => {
+            let error = Error::new(ErrorKind::Tls, format!("TLS failed: {cause}")).retriable(true);
+            return Some(error.with_advice("an old broker may be refusing the client certificate"));
+        }
         // Damage on the way, or a broker that is closing.
         _ => {
             let error = Error::new(ErrorKind::Tls, format!("TLS failed: {cause}"));

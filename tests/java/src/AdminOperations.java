@@ -10,6 +10,7 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.NewPartitionReassignment;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -82,6 +83,13 @@ final class AdminOperations {
         String topic = request.text("topic");
         admin.deleteTopics(List.of(topic)).all().get();
         Await.leaders(admin, topic, Map::isEmpty);
+        // ZooKeeper holds the name for a while after the brokers have dropped it.
+        Await.condition("the name " + topic + " to be free", () -> {
+            var trial = new CreateTopicsOptions().validateOnly(true);
+            var created = admin.createTopics(List.of(new NewTopic(topic, 1, (short) 1)), trial).all();
+            return created.toCompletionStage().toCompletableFuture()
+                    .handle((done, failure) -> failure == null).get();
+        });
         return null;
     }
 
