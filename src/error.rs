@@ -248,6 +248,15 @@ impl Error {
         self
     }
 
+    /// Names the feature behind a request that a broker is too old for. Other errors pass.
+    pub(crate) fn if_cluster_lacks(self, feature: &str, advice: &str) -> Self {
+        if self.kind() != ErrorKind::Unsupported {
+            return self;
+        }
+        self.escalate(ErrorKind::Unsupported, format!("this cluster lacks {feature}"))
+            .with_advice(advice)
+    }
+
     /// The same context under another kind, with `summary` before the old message.
     pub(crate) fn escalate(self, kind: ErrorKind, summary: impl fmt::Display) -> Self {
         self.edit(|details| {

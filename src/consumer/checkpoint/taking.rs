@@ -74,7 +74,9 @@ impl ConsumerBuilder {
     /// again, is an [`Event::Reset`](crate::Event::Reset). The reset strategy defaults to `Earliest`.
     ///
     /// [`assign`](Self::assign) and [`assign_topics`](Self::assign_topics) refuse a checkpoint that
-    /// is of other topics altogether. `None` starts afresh with that same default, so a job can pass whatever it found.
+    /// is of other topics altogether.
+    ///
+    /// `None` starts afresh with that same default, so a job can pass whatever it found.
     pub fn restore(mut self, checkpoint: impl Into<Option<Checkpoint>>) -> Self {
         self.config.restored = checkpoint.into().map(Arc::new);
         self.config.uses_checkpoints = true;

@@ -303,10 +303,8 @@ impl Classic {
 }
 
 fn explain(error: Error, config: &GroupConfig) -> Error {
-    if error.kind() != ErrorKind::Unsupported || config.instance_id.is_none() {
+    if config.instance_id.is_none() {
         return error;
     }
-    error
-        .escalate(ErrorKind::Unsupported, "this cluster lacks static membership")
-        .with_advice("set no instance_id, or use Kafka 2.3 or later")
+    error.if_cluster_lacks("static membership", "set no instance_id, or use Kafka 2.3 or later")
 }

@@ -17,7 +17,7 @@ use super::reconcile::Partitions;
 use super::subscribe::Subscription;
 use crate::cluster::{Coordinator, Metadata, Topics};
 use crate::runtime::now;
-use crate::{Error, ErrorKind, Result, TopicPartition};
+use crate::{Error, Result, TopicPartition};
 
 const API: ApiKey = ApiKey::ConsumerGroupHeartbeat;
 /// Keeps a broker's interval of zero from making us spin.
@@ -249,10 +249,6 @@ fn bare_request<'a>(
 }
 
 fn explain(error: Error) -> Error {
-    if error.kind() != ErrorKind::Unsupported {
-        return error;
-    }
-    error
-        .escalate(ErrorKind::Unsupported, "this cluster lacks the group protocol of KIP-848")
-        .with_advice("use GroupProtocol::Classic, or Kafka 4.0 or later")
+    let advice = "use GroupProtocol::Classic, or Kafka 4.0 or later";
+    error.if_cluster_lacks("the group protocol of KIP-848", advice)
 }

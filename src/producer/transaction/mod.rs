@@ -248,10 +248,6 @@ impl Producer {
 }
 
 fn name_missing_kip_447(error: Error) -> Error {
-    if error.kind() != ErrorKind::Unsupported {
-        return error;
-    }
-    error
-        .escalate(ErrorKind::Unsupported, "this cluster cannot fence a group's member (KIP-447)")
-        .with_advice("assign the partitions, or use Kafka 2.5 or later")
+    let advice = "assign the partitions, or use Kafka 2.5 or later";
+    error.if_cluster_lacks("the fencing of a group's members in transactions (KIP-447)", advice)
 }
