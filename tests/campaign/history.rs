@@ -84,6 +84,8 @@ pub type Records = Vec<(i64, Id)>;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub rss_kib: u64,
+    /// Allocated and not yet freed. Unlike the RSS, it owes nothing to the allocator's habits.
+    pub heap_kib: u64,
     pub tasks: u64,
     pub sockets: u64,
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::checker::usage_by_worker;
-use crate::history::{Entry, Fact};
+use crate::history::{Entry, Fact, Usage};
 
 pub fn describe(history: &[Entry]) -> String {
     let count =
@@ -26,10 +26,14 @@ pub fn describe(history: &[Entry]) -> String {
          {polled} records polled, {assignments} assignments, {commits} offsets committed\n"
     );
     for (worker, role, [early, late]) in usage_by_worker(history) {
+        let change = |figure: fn(&Usage) -> u64| format!("{} to {}", figure(&early), figure(&late));
         let _ = writeln!(
             text,
-            "worker {worker}, {role:?}: {} to {} KiB, {} to {} tasks, {} to {} sockets",
-            early.rss_kib, late.rss_kib, early.tasks, late.tasks, early.sockets, late.sockets
+            "worker {worker}, {role:?}: {} KiB resident, {} KiB allocated, {} tasks, {} sockets",
+            change(|usage| usage.rss_kib),
+            change(|usage| usage.heap_kib),
+            change(|usage| usage.tasks),
+            change(|usage| usage.sockets),
         );
     }
     text

@@ -8,11 +8,12 @@ use crate::history::{Entry, Fact, Role, Usage, WorkerId};
 /// A worker that has lived for fewer seconds is still warming up.
 const MIN_SAMPLES: usize = 600;
 /// Connections to three brokers come and go.
-const SLACK: Usage = Usage { rss_kib: 2048, tasks: 6, sockets: 3 };
+const SLACK: Usage = Usage { rss_kib: 2048, heap_kib: 256, tasks: 6, sockets: 3 };
 
 pub(super) fn check(history: &[Entry], findings: &mut Findings) {
     for (worker, _, [early, late]) in usage_by_worker(history) {
         if late.rss_kib > early.rss_kib + SLACK.rss_kib
+            || late.heap_kib > early.heap_kib + SLACK.heap_kib
             || late.tasks > early.tasks + SLACK.tasks
             || late.sockets > early.sockets + SLACK.sockets
         {
@@ -48,6 +49,7 @@ fn medians(samples: &[Usage]) -> Usage {
     };
     Usage {
         rss_kib: median(|u| u.rss_kib),
+        heap_kib: median(|u| u.heap_kib),
         tasks: median(|u| u.tasks),
         sockets: median(|u| u.sockets),
     }

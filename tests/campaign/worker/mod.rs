@@ -4,12 +4,14 @@ mod copier;
 mod member;
 mod writers;
 
+use std::alloc::System;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use std::{fs, io, process, thread};
 
 use gracchus::{Client, Error, ErrorKind};
 use serde::{Deserialize, Serialize};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use tokio::runtime::Handle;
 use tokio::time::sleep;
 
@@ -22,6 +24,9 @@ const API_TIMEOUT: Duration = Duration::from_secs(8);
 /// The cluster's own for KIP-848, and the same for the classic protocol.
 const SESSION_TIMEOUT: Duration = Duration::from_secs(6);
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 static STOPPING: AtomicBool = AtomicBool::new(false);
 /// The worker's own tasks, which are not the client's.
@@ -118,8 +123,10 @@ async fn sample_usage(brief: Brief) {
         let rss = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
         let files = fs::read_dir("/proc/self/fd").unwrap().flatten();
         let targets = files.filter_map(|file| fs::read_link(file.path()).ok());
+        let heap = ALLOCATOR.stats();
         brief.tell(Fact::Usage(Usage {
             rss_kib: rss.trim_end_matches("kB").trim().parse().unwrap(),
+            heap_kib: heap.bytes_allocated.saturating_sub(heap.bytes_deallocated) as u64 / 1024,
             tasks: (Handle::current().metrics().num_alive_tasks() as u64)
                 .saturating_sub(AWAITED_SENDS.load(Relaxed)),
             sockets: targets.filter(|to| to.to_string_lossy().starts_with("socket:")).count()
