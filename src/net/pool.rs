@@ -2,30 +2,42 @@
 
 use std::mem;
 use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use crate::runtime::lock;
+use crate::runtime::{lock, now};
 
 /// The allocator reuses smaller buffers by itself.
 const MIN_POOLED_BYTES: usize = 64 * 1024;
 const MAX_IDLE_BYTES: usize = 12 * 1024 * 1024;
+/// Otherwise each burst of a new size would leave its buffer behind for good.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct BufferPool {
     /// The most recently used is last, as it is the likeliest to be in the CPU's cache.
-    idle: Mutex<Vec<Vec<u8>>>,
+    idle: Mutex<Vec<Idle>>,
+}
+
+struct Idle {
+    buffer: Vec<u8>,
+    since: Instant,
 }
 
 impl BufferPool {
     /// An empty buffer with room for `len` bytes, and not much more: a frame pins all of it.
     pub(super) fn take(&self, len: usize) -> Vec<u8> {
+        let mut idle = lock(&self.idle);
+        // Small frames do this too, as they are all that a quiet client gets.
+        while idle.first().is_some_and(|oldest| now() > oldest.since + MAX_IDLE_TIME) {
+            idle.remove(0);
+        }
         if len < MIN_POOLED_BYTES {
             return Vec::with_capacity(len);
         }
-        let mut idle = lock(&self.idle);
-        match idle.iter().rposition(|buffer| (len..len + len / 2).contains(&buffer.capacity())) {
-            Some(index) => idle.remove(index),
+        match idle.iter().rposition(|idle| (len..len + len / 2).contains(&idle.buffer.capacity())) {
+            Some(index) => idle.remove(index).buffer,
             // Rounding up lets the next frame of about this size fit.
             None => Vec::with_capacity(len.next_multiple_of(len.next_power_of_two() / 16)),
         }
@@ -42,8 +54,8 @@ impl BufferPool {
     fn put_back(&self, mut buffer: Vec<u8>) {
         buffer.clear();
         let mut idle = lock(&self.idle);
-        idle.push(buffer);
-        while idle.iter().map(Vec::capacity).sum::<usize>() > MAX_IDLE_BYTES {
+        idle.push(Idle { buffer, since: now() });
+        while idle.iter().map(|idle| idle.buffer.capacity()).sum::<usize>() > MAX_IDLE_BYTES {
             idle.remove(0);
         }
     }
@@ -91,5 +103,21 @@ mod tests {
         let pool = BufferPool::default();
         (0..100).for_each(|_| pool.put_back(Vec::with_capacity(1 << 20)));
         assert_eq!(lock(&pool.idle).len(), MAX_IDLE_BYTES >> 20);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_buffers_of_past_bursts_are_freed_and_one_in_use_is_kept() {
+        let pool = BufferPool::default();
+        let capacities = || Vec::from_iter(lock(&pool.idle).iter().map(|i| i.buffer.capacity()));
+        [1 << 17, 1 << 18, 1 << 20].into_iter().for_each(|len| pool.put_back(pool.take(len)));
+        for _ in 0..3 {
+            tokio::time::advance(MAX_IDLE_TIME / 2).await;
+            pool.put_back(pool.take(1 << 18));
+        }
+        assert_eq!(capacities(), [1 << 18]);
+
+        tokio::time::advance(2 * MAX_IDLE_TIME).await;
+        pool.take(100);
+        assert!(capacities().is_empty());
     }
 }
