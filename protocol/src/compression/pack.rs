@@ -36,9 +36,27 @@ impl Compression {
 
 #[cfg(feature = "gzip")]
 fn gzip(input: &[u8]) -> Option<Vec<u8>> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    std::io::Write::write_all(&mut encoder, input).ok()?;
-    encoder.finish().ok()
+    use flate2::{Compress, FlushCompress, Status};
+
+    const WINDOW_BITS: u8 = 15;
+    thread_local! {
+        /// Its tables take 370 KiB, and allocating them for each batch fragments the heap.
+        static CONTEXT: std::cell::RefCell<Compress> =
+            Compress::new_gzip(flate2::Compression::default(), WINDOW_BITS).into();
+    }
+    CONTEXT.with_borrow_mut(|context| {
+        context.reset();
+        let mut packed = Vec::new();
+        loop {
+            packed.reserve(input.len() / 8 + 64);
+            let rest = &input[context.total_in() as usize..];
+            match context.compress_vec(rest, &mut packed, FlushCompress::Finish).ok()? {
+                Status::Ok => {}
+                Status::StreamEnd => return Some(packed),
+                Status::BufError => return None,
+            }
+        }
+    })
 }
 
 #[cfg(feature = "lz4")]

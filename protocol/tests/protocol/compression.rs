@@ -143,3 +143,30 @@ fn a_codec_works_exactly_if_its_feature_is_on() {
         assert_eq!(decompress(codec, &codec.compress(b"data"), LIMIT), expected, "{codec:?}");
     }
 }
+
+/// A compressor's tables, made anew for each batch, cost time and fragment the heap.
+#[test]
+fn compressing_another_small_batch_allocates_little() {
+    let (data, other) = (prose(500), prose(90_000));
+    for codec in Codec::built() {
+        let compression = codec.compression();
+        compression.compress(&data).unwrap();
+        assert!(decompress(codec, &compression.compress(&other).unwrap(), LIMIT).unwrap() == other);
+        let mut again = Vec::new();
+        let heap = allocation_counter::measure(|| again = compression.compress(&data).unwrap());
+        assert!(heap.bytes_total < 16 * 1024, "{compression} allocated {heap:?}");
+        assert!(decompress(codec, &again, LIMIT).unwrap() == data, "{compression}");
+    }
+}
+
+#[test]
+fn our_compressors_take_empty_and_incompressible_data() {
+    for len in [0, 1, 100, 300_000] {
+        let mut data = vec![0; len];
+        fastrand::Rng::with_seed(3).fill(&mut data);
+        for codec in Codec::built() {
+            let packed = codec.compression().compress(&data).unwrap();
+            assert!(decompress(codec, &packed, LIMIT).unwrap() == data, "{codec:?}, {len} bytes");
+        }
+    }
+}
