@@ -248,9 +248,12 @@ fn a_writer_or_a_group_that_recovers_late_has_stalled() {
 #[test]
 fn growth_in_memory_tasks_or_sockets_is_a_leak() {
     let living = |usage: fn(u64) -> [u64; 4]| {
-        (0..800).map(usage).fold(History::sound(), |history, [rss_kib, heap_kib, tasks, sockets]| {
-            history.then(WRITER, Fact::Usage(Usage { rss_kib, heap_kib, tasks, sockets }))
-        })
+        (0..800).map(usage).fold(
+            History::sound(),
+            |history, [rss_kib, heap_kib, tasks, sockets]| {
+                history.then(WRITER, Fact::Usage(Usage { rss_kib, heap_kib, tasks, sockets }))
+            },
+        )
     };
     living(|second| [9000 + second % 50, 500 + second % 50, 9 + second % 3, 4]).shows(&[]);
     living(|second| [9000 + second * 10, 500, 9, 4]).shows(&[Leak]);

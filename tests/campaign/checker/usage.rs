@@ -22,7 +22,7 @@ pub(super) fn check(history: &[Entry], findings: &mut Findings) {
     }
 }
 
-/// The medians of the second and the last quarter of each long life.
+/// The levels in the second and the last quarter of each long life.
 pub fn usage_by_worker(history: &[Entry]) -> Vec<(WorkerId, Role, [Usage; 2])> {
     let (roles, mut samples) = (roles(history), BTreeMap::<_, Vec<_>>::new());
     for entry in history {
@@ -36,20 +36,21 @@ pub fn usage_by_worker(history: &[Entry]) -> Vec<(WorkerId, Role, [Usage; 2])> {
         (
             worker,
             roles[&worker],
-            [&samples[quarter..2 * quarter], &samples[3 * quarter..]].map(medians),
+            [&samples[quarter..2 * quarter], &samples[3 * quarter..]].map(levels),
         )
     };
     long_lives.map(compare).collect()
 }
 
-fn medians(samples: &[Usage]) -> Usage {
+fn levels(samples: &[Usage]) -> Usage {
     let median = |figure: fn(&Usage) -> u64| {
         let mut figures: Vec<_> = samples.iter().map(figure).collect();
         *figures.select_nth_unstable(samples.len() / 2).1
     };
     Usage {
         rss_kib: median(|u| u.rss_kib),
-        heap_kib: median(|u| u.heap_kib),
+        // Records pile up during each fault, and only a leak raises the floor.
+        heap_kib: samples.iter().map(|u| u.heap_kib).min().unwrap_or(0),
         tasks: median(|u| u.tasks),
         sockets: median(|u| u.sockets),
     }
