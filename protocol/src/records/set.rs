@@ -11,6 +11,9 @@ use crate::Compression;
 /// A block takes no further batch once it is this large, so that its records are still in the
 /// CPU's cache when the application reads them.
 const BLOCK_TARGET_BYTES: usize = 128 * 1024;
+/// A plain batch this small is copied in among compressed ones. Otherwise each transaction marker,
+/// and each batch that was too small to shrink, would end a block.
+const MAX_COPIED_BYTES: usize = 16 * 1024;
 /// Keeps a block's data addressable by the 32 bits of a slot.
 const MAX_DECOMPRESSED_BYTES: usize = i32::MAX as usize;
 
@@ -37,6 +40,8 @@ pub struct RecordSet {
 /// A block in the making.
 #[derive(Default)]
 struct Draft {
+    /// Whether the records are in `decompressed`, rather than in the log.
+    owns_data: bool,
     slots: Vec<Slot>,
     decompressed: Vec<u8>,
     log_bytes: usize,
@@ -102,12 +107,14 @@ impl RecordSet {
     /// before it have been returned, and it stays the next batch.
     pub fn next_block(&mut self, options: DecodeOptions) -> Result<Block, BatchError> {
         let log = self.log.clone();
-        let traits = |e: Entry<'_>| (e.leader_epoch(), e.timestamp_type(), e.is_compressed());
+        let traits = |e: Entry<'_>| (e.leader_epoch(), e.timestamp_type());
         let shared_traits = Entry::first(&log).map(traits);
-        let mut draft = Draft::default();
+        let owns_data = self.next_compressed_len().is_some();
+        let mut draft = Draft { owns_data, ..Draft::default() };
         while draft.log_bytes.max(draft.decompressed.len()) < BLOCK_TARGET_BYTES
             && let Some(entry) = Entry::first(&log[draft.log_bytes..])
             && Some(traits(entry)) == shared_traits
+            && draft.takes(entry)
         {
             let (slots, decompressed) = (draft.slots.len(), draft.decompressed.len());
             match self.add(entry, &log, &mut draft, options) {
@@ -124,10 +131,10 @@ impl RecordSet {
         }
 
         self.log.advance(draft.log_bytes);
-        let (leader_epoch, timestamp_type, compressed) = shared_traits.unwrap_or_default();
+        let (leader_epoch, timestamp_type) = shared_traits.unwrap_or_default();
         Ok(Block {
-            owned_bytes: compressed.then_some(draft.decompressed.capacity()),
-            data: if compressed { draft.decompressed.into() } else { log },
+            owned_bytes: owns_data.then_some(draft.decompressed.capacity()),
+            data: if owns_data { draft.decompressed.into() } else { log },
             slots: draft.slots,
             next_offset: self.next_offset,
             leader_epoch,
@@ -211,15 +218,30 @@ impl RecordSet {
 }
 
 impl Draft {
+    fn takes(&self, entry: Entry<'_>) -> bool {
+        match (self.owns_data, entry.is_compressed()) {
+            (false, compressed) => !compressed,
+            (true, false) => entry.is_batch() && entry.bytes.len() <= MAX_COPIED_BYTES,
+            // A large one starts a block, so that the caller sees it coming.
+            (true, true) => self.log_bytes == 0 || entry.bytes.len() < BLOCK_TARGET_BYTES,
+        }
+    }
+
     /// Appends a slot for each record of `entry`, which is a part of `log`.
     fn index(&mut self, entry: Entry<'_>, log: &[u8], options: DecodeOptions) -> Result<(), Fault> {
         // Compaction keeps a producer's last batch without its records.
         if entry.is_batch() && entry.record_count() == 0 {
             return Ok(());
         }
+        let start = self.decompressed.len();
         let Some(codec) = entry.compression()? else {
             if !entry.is_batch() {
                 return legacy::index_message(entry, log, &mut self.slots);
+            }
+            if self.owns_data {
+                let data = &mut self.decompressed;
+                data.extend_from_slice(&entry.bytes[BATCH_HEADER_LEN..]);
+                return v2::index(entry, data, &data[start..], &mut self.slots);
             }
             self.expect_more_like(entry, log.len());
             return v2::index(entry, log, &entry.bytes[BATCH_HEADER_LEN..], &mut self.slots);
@@ -230,7 +252,6 @@ impl Draft {
         } else {
             legacy::wrapped(entry)?
         };
-        let start = self.decompressed.len();
         let limit = options.max_decompressed_bytes.min(MAX_DECOMPRESSED_BYTES);
         codec
             .decompress(packed, &mut self.decompressed, limit)

@@ -36,6 +36,31 @@ fn a_long_log_comes_in_blocks_of_bounded_size() {
 }
 
 #[test]
+fn small_plain_batches_share_a_block_with_compressed_ones() {
+    for codec in Codec::built() {
+        let alternating = |n: i64| Batch::of(n * 2..n * 2 + 2).with((n % 2 == 0).then_some(codec));
+        let reading = read(&log(&Vec::from_iter((0..50).map(alternating))), 0);
+        assert_eq!(reading.blocks.iter().map(Block::len).collect::<Vec<_>>(), [100], "{codec:?}");
+        assert!(reading.records() == records(0..100), "{codec:?}");
+    }
+}
+
+#[test]
+fn a_large_batch_after_a_compressed_one_starts_a_block_and_is_not_copied() {
+    let mut expected = records(0..2);
+    fastrand::Rng::with_seed(1).fill(expected[1].value.insert(vec![0; 200_000]));
+    for codec in Codec::built() {
+        for second in [None, Some(codec)] {
+            let [small, large] = [0, 1].map(|index| Batch::new(vec![expected[index].clone()]));
+            let reading = read(&log(&[small.with(Some(codec)), large.with(second)]), 0);
+            let borrowing = Vec::from_iter(reading.blocks.iter().map(Block::borrows_response));
+            assert_eq!(borrowing, [false, second.is_none()], "{codec:?}");
+            assert!(reading.records() == expected, "{codec:?}");
+        }
+    }
+}
+
+#[test]
 fn a_set_tells_its_largest_batch_and_whether_the_next_is_compressed() {
     let plain = Batch::of(0..50).encode();
     let packed = Batch::of(50..51).with(Some(Codec::Gzip)).encode();
