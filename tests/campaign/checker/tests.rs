@@ -251,7 +251,7 @@ fn growth_in_memory_tasks_or_sockets_is_a_leak() {
         (0..800).map(usage).fold(
             History::sound(),
             |history, [rss_kib, heap_kib, tasks, sockets]| {
-                history.then(WRITER, Fact::Usage(Usage { rss_kib, heap_kib, tasks, sockets }))
+                history.then(FIRST, Fact::Usage(Usage { rss_kib, heap_kib, tasks, sockets }))
             },
         )
     };

@@ -9,11 +9,14 @@ use crate::history::{Entry, Fact, Role, Usage, WorkerId};
 const MIN_SAMPLES: usize = 600;
 /// Connections to three brokers come and go.
 const SLACK: Usage = Usage { rss_kib: 2048, heap_kib: 256, tasks: 6, sockets: 3 };
+/// A writer's zstd tables grow to about this with its largest batch.
+const COMPRESSOR_KIB: u64 = 1536;
 
 pub(super) fn check(history: &[Entry], findings: &mut Findings) {
-    for (worker, _, [early, late]) in usage_by_worker(history) {
+    for (worker, role, [early, late]) in usage_by_worker(history) {
+        let compressor_kib = if matches!(role, Role::Member(_)) { 0 } else { COMPRESSOR_KIB };
         if late.rss_kib > early.rss_kib + SLACK.rss_kib
-            || late.heap_kib > early.heap_kib + SLACK.heap_kib
+            || late.heap_kib > early.heap_kib + SLACK.heap_kib + compressor_kib
             || late.tasks > early.tasks + SLACK.tasks
             || late.sockets > early.sockets + SLACK.sockets
         {
