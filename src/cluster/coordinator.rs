@@ -56,6 +56,15 @@ impl Coordinator {
         self.link.call(&address, request).await.inspect(|_| unanswered.0 = None)
     }
 
+    /// Connects, and gives the version that `request` would be sent in, if there is one.
+    pub(crate) async fn connect_for<R: Request>(&self, request: &R) -> Result<Option<i16>> {
+        let address = self.find().await?;
+        let mut unanswered = ForgetOnDrop(Some(self));
+        let pipe = self.link.open(&address).await?;
+        unanswered.0 = None;
+        Ok(pipe.version_for(request))
+    }
+
     /// The error for a code in the coordinator's answer. Forgets one that has moved.
     pub(crate) fn refusal(&self, api: ApiKey, code: ErrorCode) -> Error {
         if policy::action(api, code) == Action::Rediscover {

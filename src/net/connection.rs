@@ -40,7 +40,7 @@ pub(crate) struct Unanswered {
 /// Any number of callers may have requests in flight. Dropping it closes the stream.
 pub(super) struct Connection {
     pub address: Address,
-    versions: Versions,
+    pub versions: Versions,
     /// Set when only a new connection can do better. Requests in flight are left to finish.
     retired: AtomicBool,
     next_correlation_id: AtomicI32,

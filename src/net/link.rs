@@ -71,6 +71,10 @@ pub(crate) struct Pipe {
 }
 
 impl Pipe {
+    pub(crate) fn version_for<R: Request>(&self, request: &R) -> Option<i16> {
+        self.connection.versions.highest_for(request).ok()
+    }
+
     /// Queues a request at once, and gives its answer to wait for. One that is not `answered` ends
     /// with `None` when it has been written.
     pub(crate) fn queue<R: Request>(

@@ -44,6 +44,13 @@ pub struct JoinedMember {
     pub subscription: Bytes,
 }
 
+impl JoinGroupRequest<'_> {
+    /// Before KIP-394, each join without an id adds a member to the group.
+    pub fn is_repeatable_in(&self, version: i16) -> bool {
+        version >= 4 || !self.member_id.is_empty()
+    }
+}
+
 impl Request for JoinGroupRequest<'_> {
     const KEY: ApiKey = ApiKey::JoinGroup;
     type Response = JoinGroupResponse;

@@ -10,6 +10,7 @@ use gracchus_protocol::{ApiKey, ErrorCode};
 use tokio::time::sleep;
 
 use super::context::{Context, Setback};
+use super::held::call_held;
 use super::leader::{self, Basis};
 use super::lease::{heartbeat, keep_lease, renew_lease};
 use super::reconcile::Partitions;
@@ -216,7 +217,7 @@ impl Classic {
             assignments,
             rebalance_timeout: context.config().max_poll_interval(),
         };
-        let bytes = match context.coordinator.call(&request).await? {
+        let bytes = match call_held(context, &request, |_| true).await? {
             Ok(bytes) => bytes,
             Err(ErrorCode::RebalanceInProgress) => return Ok(self.overtaken(context).await),
             Err(code) => return Err(context.refusal(ApiKey::SyncGroup, code)),
@@ -253,7 +254,7 @@ impl Classic {
                 rebalance_timeout: config.max_poll_interval(),
                 assignors: assignors.clone(),
             };
-            let joined = context.coordinator.call(&request).await?;
+            let joined = call_held(context, &request, |v| request.is_repeatable_in(v)).await?;
             match joined.error {
                 None => {
                     self.member_id.clone_from(&joined.member_id);

@@ -3,6 +3,7 @@
 mod classic;
 mod config;
 mod context;
+mod held;
 mod leader;
 mod lease;
 mod membership;

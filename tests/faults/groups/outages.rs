@@ -33,13 +33,59 @@ fn a_group_forms_though_one_request_of_any_kind_goes_astray() {
                     }
                     team.assert_reading([&mut first, &mut second]).await;
 
-                    let may_outlast_a_session = matches!(api, Api::JoinGroup | Api::SyncGroup);
-                    assert!(may_outlast_a_session || first.lost.is_empty());
-                    assert!(!first.lost.is_empty() || team.repeats() == 0);
+                    assert_eq!((first.lost.len(), team.repeats()), (0, 0));
                 }
             });
         }
     }
+}
+
+#[test]
+fn a_join_or_sync_on_a_dead_connection_is_repeated_within_the_session() {
+    let mishaps: [fn(Fault) -> Fault; 2] = [Fault::hang, |fault| fault.delay_reply(seconds(3600))];
+    let requests = [(Api::JoinGroup, 0), (Api::JoinGroup, 1), (Api::SyncGroup, 0)];
+    simulate(async move || {
+        for (protocol, (api, skip)) in CLASSIC.into_iter().flat_map(|p| requests.map(|r| (p, r))) {
+            for mishap in mishaps {
+                let team = Team::new(protocol);
+                team.inject(mishap(Fault::on(api).skip(skip).times(1)));
+                timeout(SESSION + seconds(5), team.reading_member("a")).await.unwrap();
+                assert_eq!(team.member_names(), ["a"]);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_long_rebalance_is_no_outage_and_adds_no_phantom_member() {
+    simulate(async || {
+        for versions in [Versions::Latest, Versions::Kafka21] {
+            let team = Team::speaking(versions, Protocol::Eager);
+            let mut busy = team.reading_member("a").await;
+            team.clear_requests();
+            let mut waiting = team.join("b").await;
+            waiting.run_for(POLL_INTERVAL - seconds(10)).await;
+            assert!(waiting.owned.is_empty() && team.sent(Api::JoinGroup).len() <= 4);
+            assert_eq!(team.member_names(), ["a", "b"]);
+
+            timeout(seconds(3), settle([&mut busy, &mut waiting], [1, 1])).await.unwrap();
+            team.assert_reading([&mut busy, &mut waiting]).await;
+            assert_eq!((waiting.metrics().outages(), team.repeats()), (0, 0));
+        }
+    });
+}
+
+#[test]
+fn joins_that_are_never_answered_are_an_outage() {
+    simulate(async || {
+        let team = Team::new(Protocol::Eager);
+        let silence = team.inject(Fault::on(Api::JoinGroup).hang());
+        let mut member = team.join("a").await;
+        member.run_for(POLL_INTERVAL + SESSION + seconds(3)).await;
+        assert_eq!(member.metrics().outages(), 1);
+        silence.remove();
+        team.assert_reading([&mut member]).await;
+    });
 }
 
 #[test]

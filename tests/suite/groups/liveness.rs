@@ -10,7 +10,7 @@ under_each_protocol!(
     a_member_that_stops_polling_loses_its_partitions_and_rejoins_at_the_next_poll,
     close_commits_and_leaves,
 );
-scenarios!(heartbeats_go_on_while_the_application_is_busy);
+scenarios!(heartbeats_go_on_while_the_application_is_busy, a_join_waits_for_a_busy_member);
 
 async fn heartbeats_go_on_while_the_application_is_busy(kafka: Backend) {
     let (team, session) = (Team::new(kafka, Protocol::Eager).await, Duration::from_secs(3));
@@ -24,6 +24,23 @@ async fn heartbeats_go_on_while_the_application_is_busy(kafka: Backend) {
     member.commit().await.unwrap();
     team.read_to(&mut [&mut member], &topic, SHORT_BACKLOG).await;
     assert_eq!(member.group_member(), identity);
+}
+
+/// It waits for so long that it is repeated twice.
+async fn a_join_waits_for_a_busy_member(kafka: Backend) {
+    let (team, session) = (Team::new(kafka, Protocol::Eager).await, Duration::from_secs(3));
+    let topic = team.short_backlog(2).await;
+    let join = || team.builder().session_timeout(session).subscribe([&topic.name]).unwrap();
+    let mut busy = team.enrol(join());
+    team.read_to(&mut [&mut busy], &topic, 1).await;
+    let generation = busy.group_member().unwrap().generation();
+
+    let mut waiting = team.enrol(join());
+    poll_for(&mut [&mut waiting], 2 * session).await;
+    assert!(waiting.owned.is_empty());
+    settle(&mut [&mut busy, &mut waiting], &[1, 1]).await;
+    assert_eq!(waiting.group_member().unwrap().generation(), generation + 1);
+    team.read_to(&mut [&mut busy, &mut waiting], &topic, SHORT_BACKLOG).await;
 }
 
 async fn a_member_that_stops_polling_loses_its_partitions_and_rejoins_at_the_next_poll(team: Team) {
