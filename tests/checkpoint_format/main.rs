@@ -2,6 +2,7 @@
 
 mod files;
 mod merging;
+mod released;
 mod text;
 
 use gracchus::{Checkpoint, ErrorKind, Result};
