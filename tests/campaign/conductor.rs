@@ -7,7 +7,7 @@ use gracchus::Client;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::Result;
-use crate::checker::{RECOVERY_LIMIT, stalled_writers};
+use crate::checker::{RECOVERY_LIMIT, stalled_readers, stalled_writers};
 use crate::crew::{Crew, SEATS, role_of};
 use crate::history::{Fact, Group, PARTITIONS, Place, Role, Topic};
 use crate::journal::Journal;
@@ -34,7 +34,12 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
 
     // Where a wait runs out, the checker says what was missing.
     eprintln!("The faults have ended");
-    wait_until(async || stalled_writers(&journal.entries()).is_empty()).await;
+    // The writers go on until each reader has shown that it gets what they write.
+    wait_until(async || {
+        let history = journal.entries();
+        stalled_writers(&history).is_empty() && stalled_readers(&history).is_empty()
+    })
+    .await;
     let writes = |seat: &usize| matches!(role_of(*seat), Role::Idempotent | Role::Transactional);
     let (writers, readers): (Vec<_>, Vec<_>) = (0..SEATS).partition(writes);
     for seat in writers {

@@ -15,13 +15,14 @@ use crate::history::{Fact, Group, Role, WorkerId};
 use crate::journal::Journal;
 use crate::worker::Brief;
 
-const ROLES: [Role; 6] = [
+const ROLES: [Role; 7] = [
     Role::Idempotent,
     Role::Transactional,
     Role::Copier,
     Role::Member(Group::Eager),
     Role::Member(Group::Cooperative),
-    Role::Member(Group::NextGeneration),
+    Role::Member(Group::Kip848),
+    Role::Member(Group::Streams),
 ];
 /// Each role has two seats. Those in the first half are never restarted, so that a leak can show.
 pub const SEATS: usize = 2 * ROLES.len();

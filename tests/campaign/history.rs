@@ -56,13 +56,15 @@ impl fmt::Debug for Place {
 pub enum Group {
     Eager,
     Cooperative,
-    NextGeneration,
+    Kip848,
+    /// Its members take records from streams, and acknowledge them in any order.
+    Streams,
     Copiers,
 }
 
 impl Group {
-    pub const ALL: [Self; 4] =
-        [Self::Eager, Self::Cooperative, Self::NextGeneration, Self::Copiers];
+    pub const ALL: [Self; 5] =
+        [Self::Eager, Self::Cooperative, Self::Kip848, Self::Streams, Self::Copiers];
 
     pub fn name(self) -> String {
         format!("{self:?}")
@@ -113,13 +115,24 @@ pub enum Fact {
         transaction: Id,
     },
 
+    /// A new ownership of each may begin here, and with it the records since the last commit.
     Assigned(Vec<Place>),
+    /// A batch from a poll, or one record from a stream.
     Polled {
         place: Place,
         records: Records,
     },
     /// The member is done with what it polled last.
     Processed,
+    /// The member is done with a record from a stream, and is about to tell the client so.
+    Acknowledging {
+        place: Place,
+        offset: i64,
+    },
+    /// A copier has committed a transaction that holds the copy of this record.
+    Copied {
+        record: Id,
+    },
     Usage(Usage),
     /// Something that no fault excuses, such as a crash or a reset.
     Unexpected(String),

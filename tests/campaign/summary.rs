@@ -15,6 +15,7 @@ pub fn describe(history: &[Entry]) -> String {
     let committed = count(|fact| matches!(fact, Fact::Committed { .. }).into());
     let aborted = count(|fact| matches!(fact, Fact::Aborted { .. }).into());
     let assignments = count(|fact| matches!(fact, Fact::Assigned(_)).into());
+    let acknowledged = count(|fact| matches!(fact, Fact::Acknowledging { .. }).into());
     let commits = count(|fact| matches!(fact, Fact::GroupCommit { .. }).into());
     let polled =
         count(|fact| if let Fact::Polled { records, .. } = fact { records.len() } else { 0 });
@@ -23,7 +24,8 @@ pub fn describe(history: &[Entry]) -> String {
         "{faults} faults\n\
          {sent} sends: {written} written, {refused} not written, {unknown} unknown\n\
          {committed} transactions committed, {aborted} aborted\n\
-         {polled} records polled, {assignments} assignments, {commits} offsets committed\n"
+         {polled} records polled, {acknowledged} of them acknowledged to streams\n\
+         {assignments} assignments, {commits} offsets committed\n"
     );
     for (worker, role, [early, late]) in usage_by_worker(history) {
         let change = |figure: fn(&Usage) -> u64| format!("{} to {}", figure(&early), figure(&late));

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::liveness::{RECOVERY_LIMIT, healed_at};
 use super::{Deliveries, Delivery, Findings, Kind, Logs};
-use crate::history::{Entry, Fact, Id};
+use crate::history::{Entry, Fact, Group, Id, Place};
+
+const NEVER: u64 = u64::MAX;
 
 pub(super) fn check(
     history: &[Entry],
@@ -27,16 +30,43 @@ pub(super) fn check(
             report(Kind::CommitAhead);
         }
     }
+    check_all_is_committed(history, &finished, findings);
+}
+
+/// A group that reads on but has ceased to commit has stalled too.
+fn check_all_is_committed(
+    history: &[Entry],
+    finished: &BTreeMap<(Group, Place), BTreeMap<i64, u64>>,
+    findings: &mut Findings,
+) {
+    let Some(healed) = healed_at(history) else { return };
+    let last_finished = |(key, times): (&(Group, Place), &BTreeMap<i64, u64>)| {
+        let (offset, at) = times.iter().rfind(|(_, at)| **at != NEVER)?;
+        Some((*key, (*offset, healed.max(*at) + RECOVERY_LIMIT)))
+    };
+    let mut waiting: BTreeMap<_, _> = finished.iter().filter_map(last_finished).collect();
+    for entry in history {
+        if let Fact::GroupCommit { group, place, offset } = entry.fact
+            && waiting
+                .get(&(group, place))
+                .is_some_and(|&(last, due)| offset > last && entry.at <= due)
+        {
+            waiting.remove(&(group, place));
+        }
+    }
+    for ((group, place), (offset, _)) in waiting {
+        findings.add(Kind::Stall, format!("{group:?} did not commit {place:?}@{offset} in time"));
+    }
 }
 
 /// For each record, when it and all before it had been processed.
 fn prefixes_finished(log: &BTreeMap<i64, Id>, deliveries: &[Delivery<'_>]) -> BTreeMap<i64, u64> {
-    let mut times: BTreeMap<_, _> = log.keys().map(|offset| (*offset, u64::MAX)).collect();
+    let mut times: BTreeMap<_, _> = log.keys().map(|offset| (*offset, NEVER)).collect();
     for Delivery { records, processed_at, .. } in deliveries {
         for (offset, _) in *records {
             times
                 .entry(*offset)
-                .and_modify(|time| *time = processed_at.unwrap_or(u64::MAX).min(*time));
+                .and_modify(|time| *time = processed_at.unwrap_or(NEVER).min(*time));
         }
     }
     let mut latest = 0;

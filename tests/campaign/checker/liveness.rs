@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Deliveries, Findings, Kind};
+use super::{Deliveries, Findings, Kind, roles};
 use crate::history::{Entry, Fact, Role, SECOND, WorkerId};
 
 /// A few times the longest timeout of a worker, or of the cluster.
 pub const RECOVERY_LIMIT: u64 = 45 * SECOND;
+/// A session that a fault has doomed may last this long after it: a request's timeout and its own.
+pub(super) const SETTLING_TIME: u64 = 10 * SECOND;
 
 pub(super) fn check(history: &[Entry], deliveries: &Deliveries<'_>, findings: &mut Findings) {
     let Some(healed) = healed_at(history) else {
@@ -14,6 +16,12 @@ pub(super) fn check(history: &[Entry], deliveries: &Deliveries<'_>, findings: &m
     };
     for worker in stalled_writers(history) {
         findings.add(Kind::Stall, format!("worker {worker} wrote nothing after the faults"));
+    }
+    for (worker, role) in stalled_readers(history) {
+        findings.add(
+            Kind::Stall,
+            format!("worker {worker}, {role:?}, got nothing new after the faults"),
+        );
     }
     let sending = |entry: &Entry| match entry.fact {
         Fact::Sending { record, .. } => Some((record, entry.at)),
@@ -33,7 +41,7 @@ pub(super) fn check(history: &[Entry], deliveries: &Deliveries<'_>, findings: &m
     }
 }
 
-fn healed_at(history: &[Entry]) -> Option<u64> {
+pub(super) fn healed_at(history: &[Entry]) -> Option<u64> {
     history.iter().find(|entry| entry.fact == Fact::Healed).map(|entry| entry.at)
 }
 
@@ -53,6 +61,33 @@ pub fn stalled_writers(history: &[Entry]) -> BTreeSet<WorkerId> {
             {
                 waiting.remove(&by);
             }
+            _ => {}
+        }
+    }
+    waiting
+}
+
+/// The members and copiers that outlived the faults, and have not in time read or copied a record
+/// that was sent once the groups had settled. An earlier record proves nothing: it may come from a
+/// buffer, or just before the member drops out for good.
+///
+/// Each group has more partitions than members, and all are written to, so none may stay idle.
+pub fn stalled_readers(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
+    let mut waiting = roles(history);
+    waiting.retain(|_, role| matches!(role, Role::Member(_) | Role::Copier));
+    let Some(healed) = healed_at(history) else { return waiting };
+    let sent_once_settled = |entry: &Entry| match entry.fact {
+        Fact::Sending { record, .. } if entry.at >= healed + SETTLING_TIME => Some(record),
+        _ => None,
+    };
+    let new: BTreeSet<_> = history.iter().filter_map(sent_once_settled).collect();
+    for Entry { at, by, fact } in history.iter().filter(|it| it.at <= healed + RECOVERY_LIMIT) {
+        match fact {
+            Fact::Ended(worker) if *at < healed => drop(waiting.remove(worker)),
+            Fact::Polled { records, .. } if records.iter().any(|(_, id)| new.contains(id)) => {
+                waiting.remove(by);
+            }
+            Fact::Copied { record } if new.contains(record) => drop(waiting.remove(by)),
             _ => {}
         }
     }

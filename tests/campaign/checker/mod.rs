@@ -10,7 +10,7 @@ mod writes;
 
 use std::collections::BTreeMap;
 
-pub use liveness::{RECOVERY_LIMIT, stalled_writers};
+pub use liveness::{RECOVERY_LIMIT, stalled_readers, stalled_writers};
 pub use usage::usage_by_worker;
 
 use crate::history::{Entry, Fact, Group, Id, Place, Role, Topic, WorkerId};
@@ -56,7 +56,7 @@ impl Findings {
 /// The committed records of each partition, by offset.
 type Logs = BTreeMap<Place, BTreeMap<i64, Id>>;
 
-/// One batch in a member's hands.
+/// One batch, or one record from a stream, in a member's hands.
 struct Delivery<'a> {
     at: u64,
     worker: WorkerId,
@@ -103,6 +103,7 @@ fn roles(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
 fn deliveries<'a>(history: &'a [Entry], logs: &Logs) -> Deliveries<'a> {
     let (roles, mut all) = (roles(history), Deliveries::new());
     let (mut ownerships, mut in_hand) = (BTreeMap::<_, usize>::new(), BTreeMap::new());
+    let mut in_flight = BTreeMap::new();
     for &Entry { at, by: worker, ref fact } in history {
         let Some(&Role::Member(group)) = roles.get(&worker) else { continue };
         match fact {
@@ -120,11 +121,20 @@ fn deliveries<'a>(history: &'a [Entry], logs: &Logs) -> Deliveries<'a> {
                 let ownership = ownerships.get(&(worker, *place)).copied().unwrap_or(0);
                 let so_far = all.entry((group, *place)).or_default();
                 in_hand.insert(worker, (*place, so_far.len()));
+                if let (Group::Streams, &[(offset, _)]) = (group, &records[..]) {
+                    in_flight.insert((worker, *place, offset), so_far.len());
+                }
                 so_far.push(Delivery { at, worker, ownership, records, processed_at: None });
             }
             Fact::Processed => {
                 let (place, index) = in_hand.remove(&worker).expect("a batch was polled");
                 all.entry((group, place)).or_default()[index].processed_at = Some(at);
+            }
+            Fact::Acknowledging { place, offset } => {
+                // A record may be in flight from two ownerships, and the first to finish counts.
+                if let Some(index) = in_flight.remove(&(worker, *place, *offset)) {
+                    all.entry((group, *place)).or_default()[index].processed_at = Some(at);
+                }
             }
             _ => {}
         }

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use fastrand::Rng;
 use gracchus::{Client, ProducerRecord, Recovery, Result, Transactor};
 use tokio::time::timeout;
 
 use super::{Brief, is_stopping, member, writers};
-use crate::history::{Group, Topic};
+use crate::history::{Fact, Group, Topic, decode};
 
 pub async fn run(brief: &Brief, client: &Client) {
-    let (builder, id) =
-        (writers::builder(client, &mut brief.rng()), format!("copier-{}", brief.seat));
+    let mut rng = brief.rng();
+    let (builder, id) = (writers::builder(client, &mut rng), format!("copier-{}", brief.seat));
     while let Some(producer) =
         brief.insist(async || builder.clone().build_transactional(&id).await).await
     {
@@ -18,7 +19,7 @@ pub async fn run(brief: &Brief, client: &Client) {
         let consumer = reading.subscribe([Topic::Ledger.name()]).unwrap();
         let mut job = Transactor::new(consumer, producer).unwrap();
         while !is_stopping() {
-            let Err(error) = copy_a_batch(&mut job).await else { continue };
+            let Err(error) = copy_a_batch(brief, &mut job, &mut rng).await else { continue };
             brief.note(&error);
             if error.recovery() == Some(Recovery::GiveUp) {
                 break;
@@ -30,13 +31,20 @@ pub async fn run(brief: &Brief, client: &Client) {
     }
 }
 
-async fn copy_a_batch(job: &mut Transactor) -> Result<()> {
+async fn copy_a_batch(brief: &Brief, job: &mut Transactor, rng: &mut Rng) -> Result<()> {
     let Ok(batch) = timeout(Duration::from_millis(300), job.next_batch()).await else {
         return Ok(());
     };
+    let mut last = None;
     for record in batch?.iter().flatten() {
         let copy = ProducerRecord::copy_of(record, Topic::Copy.name());
         job.send(copy.partition(record.partition())).await?;
+        last = record.value().and_then(decode);
+    }
+    // Most commits are left to the transactor, which does not say when it has made one.
+    if let Some(record) = last.filter(|_| rng.u8(..8) == 0) {
+        job.commit().await?;
+        brief.tell(Fact::Copied { record });
     }
     Ok(())
 }

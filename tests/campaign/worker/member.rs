@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use fastrand::Rng;
 use gracchus::assignor::{CooperativeSticky, Range};
 use gracchus::{
-    Batch, Client, ConsumerBuilder, Event, GroupProtocol, Isolation, OffsetResetStrategy,
+    Batch, Client, Consumer, ConsumerBuilder, Event, GroupProtocol, Isolation, OffsetResetStrategy,
 };
 use tokio::time::{sleep, timeout};
 
@@ -22,16 +23,22 @@ pub fn builder(client: &Client, group: Group) -> ConsumerBuilder {
     match group {
         Group::Eager => classic.assignor(Range),
         Group::Cooperative => classic.assignor(CooperativeSticky),
-        Group::NextGeneration | Group::Copiers => builder.group_protocol(GroupProtocol::Consumer),
+        Group::Kip848 | Group::Streams | Group::Copiers => {
+            builder.group_protocol(GroupProtocol::Consumer)
+        }
     }
+}
+
+pub fn subscribe(builder: ConsumerBuilder, rng: &mut Rng) -> Consumer {
+    let builder = builder.auto_commit_interval(Duration::from_millis(250));
+    // Some read from followers.
+    let builder = builder.rack(rng.choice(["", "", "rack-1", "rack-2", "rack-3"]).unwrap());
+    builder.subscribe([Topic::Plain.name(), Topic::Ledger.name()]).unwrap()
 }
 
 pub async fn run(brief: &Brief, client: &Client, group: Group) {
     let mut rng = brief.rng();
-    let builder = builder(client, group).auto_commit_interval(Duration::from_millis(250));
-    // Some read from followers.
-    let builder = builder.rack(rng.choice(["", "", "rack-1", "rack-2", "rack-3"]).unwrap());
-    let mut consumer = builder.subscribe([Topic::Plain.name(), Topic::Ledger.name()]).unwrap();
+    let mut consumer = subscribe(builder(client, group), &mut rng);
     while !is_stopping() {
         // Many polls are cancelled.
         let Ok(event) = timeout(Duration::from_millis(rng.u64(..200)), consumer.poll()).await

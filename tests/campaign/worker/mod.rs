@@ -2,6 +2,7 @@
 
 mod copier;
 mod member;
+mod streams;
 mod writers;
 
 use std::alloc::System;
@@ -13,9 +14,10 @@ use gracchus::{Client, Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use crate::history::{Entry, Fact, Id, Role, Usage, WorkerId, now};
+use crate::history::{Entry, Fact, Group, Id, Role, Usage, WorkerId, now};
 use crate::proxy;
 
 /// Short enough that faults outlast them.
@@ -30,7 +32,7 @@ static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 static STOPPING: AtomicBool = AtomicBool::new(false);
 /// The worker's own tasks, which are not the client's.
-static AWAITED_SENDS: AtomicU64 = AtomicU64::new(0);
+static OWN_TASKS: AtomicU64 = AtomicU64::new(0);
 static IDS_TAKEN: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -70,12 +72,22 @@ pub async fn run(brief: Brief) {
         Role::Idempotent => writers::idempotent(&brief, &client).await,
         Role::Transactional => writers::transactional(&brief, &client).await,
         Role::Copier => copier::run(&brief, &client).await,
+        Role::Member(Group::Streams) => streams::run(&brief, &client).await,
         Role::Member(group) => member::run(&brief, &client, group).await,
     }
 }
 
 fn is_stopping() -> bool {
     STOPPING.load(Relaxed)
+}
+
+/// Spawns a task that is left out of the count of the client's.
+fn spawn_own(work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
+    OWN_TASKS.fetch_add(1, Relaxed);
+    tokio::spawn(async move {
+        work.await;
+        OWN_TASKS.fetch_sub(1, Relaxed);
+    })
 }
 
 impl Brief {
@@ -128,7 +140,7 @@ async fn sample_usage(brief: Brief) {
             rss_kib: rss.trim_end_matches("kB").trim().parse().unwrap(),
             heap_kib: heap.bytes_allocated.saturating_sub(heap.bytes_deallocated) as u64 / 1024,
             tasks: (Handle::current().metrics().num_alive_tasks() as u64)
-                .saturating_sub(AWAITED_SENDS.load(Relaxed)),
+                .saturating_sub(OWN_TASKS.load(Relaxed)),
             sockets: targets.filter(|to| to.to_string_lossy().starts_with("socket:")).count()
                 as u64,
         }));

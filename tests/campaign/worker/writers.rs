@@ -1,13 +1,12 @@
 //! The workers that write: one idempotently, and one in transactions.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use fastrand::Rng;
 use gracchus::{Client, Compression, Error, Producer, ProducerBuilder, ProducerRecord, Recovery};
 use tokio::time::sleep;
 
-use super::{API_TIMEOUT, AWAITED_SENDS, Brief, is_stopping};
+use super::{API_TIMEOUT, Brief, is_stopping, spawn_own};
 use crate::history::{Fact, Id, PARTITIONS, Place, Topic, encode};
 
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -83,8 +82,7 @@ async fn send_some(brief: &Brief, producer: &Producer, rng: &mut Rng, transactio
             .send(ProducerRecord::to(topic.name()).partition(partition).value(&value))
             .await;
         let brief = brief.clone();
-        AWAITED_SENDS.fetch_add(1, Relaxed);
-        tokio::spawn(async move {
+        spawn_own(async move {
             match async { queued?.await }.await {
                 Ok(written) => {
                     brief.tell(Fact::Written { record, offset: written.offset().unwrap() })
@@ -95,7 +93,6 @@ async fn send_some(brief: &Brief, producer: &Producer, rng: &mut Rng, transactio
                     brief.tell(Fact::NotWritten { record });
                 }
             }
-            AWAITED_SENDS.fetch_sub(1, Relaxed);
         });
     }
 }

@@ -1,8 +1,12 @@
 //! A sound history, and then each fault planted in it.
 
+mod progress;
+mod streams;
+
 use std::collections::BTreeSet;
 
 use super::Kind::{self, *};
+use super::liveness::SETTLING_TIME;
 use super::{RECOVERY_LIMIT, check};
 use crate::history::*;
 
@@ -14,6 +18,7 @@ const PLAIN: Place = Place(Topic::Plain, 0);
 const LEDGER: Place = Place(Topic::Ledger, 0);
 const COPY: Place = Place(Topic::Copy, 0);
 const GROUP: Group = Group::Eager;
+const HEALED: u64 = 60 * SECOND;
 
 const fn id(worker: WorkerId, number: u64) -> Id {
     (worker as Id) << 32 | number
@@ -34,15 +39,15 @@ struct History(Vec<Entry>);
 impl History {
     /// The first owner dies with offset 2 in hand, and the second reads that again.
     fn sound() -> Self {
-        let mut history = Self(Vec::new());
+        let mut history = Self(vec![Entry { at: HEALED, by: CONDUCTOR, fact: Fact::Healed }]);
         let mut tell = |by, fact| {
-            history.0.push(Entry { at: history.0.len() as u64 * SECOND / 2, by, fact });
+            let at = HEALED + SETTLING_TIME + history.0.len() as u64 * SECOND / 2;
+            history.0.push(Entry { at, by, fact });
         };
         tell(WRITER, Fact::Started(Role::Idempotent));
         tell(TRANSACTOR, Fact::Started(Role::Transactional));
         tell(FIRST, Fact::Started(Role::Member(GROUP)));
         tell(SECOND_OWNER, Fact::Started(Role::Member(GROUP)));
-        tell(CONDUCTOR, Fact::Healed);
         for (offset, record) in plain(&[0, 1, 2, 3, 4]) {
             tell(WRITER, Fact::Sending { place: PLAIN, record, transaction: None });
             tell(WRITER, Fact::Written { record, offset });
@@ -83,6 +88,11 @@ impl History {
 
     fn replace(mut self, old: Fact, new: Fact) -> Self {
         self.entry(old).fact = new;
+        self
+    }
+
+    fn moving(mut self, fact: Fact, to: u64) -> Self {
+        self.entry(fact).at = to;
         self
     }
 
@@ -204,6 +214,8 @@ fn a_skip_is_found_even_if_the_record_is_read_later() {
         history
             .then(SECOND_OWNER, Fact::Assigned(vec![PLAIN]))
             .then(SECOND_OWNER, polled(&[2, 3, 4]))
+            .then(SECOND_OWNER, Fact::Processed)
+            .then(CONDUCTOR, commit(5))
     };
     for gappy in [&[2, 4][..], &[4]] {
         let history = History::sound().replace(polled(&[2, 3, 4]), polled(gappy));
