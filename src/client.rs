@@ -9,10 +9,10 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use crate::admin::Admin;
 use crate::cluster::{Cluster, ClusterConfig, Retry};
 use crate::net::{Address, Bootstrap, Dialer, parse_bootstrap};
-use crate::partition::check_topic_name;
 use crate::runtime::{FOREVER, now};
 #[cfg(feature = "tls")]
 use crate::security::{Tls, TlsConnector};
+use crate::types::check_topic_name;
 use crate::{
     ConsumerBuilder, Error, ErrorKind, PartitionInfo, ProducerBuilder, Result, Sasl, Settings,
     TopicInfo,
@@ -24,6 +24,14 @@ const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(3);
 /// A handle on one Kafka cluster. Clones are cheap, and share metadata and connections.
 ///
 /// Its background tasks run on the tokio runtime that connected it.
+///
+/// ```no_run
+/// # async fn example() -> gracchus::Result<()> {
+/// let client = gracchus::Client::connect("localhost:9092").await?;
+/// let consumer = client.consumer().group("billing").subscribe(["orders"])?;
+/// let producer = client.producer().build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Client {
     cluster: Arc<Cluster>,

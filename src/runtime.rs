@@ -1,8 +1,9 @@
 //! Tasks, time and locks. All time is tokio's, so that a paused clock replays a run.
 
 use std::future::pending;
+use std::panic::resume_unwind;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -14,43 +15,51 @@ pub(crate) const FOREVER: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60
 
 /// A background task that ends when its handle is dropped.
 #[derive(Debug)]
-pub(crate) struct Task(JoinHandle<()>);
+pub(crate) struct Task<T = ()>(JoinHandle<T>);
 
-impl Task {
-    pub(crate) fn spawn(runtime: &Handle, work: impl Future<Output = ()> + Send + 'static) -> Self {
+impl<T: Send + 'static> Task<T> {
+    pub(crate) fn spawn(runtime: &Handle, work: impl Future<Output = T> + Send + 'static) -> Self {
         Self(runtime.spawn(work))
     }
 
     pub(crate) fn is_finished(&self) -> bool {
         self.0.is_finished()
     }
+
+    /// The task's result, or `None` if its runtime was shut down. Its panic becomes the caller's.
+    pub(crate) async fn join(mut self) -> Option<T> {
+        match (&mut self.0).await {
+            Err(failure) if failure.is_panic() => resume_unwind(failure.into_panic()),
+            outcome => outcome.ok(),
+        }
+    }
 }
 
-impl Drop for Task {
+impl<T> Drop for Task<T> {
     fn drop(&mut self) {
         self.0.abort();
     }
 }
 
-/// Raises an alarm if it is dropped before its work has ended, as by a panic or a cancellation.
-pub(crate) struct Vigil(Option<Box<dyn FnOnce() + Send>>);
+/// Runs an alarm if it is dropped while armed, as when its task panics or is cancelled.
+pub(crate) struct DropAlarm(Option<Box<dyn FnOnce() + Send>>);
 
-impl Vigil {
+impl DropAlarm {
     pub(crate) fn new(alarm: impl FnOnce() + Send + 'static) -> Self {
         Self(Some(Box::new(alarm)))
     }
 
-    pub(crate) fn end(mut self) {
+    pub(crate) fn disarm(mut self) {
         self.0 = None;
     }
 
-    pub(crate) async fn over(self, work: impl Future<Output = ()>) {
+    pub(crate) async fn disarm_after(self, work: impl Future<Output = ()>) {
         work.await;
-        self.end();
+        self.disarm();
     }
 }
 
-impl Drop for Vigil {
+impl Drop for DropAlarm {
     fn drop(&mut self) {
         if let Some(alarm) = self.0.take() {
             alarm();
@@ -60,6 +69,11 @@ impl Drop for Vigil {
 
 pub(crate) fn now() -> Instant {
     tokio::time::Instant::now().into_std()
+}
+
+/// Milliseconds since the epoch, as in a record's timestamp.
+pub(crate) fn wall_clock() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
 }
 
 /// Sleeps for ever if there is no deadline.

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::runtime::FOREVER;
 use crate::{
     Batch, ConsumedOffsets, Consumer, ConsumerMetrics, Error, ErrorKind, Event, Producer,
-    ProducerRecord, Progress, Recovery, Result, SubscriptionState, TopicPartition,
+    ProducerRecord, Progress, Recovery, ResetCause, Result, SubscriptionState, TopicPartition,
 };
 
 /// How often positions that moved over markers alone are looked at while no record comes.
@@ -19,6 +19,21 @@ const IDLE_CHECK: Duration = Duration::from_secs(1);
 ///
 /// Asking for the next batch says that all output for the earlier ones has been sent. After an
 /// abort, the batches since the last commit come again, so keep no other effect of them.
+///
+/// ```no_run
+/// use gracchus::{ProducerRecord, Transactor};
+///
+/// # async fn example(client: gracchus::Client, producer: gracchus::Producer) -> gracchus::Result<()> {
+/// let consumer = client.consumer().group("copier").auto_commit(false).subscribe(["orders"])?;
+/// let mut job = Transactor::new(consumer, producer)?;
+/// while let Some(batch) = job.next_batch().await? {
+///     for record in &batch {
+///         job.send(ProducerRecord::copy_of(record, "orders-copy")).await?;
+///     }
+/// }
+/// job.close().await
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Transactor {
     consumer: Consumer,
@@ -109,6 +124,11 @@ impl Transactor {
                     return Ok(Some(batch));
                 }
                 Event::Revoking(_) | Event::Lost(_) => self.abort().await?,
+                // An abort must go back to the first batch of the new topic, not of the old.
+                Event::Reset(reset) if reset.cause() == ResetCause::TopicRecreated => {
+                    self.firsts.remove(reset.topic_partition());
+                }
+                Event::Assigned(new) => self.firsts.retain(|partition, _| !new.contains(partition)),
                 Event::End if self.commit_unless_rebalanced().await? => return Ok(None),
                 _ => {}
             }
@@ -152,7 +172,9 @@ impl Transactor {
             return Err(Error::usage("a commit is under way").with_advice("call commit again"));
         }
         // Before any await, so that a partition on its way out is never committed past this.
-        std::mem::take(&mut self.firsts).values().for_each(|first| self.consumer.rewind_to(first));
+        std::mem::take(&mut self.firsts)
+            .values()
+            .for_each(|first| self.consumer.give_back(first, 0));
         if self.stage != Stage::Idle {
             self.stage = Stage::Aborting;
             self.producer.abort_transaction().await?;

@@ -30,8 +30,8 @@ const DECODERS: &[fn(&Bytes, u8)] = decoders![
     groups::ListGroups: 5,
     list_offsets::ListOffsetsRequest: 10,
     metadata::MetadataRequest: 13,
-    offset_commit::OffsetCommitRequest: 9,
-    offset_fetch::OffsetFetchRequest: 9,
+    offset_commit::OffsetCommitRequest: 10,
+    offset_fetch::OffsetFetchRequest: 10,
     offset_for_leader_epoch::OffsetForLeaderEpochRequest: 4,
     produce::ProduceRequest: 12,
     sasl::SaslAuthenticateRequest: 2,
@@ -50,5 +50,7 @@ const DECODERS: &[fn(&Bytes, u8)] = decoders![
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [kind, version, frame @ ..] = input else { return };
-    DECODERS[usize::from(*kind) % DECODERS.len()](&Bytes::copy_from_slice(frame), *version);
+    let frame = Bytes::copy_from_slice(frame);
+    DECODERS[usize::from(*kind) % DECODERS.len()](&frame, *version);
+    drop(fetch::FirstBatch::find(&frame, i16::from(version % 19)));
 });

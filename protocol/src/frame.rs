@@ -67,11 +67,21 @@ pub fn decode_response<R: Request>(
     frame: &Bytes,
     version: i16,
 ) -> Result<Reply<R::Response>, DecodeError> {
-    let mut r = Reader::new(frame, version, is_flexible(R::KEY, version));
-    r.i32()?;
-    if R::KEY.response_header_version(version) >= 1 {
-        r.skip_tags()?;
-    }
+    let mut r = body_of_response(R::KEY, frame, version)?;
     let response = R::decode(&mut r)?;
     Ok(Reply { response, throttle: r.requested_throttle() })
+}
+
+/// A reader that has passed over a response's header.
+pub(crate) fn body_of_response(
+    key: ApiKey,
+    frame: &Bytes,
+    version: i16,
+) -> Result<Reader<'_>, DecodeError> {
+    let mut r = Reader::new(frame, version, is_flexible(key, version));
+    r.i32()?;
+    if key.response_header_version(version) >= 1 {
+        r.skip_tags()?;
+    }
+    Ok(r)
 }

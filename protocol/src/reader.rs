@@ -170,6 +170,14 @@ impl<'a> Reader<'a> {
         self.nullable_bytes().map(Option::unwrap_or_default)
     }
 
+    /// Like [`Reader::bytes`], for a frame whose end is missing: it gives as much as there is.
+    pub fn bytes_cut_short(&mut self) -> Result<&'a [u8]> {
+        match self.length(Self::i32) {
+            Err(DecodeError::CountTooLarge { remaining, .. }) => self.take(remaining),
+            length => self.take(length?.unwrap_or(0)),
+        }
+    }
+
     /// An array of plain values. Null reads as empty.
     pub fn array<T>(&mut self, mut element: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let count = self.length(Self::i32)?.unwrap_or(0);
@@ -192,15 +200,30 @@ impl<'a> Reader<'a> {
     /// An array of named topics, each with an array of partition structures.
     pub fn topics<P>(
         &mut self,
+        partition: impl FnMut(&mut Self) -> Result<P>,
+    ) -> Result<Vec<Topic<P>>> {
+        self.topics_with_ids_since(i16::MAX, partition)
+    }
+
+    /// The same, in a message that names topics by their ids from `version` on.
+    pub fn topics_with_ids_since<P>(
+        &mut self,
+        version: i16,
         mut partition: impl FnMut(&mut Self) -> Result<P>,
     ) -> Result<Vec<Topic<P>>> {
         self.structs(|r| {
-            Ok(Topic {
-                name: Arc::from(r.str()?),
-                id: None,
-                partitions: r.structs(&mut partition)?,
-            })
+            let (name, id) = r.name_or_id_since(version)?;
+            Ok(Topic { name, id, partitions: r.structs(&mut partition)? })
         })
+    }
+
+    /// A topic's name, or from `version` on its id and an empty name.
+    pub fn name_or_id_since(&mut self, version: i16) -> Result<(Arc<str>, Option<TopicId>)> {
+        if self.version >= version {
+            Ok((Arc::default(), self.topic_id()?))
+        } else {
+            Ok((self.str()?.into(), None))
+        }
     }
 
     /// Hands each tagged field to `field`, with a reader of just that field.

@@ -55,6 +55,11 @@ impl<P> Topic<P> {
         topics
     }
 
+    /// Whether a request for `topics` may name them by id.
+    pub fn all_have_ids(topics: &[Self]) -> bool {
+        topics.iter().all(|topic| topic.id.is_some())
+    }
+
     /// The reverse of [`Topic::group`].
     pub fn flatten(topics: Vec<Self>) -> impl Iterator<Item = (Arc<str>, P)> {
         topics.into_iter().flat_map(|Self { name, partitions, .. }| {

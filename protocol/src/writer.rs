@@ -150,6 +150,11 @@ impl Writer {
         });
     }
 
+    /// A topic's name, or from `version` on its id.
+    pub fn name_or_id_since<P>(&mut self, version: i16, topic: &Topic<P>) {
+        if self.version() >= version { self.topic_id(topic.id) } else { self.str(&topic.name) }
+    }
+
     /// An array of named topics, each with an array of partition structures.
     pub fn topics<P>(&mut self, topics: &[Topic<P>], mut partition: impl FnMut(&mut Self, &P)) {
         self.structs(topics, |w, topic| {

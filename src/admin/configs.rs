@@ -10,7 +10,7 @@ use gracchus_protocol::messages::admin::configs::{
 use super::{Admin, Results};
 use crate::Result;
 use crate::net::Address;
-use crate::partition::check_topic_name;
+use crate::types::check_topic_name;
 
 const SET_ON_TOPIC: i8 = 1;
 const SET_ON_BROKER: i8 = 2;

@@ -36,8 +36,17 @@ const ITEMS_AT_ONCE: usize = 16;
 /// Manages a cluster. It comes from [`Client::admin`](crate::Client::admin), and is cheap to clone.
 ///
 /// Calls are retried until the client's API timeout, and follow controllers, leaders and
-/// coordinators as they move. One about a long list goes on for as long as its items succeed. If a change fails after an attempt that went unanswered,
-/// [`Error::may_be_written`] is true: that attempt may have made it.
+/// coordinators as they move. A call about a long list goes on for as long as its items succeed. If
+/// a change fails after an attempt that went unanswered, [`Error::may_be_written`] is true: that
+/// attempt may have made it.
+///
+/// ```no_run
+/// use gracchus::admin::NewTopic;
+///
+/// # async fn example(client: gracchus::Client) -> gracchus::Result<()> {
+/// client.admin().create_topics([NewTopic::new("orders").partitions(6)]).await.all()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Admin {
     cluster: Arc<Cluster>,

@@ -12,8 +12,8 @@ use gracchus_protocol::messages::metadata::MetadataRequest;
 use super::{Admin, Results, names};
 use crate::cluster::Topics;
 use crate::net::Address;
-use crate::partition::check_topic_name;
 use crate::runtime::lock;
+use crate::types::check_topic_name;
 use crate::{Error, ErrorKind, Result, TopicInfo, TopicPartition};
 
 /// A topic to create. What is not set is left to the broker, which takes Kafka 2.4.

@@ -10,7 +10,7 @@ use gracchus_protocol::messages::classic_group::JoinedMember;
 use gracchus_protocol::{DecodeError, Topic};
 
 use super::{Assignment, Assignor, Group, Member, Standing};
-use crate::partition::check_topic_name;
+use crate::types::check_topic_name;
 use crate::{Error, ErrorKind, Result, TopicPartition};
 
 pub(crate) fn write_subscription(assignor: &dyn Assignor, standing: &Standing) -> Result<Bytes> {

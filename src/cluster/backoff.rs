@@ -6,42 +6,65 @@ use std::time::{Duration, Instant};
 
 use crate::runtime::lock;
 
-pub(crate) struct Backoff {
+/// When to try again after a failure.
+pub(crate) struct RetrySchedule {
     initial: Duration,
     max: Duration,
-    rng: Mutex<fastrand::Rng>,
+    rng: fastrand::Rng,
     /// When the latest shared wait of each length ends.
-    rounds: Mutex<BTreeMap<Duration, Instant>>,
+    rounds: BTreeMap<Duration, Instant>,
 }
 
-impl Backoff {
+impl RetrySchedule {
     pub(crate) fn new(initial: Duration, max: Duration, rng: fastrand::Rng) -> Self {
-        Self { initial, max, rng: Mutex::new(rng), rounds: Mutex::default() }
+        Self { initial, max, rng, rounds: BTreeMap::new() }
     }
 
     /// The wait after a failure that follows `earlier_failures` others. It varies by a fifth
     /// either way, so that clients that failed together do not return together.
-    pub(crate) fn delay(&self, earlier_failures: u32) -> Duration {
-        self.nominal(earlier_failures).mul_f64(0.8 + 0.4 * self.random(fastrand::Rng::f64))
+    pub(crate) fn delay(&mut self, earlier_failures: u32) -> Duration {
+        self.nominal(earlier_failures).mul_f64(0.8 + 0.4 * self.rng.f64())
     }
 
     /// When to retry a partition. It joins others that are in a wait of the same length, so that
     /// many failing partitions cost one request a round rather than one each.
-    pub(crate) fn next_round(&self, earlier_failures: u32, now: Instant) -> Instant {
-        let mut rounds = lock(&self.rounds);
-        let round = rounds.entry(self.nominal(earlier_failures)).or_insert(now);
-        if *round <= now {
-            *round = now + self.delay(earlier_failures);
-        }
-        *round
+    pub(crate) fn next_round(&mut self, earlier_failures: u32, now: Instant) -> Instant {
+        let length = self.nominal(earlier_failures);
+        let under_way = self.rounds.get(&length).copied().filter(|end| *end > now);
+        let end = under_way.unwrap_or_else(|| now + self.delay(earlier_failures));
+        self.rounds.insert(length, end);
+        end
     }
 
     fn nominal(&self, earlier_failures: u32) -> Duration {
         self.initial.saturating_mul(1 << earlier_failures.min(30)).min(self.max)
     }
+}
+
+/// The schedule that a client's tasks share.
+pub(crate) struct Backoff(Mutex<RetrySchedule>);
+
+impl Backoff {
+    pub(crate) fn new(initial: Duration, max: Duration, rng: fastrand::Rng) -> Self {
+        Self(Mutex::new(RetrySchedule::new(initial, max, rng)))
+    }
+
+    pub(crate) fn delay(&self, earlier_failures: u32) -> Duration {
+        lock(&self.0).delay(earlier_failures)
+    }
+
+    pub(crate) fn next_round(&self, earlier_failures: u32, now: Instant) -> Instant {
+        lock(&self.0).next_round(earlier_failures, now)
+    }
+
+    /// A schedule of the caller's own, which needs no lock. The client's seed still decides it.
+    pub(crate) fn fork(&self) -> RetrySchedule {
+        let mut shared = lock(&self.0);
+        RetrySchedule::new(shared.initial, shared.max, shared.rng.fork())
+    }
 
     pub(crate) fn random<T>(&self, draw: impl FnOnce(&mut fastrand::Rng) -> T) -> T {
-        draw(&mut lock(&self.rng))
+        draw(&mut lock(&self.0).rng)
     }
 }
 

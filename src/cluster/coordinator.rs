@@ -1,17 +1,15 @@
-//! Finding a group's coordinator, and reading the offsets that it keeps.
+//! Finding a group's coordinator, and following it when it moves.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use gracchus_protocol::messages::find_coordinator::FindCoordinatorRequest;
-use gracchus_protocol::messages::offset_fetch::OffsetFetchRequest;
-use gracchus_protocol::{ApiKey, ErrorCode, Request, Topic};
+use gracchus_protocol::{ApiKey, ErrorCode, Request};
 
+use super::Cluster;
 use super::policy::{self, Action};
-use super::{Cluster, by_partition};
 use crate::net::{Address, Link};
 use crate::runtime::lock;
-use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
+use crate::{Error, ErrorKind, Result};
 
 /// A link that follows a group's or a transaction's coordinator from broker to broker.
 pub(crate) struct Coordinator {
@@ -83,9 +81,9 @@ impl Coordinator {
         *lock(&self.address) = None;
     }
 
-    pub(crate) async fn disconnect(&self) {
+    pub(crate) fn disconnect(&self) {
         self.forget();
-        self.link.disconnect().await;
+        self.link.disconnect();
     }
 
     async fn find(&self) -> Result<Address> {
@@ -102,35 +100,5 @@ impl Coordinator {
         tracing::debug!(group = &*self.group, %address, "found the coordinator");
         *lock(&self.address) = Some(address.clone());
         Ok(address)
-    }
-
-    /// Makes one attempt. Only an explicit answer of "no offset" is `Ok(None)`: anything less
-    /// must not lead to a reset.
-    pub(crate) async fn fetch_offsets(
-        &self,
-        partitions: BTreeSet<TopicPartition>,
-    ) -> BTreeMap<TopicPartition, Result<Option<CommittedOffset>>> {
-        let topics = Topic::group(partitions.iter().map(|p| (&p.topic, p.partition)));
-        let request = OffsetFetchRequest { group: &self.group, topics: Some(topics) };
-        let answers = self.call(&request).await.and_then(|response| match response.error {
-            Some(code) => Err(self.refusal(ApiKey::OffsetFetch, code)),
-            None => Ok(by_partition(response.topics, |answer| answer.partition)),
-        });
-        let outcome = |partition: &TopicPartition| {
-            let answer = answers.as_ref().map_err(Error::clone)?.get(partition);
-            let answer = answer.ok_or_else(|| policy::omission(ApiKey::OffsetFetch))?;
-            if let Some(code) = answer.error {
-                return Err(self.refusal(ApiKey::OffsetFetch, code));
-            }
-            Ok(answer.offset.map(|offset| {
-                let committed = CommittedOffset::new(offset).with_metadata(&answer.metadata);
-                committed.with_leader_epoch(answer.leader_epoch)
-            }))
-        };
-        let outcomes = partitions.into_iter().map(|partition| {
-            let outcome = outcome(&partition).map_err(|error| error.with_partition(&partition));
-            (partition, outcome)
-        });
-        outcomes.collect()
     }
 }

@@ -45,7 +45,7 @@ pub(crate) struct Route {
 impl Metadata {
     /// What is known once `response` is in. Brokers learn of changes at different times, so an
     /// answer may be older than what we have.
-    pub(super) fn merge(&self, response: MetadataResponse) -> Self {
+    pub(crate) fn merge(&self, response: MetadataResponse) -> Self {
         let merge_topic = |answer: TopicMetadata| {
             let known = self.topics.get(&answer.name).cloned().unwrap_or_default();
             (answer.name.clone(), known.merge(answer))

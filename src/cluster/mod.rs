@@ -1,6 +1,7 @@
 //! What a client knows about its cluster, and how it finds the right broker.
 
 mod backoff;
+mod committed;
 mod coordinator;
 mod directory;
 mod info;
@@ -14,7 +15,7 @@ mod snapshot;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use backoff::Backoff;
+pub(crate) use backoff::{Backoff, RetrySchedule};
 pub(crate) use coordinator::Coordinator;
 use directory::Directory;
 pub use info::{PartitionInfo, TopicInfo};
@@ -54,7 +55,9 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     /// Does no I/O: [`Cluster::probe`] makes the first contact.
-    pub(crate) fn new(bootstrap: Vec<Address>, config: ClusterConfig) -> Self {
+    pub(crate) fn new(bootstrap: Vec<Address>, mut config: ClusterConfig) -> Self {
+        let runtime = Handle::current();
+        config.dialer.runtime = Some(runtime.clone());
         let rng = config.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         let backoff = Arc::new(Backoff::new(config.initial_backoff, config.max_backoff, rng));
         let dialer = Arc::new(config.dialer.clone());
@@ -63,7 +66,6 @@ impl Cluster {
         let refreshing = refresher
             .run(directory.clone(), backoff.clone(), config.metadata_max_age)
             .instrument(tracing::debug_span!("metadata"));
-        let runtime = Handle::current();
         let _refresh_task = Task::spawn(&runtime, refreshing);
         Self { config, backoff, runtime, directory, refresher, _refresh_task }
     }

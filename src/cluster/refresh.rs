@@ -28,10 +28,10 @@ pub(super) struct Refresher {
 struct Interests {
     next_id: u64,
     rounds_begun: u64,
-    by_id: BTreeMap<u64, Wish>,
+    by_id: BTreeMap<u64, WantedTopics>,
 }
 
-struct Wish {
+struct WantedTopics {
     /// `None` is every topic.
     topics: Option<Topics>,
     /// The first refresh to have asked for these topics.
@@ -84,8 +84,8 @@ impl Refresher {
     fn begin_round(&self) -> (u64, Option<Topics>) {
         let mut interests = lock(&self.interests);
         interests.rounds_begun += 1;
-        let wishes: Option<Vec<_>> = interests.by_id.values().map(|w| w.topics.as_ref()).collect();
-        (interests.rounds_begun, wishes.map(|all| all.into_iter().flatten().cloned().collect()))
+        let lists: Option<Vec<_>> = interests.by_id.values().map(|w| w.topics.as_ref()).collect();
+        (interests.rounds_begun, lists.map(|all| all.into_iter().flatten().cloned().collect()))
     }
 }
 
@@ -115,27 +115,22 @@ impl Interest {
         Self { refresher, id }
     }
 
-    /// Replaces the topics that matter, and has them looked up afresh.
-    pub(crate) fn set(&self, topics: Topics) {
-        self.set_or_all(Some(topics));
-    }
-
-    /// The same, where `None` is every topic.
-    pub(crate) fn set_or_all(&self, topics: Option<Topics>) {
+    /// Replaces the topics that matter, and has them looked up afresh. `None` is every topic.
+    pub(crate) fn set(&self, topics: Option<Topics>) {
         let mut interests = lock(&self.refresher.interests);
         let first_round = interests.rounds_begun + 1;
-        interests.by_id.insert(self.id, Wish { topics, first_round });
+        interests.by_id.insert(self.id, WantedTopics { topics, first_round });
         self.refresh();
     }
 
-    /// As [`set`](Self::set), with one more topic.
+    /// Adds one topic, and has them all looked up afresh.
     pub(crate) fn add(&self, topic: Arc<str>) {
         let mut interests = lock(&self.refresher.interests);
         let first_round = interests.rounds_begun + 1;
-        let none = Wish { topics: Some(Topics::new()), first_round };
-        let wish = interests.by_id.entry(self.id).or_insert(none);
-        wish.first_round = first_round;
-        if let Some(topics) = &mut wish.topics {
+        let none = WantedTopics { topics: Some(Topics::new()), first_round };
+        let wanted = interests.by_id.entry(self.id).or_insert(none);
+        wanted.first_round = first_round;
+        if let Some(topics) = &mut wanted.topics {
             topics.insert(topic);
         }
         self.refresh();
@@ -160,7 +155,7 @@ impl Interest {
     /// them, or describe a topic that has since been replaced.
     pub(crate) fn is_answered_by(&self, metadata: &Metadata) -> bool {
         let interests = lock(&self.refresher.interests);
-        interests.by_id.get(&self.id).is_some_and(|wish| metadata.round >= wish.first_round)
+        interests.by_id.get(&self.id).is_some_and(|wanted| metadata.round >= wanted.first_round)
     }
 
     pub(crate) fn latest(&self) -> Arc<Metadata> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::Duration;
 
+use bytes::Bytes;
 use gracchus_protocol::messages::sasl::SaslHandshakeRequest;
 use gracchus_protocol::{ApiKey, Request, decode_response, encode_request};
 use tokio::runtime::Handle;
@@ -24,6 +25,19 @@ const MAX_THROTTLE: Duration = Duration::from_secs(60);
 pub(crate) struct Answer<T> {
     pub response: T,
     pub frame_bytes: usize,
+}
+
+/// Why a request has no answer that can be used.
+pub(crate) struct Failure {
+    pub error: Error,
+    /// The first bytes of a Fetch response that is over the size limit, and its version.
+    pub head: Option<(Bytes, i16)>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, head: None }
+    }
 }
 
 pub(super) struct Queued {
@@ -50,7 +64,20 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(dialer: &Dialer, address: &Address) -> Result<Self> {
+    /// Opens it on the client's runtime. On the caller's, it would stall for all its users whenever
+    /// that runtime sits idle.
+    pub(super) async fn open(dialer: Arc<Dialer>, address: Address) -> Result<Self> {
+        let (own_dialer, own_address) = (dialer.clone(), address.clone());
+        let opening = async move { Self::open_here(&own_dialer, &own_address).await };
+        let runtime = dialer.runtime.clone().unwrap_or_else(Handle::current);
+        match Task::spawn(&runtime, opening.in_current_span()).join().await {
+            Some(opened) => opened,
+            // Calls that need no background task still work after that runtime has ended.
+            None => Box::pin(Self::open_here(&dialer, &address)).await,
+        }
+    }
+
+    async fn open_here(dialer: &Dialer, address: &Address) -> Result<Self> {
         let (mut stream, handshake) = handshake::open(dialer, address).await?;
         let span = tracing::debug_span!("connection", %address);
         let mut authenticator = Authenticator::new(dialer, address, &handshake.response);
@@ -93,15 +120,18 @@ impl Connection {
         &self,
         dialer: &Dialer,
         request: &R,
-    ) -> Result<Answer<R::Response>> {
+    ) -> Result<Answer<R::Response>, Failure> {
         let is_first = self.next_correlation_id.load(Ordering::Relaxed) == 1;
         let Queued { version, answer } = self.queue(dialer, request, true)?;
         match self.wait(answer).await.map_err(|unanswered| unanswered.cause) {
-            Ok(frame) => self.decode::<R>(&frame, version),
-            Err(error) if is_first && self.may_lack_sasl(dialer, &error) => {
-                Err(Box::pin(diagnose_hangup(dialer, &self.address)).await.unwrap_or(error))
+            Ok(Frame { bytes, refusal: Some(error), .. }) => {
+                Err(Failure { error, head: Some((bytes, version)) })
             }
-            Err(error) => Err(error),
+            Ok(frame) => Ok(self.decode::<R>(&frame, version)?),
+            Err(error) if is_first && self.may_lack_sasl(dialer, &error) => {
+                Err(Box::pin(diagnose_hangup(dialer, &self.address)).await.unwrap_or(error).into())
+            }
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -126,7 +156,7 @@ impl Connection {
 
         let (reply, answer) = oneshot::channel();
         let timeout = dialer.request_timeout + request.hold_time();
-        let waiter = Waiter { correlation_id, timeout, reply };
+        let waiter = Waiter { correlation_id, timeout, takes_head: api == ApiKey::Fetch, reply };
         // If the task has ended, this drops the waiter, which `wait` reports.
         drop(self.requests.send(Outgoing { frame, waiter, answered }));
         Ok(Queued { version, answer })

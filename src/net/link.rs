@@ -1,42 +1,51 @@
 //! A connection that is opened when it is needed, and again when it has failed.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, WeakShared};
 use gracchus_protocol::Request;
-use tokio::sync::Mutex;
 
 use super::connection::Connection;
-use super::{Address, Answer, Dialer, Unanswered};
+use super::{Address, Answer, Dialer, Failure, Unanswered};
 use crate::Result;
-use crate::runtime::now;
+use crate::runtime::{lock, now};
 
 /// A broker answers one request at a time on a connection, so each kind of slow request has a
 /// link of its own. A link never retries: that, and backing off, is for its caller.
 pub(crate) struct Link {
     dialer: Arc<Dialer>,
-    connection: Mutex<Option<Arc<Connection>>>,
+    state: Mutex<LinkState>,
+}
+
+/// No caller holds a lock while it waits, so one that is not being polled holds up no other.
+enum LinkState {
+    Closed,
+    /// Callers share the attempt, which ends when the last of them gives up.
+    Opening(Address, WeakShared<BoxFuture<'static, Result<Arc<Connection>>>>),
+    Open(Arc<Connection>),
 }
 
 impl Link {
     pub(crate) fn new(dialer: Arc<Dialer>) -> Self {
-        Self { dialer, connection: Mutex::new(None) }
+        Self { dialer, state: Mutex::new(LinkState::Closed) }
     }
 
     pub(crate) async fn call<R: Request>(&self, to: &Address, request: &R) -> Result<R::Response> {
-        Ok(self.exchange(to, request).await?.response)
+        Ok(self.exchange(to, request).await.map_err(|failure| failure.error)?.response)
     }
 
     pub(crate) async fn exchange<R: Request>(
         &self,
         to: &Address,
         request: &R,
-    ) -> Result<Answer<R::Response>> {
+    ) -> Result<Answer<R::Response>, Failure> {
         let began = now();
         let answer = async { self.connect(to).await?.call(&self.dialer, request).await };
-        answer.await.map_err(|error| {
+        answer.await.map_err(|Failure { error, head }| {
             // The broker was within its rights for as long as the request let it wait.
             let due = began + request.hold_time();
-            error.with_broker(to).after_waiting_since(due.min(now()))
+            Failure { error: error.with_broker(to).after_waiting_since(due.min(now())), head }
         })
     }
 
@@ -46,22 +55,42 @@ impl Link {
         Ok(Pipe { dialer: self.dialer.clone(), connection })
     }
 
-    pub(crate) async fn is_broken(&self) -> bool {
-        self.connection.lock().await.as_ref().is_some_and(|open| !open.is_usable())
+    pub(crate) fn is_broken(&self) -> bool {
+        matches!(&*lock(&self.state), LinkState::Open(open) if !open.is_usable())
     }
 
     /// For when a request that was given up on would hold up the next.
-    pub(crate) async fn disconnect(&self) {
-        *self.connection.lock().await = None;
+    pub(crate) fn disconnect(&self) {
+        *lock(&self.state) = LinkState::Closed;
     }
 
     async fn connect(&self, to: &Address) -> Result<Arc<Connection>> {
-        let mut slot = self.connection.lock().await;
-        let connection = match slot.take() {
-            Some(open) if open.is_usable() && open.address == *to => open,
-            _ => Arc::new(Box::pin(Connection::open(&self.dialer, to)).await?),
+        let attempt = {
+            let mut state = lock(&self.state);
+            let under_way = match &*state {
+                LinkState::Open(open) if open.is_usable() && open.address == *to => {
+                    return Ok(open.clone());
+                }
+                LinkState::Opening(address, attempt) if address == to => attempt.upgrade(),
+                _ => None,
+            };
+            under_way.unwrap_or_else(|| {
+                let opening = Connection::open(self.dialer.clone(), to.clone());
+                let attempt = opening.map(|opened| opened.map(Arc::new)).boxed().shared();
+                let weak = attempt.downgrade();
+                *state =
+                    weak.map_or(LinkState::Closed, |weak| LinkState::Opening(to.clone(), weak));
+                attempt
+            })
         };
-        Ok(slot.insert(connection).clone())
+        let opened = attempt.clone().await;
+        let mut state = lock(&self.state);
+        if let LinkState::Opening(_, latest) = &*state
+            && latest.upgrade().is_some_and(|latest| latest.ptr_eq(&attempt))
+        {
+            *state = opened.clone().map_or(LinkState::Closed, LinkState::Open);
+        }
+        opened
     }
 }
 

@@ -13,10 +13,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use address::{Address, Bootstrap, parse_bootstrap};
-pub(crate) use connection::{Answer, Unanswered};
+pub(crate) use connection::{Answer, Failure, Unanswered};
 pub(crate) use connector::{Connector, TcpConnector};
 pub(crate) use link::{Link, Pipe};
 use pool::BufferPool;
+use tokio::runtime::Handle;
 
 use crate::Sasl;
 
@@ -31,6 +32,8 @@ pub(crate) struct Dialer {
     pub connect_timeout: Duration,
     pub request_timeout: Duration,
     pub max_response_bytes: usize,
+    /// Where connections live. It is set when the client connects.
+    pub runtime: Option<Handle>,
     pool: Arc<BufferPool>,
 }
 
@@ -45,6 +48,7 @@ impl Default for Dialer {
             connect_timeout: Duration::from_secs(10),
             request_timeout: Duration::from_secs(30),
             max_response_bytes: 128 << 20,
+            runtime: None,
             pool: Arc::default(),
         }
     }

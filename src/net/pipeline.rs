@@ -17,6 +17,11 @@ use super::pool::BufferPool;
 use crate::runtime::{lock, now, sleep_until};
 use crate::{Error, ErrorKind, Result};
 
+/// Of a response that is too large, this much is read for a caller who asks, for this long. Its
+/// size may be a lie, so the rest may never come.
+const MAX_HEAD_BYTES: usize = 1 << 20;
+const HEAD_TIMEOUT: Duration = Duration::from_secs(1);
+
 /// A whole request, so that a caller who gives up cannot leave half of one on the wire.
 pub(super) struct Outgoing {
     pub frame: Vec<u8>,
@@ -29,6 +34,8 @@ pub(super) struct Waiter {
     pub correlation_id: i32,
     /// Counts from when the answers before this one are in: a broker serves one at a time.
     pub timeout: Duration,
+    /// Whether the first bytes of an answer that is too large are of use.
+    pub takes_head: bool,
     pub reply: oneshot::Sender<Result<Frame, NeverSent>>,
 }
 
@@ -38,6 +45,8 @@ pub(super) struct NeverSent;
 pub(super) struct Frame {
     pub bytes: Bytes,
     pub allocated: usize,
+    /// Set if the answer is too large. `bytes` is then only its head, and the connection ends.
+    pub refusal: Option<Error>,
 }
 
 /// What the task shares with its callers.
@@ -111,7 +120,11 @@ impl Pipeline {
             } else {
                 let stuck = |_| broken(io::ErrorKind::TimedOut.into());
                 timeout(waiter.timeout, writing).await.map_err(stuck)?.map_err(broken)?;
-                let _ = waiter.reply.send(Ok(Frame { bytes: Bytes::new(), allocated: 0 }));
+                let _ = waiter.reply.send(Ok(Frame {
+                    bytes: Bytes::new(),
+                    allocated: 0,
+                    refusal: None,
+                }));
             }
         }
         Err(Error::task_ended("connection"))
@@ -135,25 +148,44 @@ impl Pipeline {
                 }),
             };
             let limit = waiter.timeout;
-            let frame = timeout(limit, self.read_frame(&mut stream)).await.map_err(|_| {
+            let reading = self.read_frame(&mut stream, waiter.takes_head);
+            let frame = timeout(limit, reading).await.map_err(|_| {
                 Error::new(ErrorKind::Timeout, format!("the broker did not answer in {limit:?}"))
             })??;
+            let refusal = frame.refusal.clone();
             if !frame.bytes.starts_with(&waiter.correlation_id.to_be_bytes()) {
-                return Err(Error::new(ErrorKind::Protocol, "the broker answered another request"));
+                let mismatch =
+                    || Error::new(ErrorKind::Protocol, "the broker answered another request");
+                return Err(refusal.unwrap_or_else(mismatch));
+            }
+            if let Some(refusal) = &refusal {
+                // Set first, so that the caller's next request does not choose this connection.
+                let _ = self.status.failure.set(refusal.clone());
             }
             if let Some(waiter) = first_in_line.take() {
                 let _ = waiter.reply.send(Ok(frame));
             }
+            refusal.map_or(Ok(()), Err)?;
         }
     }
 
-    async fn read_frame(&self, stream: &mut (impl AsyncRead + Unpin)) -> Result<Frame> {
+    async fn read_frame(
+        &self,
+        stream: &mut (impl AsyncRead + Unpin),
+        takes_head: bool,
+    ) -> Result<Frame> {
         let len = stream.read_u32().await.map_err(broken)? as usize;
         let limit = self.max_response_bytes;
         if len > limit {
             let message = format!("a response of {len} bytes is over the limit of {limit}");
-            return Err(Error::new(ErrorKind::LimitExceeded, message)
-                .with_advice("raise max_response_bytes if it is genuine"));
+            let refusal = Error::new(ErrorKind::LimitExceeded, message)
+                .with_advice("raise max_response_bytes if it is genuine");
+            let mut head = Vec::new();
+            if takes_head {
+                let mut stream = stream.take(limit.min(MAX_HEAD_BYTES) as u64);
+                let _ = timeout(HEAD_TIMEOUT, stream.read_to_end(&mut head)).await;
+            }
+            return Ok(Frame { bytes: head.into(), allocated: 0, refusal: Some(refusal) });
         }
         let mut buffer = self.pool.take(len);
         while let missing @ 1.. = len - buffer.len() {
@@ -161,7 +193,7 @@ impl Pipeline {
                 return Err(broken(io::ErrorKind::UnexpectedEof.into()));
             }
         }
-        Ok(Frame { allocated: buffer.capacity(), bytes: self.pool.freeze(buffer) })
+        Ok(Frame { allocated: buffer.capacity(), bytes: self.pool.freeze(buffer), refusal: None })
     }
 }
 
@@ -175,7 +207,12 @@ struct InLine<'a, W> {
 impl<W: AsyncWrite + Send + Unpin> Transport for InLine<'_, W> {
     async fn round_trip(&mut self, frame: Vec<u8>) -> Result<Bytes> {
         let (reply, answer) = oneshot::channel();
-        let waiter = Waiter { correlation_id: CORRELATION_ID, timeout: self.timeout, reply };
+        let waiter = Waiter {
+            correlation_id: CORRELATION_ID,
+            timeout: self.timeout,
+            takes_head: false,
+            reply,
+        };
         let _ = self.sent.send(waiter);
         write_frame(self.stream, &frame).await.map_err(broken)?;
         match answer.await {

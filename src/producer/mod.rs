@@ -34,6 +34,16 @@ use crate::{Error, ErrorKind, Result};
 ///
 /// End it with [`close`](Self::close). Dropping the last clone returns at once, and fails every
 /// send that has not ended.
+///
+/// ```no_run
+/// use gracchus::ProducerRecord;
+///
+/// # async fn example(client: gracchus::Client) -> gracchus::Result<()> {
+/// let producer = client.producer().build()?;
+/// producer.send(ProducerRecord::to("orders").key("customer-7").value("one book")).await?;
+/// producer.close().await
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Producer {
     shared: Arc<Shared>,

@@ -1,16 +1,17 @@
 //! Queuing one record.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use gracchus_protocol::records::{BatchBuilder, NewRecord};
+use tokio::task::yield_now;
 
 use super::partition::{BATCH_OVERHEAD_BYTES, Batch};
 use super::partitioner::Choice;
 use super::state::{Shared, State};
 use super::topics::{Place, Topic};
 use super::{Delivery, Producer, ProducerRecord, Written};
-use crate::partition::check_topic_name;
-use crate::runtime::now;
+use crate::runtime::{now, wall_clock};
+use crate::types::check_topic_name;
 use crate::{Error, ErrorKind, Result, TopicPartition};
 
 /// Records without a key move on after about a batch, but not before this much: a slow broker's
@@ -23,6 +24,8 @@ enum Blocked {
     /// The topic, or this partition of it, must be looked up.
     Unknown(i32),
     NoRoom,
+    /// The caller has kept the runtime to itself, and the senders need their turn.
+    MustYield,
     Refused(Error),
 }
 
@@ -57,6 +60,7 @@ impl Producer {
                 Err(Blocked::Unknown(partition)) => {
                     Box::pin(shared.look_up(topic, partition)).await?
                 }
+                Err(Blocked::MustYield) => Box::pin(yield_now()).await,
                 Err(Blocked::NoRoom) => {
                     let may_go_on =
                         |state: &State| state.has_room(size, shared) || state.refusal.is_some();
@@ -71,10 +75,6 @@ impl Producer {
     pub async fn send_and_wait(&self, record: ProducerRecord<'_>) -> Result<Written> {
         self.send(record).await?.await
     }
-}
-
-fn wall_clock() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
 }
 
 fn check(record: &ProducerRecord<'_>, timestamp: i64, size: usize, limit: usize) -> Result<()> {
@@ -145,6 +145,9 @@ impl Shared {
         let state = &mut *guard;
         if let Some(error) = &state.refusal {
             return Err(Blocked::Refused(error.clone()));
+        }
+        if state.pacer.must_yield(&self.cluster.runtime) {
+            return Err(Blocked::MustYield);
         }
         if state.books.transactional {
             state.books.phase.check_open().map_err(Blocked::Refused)?;

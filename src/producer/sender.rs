@@ -58,7 +58,7 @@ pub(super) async fn run(shared: Arc<Shared>, broker: i32) {
 
 async fn connect(shared: &Shared, link: &Link, broker: i32) -> Result<Pipe> {
     // Without acks, a broker that no longer leads can say so only by closing the connection.
-    if shared.config.acks == Acks::None && link.is_broken().await {
+    if shared.config.acks == Acks::None && link.is_broken() {
         shared.interest.refresh();
     }
     let known = shared.interest.latest().address(broker).cloned();

@@ -15,7 +15,8 @@ use super::partition::{Batch, Partition};
 use super::topics::Topics;
 use super::transaction::{Phase, Transactional};
 use crate::cluster::{Cluster, Interest};
-use crate::runtime::{Task, Vigil, lock};
+use crate::pacer::Pacer;
+use crate::runtime::{DropAlarm, Task, lock};
 use crate::{Error, ErrorKind, Result, TopicPartition};
 
 /// Further failures that nobody has seen are only logged until the next flush.
@@ -55,6 +56,7 @@ pub(super) struct State {
     pub looking_soon: BTreeSet<i32>,
     /// Why no more is sent, for good.
     pub refusal: Option<Error>,
+    pub pacer: Pacer,
 }
 
 /// What the end of a batch changes outside its partition.
@@ -191,10 +193,10 @@ impl Shared {
         work: impl Future<Output = ()> + Send + 'static,
     ) -> Task {
         let shared = self.clone();
-        let vigil = Vigil::new(move || shared.shut_down(Error::task_ended(name)));
+        let alarm = DropAlarm::new(move || shared.shut_down(Error::task_ended(name)));
         Task::spawn(
             &self.cluster.runtime,
-            vigil.over(work).instrument(tracing::info_span!("producer")),
+            alarm.disarm_after(work).instrument(tracing::info_span!("producer")),
         )
     }
 }

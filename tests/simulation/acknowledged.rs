@@ -1,18 +1,17 @@
 //! A job that acknowledges in any order, takes checkpoints, crashes and is restored.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use gracchus::{
     Checkpoint, Consumer, ErrorKind, PendingRecord, RecordStream, Start, TopicPartition,
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::world::{World, expect_damage, millis};
+use crate::history::{History, Id, Stored, Written, id_of};
+use crate::ledger::Ledger;
+use crate::world::{TOPICS, World, millis};
 
 const STEPS: usize = 80;
-
-/// The offsets that are acknowledged in each partition.
-type Finished = BTreeMap<TopicPartition, BTreeSet<i64>>;
 
 struct Run<'a> {
     world: &'a mut World,
@@ -20,18 +19,29 @@ struct Run<'a> {
     stream: RecordStream,
     in_flight: Vec<PendingRecord>,
     /// A crash takes this back to what the stored checkpoint covers, as it would a job's state.
-    finished: Finished,
-    ever_finished: Finished,
+    finished: BTreeSet<Id>,
+    ledger: Ledger,
     stored: Option<Checkpoint>,
 }
 
 pub async fn scenario(world: &mut World) {
     let (consumer, stream) = start(world, None).await;
-    let finished: Finished = world.partitions().into_iter().map(|p| (p, [].into())).collect();
-    let (ever_finished, in_flight) = (finished.clone(), Vec::new());
-    let mut run = Run { world, consumer, stream, in_flight, finished, ever_finished, stored: None };
+    let mut run = Run {
+        world,
+        consumer,
+        stream,
+        in_flight: Vec::new(),
+        finished: BTreeSet::new(),
+        ledger: Ledger::default(),
+        stored: None,
+    };
     for _ in 0..STEPS {
         run.step().await;
+        run.ledger.check_commits(run.world);
+        if run.world.change(run.ledger.last_handed_out()).await {
+            run.ledger.check_commits(run.world);
+            run.perhaps_commit_late();
+        }
     }
     run.finish().await;
 }
@@ -40,9 +50,39 @@ async fn start(world: &mut World, from: Option<Checkpoint>) -> (Consumer, Record
     let builder = world.consumer("acknowledged").await.auto_commit(world.rng.bool());
     let builder =
         builder.max_in_flight_per_partition(world.pick(&[1, 6, 1000])).start(Start::Earliest);
-    let mut consumer = builder.restore(from).assign(world.partitions()).unwrap();
+    // A job names its topics even while they are deleted.
+    let mut partitions = BTreeSet::from_iter(world.partitions());
+    partitions.extend(TOPICS.map(|(topic, _)| (topic, 0).into()));
+    let mut consumer = builder.restore(from).assign(partitions).unwrap();
     let stream = consumer.stream().unwrap();
     (consumer, stream)
+}
+
+/// The offsets in a checkpoint, each with the log that a restore takes it to be of. Only the
+/// checkpoint's text shows the leader epochs and the topic ids.
+fn offsets_in<'a>(
+    world: &'a World,
+    checkpoint: &'a Checkpoint,
+) -> Vec<(&'a TopicPartition, &'a History, Stored)> {
+    let text = String::from_utf8(checkpoint.to_bytes()).unwrap();
+    let entry = |(partition, offset): (&'a TopicPartition, Option<i64>)| {
+        let prefix = format!("partition {} {} ", partition.topic(), partition.partition());
+        let line = text.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap();
+        let field = |name| line.split(' ').skip_while(|word| *word != name).nth(1);
+        let stored =
+            Stored { offset: offset?, epoch: field("epoch").map(|it| it.parse().unwrap()) };
+        let history = match field("topic-id") {
+            None => world.histories.get(partition)?,
+            Some(id) => {
+                // The embedded broker counts its topics in the lower half of their ids.
+                let incarnation = u128::from_str_radix(id, 16).unwrap() as u64;
+                let found = world.incarnations(partition).find(|it| it.incarnation == incarnation);
+                found.unwrap_or_else(|| panic!("{partition} never was in the topic of {line:?}"))
+            }
+        };
+        Some((partition, history, stored))
+    };
+    checkpoint.offsets().filter_map(entry).collect()
 }
 
 impl Run<'_> {
@@ -50,7 +90,6 @@ impl Run<'_> {
         match self.world.rng.u8(..100) {
             0..35 => self.receive().await,
             35..60 => {
-                self.check_commits();
                 let count = self.world.rng.usize(..=self.in_flight.len());
                 self.acknowledge(count);
             }
@@ -59,8 +98,15 @@ impl Run<'_> {
             75 => self.world.clean(),
             76..84 => self.world.disturb(&[]),
             84..92 => self.take_checkpoint(),
-            92..96 => drop(self.consumer.commit()),
-            96 => drop(self.in_flight.pop()),
+            92..96 => {
+                self.world.tell(format_args!("commit"));
+                drop(self.consumer.commit());
+            }
+            96 => {
+                // The ledger goes on holding it.
+                let dropped = self.in_flight.pop();
+                self.world.tell(format_args!("drop {dropped:?}"));
+            }
             _ => self.crash().await,
         }
     }
@@ -72,95 +118,134 @@ impl Run<'_> {
             let Ok(outcome) = timeout(patience, self.stream.recv()).await else { return };
             self.world.tell(format_args!("receive {outcome:?}"));
             match outcome {
-                Ok(record) => {
-                    let record = record.expect("the stream has ended");
-                    self.world.histories[record.topic_partition()].check(record.as_record());
-                    self.in_flight.push(record);
-                }
+                Ok(record) => self.take_in_hand(record.expect("the stream has ended")),
                 Err(error) if error.kind() == ErrorKind::Unacknowledged => {}
-                Err(error) => expect_damage(&error),
+                Err(error) => {
+                    self.world.check_error(&error);
+                    self.ledger.skip(self.world, &self.consumer, &error);
+                }
             }
         }
+    }
+
+    fn take_in_hand(&mut self, record: PendingRecord) {
+        self.ledger.hand_out(self.world, record.as_record());
+        self.ledger.hold(id_of(record.as_record()));
+        self.in_flight.push(record);
     }
 
     fn acknowledge(&mut self, count: usize) {
         self.world.rng.shuffle(&mut self.in_flight);
         for record in self.in_flight.drain(..count) {
             let (partition, offset) = (record.topic_partition().clone(), record.offset());
-            self.world.tell(format_args!("acknowledge {partition} {offset}"));
-            let is_new = self.finished.get_mut(&partition).unwrap().insert(offset);
-            assert!(is_new, "{partition} gave {offset} twice");
-            self.ever_finished.get_mut(&partition).unwrap().insert(offset);
-            if !record.ack() {
-                let start =
-                    self.world.cluster.start_offset(partition.topic(), partition.partition());
-                assert!(offset < start, "{partition} refused {offset} without a reset past it");
-            }
-        }
-    }
-
-    fn assert_covered(&self, finished: &Finished, partition: &TopicPartition, until: i64) {
-        let due = self.world.histories[partition].due();
-        let missed = due.take_while(|at| *at < until).find(|at| !finished[partition].contains(at));
-        assert_eq!(missed, None, "{partition} counts as finished up to {until}");
-    }
-
-    fn check_commits(&self) {
-        for partition in self.finished.keys() {
-            let highest = self.world.commits(partition).into_iter().max();
-            self.assert_covered(&self.ever_finished, partition, highest.unwrap_or(0));
+            let id = id_of(record.as_record());
+            self.world.tell(format_args!("acknowledge {partition} {offset}, value {id}"));
+            let is_new = self.finished.insert(id);
+            assert!(
+                is_new || self.world.is_rewritten(&partition),
+                "{partition} gave {offset} twice"
+            );
+            self.ledger.finish(record.as_record());
+            let copy = record.as_record().to_copy();
+            let (history, written) = self.world.origin(copy.as_record());
+            // Only a seek gives work up, but no commit can wait for a record of a deleted topic.
+            assert!(
+                record.ack() || self.world.is_deleted(history),
+                "{partition} refuses to acknowledge value {id} at offset {offset}, which is {:?} ({})",
+                written.fate,
+                self.world.describe(history)
+            );
         }
     }
 
     fn take_checkpoint(&mut self) {
         let checkpoint = self.consumer.checkpoint();
         self.world.tell(format_args!("{checkpoint:?}"));
-        for (partition, offset) in checkpoint.offsets() {
-            self.assert_covered(&self.finished, partition, offset.unwrap_or(0));
+        for (partition, history, stored) in offsets_in(self.world, &checkpoint) {
+            let is_finished = |id| self.finished.contains(&id);
+            if let Some(breach) =
+                self.ledger.breach(self.world, partition, history, stored, is_finished)
+            {
+                panic!("{partition}: the checkpoint {breach}");
+            }
         }
         if self.world.rng.bool() {
+            self.world.tell(format_args!("commit the checkpoint"));
             drop(self.consumer.commit_checkpoint(&checkpoint));
         }
         self.stored = Some(checkpoint);
     }
 
+    /// The log may have changed while the checkpoint was being stored.
+    fn perhaps_commit_late(&mut self) {
+        if let Some(stored) = self.stored.as_ref().filter(|_| self.world.changes.rng.u8(..4) == 0) {
+            self.world.tell(format_args!("commit the stored checkpoint"));
+            drop(self.consumer.commit_checkpoint(stored));
+        }
+    }
+
     async fn crash(&mut self) {
         self.world.tell(format_args!("crash"));
         let stored = self.stored.as_ref().map(|c| Checkpoint::from_bytes(&c.to_bytes()).unwrap());
-        let offsets: BTreeMap<_, _> = self.stored.iter().flat_map(Checkpoint::offsets).collect();
-        for (partition, finished) in &mut self.finished {
-            let until = offsets.get(partition).copied().flatten().unwrap_or(0);
-            finished.retain(|offset| *offset < until);
+        let mut covered = BTreeSet::new();
+        for (_, history, offset) in stored.iter().flat_map(|it| offsets_in(self.world, it)) {
+            covered
+                .extend(history.written().filter(|it| history.passes(offset, it)).map(|it| it.id));
         }
+        self.finished.retain(|id| covered.contains(id));
         (self.consumer, self.stream) = start(self.world, stored).await;
         assert!(self.in_flight.drain(..).all(|late| !late.ack()));
+        self.ledger.check_commits(self.world);
+        self.ledger.release_all();
     }
 
     /// Once the faults stop, everything is read and committed, and all memory is given back.
     async fn finish(mut self) {
         self.world.calm_down();
         self.world.end_transactions();
+        self.world.end_changes(|_| 0);
         // Records that were dropped come again only after a restore.
         self.take_checkpoint();
         self.crash().await;
 
         let deadline = Instant::now() + millis(600_000);
-        let is_read = |run: &Self| {
-            run.consumer.checkpoint().offsets().all(|(p, at)| at == Some(run.world.end(p)))
-        };
-        while !is_read(&self) {
-            assert!(Instant::now() < deadline, "no progress: {:#?}", self.consumer.state());
+        while !self.is_read() {
+            assert!(
+                Instant::now() < deadline,
+                "no progress, with {:?} owed\n{:#?}",
+                self.ledger.owed(self.world),
+                self.consumer.state()
+            );
             self.receive().await;
+            self.ledger.check_commits(self.world);
             self.acknowledge(self.in_flight.len());
+        }
+        // A start that was looked up counts only once the application has asked for more.
+        let more = timeout(millis(400), self.stream.recv()).await;
+        self.world.tell(format_args!("receive {more:?}"));
+        match more {
+            Ok(Ok(record)) => panic!("{record:?} comes after the end of every log"),
+            Ok(Err(error)) => self.world.check_error(&error),
+            Err(_) => {}
         }
         self.take_checkpoint();
         sleep(millis(1000)).await;
         assert_eq!(self.consumer.metrics().buffered_bytes(), 0);
         self.consumer.commit().await.unwrap();
-        self.check_commits();
-        for partition in self.finished.keys() {
+        self.ledger.check_commits(self.world);
+        for partition in self.world.histories.keys() {
             assert_eq!(self.world.commits(partition).last(), Some(&self.world.end(partition)));
         }
-        self.consumer.close().await.unwrap();
+        self.world.check_close(self.consumer.close().await);
+    }
+
+    /// The restored checkpoint may be at the end of a log that has been replaced since.
+    fn is_read(&self) -> bool {
+        let checkpoint = self.consumer.checkpoint();
+        let is_at_end = |(partition, at)| at == Some(self.world.end(partition));
+        let is_done =
+            |it: &Written| self.finished.contains(&it.id) || self.ledger.is_skipped(it.id);
+        checkpoint.offsets().all(is_at_end)
+            && self.world.histories.values().all(|history| history.due(0..i64::MAX).all(is_done))
     }
 }

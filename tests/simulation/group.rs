@@ -1,6 +1,6 @@
 //! Several members of one group, which join, leave, crash, stall and are fenced.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use gracchus::assignor::{CooperativeSticky, Range, RoundRobin, Sticky};
 use gracchus::{Batch, Consumer, Event, GroupProtocol, TopicPartition};
@@ -8,7 +8,10 @@ use gracchus_mock::codes::*;
 use gracchus_mock::{Api, Versions};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::world::{GROUP, TOPICS, World, expect_damage, millis};
+use crate::changes::Change;
+use crate::history::id_of;
+use crate::ledger::Ledger;
+use crate::world::{GROUP, TOPICS, World, millis};
 
 const STEPS: usize = 200;
 const MAX_MEMBERS: usize = 4;
@@ -22,6 +25,14 @@ enum Protocol {
     Sticky,
     Cooperative,
     Kip848,
+}
+
+impl Protocol {
+    /// KIP-848 assigns by topic id, so it gives out the partitions of a recreated topic without
+    /// waiting for those of the old one to be released.
+    fn may_share(self, world: &World, partition: &TopicPartition) -> bool {
+        self == Self::Kip848 && world.was_deleted(partition.topic())
+    }
 }
 
 struct Member {
@@ -38,11 +49,11 @@ struct Run<'a> {
     world: &'a mut World,
     protocol: Protocol,
     auto_commit: bool,
-    /// Without faults, crashes or stalls, no record may come twice.
+    /// Without faults, crashes or stalls, no record of a log that stays as it was may come twice.
     clean: bool,
     members: Vec<Member>,
     joined: usize,
-    processed: BTreeMap<TopicPartition, BTreeSet<i64>>,
+    ledger: Ledger,
 }
 
 pub async fn scenario(world: &mut World) {
@@ -54,12 +65,18 @@ pub async fn scenario(world: &mut World) {
         };
     let (auto_commit, clean) = (world.rng.u8(..4) > 0, world.rng.u8(..3) == 0);
     world.tell(format_args!("{protocol:?}, auto-commit: {auto_commit}, clean: {clean}"));
-    let processed = world.partitions().into_iter().map(|p| (p, BTreeSet::new())).collect();
+    if clean {
+        world.changes.kinds.retain(|kind| *kind != Change::Restart);
+    }
+    let ledger = Ledger::default();
     let mut run =
-        Run { world, protocol, auto_commit, clean, members: Vec::new(), joined: 0, processed };
+        Run { world, protocol, auto_commit, clean, members: Vec::new(), joined: 0, ledger };
     for _ in 0..STEPS {
         run.step().await;
         run.check();
+        if run.world.change(run.ledger.last_handed_out()).await {
+            run.check();
+        }
     }
     run.finish().await;
 }
@@ -154,13 +171,21 @@ impl Run<'_> {
 
     fn finish_in_hand(&mut self, who: usize) {
         let Some(batch) = self.members[who].in_hand.take() else { return };
-        let processed = self.processed.get_mut(batch.topic_partition()).unwrap();
+        let may_repeat = !self.clean || self.world.is_rewritten(batch.topic_partition());
         for record in &batch {
-            assert!(processed.insert(record.offset()) || !self.clean, "{record:?} came twice");
+            assert!(self.ledger.finish(record) || may_repeat, "{record:?} came twice");
+        }
+    }
+
+    /// With nothing wrong, a commit fails only for a topic that has been deleted.
+    fn check_commit(&self, committed: gracchus::Result<()>) {
+        if let Err(error) = committed {
+            assert!(!self.clean || self.world.is_refused_for_deletion(&error), "{error:?}");
         }
     }
 
     fn commit(&mut self, who: usize) -> gracchus::Commit {
+        self.world.tell(format_args!("{} commits", self.members[who].name));
         self.finish_in_hand(who);
         self.members[who].consumer.commit()
     }
@@ -192,34 +217,53 @@ impl Run<'_> {
                 }
                 if !self.auto_commit {
                     let committed = self.commit(who).await;
-                    assert!(committed.is_ok() || !self.clean, "{committed:?}");
+                    self.check_commit(committed);
                 }
             }
             Ok(Event::Lost(partitions)) => {
-                assert!(!self.clean, "{partitions:?} were lost with nothing wrong");
+                let is_explained =
+                    !self.clean || partitions.iter().all(|p| self.world.was_deleted(p.topic()));
+                assert!(is_explained, "{partitions:?} were lost with nothing wrong");
                 member.owned.retain(|partition, _| !partitions.contains(partition));
             }
+            Ok(Event::Reset(reset)) => self.world.check_reset(&reset),
             Ok(_) => {}
-            Err(error) => expect_damage(&error),
+            Err(error) => {
+                self.world.check_error(&error);
+                self.ledger.skip(self.world, &member.consumer, &error);
+            }
         }
     }
 
     fn receive(&mut self, who: usize, batch: Batch) {
-        let (member, partition) = (&mut self.members[who], batch.topic_partition());
-        let history = &self.world.histories[partition];
+        let partition = batch.topic_partition();
+        // Otherwise another member may come to own the partition, and be free to commit it.
+        let is_sole_owner = self.clean && !self.protocol.may_share(self.world, partition);
+        let member = &mut self.members[who];
         let next =
             member.owned.get_mut(partition).expect("a record of a partition that is not ours");
         for record in &batch {
-            history.check(record);
-            let follows =
-                |from: i64| from <= record.offset() && history.same_place(from, record.offset());
-            match *next {
+            self.ledger.hand_out(self.world, record);
+            if is_sole_owner {
+                self.ledger.hold(id_of(record));
+            }
+            let offset = record.offset();
+            let previous = next.replace(offset + 1);
+            if self.world.is_rewritten(partition) {
+                continue;
+            }
+            let history = &self.world.histories[partition];
+            let follows = |from: i64| {
+                from <= offset && history.due(from..offset).all(|it| self.ledger.is_skipped(it.id))
+            };
+            match previous {
                 Some(next) => assert!(follows(next), "{record:?} does not follow {next}"),
                 None => {
-                    assert!(follows(0) || self.world.commits(partition).into_iter().any(follows))
+                    let commits = self.world.commits(partition);
+                    let is_resumed = follows(0) || commits.iter().copied().any(follows);
+                    assert!(is_resumed, "{record:?} follows none of the commits {commits:?}");
                 }
             }
-            *next = Some(record.offset() + 1);
         }
         member.in_hand = Some(batch);
     }
@@ -230,7 +274,7 @@ impl Run<'_> {
         self.world.tell(format_args!("{} closes", member.name));
         if !self.auto_commit {
             let committed = member.consumer.commit().await;
-            assert!(committed.is_ok() || !self.clean, "{committed:?}");
+            self.check_commit(committed);
         }
         let began = Instant::now();
         // It also reports the refusal of `commit_unowned`, so only its time is checked.
@@ -240,14 +284,10 @@ impl Run<'_> {
 
     fn check(&mut self) {
         self.check_owners();
-        for (partition, processed) in &self.processed {
+        self.ledger.check_commits(self.world);
+        for partition in self.world.histories.keys().filter(|p| !self.world.is_rewritten(p)) {
             let commits = self.world.commits(partition);
             assert!(commits.is_sorted(), "{partition}: a commit moved backwards in {commits:?}");
-            let committed = commits.last().copied().unwrap_or(0);
-            let mut due =
-                self.world.histories[partition].due().take_while(|offset| *offset < committed);
-            let skipped = due.find(|offset| !processed.contains(offset));
-            assert_eq!(skipped, None, "{partition}: {committed} is committed ahead of processing");
         }
     }
 
@@ -261,6 +301,9 @@ impl Run<'_> {
             if known || partitions.is_empty() {
                 member.zombie_since = None;
                 for partition in partitions {
+                    if self.protocol.may_share(self.world, &partition) {
+                        continue;
+                    }
                     let other = owners.insert(partition.clone(), &member.name);
                     assert_eq!(other, None, "{} owns {partition} too", member.name);
                 }
@@ -275,15 +318,15 @@ impl Run<'_> {
     async fn finish(mut self) {
         self.world.calm_down();
         self.world.end_transactions();
+        self.world.end_changes(|_| 0);
         self.join().await;
         let deadline = Instant::now() + millis(900_000);
-        let done =
-            |world: &World, p: &TopicPartition| world.commits(p).last() == Some(&world.end(p));
-        while !self.processed.keys().all(|partition| done(self.world, partition)) {
+        while !self.is_done() {
             assert!(
                 Instant::now() < deadline,
-                "no progress: {:#?}",
-                self.world.cluster.members(GROUP)
+                "no progress, with {:?} owed\n{:#?}",
+                self.ledger.owed(self.world),
+                Vec::from_iter(self.members.iter().map(|it| (&it.name, it.consumer.state())))
             );
             for who in 0..self.members.len() {
                 self.poll(who).await;
@@ -300,5 +343,10 @@ impl Run<'_> {
             self.close(0).await;
         }
         self.check();
+    }
+
+    fn is_done(&self) -> bool {
+        let is_at_end = |p| self.world.commits(p).last() == Some(&self.world.end(p));
+        self.world.histories.keys().all(is_at_end) && self.ledger.owed(self.world).is_empty()
     }
 }

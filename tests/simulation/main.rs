@@ -1,17 +1,23 @@
 //! The real client against the embedded broker, driven by a seed on tokio's paused clock.
 //!
-//! `GRACCHUS_SEEDS=10000` runs that many seeds, and `GRACCHUS_SEED=17` replays one with its story.
+//! `GRACCHUS_SEEDS=10000` runs that many seeds, from `GRACCHUS_FIRST_SEED` on if that is set.
+//! `GRACCHUS_SEED=17` replays one with its story.
 
 mod acknowledged;
+mod changes;
+mod expectations;
 mod group;
 mod history;
+mod ledger;
 mod model;
 mod producing;
 mod single;
 mod world;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
@@ -24,15 +30,18 @@ fn seeds() -> Range<u64> {
     let number = |name| std::env::var(name).ok().map(|n| n.parse::<u64>().expect("a number"));
     match (number("GRACCHUS_SEED"), number("GRACCHUS_SEEDS")) {
         (Some(seed), _) => seed..seed + 1,
-        (None, count) => 0..count.unwrap_or(DEFAULT_SEEDS),
+        (None, count) => {
+            let first = number("GRACCHUS_FIRST_SEED").unwrap_or(0);
+            first..first + count.unwrap_or(DEFAULT_SEEDS)
+        }
     }
 }
 
 /// Runs one seed, and gives every request that the brokers saw, with its time.
-fn run(seed: u64, scenario: impl AsyncFn(&mut World)) -> Vec<String> {
+fn run(seed: u64, world: fn(u64) -> World, scenario: impl AsyncFn(&mut World)) -> Vec<String> {
     let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     runtime.block_on(async {
-        let mut world = World::new(seed);
+        let mut world = world(seed);
         let limit = Duration::from_secs(24 * 60 * 60);
         tokio::time::timeout(limit, scenario(&mut world)).await.expect("the run hangs");
 
@@ -47,55 +56,64 @@ fn run(seed: u64, scenario: impl AsyncFn(&mut World)) -> Vec<String> {
     })
 }
 
-/// Deals the seeds to a thread for each core.
-fn run_all(scenario: impl AsyncFn(&mut World) + Copy + Send) {
+/// Deals the seeds to a thread for each core, and sums up those that fail.
+fn run_all(world: fn(u64) -> World, scenario: impl AsyncFn(&mut World) + Copy + Send) {
     let cores = thread::available_parallelism().map_or(1, usize::from);
+    let failures = &Mutex::new(BTreeMap::new());
     thread::scope(|threads| {
         for core in 0..cores {
             threads.spawn(move || {
                 for seed in seeds().skip(core).step_by(cores) {
-                    if catch_unwind(AssertUnwindSafe(|| run(seed, scenario))).is_err() {
-                        panic!("seed {seed} failed; replay it with GRACCHUS_SEED={seed}");
+                    if let Err(panic) =
+                        catch_unwind(AssertUnwindSafe(|| run(seed, world, scenario)))
+                    {
+                        let message = panic.downcast_ref::<String>().map(String::as_str);
+                        let message = message.or(panic.downcast_ref::<&str>().copied());
+                        let first_line = message.and_then(|message| message.lines().next());
+                        let line = format!("seed {seed}: {}\n", first_line.unwrap_or_default());
+                        failures.lock().unwrap().insert(seed, line);
                     }
                 }
             });
         }
     });
+    let failures = failures.lock().unwrap();
+    let shown: String = failures.values().map(String::as_str).collect();
+    let count = failures.len();
+    assert!(count == 0, "{count} seeds failed; replay one with GRACCHUS_SEED\n{shown}");
 }
 
 #[test]
 fn one_consumer_under_faults() {
-    run_all(single::scenario);
+    run_all(World::changing, single::scenario);
 }
 
 #[test]
 fn a_group_under_faults() {
-    run_all(group::scenario);
+    run_all(World::changing, group::scenario);
 }
 
 #[test]
 fn acknowledgements_and_restores_under_faults() {
-    run_all(acknowledged::scenario);
+    run_all(World::changing, acknowledged::scenario);
 }
 
 #[test]
 fn a_producer_under_faults() {
-    run_all(producing::scenario);
+    run_all(World::steady, producing::scenario);
 }
 
 #[test]
 fn a_seed_replays_exactly() {
-    for seed in 0..10 {
-        assert_eq!(run(seed, single::scenario), run(seed, single::scenario), "seed {seed}");
-        assert_eq!(run(seed, group::scenario), run(seed, group::scenario), "seed {seed}");
-        let acknowledged = || run(seed, acknowledged::scenario);
-        assert_eq!(acknowledged(), acknowledged(), "seed {seed}");
-        assert_eq!(run(seed, producing::scenario), run(seed, producing::scenario), "seed {seed}");
+    fn replay(seed: u64, world: fn(u64) -> World, scenario: impl AsyncFn(&mut World) + Copy) {
+        assert_eq!(run(seed, world, scenario), run(seed, world, scenario), "seed {seed}");
     }
-    assert_ne!(run(0, single::scenario), run(1, single::scenario));
-}
-
-#[test]
-fn a_member_whose_sync_is_overtaken_can_still_release_and_commit() {
-    run(2190, group::scenario);
+    for seed in 0..10 {
+        replay(seed, World::changing, single::scenario);
+        replay(seed, World::changing, group::scenario);
+        replay(seed, World::changing, acknowledged::scenario);
+        replay(seed, World::steady, producing::scenario);
+    }
+    let single = |seed| run(seed, World::changing, single::scenario);
+    assert_ne!(single(0), single(1));
 }

@@ -2,31 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Arguments;
+use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use gracchus::{
-    Client, ConsumerBuilder, Error, ErrorKind, Isolation, OffsetResetStrategy, TopicPartition,
-};
+use gracchus::{Client, ConsumerBuilder, Isolation, OffsetResetStrategy, TopicPartition};
 use gracchus_mock::codes::*;
 use gracchus_mock::{Api, Cluster, Corruption, Fault, Record, Transaction, Versions};
 use tokio::time::Instant;
 
-use crate::history::{Fate, History};
+use crate::changes::Changes;
+use crate::history::{Fate, History, Id, Stored, value_of};
 
 pub const GROUP: &str = "group";
 pub const TOPICS: [(&str, i32); 2] = [("a", 3), ("b", 2)];
-const BROKERS: i32 = 3;
+pub const BROKERS: i32 = 3;
+
+/// The records of each batch that a transaction has written.
+type Batches = Vec<(TopicPartition, Range<Id>)>;
 
 pub struct World {
     pub rng: Rng,
     pub cluster: Cluster,
     pub versions: Versions,
+    pub changes: Changes,
+    /// The partitions that exist, and those of deleted topics.
     pub histories: BTreeMap<TopicPartition, History>,
+    pub deleted: Vec<(TopicPartition, History)>,
     pub read_committed: bool,
-    transactions: Vec<(Transaction, Vec<(TopicPartition, i64)>)>,
-    stopped: BTreeSet<i32>,
-    written: u64,
+    pub stopped: BTreeSet<i32>,
+    transactions: Vec<(Transaction, Batches)>,
+    topics_created: u64,
+    written: Id,
     began: Instant,
     tells_story: bool,
 }
@@ -35,17 +42,21 @@ pub fn millis(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
-/// Damaged bytes are the only faults here that the application should hear of as errors.
-pub fn expect_damage(error: &Error) {
-    use ErrorKind::*;
-    assert!(
-        matches!(error.kind(), Protocol | CorruptBatch | LimitExceeded | NotKafka),
-        "{error:?}"
-    );
+fn some_keys(rng: &mut Rng) -> Vec<u8> {
+    (0..rng.u64(1..12)).map(|_| rng.u8(..40)).collect()
 }
 
 impl World {
-    pub fn new(seed: u64) -> Self {
+    /// Its logs are appended to and cleaned, and nothing else.
+    pub fn steady(seed: u64) -> Self {
+        Self::new(seed, |_| Changes::none())
+    }
+
+    pub fn changing(seed: u64) -> Self {
+        Self::new(seed, |versions| Changes::of_seed(seed, versions))
+    }
+
+    fn new(seed: u64, changes: impl FnOnce(Versions) -> Changes) -> Self {
         let mut rng = Rng::with_seed(seed);
         let versions = match rng.u8(..8) {
             0 => Versions::Kafka21,
@@ -58,23 +69,24 @@ impl World {
             .transaction_version(1 + (seed % 2) as i16)
             .consumer_heartbeat_interval(millis(700))
             .in_memory();
-        let mut histories = BTreeMap::new();
-        for (topic, partitions) in TOPICS {
-            cluster.create_topic(topic, partitions);
-            histories.extend((0..partitions).map(|p| ((topic, p).into(), History::default())));
-        }
         let mut world = Self {
             read_committed: rng.bool(),
             rng,
             cluster,
             versions,
-            histories,
+            changes: changes(versions),
+            histories: BTreeMap::new(),
+            deleted: Vec::new(),
+            topics_created: 0,
             transactions: Vec::new(),
             stopped: BTreeSet::new(),
             written: 0,
             began: Instant::now(),
             tells_story: std::env::var_os("GRACCHUS_SEED").is_some(),
         };
+        let Self { read_committed, changes, .. } = &world;
+        world.tell(format_args!("{versions:?}, read committed: {read_committed}, {changes:?}"));
+        TOPICS.into_iter().for_each(|(topic, partitions)| world.create_topic(topic, partitions));
         (0..60).for_each(|_| world.write());
         world
     }
@@ -93,12 +105,32 @@ impl World {
         self.histories.keys().cloned().collect()
     }
 
+    pub fn partitions_of(&self, topic: &str) -> Vec<TopicPartition> {
+        self.histories.keys().filter(|partition| partition.topic() == topic).cloned().collect()
+    }
+
+    pub fn history_mut(&mut self, partition: &TopicPartition) -> &mut History {
+        self.histories.get_mut(partition).unwrap()
+    }
+
     pub fn any_partition(&mut self) -> TopicPartition {
         self.pick(&self.partitions())
     }
 
+    pub fn start(&self, partition: &TopicPartition) -> i64 {
+        self.cluster.start_offset(partition.topic(), partition.partition())
+    }
+
+    /// It is 0 for a partition that has been deleted.
     pub fn end(&self, partition: &TopicPartition) -> i64 {
-        self.cluster.end_offset(partition.topic(), partition.partition())
+        let end = |_| self.cluster.end_offset(partition.topic(), partition.partition());
+        self.histories.get(partition).map_or(0, end)
+    }
+
+    pub fn last_commit(&self, partition: &TopicPartition) -> Option<Stored> {
+        let (topic, number) = (partition.topic(), partition.partition());
+        let offset = self.cluster.committed(GROUP, topic, number)?;
+        Some(Stored { offset, epoch: self.cluster.committed_leader_epoch(GROUP, topic, number) })
     }
 
     pub fn commits(&self, partition: &TopicPartition) -> Vec<i64> {
@@ -154,47 +186,71 @@ impl World {
             .close_timeout(millis(5000))
     }
 
+    pub fn create_topic(&mut self, topic: &str, partitions: i32) {
+        self.cluster.create_topic(topic, partitions);
+        self.topics_created += 1;
+        let incarnation = self.topics_created;
+        self.tell(format_args!("CREATE topic {topic} of {partitions}, incarnation {incarnation}"));
+        let empty = |number| ((topic, number).into(), History::new(incarnation));
+        self.histories.extend((0..partitions).map(empty));
+    }
+
     /// Appends a batch, plainly or in a transaction, or ends a transaction.
     pub fn write(&mut self) {
         let choice = self.rng.u8(..10);
-        if choice == 0 && self.transactions.len() < 3 {
+        if choice == 0 && self.transactions.len() < 3 && self.changes.has_transactions {
             self.transactions.push((self.cluster.begin_transaction(), Vec::new()));
         }
         if choice == 1 && !self.transactions.is_empty() {
             return self.end_transaction();
         }
         let partition = self.any_partition();
-        let (topic, number) = (partition.topic(), partition.partition());
-        let first = self.written;
-        self.written += self.rng.u64(1..12);
-        let values: Vec<_> = (first..self.written).map(|n| format!("value {n}")).collect();
-        let mut keyed =
-            |value: &String| Record::new(value.clone()).key(self.rng.u8(..40).to_string());
-        let records: Vec<_> = values.iter().map(&mut keyed).collect();
+        let keys = some_keys(&mut self.rng);
+        let open = (choice < 5).then(|| self.rng.choice(0..self.transactions.len())).flatten();
+        self.append(&partition, &keys, open);
+    }
 
-        let open = (choice < 5).then(|| self.rng.choice(&mut self.transactions)).flatten();
-        let (offsets, fate) = match open {
-            Some((transaction, written)) => {
-                let offsets = transaction.append(topic, number, records);
-                written.extend(offsets.clone().map(|offset| (partition.clone(), offset)));
-                (offsets, if self.read_committed { Fate::Hidden } else { Fate::Due })
+    /// Appends a batch as part of a change.
+    pub fn write_plainly(&mut self, partition: &TopicPartition) {
+        let keys = some_keys(&mut self.changes.rng);
+        self.append(partition, &keys, None);
+    }
+
+    fn append(&mut self, partition: &TopicPartition, keys: &[u8], transaction: Option<usize>) {
+        let (topic, number) = (partition.topic(), partition.partition());
+        let ids = self.written..self.written + keys.len();
+        self.written = ids.end;
+        let keyed = |(id, key): (Id, &u8)| Record::new(value_of(id)).key(key.to_string());
+        let records = ids.clone().zip(keys).map(keyed);
+        let (offsets, fate) = match transaction.map(|index| &mut self.transactions[index]) {
+            Some((transaction, batches)) => {
+                batches.push((partition.clone(), ids.clone()));
+                let fate = if self.read_committed { Fate::Hidden } else { Fate::Due };
+                (transaction.append(topic, number, records), fate)
             }
             None => (self.cluster.append(topic, number, records), Fate::Due),
         };
-        self.tell(format_args!("write {partition} {offsets:?} {fate:?}"));
-        let history = self.histories.get_mut(&partition).unwrap();
-        offsets.zip(values).for_each(|(offset, value)| history.add(offset, value, fate));
+        self.tell(format_args!("write {partition} {offsets:?} {fate:?}, values {ids:?}"));
+        self.history_mut(partition).add_batch(offsets, ids, fate);
     }
 
     fn end_transaction(&mut self) {
-        let (transaction, written) =
+        let (transaction, batches) =
             self.transactions.remove(self.rng.usize(..self.transactions.len()));
-        if self.rng.bool() {
-            return transaction.abort();
+        let is_aborted = self.rng.bool();
+        self.tell(format_args!("end the transaction of {batches:?}, aborted: {is_aborted}"));
+        if is_aborted {
+            transaction.abort()
+        } else {
+            transaction.commit()
         }
-        transaction.commit();
-        for (partition, offset) in written.iter().filter(|_| self.read_committed) {
-            self.histories.get_mut(partition).unwrap().reveal(*offset);
+        for (partition, ids) in &batches {
+            let end = self.end(partition);
+            let Some(history) = self.histories.get_mut(partition) else { continue };
+            history.add_marker(end);
+            if self.read_committed && !is_aborted {
+                history.reveal(ids);
+            }
         }
     }
 
@@ -221,7 +277,7 @@ impl World {
         let kept: BTreeSet<_> =
             self.cluster.records(topic, number).iter().map(|r| r.offset).collect();
         let is_kept = |offset| offset >= start && kept.contains(&offset);
-        self.histories.get_mut(&partition).unwrap().keep_only(is_kept);
+        self.history_mut(&partition).keep_only(is_kept);
     }
 
     /// Makes one thing go wrong. `errors` are further codes that the scenario's APIs may give.
@@ -285,6 +341,7 @@ impl World {
 
     /// Ends every fault.
     pub fn calm_down(&mut self) {
+        self.tell(format_args!("every fault ends"));
         self.cluster.clear_faults();
         for broker in std::mem::take(&mut self.stopped) {
             self.cluster.start_broker(broker);

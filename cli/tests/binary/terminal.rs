@@ -92,7 +92,7 @@ fn an_error_takes_the_place_of_the_bar() {
     broker.append(TOPIC, 0, ["x".repeat(6000)]);
     assert_eq!(running.wait().code, Some(1));
     let shown = eventually("the error", || {
-        Some(screen.rows().concat().replace(' ', "")).filter(|text| text.ends_with("genuine"))
+        Some(screen.rows().concat().replace(' ', "")).filter(|text| text.ends_with("--from0:1"))
     });
     assert!(shown.starts_with("error:") && !shown.contains("records"), "{shown}");
     assert!(shown.contains("-Xreceive.message.max.bytes"), "{shown}");

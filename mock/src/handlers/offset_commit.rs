@@ -8,20 +8,23 @@ use tokio::time::Instant;
 use super::{Call, Handler, code_of};
 use crate::codes;
 use crate::groups::Claim;
+use crate::net::topic_ids::key_of;
 use crate::request::Subject;
 use crate::state::State;
 use crate::state::offsets::Commit;
+use crate::state::topics::TopicKey;
 
 /// In UTF-16 units, since Kafka takes the length of a Java string.
 const MAX_METADATA_LEN: usize = 4096;
 const GROUP_ID_NOT_FOUND_SINCE: i16 = 9;
 
 impl Handler for OffsetCommitRequest {
-    fn subject(&self, _: &Call<'_>) -> Subject {
+    fn subject(&self, call: &Call<'_>) -> Subject {
         let mut subject = Subject::of_group(&self.group_id);
         for topic in &self.topics {
+            let label = call.shared.state().topics.label(&key_of(&topic.name, call.version));
             for asked in &topic.partitions {
-                subject.add_offset(&topic.name, asked.partition_index, asked.committed_offset);
+                subject.add_offset(&label, asked.partition_index, asked.committed_offset);
             }
         }
         subject
@@ -31,21 +34,25 @@ impl Handler for OffsetCommitRequest {
         let state = &mut *call.shared.state();
         let admitted = admit(state, call, &self);
         let topics = self.topics.iter().map(|topic| {
+            let key = key_of(&topic.name, call.version);
+            let (known, name) = (state.topics.name(&key).map(drop), state.topics.label(&key));
             let partitions = topic.partitions.iter().map(|asked| {
                 let index = asked.partition_index;
-                let result = call
-                    .check_partition(&topic.name, index)
-                    .and(state.topics.partition(&topic.name, index))
+                let result = known
+                    .and(call.check_partition(&name, index))
+                    .and(state.topics.partition(&name, index))
                     .and(admitted)
                     .and_then(|()| to_commit(asked))
-                    .map(|commit| state.offsets.store(&self.group_id, &topic.name, index, commit));
+                    .map(|commit| state.offsets.store(&self.group_id, &name, index, commit));
                 OffsetCommitResponsePartition::default()
                     .with_partition_index(index)
                     .with_error_code(code_of(&result))
             });
-            OffsetCommitResponseTopic::default()
-                .with_name(topic.name.clone())
-                .with_partitions(partitions.collect())
+            let answer = OffsetCommitResponseTopic::default().with_partitions(partitions.collect());
+            match key {
+                TopicKey::Name(_) => answer.with_name(topic.name.clone()),
+                TopicKey::Id(id) => answer.with_topic_id(id),
+            }
         });
         OffsetCommitResponse::default()
             .with_throttle_time_ms(call.throttle_ms())

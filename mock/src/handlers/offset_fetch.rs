@@ -7,7 +7,9 @@ use tokio::time::Instant;
 
 use super::{Call, Handler, code_of, text, topic_name};
 use crate::codes;
+use crate::net::topic_ids::key_of;
 use crate::request::Subject;
+use crate::state::topics::TopicKey;
 
 const GROUP_ERROR_SINCE: i16 = 2;
 const BATCHED_SINCE: i16 = 8;
@@ -17,7 +19,7 @@ struct Query {
     /// The id and epoch by which a member under KIP-848 may name itself.
     member: Option<(String, i32)>,
     /// `None` asks for all that the group has committed.
-    topics: Option<Vec<(String, Vec<i32>)>>,
+    topics: Option<Vec<(TopicKey, Vec<i32>)>>,
 }
 
 impl Handler for OffsetFetchRequest {
@@ -26,7 +28,8 @@ impl Handler for OffsetFetchRequest {
         for query in queries(self, call.version) {
             subject.group.get_or_insert_with(|| query.group.to_string());
             for (topic, partitions) in query.topics.into_iter().flatten() {
-                partitions.into_iter().for_each(|index| subject.add_partition(&topic, index));
+                let label = call.shared.state().topics.label(&topic);
+                partitions.into_iter().for_each(|index| subject.add_partition(&label, index));
             }
         }
         subject
@@ -51,13 +54,19 @@ impl Handler for OffsetFetchRequest {
 fn queries(request: &OffsetFetchRequest, version: i16) -> Vec<Query> {
     if version < BATCHED_SINCE {
         let topics = request.topics.as_ref().map(|topics| {
-            topics.iter().map(|it| (it.name.to_string(), it.partition_indexes.clone())).collect()
+            topics
+                .iter()
+                .map(|it| (key_of(&it.name, version), it.partition_indexes.clone()))
+                .collect()
         });
         return vec![Query { group: request.group_id.clone(), member: None, topics }];
     }
     let queries = request.groups.iter().map(|group| {
         let topics = group.topics.as_ref().map(|topics| {
-            topics.iter().map(|it| (it.name.to_string(), it.partition_indexes.clone())).collect()
+            topics
+                .iter()
+                .map(|it| (key_of(&it.name, version), it.partition_indexes.clone()))
+                .collect()
         });
         let member = (group.member_id.is_some() || group.member_epoch >= 0).then(|| {
             (group.member_id.as_deref().unwrap_or_default().to_owned(), group.member_epoch)
@@ -83,12 +92,16 @@ fn answer(
     if let (Err(code), GROUP_ERROR_SINCE..) = (admitted, call.version) {
         return response.with_error_code(code);
     }
-    let topics = topics.unwrap_or_else(|| state.offsets.partitions(&group));
-    let topics = topics.into_iter().map(|(topic, partitions)| {
+    let topics = topics.unwrap_or_else(|| {
+        let all = state.offsets.partitions(&group).into_iter();
+        all.map(|(name, partitions)| (TopicKey::Name(name), partitions)).collect()
+    });
+    let topics = topics.into_iter().map(|(key, partitions)| {
+        let (known, topic) = (state.topics.name(&key).map(drop), state.topics.label(&key));
         let partitions = partitions.into_iter().map(|index| {
             let unstable = require_stable && state.transactions.holds_offset(&group, &topic, index);
             let stable = if unstable { Err(codes::UNSTABLE_OFFSET_COMMIT) } else { Ok(()) };
-            let allowed = call.check_partition(&topic, index).and(admitted).and(stable);
+            let allowed = known.and(call.check_partition(&topic, index)).and(admitted).and(stable);
             let commit = allowed.ok().and(state.offsets.get(&group, &topic, index));
             OffsetFetchResponsePartitions::default()
                 .with_partition_index(index)
@@ -97,8 +110,13 @@ fn answer(
                 .with_committed_leader_epoch(commit.map_or(-1, |commit| commit.leader_epoch))
                 .with_metadata(Some(text(commit.map_or("", |commit| &commit.metadata))))
         });
+        let id = match key {
+            TopicKey::Id(id) => id,
+            TopicKey::Name(_) => state.topics.get(&topic).map(|it| it.id).unwrap_or_default(),
+        };
         OffsetFetchResponseTopics::default()
             .with_name(topic_name(&topic))
+            .with_topic_id(id)
             .with_partitions(partitions.collect())
     });
     response.with_topics(topics.collect())

@@ -9,7 +9,7 @@ use kafka_protocol::messages::RequestHeader;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
 
-use super::{Stream, wire};
+use super::{Stream, topic_ids, wire};
 use crate::fault::{Outcome, Reaction};
 use crate::handlers::{self, Call, Handler, api_versions};
 use crate::shared::Shared;
@@ -90,7 +90,8 @@ impl Connection {
     pub async fn serve<H: Handler>(&mut self, incoming: Incoming) -> Result<(), Closed> {
         let Incoming { api, version, mut frame } = incoming;
         let header: RequestHeader = wire::decode(&mut frame, H::header_version(version))?;
-        let body: H = wire::decode(&mut frame, version)?;
+        let (mut frame, decoded_as) = topic_ids::spell_out(api, version, frame)?;
+        let body: H = wire::decode(&mut frame, decoded_as)?;
         let shared = self.shared.clone();
         let client_id = header.client_id.as_deref().unwrap_or_default();
         let mut call = Call {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod stream;
+pub(crate) mod topic_ids;
 mod wire;
 
 use std::collections::BTreeMap;

@@ -115,6 +115,22 @@ async fn every_advertised_version_is_answered() {
 }
 
 #[tokio::test]
+async fn a_commit_by_id_is_refused_once_the_topic_has_been_created_again() {
+    let cluster = cluster(1, 1);
+    let peer = &mut Peer::of(&cluster, 1).await;
+    let mut commit = async |offset| {
+        peer.call(&commit_of(0, offset, ""), 10).await.topics[0].partitions[0].error_code
+    };
+    assert_eq!((commit(5).await, cluster.committed("g", TOPIC, 0)), (codes::NONE, Some(5)));
+    cluster.delete_topic(TOPIC);
+    cluster.create_topic(TOPIC, 1);
+    assert_eq!(
+        (commit(6).await, cluster.committed("g", TOPIC, 0)),
+        (codes::UNKNOWN_TOPIC_ID, None)
+    );
+}
+
+#[tokio::test]
 async fn an_old_broker_refuses_newer_versions() {
     let cluster = Cluster::builder().versions(Versions::Kafka21).in_memory();
     let mut peer = Peer::of(&cluster, 1).await;

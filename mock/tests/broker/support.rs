@@ -34,7 +34,13 @@ pub fn frame<R: Request>(request: &R, version: i16) -> Vec<u8> {
     let header =
         RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
     header.encode(&mut body, R::header_version(version)).unwrap();
-    request.encode(&mut body, version).unwrap();
+    request.encode(&mut body, version.min(R::VERSIONS.max)).unwrap();
+    // `kafka-protocol` lacks OffsetCommit and OffsetFetch 10, which have an id in place of a name.
+    let name = [&[TOPIC.len() as u8 + 1], TOPIC.as_bytes()].concat();
+    let name_at = body.windows(name.len()).position(|bytes| bytes == name);
+    if let Some(at) = name_at.filter(|_| version > R::VERSIONS.max) {
+        body.splice(at..at + name.len(), *b"gracchus\0\0\0\0\0\0\0\x01");
+    }
     [&(body.len() as u32).to_be_bytes(), &body[..]].concat()
 }
 

@@ -1,13 +1,15 @@
 //! Fetch, versions 4 to 18.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use super::{CLIENT_REPLICA_ID, Endpoint};
-use crate::records::AbortedTransaction;
-use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, Writer};
+use crate::frame::body_of_response;
+use crate::records::{AbortedTransaction, BatchExtent};
+use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, TopicId, Writer};
 
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
 
@@ -107,12 +109,12 @@ impl Request for FetchRequest<'_> {
         w.bool(self.read_committed);
         w.since(7, |w| self.session.encode(w));
         w.structs(&self.topics, |w, topic| {
-            encode_topic_name(w, topic);
+            w.name_or_id_since(FIRST_VERSION_WITH_TOPIC_IDS, topic);
             w.structs(&topic.partitions, |w, partition| partition.encode(w));
         });
         w.since(7, |w| {
             w.structs(&self.forgotten, |w, topic| {
-                encode_topic_name(w, topic);
+                w.name_or_id_since(FIRST_VERSION_WITH_TOPIC_IDS, topic);
                 w.array(&topic.partitions, |w, partition| w.i32(*partition));
             });
         });
@@ -163,25 +165,13 @@ impl FetchPartition {
     }
 }
 
-fn encode_topic_name<P>(w: &mut Writer, topic: &Topic<P>) {
-    if w.version() >= FIRST_VERSION_WITH_TOPIC_IDS {
-        w.topic_id(topic.id);
-    } else {
-        w.str(&topic.name);
-    }
-}
-
 fn decode_topic(r: &mut Reader<'_>) -> Result<Topic<FetchedPartition>, DecodeError> {
-    let (name, id) = if r.version() >= FIRST_VERSION_WITH_TOPIC_IDS {
-        (Default::default(), r.topic_id()?)
-    } else {
-        (r.str()?.into(), None)
-    };
+    let (name, id) = r.name_or_id_since(FIRST_VERSION_WITH_TOPIC_IDS)?;
     Ok(Topic { name, id, partitions: r.array(decode_partition)? })
 }
 
-fn decode_partition(r: &mut Reader<'_>) -> Result<FetchedPartition, DecodeError> {
-    let mut partition = FetchedPartition {
+fn decode_up_to_records(r: &mut Reader<'_>) -> Result<FetchedPartition, DecodeError> {
+    Ok(FetchedPartition {
         partition: r.i32()?,
         error: r.error()?,
         high_watermark: r.optional_i64()?,
@@ -191,9 +181,14 @@ fn decode_partition(r: &mut Reader<'_>) -> Result<FetchedPartition, DecodeError>
             Ok(AbortedTransaction { producer_id: r.i64()?, first_offset: r.i64()? })
         })?,
         preferred_replica: r.since(11, Reader::optional_i32)?,
-        records: r.bytes()?,
+        records: Bytes::new(),
         leader_hint: None,
-    };
+    })
+}
+
+fn decode_partition(r: &mut Reader<'_>) -> Result<FetchedPartition, DecodeError> {
+    let mut partition = decode_up_to_records(r)?;
+    partition.records = r.bytes()?;
     r.tags(|tag, r| {
         if tag == 1 {
             let hint = r.optional_i32()?.zip(r.optional_i32()?);
@@ -202,4 +197,44 @@ fn decode_partition(r: &mut Reader<'_>) -> Result<FetchedPartition, DecodeError>
         Ok(())
     })?;
     Ok(partition)
+}
+
+/// The first batch of a response. It is the only one that a broker lets exceed the size asked for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FirstBatch {
+    /// Empty where the response names topics by id.
+    pub topic: Arc<str>,
+    pub topic_id: Option<TopicId>,
+    pub partition: i32,
+    pub extent: BatchExtent,
+}
+
+impl FirstBatch {
+    /// Finds it in the first bytes of a response that is too large to be read whole.
+    pub fn find(head: &Bytes, version: i16) -> Option<Self> {
+        let mut r = body_of_response(ApiKey::Fetch, head, version).ok()?;
+        r.throttle(1, 8).ok()?;
+        let _error_and_session = r.since(7, |r| r.take(6)).ok()?;
+        let mut found = None;
+        // An error is the way out of the arrays, whose ends are missing.
+        let _ = r.structs(|r| {
+            let (topic, topic_id) = r.name_or_id_since(FIRST_VERSION_WITH_TOPIC_IDS)?;
+            r.structs(|r| {
+                let (partition, records) =
+                    (decode_up_to_records(r)?.partition, r.bytes_cut_short()?);
+                if records.is_empty() {
+                    return Ok(());
+                }
+                let topic = topic.clone();
+                found = BatchExtent::of(records).map(|extent| Self {
+                    topic,
+                    topic_id,
+                    partition,
+                    extent,
+                });
+                Err(DecodeError::Truncated)
+            })
+        });
+        found
+    }
 }

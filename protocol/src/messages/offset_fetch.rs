@@ -1,15 +1,17 @@
-//! OffsetFetch, versions 1 to 9, for one group at a time.
+//! OffsetFetch, versions 1 to 10, for one group at a time.
 
 use std::ops::RangeInclusive;
 
 use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, Writer};
 
 const FIRST_VERSION_WITH_GROUP_ARRAY: i16 = 8;
+pub const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 10;
 
 #[derive(Debug, Clone)]
 pub struct OffsetFetchRequest<'a> {
     pub group: &'a str,
-    /// `None` asks for every partition that the group has committed.
+    /// `None` asks for every partition that the group has committed. Topics are named by id only if
+    /// they are listed, and every one of them has an id.
     pub topics: Option<Vec<Topic<i32>>>,
 }
 
@@ -34,7 +36,11 @@ impl Request for OffsetFetchRequest<'_> {
     type Response = OffsetFetchResponse;
 
     fn versions(&self) -> RangeInclusive<i16> {
-        if self.topics.is_some() { 1..=9 } else { 2..=9 }
+        match &self.topics {
+            Some(topics) if Topic::all_have_ids(topics) => 1..=10,
+            Some(_) => 1..=9,
+            None => 2..=9,
+        }
     }
 
     fn encode(&self, w: &mut Writer) {
@@ -49,7 +55,10 @@ impl Request for OffsetFetchRequest<'_> {
             w.optional_i32(None);
         });
         match &self.topics {
-            Some(topics) => w.partition_lists(topics),
+            Some(topics) => w.structs(topics, |w, topic| {
+                w.name_or_id_since(FIRST_VERSION_WITH_TOPIC_IDS, topic);
+                w.array(&topic.partitions, |w, partition| w.i32(*partition));
+            }),
             None => w.length(None),
         }
         if group_array {
@@ -74,7 +83,7 @@ impl Request for OffsetFetchRequest<'_> {
 }
 
 fn decode_group(r: &mut Reader<'_>) -> Result<OffsetFetchResponse, DecodeError> {
-    let topics = r.topics(|r| {
+    let topics = r.topics_with_ids_since(FIRST_VERSION_WITH_TOPIC_IDS, |r| {
         Ok(FetchedOffset {
             partition: r.i32()?,
             offset: r.optional_i64()?,

@@ -14,6 +14,23 @@ const LOG_APPEND_TIME: u8 = 0x08;
 pub(super) const TRANSACTIONAL: u8 = 0x10;
 const CONTROL: u8 = 0x20;
 
+/// How far a batch reaches, by its header alone, which no checksum has confirmed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BatchExtent {
+    pub bytes: usize,
+    /// The offset that follows the batch.
+    pub next_offset: i64,
+}
+
+impl BatchExtent {
+    /// `log` begins with the batch, and need hold no more than its header.
+    pub fn of(log: &[u8]) -> Option<Self> {
+        let header = Entry { bytes: log.get(..BATCH_HEADER_LEN)? };
+        let len = usize::try_from(i32::from_be_bytes(header.field(8))).ok()?;
+        Some(Self { bytes: PREFIX_LEN + len, next_offset: header.next_offset()? })
+    }
+}
+
 /// A whole entry, at least as long as its format's header.
 #[derive(Debug, Clone, Copy)]
 pub struct Entry<'a> {

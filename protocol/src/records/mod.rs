@@ -18,6 +18,7 @@ mod varint;
 pub use aborted::AbortedTransaction;
 pub use block::{Block, Record, TimestampType};
 pub use builder::{BatchBuilder, HeaderRef, NewRecord, Numbering};
+pub use entry::BatchExtent;
 pub use error::{BatchError, Fault};
 pub use headers::Headers;
 pub use set::{DecodeOptions, RecordSet};

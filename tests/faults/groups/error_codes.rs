@@ -61,7 +61,9 @@ fn a_member_that_the_group_disowns_loses_its_partitions_and_rejoins() {
         for (protocol, api) in each_api() {
             let disowning: &[i16] = match api {
                 Api::JoinGroup => &[UNKNOWN_MEMBER_ID],
-                Api::ConsumerGroupHeartbeat => &[UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH],
+                Api::ConsumerGroupHeartbeat => {
+                    &[UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH, GROUP_ID_NOT_FOUND]
+                }
                 _ => &[UNKNOWN_MEMBER_ID, ILLEGAL_GENERATION],
             };
             for &code in disowning {
@@ -90,7 +92,6 @@ fn a_refusal_is_reported_every_second_until_it_ends() {
                     TOPIC_AUTHORIZATION_FAILED,
                     UNRELEASED_INSTANCE_ID,
                     GROUP_MAX_SIZE_REACHED,
-                    GROUP_ID_NOT_FOUND,
                     INVALID_REQUEST,
                 ],
                 _ => &[

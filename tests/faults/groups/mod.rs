@@ -7,5 +7,6 @@ mod handovers;
 mod late_fetches;
 mod member_data;
 mod outages;
+mod overtaken_sync;
 mod team;
 mod versions;

@@ -181,3 +181,26 @@ fn a_cluster_that_cannot_fence_members_ends_the_job() {
         assert!(transactor.next_batch().await.unwrap_err().is_fatal());
     });
 }
+
+#[test]
+fn an_abort_rewinds_a_topic_that_a_pattern_has_dropped_and_found_again() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let client = world.client().metadata_max_age(seconds(1)).connect().await.unwrap();
+        let consumer = client.consumer().group(GROUP).auto_commit(false).start(Start::Earliest);
+        let producer = client.producer().build_transactional("a").await.unwrap();
+        let transactor = Transactor::new(consumer.assign_pattern(TOPIC).unwrap(), producer);
+        let mut transactor = transactor.unwrap().commit_interval(seconds(50));
+        while timeout(seconds(1), transactor.next_batch()).await.is_ok() {}
+        world.delete_topic(TOPIC);
+        timeout(seconds(15), transactor.next_batch()).await.unwrap_err();
+        assert_eq!(transactor.state().partitions().count(), 0);
+
+        world.create_topic(TOPIC, 2);
+        world.fill_all(RECORDS);
+        let first = transactor.next_batch().await.unwrap().unwrap();
+        transactor.abort().await.unwrap();
+        let state = transactor.state();
+        assert_eq!(state.partition(first.topic_partition()).unwrap().position(), Some(0));
+    });
+}

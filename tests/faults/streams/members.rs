@@ -1,21 +1,11 @@
 use std::time::Duration;
 
-use gracchus::GroupProtocol;
-use gracchus::assignor::{CooperativeSticky, Range};
-
 use super::*;
 
-type Protocol = fn(ConsumerBuilder) -> ConsumerBuilder;
-
-const PROTOCOLS: [Protocol; 3] = [
-    |member| member.assignor(Range).heartbeat_interval(millis(100)),
-    |member| member.assignor(CooperativeSticky).heartbeat_interval(millis(100)),
-    |member| member.group_protocol(GroupProtocol::Consumer),
-];
 const DRAIN: Duration = seconds(5);
 const POLL_INTERVAL: Duration = seconds(20);
 
-async fn join(world: &World, seed: u64, protocol: Protocol) -> Consumer {
+async fn join(world: &World, seed: u64, protocol: ProtocolSettings) -> Consumer {
     let builder =
         protocol(builder(world, seed).await).max_in_flight_per_partition(10).drain_timeout(DRAIN);
     builder.max_poll_interval(POLL_INTERVAL).subscribe([TOPIC]).unwrap()

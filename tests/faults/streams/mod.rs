@@ -1,9 +1,13 @@
 //! Acknowledged streams, where time or a fault matters.
 
+mod drain_deadline;
 mod errors;
 mod lifecycle;
 mod members;
+mod moves;
 mod pace;
+mod recreated;
+mod wake_ups;
 
 use std::fmt::Debug;
 
@@ -34,6 +38,10 @@ async fn take<T>(stream: &mut (impl Stream<Item = Result<T>> + Unpin), count: us
 
 fn ack_all(records: Vec<PendingRecord>) {
     assert!(records.into_iter().all(PendingRecord::ack));
+}
+
+fn offsets_of(records: &[PendingRecord]) -> Vec<i64> {
+    records.iter().map(|record| record.offset()).collect()
 }
 
 /// Reads on a task of its own, which runs again only if the stream wakes it.

@@ -1,6 +1,7 @@
 //! What the scenarios share.
 
 pub mod go_between;
+mod protocols;
 pub mod raw;
 mod reader;
 mod run;
@@ -11,7 +12,8 @@ use std::time::Duration;
 
 pub use gracchus::{ErrorKind, Event, OffsetResetStrategy, ResetCause, Start};
 pub use gracchus_mock::{Api, Cluster, Fault, Versions, codes};
-pub use reader::Reader;
+pub use protocols::{PROTOCOLS, ProtocolSettings};
+pub use reader::{Reader, checkpointed};
 pub use run::{in_real_time, simulate, simulate_each};
 pub use tokio::time::{Instant, sleep, timeout};
 pub use world::{BACKLOG, GROUP, TOPIC, World, value};

@@ -59,6 +59,13 @@ impl Reader {
         }
     }
 
+    /// Takes one batch, which stays unfinished until the next poll or commit.
+    pub async fn hold_batch(&mut self) -> Batch {
+        let batch = self.consumer.next_batch().await.unwrap().unwrap();
+        self.check(&batch);
+        batch
+    }
+
     pub async fn read_to(&mut self, partition: i32, offset: i64) {
         while self.next(partition) < offset {
             self.step().await.unwrap();
@@ -133,4 +140,9 @@ impl Deref for Reader {
     fn deref(&self) -> &Consumer {
         &self.consumer
     }
+}
+
+/// What a checkpoint taken now holds for each partition.
+pub fn checkpointed(consumer: &Consumer) -> Vec<Option<i64>> {
+    consumer.checkpoint().offsets().map(|(_, offset)| offset).collect()
 }

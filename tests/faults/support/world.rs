@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use gracchus::{Client, ClientBuilder, ConsumerBuilder, Start};
+use gracchus::{Client, ClientBuilder, Consumer, ConsumerBuilder, Start};
 use gracchus_mock::{Api, Cluster, Request, Versions};
 
 use super::Reader;
@@ -57,6 +57,13 @@ impl World {
 
     pub fn fill_all(&self, count: i64) {
         (0..self.partitions).for_each(|partition| self.fill(partition, count));
+    }
+
+    /// Deletes the topic, and creates it again with `backlog` records in each partition.
+    pub fn recreate(&self, backlog: i64) {
+        self.delete_topic(TOPIC);
+        self.create_topic(TOPIC, self.partitions);
+        self.fill_all(backlog);
     }
 
     pub fn partitions(&self) -> impl Iterator<Item = (&'static str, i32)> + use<> {
@@ -114,6 +121,17 @@ impl World {
         let fetches = self.sent(Api::Fetch);
         let asked = fetches.iter().flat_map(Request::offsets);
         asked.filter(|(_, number, _)| *number == partition).map(|(.., offset)| *offset).collect()
+    }
+
+    /// Has a transaction commit what the consumer has consumed, and gives partition 0's offset.
+    pub async fn commit_in_a_transaction(&self, consumer: &Consumer) -> Option<i64> {
+        let client = self.client().connect().await.unwrap();
+        let producer = client.producer().build_transactional("copier").await.unwrap();
+        let earlier = self.commits(0).len();
+        producer.begin_transaction().unwrap();
+        producer.send_offsets(&consumer.consumed().unwrap()).await.unwrap();
+        producer.commit_transaction().await.unwrap();
+        self.commits(0)[earlier..].last().copied()
     }
 
     pub fn commits(&self, partition: i32) -> Vec<i64> {

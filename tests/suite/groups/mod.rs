@@ -26,8 +26,10 @@ macro_rules! under_protocol {
 }
 
 mod bad_input;
+mod deleted_groups;
 mod liveness;
 mod rebalances;
+mod recreated_topics;
 mod static_members;
 mod subscriptions;
 mod team;

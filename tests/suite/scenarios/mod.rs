@@ -2,10 +2,13 @@
 
 mod assignment;
 mod auto_commit;
+mod commit_timing;
 mod commits;
+mod foreign_epochs;
 mod limits;
 mod lookups;
 mod memory;
+mod oversized_batches;
 mod polling;
 mod resets;
 mod seeking;

@@ -199,3 +199,36 @@ fn records_are_a_slice_of_the_frame() {
     assert_eq!(records, "records");
     assert!(frame.as_ptr_range().contains(&records.as_ptr()));
 }
+
+#[test]
+fn the_first_batch_is_found_in_any_head_that_holds_its_header() {
+    use kafka_protocol::messages::fetch_response::{FetchableTopicResponse, PartitionData};
+    let mut batch = vec![0; 5000];
+    batch[..8].copy_from_slice(&40i64.to_be_bytes());
+    batch[8..12].copy_from_slice(&4988i32.to_be_bytes());
+    let (magic_at, last_offset_delta_at) = (16, 26);
+    (batch[magic_at], batch[last_offset_delta_at]) = (2, 9);
+    for version in 4..=18 {
+        let (topic, topic_id) = when(version >= 13, ("", TopicId::new(7)), ("orders", None));
+        let partition = |index, records: &[u8]| {
+            let records = Some(Bytes::copy_from_slice(records));
+            PartitionData::default().with_partition_index(index).with_records(records)
+        };
+        let answer = FetchableTopicResponse::default()
+            .with_topic(text(topic).into())
+            .with_topic_id(uuid(topic_id))
+            .with_partitions(vec![partition(0, &[]), partition(1, &batch), partition(2, &[])]);
+        let response =
+            kafka_protocol::messages::FetchResponse::default().with_responses(vec![answer]);
+        let frame = response_frame(&response, version, &Tags::new());
+
+        let extent = gracchus_protocol::records::BatchExtent { bytes: 5000, next_offset: 50 };
+        let expected = FirstBatch { topic: topic.into(), topic_id, partition: 1, extent };
+        for len in 0..=frame.len() {
+            match FirstBatch::find(&frame.slice(..len), version) {
+                Some(found) => assert_eq!(found, expected, "version {version}, {len} bytes"),
+                None => assert!(len < 200, "version {version}, {len} bytes"),
+            }
+        }
+    }
+}

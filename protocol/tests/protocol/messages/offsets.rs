@@ -127,12 +127,12 @@ fn offset_commit_responses() {
     use theirs::offset_commit_response::{
         OffsetCommitResponsePartition, OffsetCommitResponseTopic,
     };
-    let strategy = |_| {
+    let strategy = |v| {
         let outcome = (any::<i32>(), any_error(true))
             .prop_map(|(partition, error)| CommitOutcome { partition, error });
-        (any_topics(false, outcome), any_tags())
+        (any_topics(v >= 10, outcome), any_tags())
     };
-    at_every_version(2..=9, strategy, |v, (topics, tags)| {
+    at_every_version(2..=10, strategy, |v, (topics, tags)| {
         let partition = |p: &CommitOutcome| {
             OffsetCommitResponsePartition::default()
                 .with_partition_index(p.partition)
@@ -144,6 +144,7 @@ fn offset_commit_responses() {
             .with_topics(each(&topics, |t| {
                 OffsetCommitResponseTopic::default()
                     .with_name(name(t))
+                    .with_topic_id(uuid(t.id))
                     .with_partitions(each(&t.partitions, partition))
                     .with_unknown_tagged_fields(tags.clone())
             }))
@@ -193,9 +194,9 @@ fn offset_fetch_responses() {
         let fetched = fields.prop_map(|(partition, offset, leader_epoch, metadata, error)| {
             FetchedOffset { partition, offset, leader_epoch, metadata, error }
         });
-        (any_topics(false, fetched), any_error(v >= 2), any_tags())
+        (any_topics(v >= 10, fetched), any_error(v >= 2), any_tags())
     };
-    at_every_version(1..=9, strategy, |v, (topics, error, tags)| {
+    at_every_version(1..=10, strategy, |v, (topics, error, tags)| {
         // Versions from 8 on have the same fields under other type names.
         macro_rules! their_topics {
             ($topic:ident, $partition:ident) => {
@@ -224,7 +225,10 @@ fn offset_fetch_responses() {
             response.topics = their_topics!(OffsetFetchResponseTopic, OffsetFetchResponsePartition);
             response.error_code = code(error);
         } else {
-            let topics = their_topics!(OffsetFetchResponseTopics, OffsetFetchResponsePartitions);
+            let named = their_topics!(OffsetFetchResponseTopics, OffsetFetchResponsePartitions);
+            let with_ids = named.into_iter().zip(&topics);
+            let topics =
+                with_ids.map(|(theirs, ours)| theirs.with_topic_id(uuid(ours.id))).collect();
             let group = wire::OffsetFetchResponseGroup::default()
                 .with_group_id(text("group").into())
                 .with_topics(topics)
@@ -242,6 +246,32 @@ fn versions_that_would_change_a_requests_meaning_are_ruled_out() {
     let list = ListOffsetsRequest { read_committed: true, topics: vec![], timeout: Duration::ZERO };
     assert_eq!(list.versions(), 2..=10);
     let member = Some(Member { id: "m", instance_id: Some("static"), generation: 1 });
-    assert_eq!(OffsetCommitRequest { group: "g", member, topics: vec![] }.versions(), 7..=9);
+    assert_eq!(OffsetCommitRequest { group: "g", member, topics: vec![] }.versions(), 7..=10);
     assert_eq!(OffsetFetchRequest { group: "g", topics: None }.versions(), 2..=9);
+    let topic = |id| Topic { name: "t".into(), id: TopicId::new(id), partitions: vec![0] };
+    let one_lacks_an_id = Some(vec![topic(7), topic(0)]);
+    assert_eq!(OffsetFetchRequest { group: "g", topics: one_lacks_an_id }.versions(), 1..=9);
+}
+
+/// `kafka-protocol` cannot read these requests. So the topic has a name that spells its id, and
+/// version 10 must be version 9 without the length before that name.
+#[test]
+fn version_10_has_a_topics_id_in_place_of_its_name() {
+    const NAME: &str = "sixteen-letters!";
+    fn topics<P>(partition: P) -> Vec<Topic<P>> {
+        let id = TopicId::new(u128::from_be_bytes(NAME.as_bytes().try_into().unwrap()));
+        vec![Topic { name: NAME.into(), id, partitions: vec![partition] }]
+    }
+    fn check(request: impl Request) {
+        assert!(request.versions().contains(&10));
+        let after_version =
+            |version| encode_request(&request, version, 1, "c").unwrap().split_off(8);
+        let mut expected = after_version(9);
+        let name_at = expected.windows(NAME.len()).position(|at| at == NAME.as_bytes()).unwrap();
+        expected.remove(name_at - 1);
+        assert_eq!(after_version(10), expected);
+    }
+    let commit = PartitionCommit { partition: 3, offset: 7, leader_epoch: Some(1), metadata: "m" };
+    check(OffsetCommitRequest { group: "g", member: None, topics: topics(commit) });
+    check(OffsetFetchRequest { group: "g", topics: Some(topics(3)) });
 }

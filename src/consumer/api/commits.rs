@@ -1,0 +1,93 @@
+//! Committing offsets, and reading the ones that are committed.
+
+use std::collections::BTreeMap;
+
+use super::commit_handle::Commit;
+use super::consumer::Consumer;
+use crate::runtime::now;
+use crate::{CommittedOffset, ConsumedOffsets, Error, Result, TopicPartition};
+
+impl Consumer {
+    /// Commits the position of every partition that has one: all that has been handed out.
+    /// Where records are acknowledged, it commits each partition's finished prefix.
+    ///
+    /// A start that the consumer has looked up by itself counts only once a poll or
+    /// [`position`](Self::position) has followed. A seek counts at once.
+    ///
+    /// The commit is queued by this call, not by awaiting it, and commits are stored in the order
+    /// of their calls. See [`Commit`] for how to leave it in the background.
+    pub fn commit(&self) -> Commit {
+        Commit::queue(&self.shared, |state| state.commit(now()))
+    }
+
+    /// Like [`commit`](Self::commit), for offsets of your choice: each is the next record to read.
+    /// They may be lower than before, and move no position. A group member can commit only
+    /// partitions that it owns.
+    pub fn commit_offsets(
+        &self,
+        offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<CommittedOffset>)>,
+    ) -> Commit {
+        let offsets =
+            offsets.into_iter().map(|(partition, offset)| checked(partition, offset.into()));
+        let offsets: Result<BTreeMap<_, _>> = offsets.collect();
+        Commit::queue(&self.shared, |state| match offsets {
+            Ok(offsets) => state.commit_offsets(offsets, now()),
+            Err(error) => state.refuse_commit(error),
+        })
+    }
+
+    /// Asks the group for its offsets, once the commits called before this have ended. A partition
+    /// without one is left out. They need not be assigned. Cancelling it changes nothing.
+    pub async fn committed(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
+        let partitions: Vec<_> = TopicPartition::all_checked(partitions)?;
+        let coordinator = self.shared.coordinator()?;
+        let mut retry = self.shared.cluster.retry("reading committed offsets");
+        while !partitions.is_empty() {
+            let attempt = async {
+                let last = self.shared.lock().last_commit();
+                self.shared.wait_for_commits(last).await?;
+                let by_name = partitions.iter().map(|partition| (partition.clone(), None));
+                let mut found = BTreeMap::new();
+                for (partition, offset) in coordinator.fetch_offsets(by_name.collect()).await {
+                    found.extend(offset?.map(|offset| (partition, offset)));
+                }
+                Ok(found)
+            };
+            if let Some(found) = retry.attempt(attempt).await? {
+                return Ok(found);
+            }
+        }
+        Ok(BTreeMap::new())
+    }
+
+    /// What [`commit`](Self::commit) would store, and as whom, for a transaction to commit instead.
+    /// Like `commit`, it marks all that a poll has handed out as processed.
+    ///
+    /// It fails with [`NotOwner`](crate::ErrorKind::NotOwner) if partitions have been lost since the last poll: what
+    /// was written for their records must be aborted.
+    pub fn consumed(&self) -> Result<ConsumedOffsets> {
+        self.shared.lock().consumed()
+    }
+
+    pub(crate) fn commits_by_hand(&self) -> bool {
+        self.shared.config.group.is_some() && !self.shared.config.auto_commit()
+    }
+}
+
+fn checked(
+    partition: impl Into<TopicPartition>,
+    offset: CommittedOffset,
+) -> Result<(TopicPartition, CommittedOffset)> {
+    let partition = TopicPartition::checked(partition)?;
+    let problem = match &offset {
+        CommittedOffset { offset: ..0, .. } => "cannot commit a negative offset",
+        _ if offset.metadata.len() > i16::MAX as usize => {
+            "commit metadata is limited to 32,767 bytes"
+        }
+        _ => return Ok((partition, offset)),
+    };
+    Err(Error::usage(problem).with_partition(&partition))
+}

@@ -1,0 +1,25 @@
+//! What the application calls. A method checks its arguments, takes the lock, and calls one
+//! transition of the state.
+
+mod assignment;
+mod builder;
+mod commit_handle;
+mod commits;
+mod consumer;
+mod group_settings;
+mod jobs;
+mod poll;
+mod reader;
+mod seek;
+mod streams;
+mod subscribe;
+
+pub use builder::ConsumerBuilder;
+pub use commit_handle::Commit;
+pub use consumer::Consumer;
+pub use streams::{
+    Deserializer, PartitionStream, PartitionStreams, PendingRecord, RecordStream, TypedRecord,
+    TypedStream,
+};
+#[cfg(feature = "json")]
+pub use streams::{Json, JsonError};

@@ -1,0 +1,195 @@
+//! Streams of records that have been through a deserializer.
+
+use std::fmt;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_util::{Stream, StreamExt};
+
+use super::merged::RecordStream;
+use super::partitioned::PartitionStream;
+use super::pending::PendingRecord;
+use crate::{OwnedRecord, Result};
+
+/// Turns a record, with its key and headers, into a value of the application's.
+///
+/// A closure such as `|record: &OwnedRecord| parse(record.value())` is one, and so is `Json` under
+/// the `json` feature.
+pub trait Deserializer {
+    /// What a record becomes.
+    type Output;
+    /// Why a record did not parse.
+    type Error;
+
+    /// Parses one record. It runs in the task that reads the stream, so it should not block.
+    fn deserialize(&mut self, record: &OwnedRecord) -> Result<Self::Output, Self::Error>;
+}
+
+impl<F: FnMut(&OwnedRecord) -> Result<T, E>, T, E> Deserializer for F {
+    type Output = T;
+    type Error = E;
+
+    fn deserialize(&mut self, record: &OwnedRecord) -> Result<T, E> {
+        self(record)
+    }
+}
+
+impl RecordStream {
+    /// Parses each record. One that fails is an item that carries its error, and the stream goes on.
+    pub fn deserialize<D: Deserializer>(self, deserializer: D) -> TypedStream<Self, D> {
+        TypedStream { records: self, deserializer }
+    }
+}
+
+impl PartitionStream {
+    /// Parses each record. One that fails is an item that carries its error, and the stream goes on.
+    pub fn deserialize<D: Deserializer>(self, deserializer: D) -> TypedStream<Self, D> {
+        TypedStream { records: self, deserializer }
+    }
+}
+
+/// A stream of [`TypedRecord`]s, from [`RecordStream::deserialize`] or
+/// [`PartitionStream::deserialize`]. Its `Err` items are the consumer's, never the deserializer's.
+pub struct TypedStream<S, D> {
+    records: S,
+    deserializer: D,
+}
+
+impl<S, D> TypedStream<S, D> {
+    /// The stream underneath.
+    pub fn get_ref(&self) -> &S {
+        &self.records
+    }
+
+    /// Goes back to records that are not parsed. None is lost.
+    pub fn into_inner(self) -> S {
+        self.records
+    }
+}
+
+impl<S: Stream<Item = Result<PendingRecord>> + Unpin, D: Deserializer> TypedStream<S, D> {
+    /// The next record, or `None` once the stream has ended. It is safe to cancel.
+    pub async fn recv(&mut self) -> Result<Option<TypedRecord<D::Output, D::Error>>> {
+        poll_fn(|cx| self.poll_next_unpin(cx)).await.transpose()
+    }
+}
+
+// The deserializer is never pinned.
+impl<S: Unpin, D> Unpin for TypedStream<S, D> {}
+
+impl<S: Stream<Item = Result<PendingRecord>> + Unpin, D: Deserializer> Stream
+    for TypedStream<S, D>
+{
+    type Item = Result<TypedRecord<D::Output, D::Error>>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Self { records, deserializer } = self.get_mut();
+        let next = records.poll_next_unpin(cx);
+        next.map_ok(|record| TypedRecord { parsed: deserializer.deserialize(&record), record })
+    }
+}
+
+impl<S: fmt::Debug, D> fmt::Debug for TypedStream<S, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TypedStream").field(&self.records).finish()
+    }
+}
+
+/// A record and what the deserializer made of it. Whether it parsed or not, it holds its
+/// partition's commits back until it is [acknowledged](Self::ack).
+#[must_use = "a record that is not acknowledged holds its partition's commits back"]
+pub struct TypedRecord<T, E> {
+    parsed: Result<T, E>,
+    record: PendingRecord,
+}
+
+impl<T, E> TypedRecord<T, E> {
+    /// The value, or why there is none.
+    pub fn parsed(&self) -> Result<&T, &E> {
+        self.parsed.as_ref()
+    }
+
+    /// The record itself, with its partition, offset and bytes.
+    pub fn record(&self) -> &PendingRecord {
+        &self.record
+    }
+
+    /// The value or its error, and the record to acknowledge once that has been dealt with.
+    pub fn into_parts(self) -> (Result<T, E>, PendingRecord) {
+        (self.parsed, self.record)
+    }
+
+    /// See [`PendingRecord::ack`].
+    pub fn ack(self) -> bool {
+        self.record.ack()
+    }
+}
+
+/// The value stays out, as it may be anyone's data.
+impl<T, E> fmt::Debug for TypedRecord<T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TypedRecord")
+            .field("record", &self.record)
+            .field("is_parsed", &self.parsed.is_ok())
+            .finish()
+    }
+}
+
+#[cfg(feature = "json")]
+pub(super) mod json {
+    use std::fmt;
+    use std::marker::PhantomData;
+
+    use serde::de::DeserializeOwned;
+
+    use super::Deserializer;
+    use crate::OwnedRecord;
+
+    /// Parses a record's value as JSON. Needs the `json` feature.
+    ///
+    /// A tombstone reads as `null`, so `Json<Option<T>>` gives `None` for it.
+    pub struct Json<T>(PhantomData<fn() -> T>);
+
+    impl<T> Json<T> {
+        /// A deserializer of `T`.
+        pub const fn new() -> Self {
+            Self(PhantomData)
+        }
+    }
+
+    impl<T: DeserializeOwned> Deserializer for Json<T> {
+        type Output = T;
+        type Error = JsonError;
+
+        fn deserialize(&mut self, record: &OwnedRecord) -> Result<T, JsonError> {
+            serde_json::from_slice(record.value().unwrap_or(b"null")).map_err(JsonError)
+        }
+    }
+
+    // Deriving these would ask the same of `T`.
+    impl<T> Default for Json<T> {
+        fn default() -> Self {
+            Self::new()
+        }
+    }
+
+    impl<T> Clone for Json<T> {
+        fn clone(&self) -> Self {
+            *self
+        }
+    }
+
+    impl<T> Copy for Json<T> {}
+
+    impl<T> fmt::Debug for Json<T> {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("Json")
+        }
+    }
+
+    /// Why a value is not the JSON that was expected, and where. It may quote from the value.
+    #[derive(Debug, thiserror::Error)]
+    #[error("{0}")]
+    pub struct JsonError(serde_json::Error);
+}

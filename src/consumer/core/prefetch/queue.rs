@@ -1,0 +1,182 @@
+//! One partition's fetched data, on its way from the wire to the application.
+//!
+//! Batches stay as they came until their turn, so a compressed backlog takes its compressed size.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use gracchus_protocol::records::Block;
+
+use crate::consumer::core::ownership::{Ownership, Token};
+use crate::consumer::core::position::Position;
+use crate::read::{self, BlockCharges, Charge, Fetched, PartitionBlock};
+use crate::{Batch, TopicPartition};
+
+pub type DecodeJob = read::DecodeJob<Token>;
+
+pub(super) struct Queue {
+    partition: TopicPartition,
+    /// The token that all of the data was fetched under.
+    token: Token,
+    /// The block that is being handed out.
+    ready: Option<Ready>,
+    /// Set while the front of `fetched` has been taken out to be decoded.
+    is_decoding: bool,
+    /// One entry for each response.
+    fetched: VecDeque<Fetched>,
+}
+
+struct Ready {
+    block: Arc<PartitionBlock>,
+    handed_out: usize,
+    charges: Arc<BlockCharges>,
+}
+
+/// The next stretch of a partition, over which its position must now move.
+pub struct Served {
+    pub ownership: Ownership,
+    /// `None` if the stretch held nothing to deliver, only markers or aborted records.
+    pub batch: Option<Batch>,
+    pub position_after: Position,
+    /// Present for a stream, whose records count against the budget until they are dropped.
+    pub charges: Option<Arc<BlockCharges>>,
+}
+
+impl Ready {
+    fn len_before(&self, stop: Option<i64>) -> usize {
+        stop.map_or(self.block.records.len(), |stop| self.block.records.count_before(stop))
+    }
+}
+
+impl Queue {
+    pub fn new(partition: TopicPartition, token: Token) -> Self {
+        Self { partition, token, ready: None, is_decoding: false, fetched: VecDeque::new() }
+    }
+
+    pub fn partition(&self) -> &TopicPartition {
+        &self.partition
+    }
+
+    pub fn token(&self) -> Token {
+        self.token
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ready.is_none() && !self.is_decoding && self.fetched.is_empty()
+    }
+
+    pub fn is_decoding(&self) -> bool {
+        self.is_decoding
+    }
+
+    pub fn ready_block(&self) -> Option<&Block> {
+        self.ready.as_ref().map(|ready| &ready.block.records)
+    }
+
+    pub fn next_to_decode(&self) -> Option<&Fetched> {
+        self.fetched.front()
+    }
+
+    pub fn push(&mut self, fetched: Fetched) {
+        self.fetched.push_back(fetched);
+    }
+
+    pub fn begin_decoding(&mut self, is_offloaded: bool) -> Option<DecodeJob> {
+        let fetched = self.fetched.pop_front()?;
+        self.is_decoding = true;
+        Some(DecodeJob { tag: self.token, fetched, is_offloaded })
+    }
+
+    /// Makes `block` ready, and puts back the `rest` of its response. It gives the offset to fetch
+    /// from if that has turned out to be another than the batch headers said.
+    pub fn finish_decoding(&mut self, records: Block, rest: Fetched) -> Option<i64> {
+        self.is_decoding = false;
+        let own = rest.frame.account.charge(records.allocated_bytes());
+        let frame = records.borrows_response().then(|| rest.frame.clone());
+        let mut corrected_offset = None;
+        if !rest.set.is_empty() {
+            self.fetched.push_front(rest);
+        } else if rest.set.end_offset() != records.next_offset() {
+            // A compressed message of the old format can hold more than its header says.
+            self.fetched.clear();
+            corrected_offset = Some(records.next_offset());
+        }
+        let (partition, stamp) = (self.partition.clone(), self.token.serial());
+        let block = Arc::new(PartitionBlock { partition, stamp, records });
+        let charges = Arc::new(BlockCharges { own, frame });
+        self.ready = Some(Ready { block, handed_out: 0, charges });
+        corrected_offset
+    }
+
+    /// Takes up to `limit` records of the ready block, which begin at `position`.
+    pub fn serve(
+        &mut self,
+        position: Position,
+        stop: Option<i64>,
+        limit: usize,
+        is_for_stream: bool,
+    ) -> Option<Served> {
+        let ready = self.ready.as_mut()?;
+        let (records, len) = (&ready.block.records, ready.len_before(stop));
+        let range = ready.handed_out..len.min(ready.handed_out.saturating_add(limit));
+        let is_used_up = range.end >= len;
+        let mut after = Position::within(records, range.end);
+        let has_reached = |stop: &i64| after.offset >= *stop || (is_used_up && len < records.len());
+        if let Some(stop) = stop.filter(has_reached) {
+            // A record past the stop says nothing of the epoch before it.
+            let is_past = range.is_empty() && (after.offset > stop || len < records.len());
+            after = Position {
+                offset: stop,
+                epoch: if is_past { position.epoch } else { after.epoch },
+            };
+            self.fetched.clear();
+        }
+
+        ready.handed_out = range.end;
+        let charges = is_for_stream.then(|| ready.charges.clone());
+        let batch = (!range.is_empty()).then(|| Batch {
+            block: ready.block.clone(),
+            range,
+            next_offset: after.offset,
+        });
+        if is_used_up {
+            self.ready = None;
+        }
+        Some(Served { ownership: self.token.ownership(), batch, position_after: after, charges })
+    }
+
+    /// The rest of the ready block, except for its last record, which ends the partition's turn.
+    pub fn lendable(&self, stop: Option<i64>) -> Option<(Arc<PartitionBlock>, Range<usize>)> {
+        let ready = self.ready.as_ref()?;
+        let rest = ready.handed_out..ready.len_before(stop).saturating_sub(1);
+        (!rest.is_empty()).then(|| (ready.block.clone(), rest))
+    }
+
+    /// Since when the queue has held this many responses that are yet to be decoded.
+    pub fn as_deep_since(&self, responses: usize) -> Option<Instant> {
+        Some(self.fetched.get(responses - 1)?.arrived)
+    }
+
+    pub fn charges(&self) -> impl Iterator<Item = &Charge> {
+        let ready = self.ready.iter().map(|ready| &*ready.charges);
+        let of_block = ready.flat_map(|of| of.frame.as_deref().into_iter().chain([&of.own]));
+        of_block.chain(self.fetched.iter().map(|fetched| &*fetched.frame))
+    }
+
+    /// The responses that reading has not begun on.
+    pub fn spare(&self) -> impl Iterator<Item = &Fetched> {
+        self.fetched.iter().skip(self.responses_in_use())
+    }
+
+    /// Gives the offset to fetch from next, or `None` if nothing is left to go on from.
+    pub fn drop_spare(&mut self) -> Option<i64> {
+        self.fetched.truncate(self.responses_in_use());
+        self.fetched.back().map(|kept| kept.set.end_offset())
+    }
+
+    fn responses_in_use(&self) -> usize {
+        usize::from(self.ready.is_some() || self.is_decoding)
+    }
+}

@@ -1,0 +1,278 @@
+//! Which records the application has been given and has not finished, and so what may be committed.
+//!
+//! Every record passes through here, whether it comes from a poll, from `recv` or from a stream.
+//! A polled batch is *in hand* until the next poll. A stream's record is *in flight* until it is
+//! acknowledged.
+//!
+//! Only the application can give unfinished work up, and it does so by a seek. A reset, a truncation
+//! or a skip moves the position, but commits go on waiting for what was handed out before.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::ownership::{Ownership, PerPartition, Token};
+use super::position::Position;
+
+/// Beyond this the oldest two are merged, which can only make `give_back` go back further.
+const MAX_RETREATS: usize = 64;
+
+#[derive(Default)]
+pub struct ProgressTracker {
+    partitions: PerPartition<Work>,
+    /// The partition of the batch in hand, and its position before that batch.
+    in_hand: Option<(Ownership, Position)>,
+    /// How often the application has asked for more. Counting spares a poll reading the clock.
+    polls: u64,
+    last_receipt: u64,
+}
+
+#[derive(Default)]
+struct Work {
+    /// By the number of their receipts. Their offsets rise in the same order.
+    in_flight: BTreeMap<u64, Position>,
+    /// Records in flight whose topic has been deleted. Their offsets mean nothing in the new one.
+    of_deleted_topic: BTreeSet<u64>,
+    /// The first record that was dropped unacknowledged. It stays unfinished until a seek.
+    dropped: Option<Position>,
+    /// Set once the partition's last commit has been decided, which no acknowledgement can change.
+    is_sealed: bool,
+    unseen: Option<UnseenPosition>,
+    /// Where this ownership began.
+    first_offset: Option<i64>,
+    /// The offset after the last record that was handed out.
+    delivered_until: Option<i64>,
+    /// A batch's *stamp* is the serial of the token that it was fetched under. One with a lower
+    /// stamp than this is from before a seek, and cannot be given back.
+    oldest_stamp: u64,
+    /// The places that the log has forced the position back to, each with the first stamp after it.
+    retreats: Vec<(u64, Position)>,
+}
+
+/// A position that was found in the background does not count until the application has polled.
+/// Otherwise what a commit stores would depend on how quickly a broker had answered.
+struct UnseenPosition {
+    as_of_poll: u64,
+    /// What counts meanwhile.
+    before: Option<Position>,
+    /// `before` is a start from the settings, which only a commit by hand stores.
+    is_given_start: bool,
+}
+
+/// Who wants to commit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommitKind {
+    ByHand,
+    Automatic,
+}
+
+/// Names one record in flight. After a truncation, two of them may have the same offset.
+#[derive(Debug, Clone, Copy)]
+pub struct Receipt {
+    ownership: Ownership,
+    number: u64,
+}
+
+/// What it meant that a record came back.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Returned {
+    /// A seek, a revocation or `close` had given it up already.
+    TooLate,
+    Accepted,
+    /// It was dropped, and is the first to have been. Commits stay at this offset until a seek.
+    HoldsCommitsAt(i64),
+}
+
+impl Receipt {
+    pub fn ownership(self) -> Ownership {
+        self.ownership
+    }
+}
+
+/// Handing out and finishing.
+impl ProgressTracker {
+    /// `given_start` is the position, if the settings or a checkpoint name one.
+    pub fn add(&mut self, token: Token, given_start: Option<Position>) {
+        let unseen = given_start.map(|start| UnseenPosition {
+            as_of_poll: self.polls,
+            before: Some(start),
+            is_given_start: true,
+        });
+        let work = Work { unseen, oldest_stamp: token.serial(), ..Work::default() };
+        self.partitions.insert(token.ownership(), work);
+    }
+
+    pub fn remove(&mut self, ownership: Ownership) {
+        self.partitions.remove(ownership);
+        self.in_hand.take_if(|(holder, _)| *holder == ownership);
+    }
+
+    /// The application is back for more, so it has finished the batch in hand.
+    pub fn note_polls(&mut self, count: u64) {
+        self.polls += count;
+        self.finish_batch();
+    }
+
+    pub fn finish_batch(&mut self) {
+        self.in_hand = None;
+    }
+
+    /// The application has been told the position, or has asked for the partition's next record.
+    pub fn mark_position_seen(&mut self, ownership: Ownership) {
+        self.partitions[ownership].unseen = None;
+    }
+
+    /// `from` is the position before the batch, and `until` the offset after its last record.
+    pub fn hand_out_batch(&mut self, ownership: Ownership, from: Position, until: i64) {
+        self.in_hand = Some((ownership, from));
+        self.partitions[ownership].delivered_until = Some(until);
+    }
+
+    pub fn hand_out_record(&mut self, ownership: Ownership, record: Position) -> Receipt {
+        self.last_receipt += 1;
+        let work = &mut self.partitions[ownership];
+        work.in_flight.insert(self.last_receipt, record);
+        work.delivered_until = Some(record.offset + 1);
+        Receipt { ownership, number: self.last_receipt }
+    }
+
+    pub fn settle_record(&mut self, receipt: Receipt, is_acknowledged: bool) -> Returned {
+        let work = self.partitions.get_mut(receipt.ownership).filter(|work| !work.is_sealed);
+        let Some(work) = work else { return Returned::TooLate };
+        let Some(record) = work.in_flight.remove(&receipt.number) else {
+            let was_in_flight = work.of_deleted_topic.remove(&receipt.number);
+            return if was_in_flight { Returned::Accepted } else { Returned::TooLate };
+        };
+        if is_acknowledged || work.dropped.is_some_and(|first| first.offset <= record.offset) {
+            return Returned::Accepted;
+        }
+        work.dropped = Some(record);
+        Returned::HoldsCommitsAt(record.offset)
+    }
+
+    pub fn seal(&mut self, ownership: Ownership) {
+        self.partitions[ownership].is_sealed = true;
+    }
+}
+
+/// Moves of the position. Each takes the token that the move has brought.
+impl ProgressTracker {
+    /// For a seek, or a topic that was created again. Tells whether a dropped record was among it.
+    pub fn forget_work(&mut self, token: Token) -> bool {
+        self.in_hand.take_if(|(holder, _)| *holder == token.ownership());
+        let work = &mut self.partitions[token.ownership()];
+        let Work { is_sealed, first_offset, .. } = *work;
+        let fresh =
+            Work { is_sealed, first_offset, oldest_stamp: token.serial(), ..Work::default() };
+        std::mem::replace(work, fresh).dropped.is_some()
+    }
+
+    /// A lookup has moved the position. `from` is `None` if there was none in this topic.
+    pub fn moved_in_background(&mut self, token: Token, from: Option<Position>, to: Position) {
+        let (polls, work) = (self.polls, &mut self.partitions[token.ownership()]);
+        if work.unseen.as_ref().is_none_or(|unseen| unseen.as_of_poll != polls) {
+            work.unseen =
+                Some(UnseenPosition { as_of_poll: polls, before: from, is_given_start: false });
+        }
+        if from.is_some_and(|from| to.offset <= from.offset) {
+            work.note_retreat(token.serial(), to);
+            self.moved_back(token.ownership(), to);
+        }
+    }
+
+    /// Unfinished work beyond `to` now holds commits back at `to`, since the offsets that it had
+    /// will be handed out again.
+    pub fn moved_back(&mut self, ownership: Ownership, to: Position) {
+        let work = &mut self.partitions[ownership];
+        let in_hand = self.in_hand.iter_mut().filter(|(holder, _)| *holder == ownership);
+        let unseen = work.unseen.iter_mut().filter_map(|unseen| unseen.before.as_mut());
+        let unfinished = work.in_flight.values_mut().chain(&mut work.dropped).chain(unseen);
+        for position in unfinished.chain(in_hand.map(|(_, position)| position)) {
+            *position = position.or_earlier(to);
+        }
+        work.delivered_until = work.delivered_until.min(Some(to.offset));
+    }
+
+    /// No offset of the old topic may hold back, or stand for, one of the new topic.
+    pub fn topic_recreated(&mut self, token: Token) {
+        let work = &mut self.partitions[token.ownership()];
+        let mut in_flight = std::mem::take(&mut work.of_deleted_topic);
+        in_flight.extend(work.in_flight.keys());
+        self.forget_work(token);
+        let work = &mut self.partitions[token.ownership()];
+        (work.of_deleted_topic, work.first_offset) = (in_flight, None);
+    }
+
+    pub fn note_position(&mut self, ownership: Ownership, position: Position) {
+        self.partitions[ownership].first_offset.get_or_insert(position.offset);
+    }
+
+    /// Where reading must resume if a batch with this stamp is given back from `wanted` on. It is
+    /// `None` if the batch has been given up.
+    pub fn resume_point(&self, of: Ownership, stamp: u64, wanted: Position) -> Option<Position> {
+        let work = &self.partitions[of];
+        let lowest_since = work.retreats.iter().find(|(first_stamp, _)| *first_stamp > stamp);
+        (stamp >= work.oldest_stamp).then(|| wanted.or_earlier(lowest_since.map(|(_, to)| *to)))
+    }
+}
+
+/// How far the application has come.
+impl ProgressTracker {
+    /// `position`, or the first record before it that a stream has not had acknowledged. The batch
+    /// in hand counts as finished.
+    pub fn finished_prefix(&self, ownership: Ownership, position: Position) -> Position {
+        let work = &self.partitions[ownership];
+        position.or_earlier(work.in_flight.values().next().copied()).or_earlier(work.dropped)
+    }
+
+    /// Like `finished_prefix`, but the batch in hand is unfinished.
+    pub fn processed(&self, ownership: Ownership, position: Position) -> Position {
+        let in_hand = self.in_hand.filter(|(holder, _)| *holder == ownership);
+        self.finished_prefix(ownership, position).or_earlier(in_hand.map(|(_, from)| from))
+    }
+
+    /// Like `processed`, but without any move that the application has not seen.
+    pub fn committable(&self, of: Ownership, at: Position, kind: CommitKind) -> Option<Position> {
+        let unseen = self.partitions[of].unseen.as_ref();
+        let seen = match unseen.filter(|unseen| unseen.as_of_poll == self.polls) {
+            Some(unseen) if unseen.is_given_start && kind == CommitKind::Automatic => None,
+            Some(unseen) => unseen.before,
+            None => Some(at),
+        };
+        Some(self.processed(of, seen?))
+    }
+
+    pub fn in_flight(&self, ownership: Ownership) -> usize {
+        let work = &self.partitions[ownership];
+        work.in_flight.len() + work.of_deleted_topic.len()
+    }
+
+    pub fn first_offset(&self, ownership: Ownership) -> Option<i64> {
+        self.partitions[ownership].first_offset
+    }
+
+    pub fn delivered_until(&self, ownership: Ownership) -> Option<i64> {
+        self.partitions[ownership].delivered_until
+    }
+
+    /// The partition of the batch in hand.
+    pub fn in_hand(&self) -> Option<Ownership> {
+        self.in_hand.map(|(holder, _)| holder)
+    }
+
+    pub fn polls(&self) -> u64 {
+        self.polls
+    }
+}
+
+impl Work {
+    /// Keeps the list rising, so that the first retreat after a stamp is also the lowest.
+    fn note_retreat(&mut self, first_stamp: u64, to: Position) {
+        self.retreats.retain(|(_, earlier)| earlier.offset < to.offset);
+        self.retreats.push((first_stamp, to));
+        if self.retreats.len() > MAX_RETREATS {
+            self.retreats[0].0 = self.retreats.remove(1).0;
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! Deciding what a commit stores, and queueing it.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::State;
+use crate::consumer::core::bounds::StopAt;
+use crate::consumer::core::commits::{CommitId, Entry, Offsets, Terms};
+use crate::consumer::core::effects::Waiter;
+use crate::consumer::core::event::ResetCause;
+use crate::consumer::core::membership::Partitions;
+use crate::consumer::core::ownership::Ownership;
+use crate::consumer::core::position::Position;
+use crate::consumer::core::progress::CommitKind;
+use crate::consumer::core::subscription_state::Incarnation;
+use crate::types::ReadingMember;
+use crate::{CommittedOffset, ConsumedOffsets, Error, ErrorKind, Result, TopicPartition};
+
+/// A broker forgets the offsets of a group without members some time after their last commit.
+const RECOMMIT_EVERY: Duration = Duration::from_secs(10 * 60);
+
+/// Commits by hand. Each gives an id, whose result must be polled for or abandoned.
+impl State {
+    pub fn commit(&mut self, now: Instant) -> CommitId {
+        self.progress.finish_batch();
+        let mut offsets = self.offsets_to_commit(CommitKind::ByHand, |_| true);
+        self.await_seeks(&mut offsets, CommitKind::ByHand);
+        let assigned = self.subscriptions.assigned().map(|(partition, _)| partition);
+        let outdated = self.outdated(assigned.chain(self.unseen_losses()));
+        self.enqueue_by_hand(offsets, outdated, now)
+    }
+
+    pub fn commit_offsets(
+        &mut self,
+        chosen: BTreeMap<TopicPartition, CommittedOffset>,
+        now: Instant,
+    ) -> CommitId {
+        let outdated = self.outdated(chosen.keys());
+        let entries = chosen.into_iter().map(|(partition, offset)| {
+            let owner = self.subscriptions.find(&partition);
+            let topic_id = owner.and_then(|owner| self.subscriptions[owner].topic_id());
+            (partition, Entry { offset, topic_id, owner })
+        });
+        self.enqueue_by_hand(
+            Offsets { entries: entries.collect(), ..Offsets::default() },
+            outdated,
+            now,
+        )
+    }
+
+    /// For a call whose arguments are wrong.
+    pub fn refuse_commit(&mut self, error: Error) -> CommitId {
+        let id = self.commits.next_id();
+        self.reports.open_failed_handle(id, error);
+        id
+    }
+
+    /// What `commit` would store, for a transaction to commit instead.
+    pub fn consumed(&mut self) -> Result<ConsumedOffsets> {
+        let group = self.config.require_group()?.clone();
+        if let Some(lost) = self.unseen_losses().min() {
+            let error = Error::new(ErrorKind::NotOwner, "the group has taken the partition back");
+            return Err(error.with_partition(lost));
+        }
+        self.progress.finish_batch();
+        let member = self.membership.member().filter(|_| self.membership.is_subscribed());
+        let member = member.map(|member| ReadingMember {
+            id: member.id().to_owned(),
+            instance_id: member.instance_id().map(str::to_owned),
+            generation: member.generation(),
+        });
+        let entries = self.offsets_to_commit(CommitKind::ByHand, |_| true).entries;
+        let offsets = entries.into_iter().map(|(partition, entry)| (partition, entry.offset));
+        Ok(ConsumedOffsets { group, member, offsets: offsets.collect() })
+    }
+
+    /// Until the application has seen that a partition was lost or its topic replaced, its commits
+    /// speak of what has ended, even if the partition is being read again by now.
+    fn outdated<'a>(
+        &self,
+        partitions: impl Iterator<Item = &'a TopicPartition>,
+    ) -> BTreeMap<TopicPartition, Error> {
+        let lost: Partitions = self.unseen_losses().cloned().collect();
+        let recreated: Partitions = self.inbox.unseen_recreations().cloned().collect();
+        let is_leaving_old_topic = |partition| {
+            let state = self.subscriptions.find(partition).map(|of| &self.subscriptions[of]);
+            state.is_some_and(|state| {
+                matches!(state.incarnation(), Incarnation::Replaced(_))
+                    || state.position_state().lost().map(|lost| lost.cause)
+                        == Some(ResetCause::TopicRecreated)
+            })
+        };
+        let errors = partitions.filter_map(|partition| {
+            let is_recreated = || recreated.contains(partition) || is_leaving_old_topic(partition);
+            let error = lost
+                .contains(partition)
+                .then(not_owner)
+                .or_else(|| is_recreated().then(topic_recreated))?;
+            Some((partition.clone(), error.with_partition(partition)))
+        });
+        errors.collect()
+    }
+
+    pub(super) fn unseen_losses(&self) -> impl Iterator<Item = &TopicPartition> {
+        self.inbox.unseen_losses().filter(|_| self.membership.is_subscribed())
+    }
+
+    pub(super) fn enqueue_by_hand(
+        &mut self,
+        mut offsets: Offsets,
+        refused: BTreeMap<TopicPartition, Error>,
+        now: Instant,
+    ) -> CommitId {
+        if let Err(error) = self.config.require_group() {
+            return self.refuse_commit(error);
+        }
+        for (partition, error) in refused {
+            offsets.entries.remove(&partition);
+            offsets.awaited.remove(&partition);
+            offsets.failures.push(error);
+        }
+        let id = self.enqueue(offsets, now + self.config.client.api_timeout);
+        self.reports.open_handle(id);
+        id
+    }
+}
+
+/// Commits that the consumer makes by itself. A failure becomes an event.
+impl State {
+    /// The commit that is due at each interval. It gives an id to wait for before the next.
+    pub fn auto_commit(&mut self, now: Instant) -> CommitId {
+        let recommits_all = now >= self.last_full_commit + RECOMMIT_EVERY;
+        if recommits_all {
+            self.last_full_commit = now;
+        }
+        self.commit_in_background(|state, of| recommits_all || !state.is_committed(of), now);
+        self.commits.last_id()
+    }
+
+    /// Queues what auto-commit owes for partitions that are about to be given up.
+    pub(super) fn auto_commit_partitions(&mut self, going: &Partitions, now: Instant) {
+        if self.config.auto_commit() && !going.is_empty() {
+            let is_due = |state: &Self, of| {
+                going.contains(state.subscriptions[of].partition()) && !state.is_committed(of)
+            };
+            self.commit_in_background(is_due, now);
+        }
+    }
+
+    pub(super) fn commit_in_background(
+        &mut self,
+        is_due: impl Fn(&Self, Ownership) -> bool,
+        now: Instant,
+    ) {
+        let offsets = self.offsets_to_commit(CommitKind::Automatic, |of| is_due(self, of));
+        if !offsets.entries.is_empty() {
+            self.enqueue(offsets, now + self.config.client.api_timeout);
+        }
+    }
+
+    /// Whether the group is sure to hold what auto-commit would store, and to go on holding it.
+    pub(super) fn is_committed(&self, of: Ownership) -> bool {
+        let state = &self.subscriptions[of];
+        state.committed() == self.committable(of, CommitKind::Automatic).map(|at| at.offset)
+            && !self.commits.is_in_doubt(of)
+            && !self.commits.is_pending(state.partition())
+    }
+}
+
+/// What all commits share.
+impl State {
+    /// The one place that says what the consumer may commit: what the application has finished, in the
+    /// topic that it was read from, and never past the stop.
+    fn committable(&self, of: Ownership, kind: CommitKind) -> Option<Position> {
+        let state = &self.subscriptions[of];
+        if let Incarnation::Replaced(_) = state.incarnation() {
+            return None;
+        }
+        let finished = self.progress.committable(of, state.position()?, kind)?;
+        match self.bounds.stop(of) {
+            StopAt::Unknown => None,
+            // A group that is past the stop already stays there.
+            StopAt::Offset(stop) if finished.offset > stop => {
+                (state.committed() < Some(stop)).then_some(Position::at(stop))
+            }
+            StopAt::Offset(_) | StopAt::Never => Some(finished),
+        }
+    }
+
+    fn entry(&self, of: Ownership, kind: CommitKind) -> Option<Entry> {
+        let (offset, topic_id) =
+            (self.committable(of, kind)?.into(), self.subscriptions[of].topic_id());
+        Some(Entry { offset, topic_id, owner: Some(of) })
+    }
+
+    pub(super) fn offsets_to_commit(
+        &self,
+        kind: CommitKind,
+        is_due: impl Fn(Ownership) -> bool,
+    ) -> Offsets {
+        let due = self.subscriptions.assigned().filter(|(_, of)| is_due(*of));
+        let entries =
+            due.filter_map(|(partition, of)| Some((partition.clone(), self.entry(of, kind)?)));
+        Offsets { entries: entries.collect(), ..Offsets::default() }
+    }
+
+    pub(super) fn enqueue(&mut self, offsets: Offsets, deadline: Instant) -> CommitId {
+        for (partition, entry) in offsets.entries.iter().filter(|(_, entry)| entry.owner.is_some())
+        {
+            self.checkpoints.note_commit(partition, entry.offset.offset);
+        }
+        offsets.awaited.keys().for_each(|partition| self.checkpoints.outdate(partition));
+        self.effects.wake([Waiter::Committer]);
+        let is_by_member = self.membership.is_subscribed();
+        self.commits.enqueue(offsets, Terms { is_by_member, deadline })
+    }
+}
+
+/// A seek counts at once, so a commit must wait if the offset or the stop is still being looked up.
+impl State {
+    pub(super) fn await_seeks(&self, offsets: &mut Offsets, kind: CommitKind) {
+        for (partition, of) in self.subscriptions.assigned() {
+            let state = &self.subscriptions[of];
+            let counts = |at| self.progress.committable(of, at, kind).is_some();
+            if state.position_state().is_awaiting_seek()
+                || (self.is_finding_stop(of) && state.position().is_some_and(counts))
+            {
+                offsets.awaited.insert(partition.clone(), of);
+            }
+        }
+        offsets.awaits_discovery = self.discovery.has_pending_seek();
+    }
+
+    /// A stop that cannot be found is an error from polls, and its partition is left out of commits.
+    fn is_finding_stop(&self, of: Ownership) -> bool {
+        self.bounds.stop(of) == StopAt::Unknown && self.bounds.health().fault().is_none()
+    }
+
+    /// Called when the partition has changed, and so before any record after the seek is handed out.
+    pub(super) fn commit_awaited_seek(&mut self, of: Ownership) {
+        if self.commits.is_waiting_for_seeks() && !self.is_finding_stop(of) {
+            let entry = self.entry(of, CommitKind::ByHand);
+            self.commits.seek_ended(self.subscriptions[of].partition(), of, Ok(entry.as_ref()));
+            self.effects.wake([Waiter::Committer]);
+        }
+    }
+
+    pub(super) fn fail_awaited_seek(
+        &mut self,
+        partition: &TopicPartition,
+        of: Ownership,
+        cause: impl FnOnce() -> Error,
+    ) {
+        if self.commits.is_waiting_for_seeks() {
+            self.commits.seek_ended(partition, of, Err(&cause()));
+            self.effects.wake([Waiter::Committer]);
+        }
+    }
+
+    pub(super) fn fail_awaited_discovery(&mut self, cause: &Error) {
+        if self.commits.is_waiting_for_seeks() {
+            self.commits.discovery_ended(Some(cause));
+            self.effects.wake([Waiter::Committer]);
+        }
+    }
+
+    /// Ends the wait for sought partitions that were not known yet, if they now are or cannot be.
+    pub(super) fn release_commits_from_discovery(&mut self, failure: Option<&Error>) {
+        if self.commits.is_waiting_for_seeks() {
+            let is_pending = self.discovery.has_pending_seek();
+            if !is_pending || failure.is_some() {
+                self.commits.discovery_ended(failure.filter(|_| is_pending));
+                self.effects.wake([Waiter::Committer]);
+            }
+        }
+    }
+}
+
+pub(super) fn overtaken_seek(by: &str) -> Error {
+    Error::usage(format!("cannot commit: {by} came before the offset of the seek was known"))
+        .with_advice("await the commit first")
+}
+
+pub(super) fn not_owner() -> Error {
+    Error::new(ErrorKind::NotOwner, "cannot commit: this member does not own the partition")
+}
+
+pub(super) fn topic_recreated() -> Error {
+    let message = "cannot commit: the offset is of a topic that was deleted and created again";
+    Error::new(ErrorKind::TopicRecreated, message)
+}

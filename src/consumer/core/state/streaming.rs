@@ -1,0 +1,137 @@
+//! Streams, and the acknowledgements of their records.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::reading::Step;
+use super::{Stage, State};
+use crate::consumer::core::effects::Waiter;
+use crate::consumer::core::inbox::Subject;
+use crate::consumer::core::ownership::Ownership;
+use crate::consumer::core::position::Position;
+use crate::consumer::core::progress::{Receipt, Returned};
+use crate::consumer::core::readers::Scope;
+use crate::read::BlockCharges;
+use crate::{Error, ErrorKind, OwnedRecord, Result, TopicPartition};
+
+/// A record that a stream has handed out. It is unfinished until its receipt comes back.
+pub struct InFlight {
+    pub record: OwnedRecord,
+    pub receipt: Receipt,
+    /// Keeps the record's memory counted against the budget.
+    _charges: Option<Arc<BlockCharges>>,
+}
+
+impl State {
+    pub fn begin_streaming(&mut self) -> Result<()> {
+        self.effects.wake([Waiter::Fetchers]);
+        self.readers.begin_streaming()
+    }
+
+    pub fn end_streaming(&mut self) {
+        self.readers.end_streaming();
+    }
+
+    /// The next record of any partition.
+    pub fn next_record(&mut self, waker: &Waker) -> Result<Step<InFlight>> {
+        if self.stage != Stage::Open {
+            return Ok(Step::End);
+        }
+        self.pass_over_events()?;
+        self.next_in_flight(Scope::All, waker)
+    }
+
+    /// The next partition that has no stream. It counts as having one from now on.
+    pub fn next_partition(&mut self, waker: &Waker) -> Result<Step<(TopicPartition, Ownership)>> {
+        if self.stage != Stage::Open {
+            return Ok(Step::End);
+        }
+        self.pass_over_events()?;
+        if let Step::End = self.next_records(Scope::Offers, 0, waker)? {
+            return Ok(Step::End);
+        }
+        let view = self.view();
+        let Some(ownership) = self.readers.without_stream().find(|of| !view.is_withheld(*of))
+        else {
+            return Ok(Step::Wait);
+        };
+        let partition = self.subscriptions[ownership].partition().clone();
+        self.readers.open_stream(&partition, ownership);
+        // A stream that is never read should take no room.
+        self.prefetch.set_aside(ownership);
+        Ok(Step::Ready((partition, ownership)))
+    }
+
+    /// The next record for a partition's own stream, which must not have been closed.
+    pub fn next_record_of(
+        &mut self,
+        ownership: Ownership,
+        waker: &Waker,
+    ) -> Result<Step<InFlight>> {
+        let state = self.subscriptions.get(ownership).filter(|_| self.stage == Stage::Open);
+        if state.is_none_or(|state| state.is_pending_revocation()) {
+            return Ok(Step::End);
+        }
+        self.check_alive()?;
+        self.progress.mark_position_seen(ownership);
+        self.next_in_flight(Scope::Partition(ownership), waker)
+    }
+
+    pub fn close_partition_stream(&mut self, ownership: Ownership) {
+        if let Some(state) = self.subscriptions.get(ownership) {
+            self.readers.close_stream(state.partition().clone(), ownership, &mut self.effects);
+        }
+    }
+
+    /// Tells whether the record was still wanted.
+    pub fn acknowledge(&mut self, record: &InFlight) -> bool {
+        self.take_back(record.receipt, true) != Returned::TooLate
+    }
+
+    pub fn drop_unacknowledged(&mut self, InFlight { record, receipt, .. }: &InFlight) {
+        if let Returned::HoldsCommitsAt(offset) = self.take_back(*receipt, false) {
+            let message = "a record was dropped without an acknowledgement, and holds commits back";
+            let error = Error::new(ErrorKind::Unacknowledged, message)
+                .with_partition(record.topic_partition())
+                .with_offset(record.offset())
+                .with_resume_offset(offset)
+                .with_advice("seek to it to have it delivered again");
+            tracing::warn!("{error}");
+            self.inbox.raise(Subject::DroppedRecord(record.topic_partition().clone()), error);
+        }
+    }
+
+    fn take_back(&mut self, receipt: Receipt, is_acknowledged: bool) -> Returned {
+        let returned = self.progress.settle_record(receipt, is_acknowledged);
+        if returned == Returned::TooLate {
+            return returned;
+        }
+        let ownership = receipt.ownership();
+        let in_flight = self.progress.in_flight(ownership);
+        if in_flight + 1 == self.config.max_in_flight {
+            self.readers.wake_for_records(ownership, &mut self.effects);
+            if self.prefetch.is_set_aside(ownership) {
+                self.effects.wake([Waiter::Fetchers]);
+            }
+        }
+        if in_flight == 0 && (self.stage != Stage::Open || self.membership.revocation().is_some()) {
+            self.effects.wake([Waiter::Member, Waiter::Watchers]);
+        }
+        returned
+    }
+
+    /// A stream has no way to hand events out, but reading it counts as polling.
+    fn pass_over_events(&mut self) -> Result<()> {
+        while self.begin_poll()?.is_some() {}
+        Ok(())
+    }
+
+    fn next_in_flight(&mut self, scope: Scope, waker: &Waker) -> Result<Step<InFlight>> {
+        Ok(self.next_records(scope, 1, waker)?.map(|taken| {
+            let record = taken.batch.into_first();
+            let position = Position { offset: record.offset(), epoch: record.leader_epoch() };
+            let receipt = self.progress.hand_out_record(taken.ownership, position);
+            InFlight { record, receipt, _charges: taken.charges }
+        }))
+    }
+}

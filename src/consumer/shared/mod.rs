@@ -1,0 +1,176 @@
+//! The lock around a consumer's state, through which the API and the tasks reach it.
+//!
+//! Under the lock there is no await, no decoding and no call of the application's code. Nobody who
+//! holds it thinks about wake-ups either: when the [`Guard`] is dropped, it unlocks and then wakes
+//! those whom the changes concern.
+
+mod loan;
+mod wakeups;
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+pub use loan::Loan;
+use loan::{Cursor, Lent};
+use tracing::Instrument;
+use wakeups::Wakeups;
+
+use super::config::Config;
+use super::core::{CommitId, Effects, State};
+use crate::cluster::{Cluster, Coordinator, Interest};
+use crate::runtime::{DropAlarm, Task, lock, now};
+use crate::{Error, Result};
+
+pub struct Shared {
+    pub config: Arc<Config>,
+    pub cluster: Arc<Cluster>,
+    /// Keeps the metadata of the assigned topics fresh.
+    pub interest: Interest,
+    pub wakeups: Wakeups,
+    /// The connection for commits and committed offsets, if there is a group.
+    coordinator: Option<Coordinator>,
+    span: tracing::Span,
+    locked: Mutex<Locked>,
+    cursor: Cursor,
+}
+
+struct Locked {
+    state: State,
+    lent: Option<Lent>,
+}
+
+/// Access to the state. The effects of its transitions are applied when this is dropped.
+pub struct Guard<'a> {
+    // Fields are dropped in order, so the lock is released before the effects are applied.
+    locked: MutexGuard<'a, Locked>,
+    after_unlocking: AfterUnlocking<'a>,
+}
+
+struct AfterUnlocking<'a> {
+    shared: &'a Shared,
+    effects: Option<Effects>,
+}
+
+impl Shared {
+    pub fn new(cluster: Arc<Cluster>, config: Config) -> Self {
+        let (config, wakeups) = (Arc::new(config), Wakeups::default());
+        let state = State::new(config.clone(), cluster.backoff.fork(), wakeups.on_freeing(), now());
+        Self {
+            span: tracing::info_span!("consumer", group = config.group.as_deref()),
+            interest: cluster.interest(),
+            coordinator: config.group.clone().map(|id| Coordinator::new(cluster.clone(), id)),
+            locked: Mutex::new(Locked { state, lent: None }),
+            cursor: Cursor::default(),
+            config,
+            cluster,
+            wakeups,
+        }
+    }
+
+    /// The only way to the state. It first counts any records that `recv` has taken without it.
+    #[inline]
+    pub fn lock(&self) -> Guard<'_> {
+        let mut locked = lock(&self.locked);
+        if let Some(lent) = locked.lent.take() {
+            lent.end(&self.cursor, &mut locked.state);
+        }
+        Guard { locked, after_unlocking: AfterUnlocking { shared: self, effects: None } }
+    }
+
+    #[inline]
+    pub fn cursor(&self) -> &Cursor {
+        &self.cursor
+    }
+
+    /// An error if there is no group.
+    pub fn coordinator(&self) -> Result<&Coordinator> {
+        self.config.require_group()?;
+        Ok(self.coordinator.as_ref().expect("a group has a coordinator"))
+    }
+
+    /// Waits until `check` has an answer. It is an error if a background task dies first.
+    pub async fn wait_for<T>(&self, mut check: impl FnMut(&mut State) -> Option<T>) -> Result<T> {
+        loop {
+            let changed = self.wakeups.watchers.notified();
+            let answer = {
+                let mut state = self.lock();
+                state.check_alive()?;
+                check(&mut state)
+            };
+            match answer {
+                Some(answer) => return Ok(answer),
+                None => changed.await,
+            }
+        }
+    }
+
+    /// Waits until this commit and all before it have succeeded or failed.
+    pub async fn wait_for_commits(&self, last: CommitId) -> Result<()> {
+        self.wait_for(|state| state.commits_have_ended(last).then_some(())).await
+    }
+
+    /// Runs `work` in the background. If it does not reach its end, every waiter gets an error.
+    pub fn spawn(
+        self: &Arc<Self>,
+        name: &'static str,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> Task {
+        let watched = self.death_alarm(name).disarm_after(work);
+        Task::spawn(&self.cluster.runtime, watched.instrument(self.span.clone()))
+    }
+
+    pub fn death_alarm(self: &Arc<Self>, task: &'static str) -> DropAlarm {
+        let shared = self.clone();
+        DropAlarm::new(move || shared.lock().task_died(Error::task_ended(task)))
+    }
+
+    fn apply(&self, effects: Effects) {
+        effects.disputed_topics().iter().for_each(|topic| self.interest.dispute(topic));
+        if effects.refreshes_metadata() {
+            self.interest.refresh();
+        }
+        self.wakeups.wake(effects);
+    }
+}
+
+impl Guard<'_> {
+    /// Lends `recv` the records that follow the one in hand, until the lock is next taken.
+    pub fn lend(&mut self) -> Option<Loan> {
+        let (loan, lent) = Loan::begin(self.lendable()?, &self.after_unlocking.shared.cursor);
+        self.locked.lent = Some(lent);
+        Some(loan)
+    }
+}
+
+impl Deref for Guard<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.locked.state
+    }
+}
+
+impl DerefMut for Guard<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        &mut self.locked.state
+    }
+}
+
+impl Drop for Guard<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(topics) = self.locked.state.take_metadata_topics() {
+            self.after_unlocking.shared.interest.set(topics);
+        }
+        self.after_unlocking.effects = self.locked.state.take_effects();
+    }
+}
+
+impl Drop for AfterUnlocking<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(effects) = self.effects.take() {
+            self.shared.apply(effects);
+        }
+    }
+}

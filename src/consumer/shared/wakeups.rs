@@ -1,0 +1,57 @@
+//! The one place where a transition's effects become wake-ups.
+
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+
+use tokio::sync::Notify;
+
+use crate::consumer::core::{Effects, Waiter};
+
+/// The first three wake one task each, and are remembered if it is busy. The others wake all who
+/// wait at that moment, so call `notified` on them before looking at the state.
+#[derive(Default)]
+pub struct Wakeups {
+    pub positions: Notify,
+    pub committer: Notify,
+    pub member: Notify,
+    pub fetchers: Notify,
+    pub watchers: Notify,
+    memory_freed: Arc<MemoryFreed>,
+}
+
+#[derive(Default)]
+struct MemoryFreed(Notify);
+
+impl Wakeups {
+    pub fn memory_freed(&self) -> &Notify {
+        &self.memory_freed.0
+    }
+
+    /// Records are dropped without the lock, so the budget has a waker of its own.
+    pub(super) fn on_freeing(&self) -> Waker {
+        self.memory_freed.clone().into()
+    }
+
+    pub(super) fn wake(&self, effects: Effects) {
+        for waiter in effects.waiters() {
+            match waiter {
+                Waiter::Positions => self.positions.notify_one(),
+                Waiter::Committer => self.committer.notify_one(),
+                Waiter::Member => self.member.notify_one(),
+                Waiter::Fetchers => self.fetchers.notify_waiters(),
+                Waiter::Watchers => self.watchers.notify_waiters(),
+            }
+        }
+        effects.into_wakers().into_iter().for_each(Waker::wake);
+    }
+}
+
+impl Wake for MemoryFreed {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.0.notify_waiters();
+    }
+}

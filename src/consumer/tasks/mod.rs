@@ -1,0 +1,34 @@
+//! The consumer's I/O. Each task asks the state what to send, sends it without the lock, and gives
+//! the state the answer.
+
+mod bounds;
+mod commit;
+mod decoding;
+mod fetch;
+mod group;
+mod lookups;
+mod positions;
+
+use std::sync::Arc;
+
+pub use decoding::{decode, offload, work_ahead};
+pub use fetch::close_fetch_sessions;
+
+use super::shared::Shared;
+use crate::runtime::Task;
+
+/// Starts the tasks that the settings call for. The positions task starts the fetchers.
+pub fn start(shared: &Arc<Shared>) -> Vec<Task> {
+    let mut tasks = vec![shared.spawn("position", positions::run(shared.clone()))];
+    if let Some(group) = shared.config.group.clone() {
+        tasks.push(shared.spawn("commit", commit::send_in_order(shared.clone())));
+        tasks.push(shared.spawn("group", group::run(shared.clone(), group)));
+    }
+    if let Some(stop) = shared.config.stop.clone() {
+        tasks.push(shared.spawn("stop", bounds::run(shared.clone(), stop)));
+    }
+    if shared.config.auto_commit() {
+        tasks.push(shared.spawn("auto-commit", commit::auto_commit(shared.clone())));
+    }
+    tasks
+}

@@ -1,0 +1,30 @@
+//! The manual, which is also the directory `docs` of the repository. Start with [`consumer`].
+
+/// Of two definitions of a link the first counts, so `links.md` points a page's links at modules.
+macro_rules! pages {
+    ($($(#[$condition:meta])? $module:ident: $file:literal,)*) => {$(
+        $(#[$condition])?
+        #[doc = include_str!("links.md")]
+        #[doc = include_str!(concat!("../../docs/", $file))]
+        pub mod $module {}
+    )*};
+}
+
+pages! {
+    consumer: "consumer.md",
+    offsets: "offsets.md",
+    groups: "groups.md",
+    jobs: "jobs.md",
+    concurrency: "concurrency.md",
+    producer: "producer.md",
+    admin: "admin.md",
+    #[cfg(feature = "tls")]
+    security: "security.md",
+    settings: "settings.md",
+    cli: "cli.md",
+    testing: "testing.md",
+    guarantees: "guarantees.md",
+    performance: "performance.md",
+    checkpoint_format: "checkpoint-format.md",
+    architecture: "architecture.md",
+}

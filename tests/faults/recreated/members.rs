@@ -1,0 +1,73 @@
+//! Group members, whose partitions are committed as they are given up.
+
+use super::*;
+
+/// Each protocol, on a broker with and without topic ids in its commits.
+fn each_way() -> impl Iterator<Item = (Connecting, ProtocolSettings)> {
+    let clients: [Connecting; 2] = [by_id, by_name];
+    clients.into_iter().flat_map(|client| PROTOCOLS.map(|protocol| (client, protocol)))
+}
+
+/// Runs a scenario with a paused member whose topic has just been replaced.
+fn with_a_paused_member(scenario: impl AsyncFn(&World, Reader) + Send + 'static) {
+    simulate_each(each_way(), async move |(client, protocol)| {
+        let world = old_world();
+        world.create_topic("refunds", 1);
+        let member = protocol(in_group(client(&world)).await).subscribe([TOPIC]).unwrap();
+        let mut member = Reader::new(member);
+        finish_and_pause(&world, &mut member).await;
+        world.recreate(NEW);
+        scenario(&world, member).await;
+        assert_nothing_is_passed(&world);
+
+        let heir = protocol(in_group(client(&world).replayable(2)).await);
+        Reader::new(heir.subscribe([TOPIC]).unwrap()).take(NEW as usize).await;
+    });
+}
+
+#[test]
+fn a_member_that_closes_leaves_the_new_topic_whole() {
+    with_a_paused_member(async |_, member| {
+        member.close().await.err().iter().for_each(assert_refused_as_outdated);
+    });
+}
+
+#[test]
+fn a_member_that_subscribes_to_another_topic_leaves_the_new_one_whole() {
+    with_a_paused_member(async |_, mut member| {
+        member.subscribe(["refunds"]).unwrap();
+        member.run_for(seconds(30)).await;
+        assert_eq!(member.assignment(), [("refunds", 0).into()]);
+        member.close().await.err().iter().for_each(assert_refused_as_outdated);
+    });
+}
+
+#[test]
+fn a_member_that_stops_polling_leaves_the_new_topic_whole() {
+    with_a_paused_member(async |world, _member| {
+        sleep(seconds(6 * 60)).await;
+        assert!(world.members(GROUP).is_empty());
+    });
+}
+
+#[test]
+fn a_member_that_joins_is_handed_its_partition_of_the_new_topic_whole() {
+    simulate_each(each_way(), async |(client, protocol)| {
+        let world = World::new(2, 2, OLD);
+        let join = async |seed| {
+            let member = protocol(in_group(client(&world).replayable(seed)).await);
+            Reader::new(member.subscribe([TOPIC]).unwrap())
+        };
+        let mut first = join(1).await;
+        first.read_to(1, OLD).await;
+        finish_and_pause(&world, &mut first).await;
+        world.recreate(NEW);
+
+        let mut second = join(2).await;
+        tokio::select! {
+            () = second.take(NEW as usize) => {}
+            () = async { loop { first.consumer.poll().await.unwrap(); } } => {}
+        }
+        assert_eq!(second.assignment().len(), 1);
+    });
+}
