@@ -1,7 +1,10 @@
 //! What ten times the partitions, topics or record size cost. `run` starts the broker for it.
 //!
 //! Each step is a process of its own, with one thread whose CPU time the kernel tells. It needs Linux.
+//!
+//! `cargo bench --bench scale -- busy-stream` is a measurement of its own, which needs no Kafka.
 
+mod busy_stream;
 mod steps;
 
 use std::process::Command;
@@ -9,7 +12,7 @@ use std::{env, fs};
 
 use steps::{STEPS, Shape};
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const USUAL: Shape = Shape { topics: 1, partitions: 1, records_each: 200, record_bytes: 100 };
 const CASES: [(&str, [Shape; 2]); 3] = [
@@ -26,6 +29,9 @@ const CASES: [(&str, [Shape; 2]); 3] = [
 const ROUNDS: usize = 3;
 
 fn main() -> Result<()> {
+    if env::args().any(|argument| argument == "busy-stream") {
+        return busy_stream::compare();
+    }
     let bootstrap = env::var("KAFKA_BOOTSTRAP_SERVERS").map_err(|_| "run benches/scale/run")?;
     let shapes = CASES.map(|(_, shapes)| shapes).concat();
     if let Ok(job) = env::var("GRACCHUS_STEP") {
