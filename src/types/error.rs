@@ -74,7 +74,7 @@ pub enum ErrorKind {
     Aborted,
     /// The group has members, so it cannot be deleted or have its offsets changed from outside.
     GroupInUse,
-    /// A batch is damaged. [`Error::resume_offset`] gives the way past it.
+    /// A batch is damaged. [`Consumer::skip`](crate::Consumer::skip) passes it.
     CorruptBatch,
     /// A record, a response or a decompressed batch is over its limit.
     LimitExceeded,
@@ -170,8 +170,14 @@ impl Error {
         self.0.offset
     }
 
-    /// Where to [seek](crate::Consumer::seek) to go on: past a batch that cannot be read, or back
-    /// to where a truncated log diverged.
+    /// Where to [seek](crate::Consumer::seek) to go on.
+    ///
+    /// After a truncation, this is where the logs diverge, and after a dropped record it is that
+    /// record. In both cases it is lower if an earlier record from a stream is not acknowledged,
+    /// because a seek gives such records up.
+    ///
+    /// For a batch that cannot be read, it is the offset after the batch. With a stream, use
+    /// [`skip`](crate::Consumer::skip) instead, which goes on waiting for the records in flight.
     pub fn resume_offset(&self) -> Option<i64> {
         self.0.resume_offset
     }

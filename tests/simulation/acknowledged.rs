@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gracchus::{
-    Checkpoint, Consumer, ErrorKind, PendingRecord, RecordStream, Start, TopicPartition,
+    Checkpoint, Consumer, Error, ErrorKind, PendingRecord, RecordStream, Start, TopicPartition,
 };
 use tokio::time::{Instant, sleep, timeout};
 
@@ -119,12 +119,24 @@ impl Run<'_> {
             self.world.tell(format_args!("receive {outcome:?}"));
             match outcome {
                 Ok(record) => self.take_in_hand(record.expect("the stream has ended")),
-                Err(error) if error.kind() == ErrorKind::Unacknowledged => {}
+                Err(error) if error.kind() == ErrorKind::Unacknowledged => {
+                    self.check_resume_offset(&error);
+                }
                 Err(error) => {
                     self.world.check_error(&error);
                     self.ledger.skip(self.world, &self.consumer, &error);
                 }
             }
+        }
+    }
+
+    /// A seek gives up all that is in flight, so the one that is advised must bring it all again.
+    fn check_resume_offset(&self, error: &Error) {
+        let (partition, resume) =
+            (error.topic_partition().unwrap(), error.resume_offset().unwrap());
+        for held in self.in_flight.iter().filter(|held| held.topic_partition() == partition) {
+            let is_deleted = || self.world.is_deleted(self.world.origin(held.as_record()).0);
+            assert!(held.offset() >= resume || is_deleted(), "a seek to {resume} passes {held:?}");
         }
     }
 

@@ -41,7 +41,7 @@ impl Consumer {
             match self.next_event(limit).await? {
                 Event::Records(batch) => return Ok(Some(batch)),
                 Event::End => return Ok(None),
-                _ => {}
+                other => self.shared.lock().pass_over(&other),
             }
         }
     }

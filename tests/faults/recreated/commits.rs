@@ -14,6 +14,7 @@ with_and_without_ids_in_commits!(
     a_commit_for_a_topic_that_is_gone_fails,
     chosen_offsets_are_refused_before_the_consumer_has_noticed,
     chosen_offsets_are_refused_until_the_application_has_seen_the_reset,
+    chosen_offsets_cannot_pass_the_position_if_recv_has_hidden_the_reset,
     chosen_offsets_of_an_unassigned_partition_are_stored,
     without_a_reset_strategy_nothing_is_stored_until_a_seek,
     a_batch_of_the_old_topic_cannot_be_given_back_to_the_new_one,
@@ -167,6 +168,24 @@ async fn chosen_offsets_are_refused_until_the_application_has_seen_the_reset(
     assert_resets_to_the_beginning(&mut reader).await;
     reader.commit_offsets([((TOPIC, 0), 7)]).await.unwrap();
     assert_eq!(world.committed(GROUP, TOPIC, 0), Some(7));
+}
+
+async fn chosen_offsets_cannot_pass_the_position_if_recv_has_hidden_the_reset(
+    world: World,
+    client: ClientBuilder,
+) {
+    let mut consumer = in_group(client).await.assign(world.partitions()).unwrap();
+    for _ in 0..OLD {
+        consumer.recv().await.unwrap();
+    }
+    world.recreate(NEW);
+    assert_eq!(consumer.recv().await.unwrap().unwrap().offset(), 0);
+    assert_refused_as_outdated(&consumer.commit_offsets([((TOPIC, 0), OLD)]).await.unwrap_err());
+    consumer.commit_offsets([((TOPIC, 0), 1)]).await.unwrap();
+
+    consumer.seek((TOPIC, 0), 1).unwrap();
+    consumer.commit_offsets([((TOPIC, 0), 9)]).await.unwrap();
+    assert_eq!(world.commits(0), [1, 9]);
 }
 
 async fn chosen_offsets_of_an_unassigned_partition_are_stored(world: World, client: ClientBuilder) {

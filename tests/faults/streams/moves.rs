@@ -260,6 +260,35 @@ fn a_held_record_above_the_divergence_does_not_keep_commits_there() {
     });
 }
 
+#[test]
+fn resuming_after_a_truncation_without_a_strategy_gives_no_held_record_up() {
+    simulate_each([(HELD, HELD), (90, DIVERGENCE)].into_iter(), async |(held, expected)| {
+        let world = World::new(2, 1, READ);
+        let strict = |c| often(c).start(Start::Earliest).reset(OffsetResetStrategy::None);
+        let consumer = assigned(&world, strict).await;
+        let (mut job, _held) = Job::reading(world, consumer, |offset| offset == held).await;
+        job.world.truncate(TOPIC, 0, DIVERGENCE);
+        let error = job.stream.recv().await.unwrap_err();
+        assert_eq!(
+            (error.kind(), error.resume_offset()),
+            (ErrorKind::LogTruncated, Some(expected))
+        );
+        assert!(error.to_string().contains(&format!("seek to offset {expected}")), "{error}");
+    });
+}
+
+#[test]
+fn a_truncation_lowers_the_place_to_resume_after_a_dropped_record() {
+    simulate(async || {
+        let (mut job, held) = Job::holding(Move::Truncation, |offset| offset == 90).await;
+        drop(held);
+        job.world.truncate(TOPIC, 0, DIVERGENCE);
+        sleep(seconds(5)).await;
+        let error = job.stream.recv().await.unwrap_err();
+        assert_eq!((error.offset(), error.resume_offset()), (Some(90), Some(DIVERGENCE)));
+    });
+}
+
 /// Without leader epochs, a truncation shows as a position past the end.
 #[test]
 fn a_reset_to_the_beginning_commits_nothing_that_was_read_before_it() {

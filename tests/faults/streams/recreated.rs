@@ -70,3 +70,20 @@ fn a_dropped_record_of_the_old_topic_is_not_reported_in_the_new_one() {
         consumer.close().await.unwrap();
     });
 }
+
+#[test]
+fn a_chosen_offset_of_the_old_topic_is_refused_although_a_stream_shows_no_reset() {
+    simulate(async || {
+        let world = World::new(1, 1, OLD as i64);
+        let mut consumer = assigned(&world, |c| c.auto_commit(false)).await;
+        let mut stream = consumer.stream().unwrap();
+        let _old = take(&mut stream, OLD).await;
+        world.recreate(NEW as i64);
+        ack_all(take(&mut stream, 5).await);
+
+        let error = consumer.commit_offsets([((TOPIC, 0), OLD as i64)]).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::TopicRecreated);
+        consumer.commit_offsets([((TOPIC, 0), 5)]).await.unwrap();
+        assert_eq!(world.commits(0), [5]);
+    });
+}

@@ -9,6 +9,7 @@ scenarios!(
     records_finish_in_any_order_on_many_tasks,
     only_the_finished_prefix_is_committed_across_gaps,
     a_dropped_record_holds_the_commit_back_and_is_reported,
+    resuming_after_a_dropped_record_gives_no_earlier_one_up,
     a_partition_at_its_limit_waits_for_an_acknowledgement,
     there_is_one_reader_at_a_time,
 );
@@ -84,6 +85,22 @@ async fn a_dropped_record_holds_the_commit_back_and_is_reported(kafka: Backend) 
     assert!(again.into_iter().all(|record| record.ack()));
     consumer.close().await.unwrap();
     assert_eq!(kafka.committed_offsets(&group, &topic).await, [Some(23)]);
+}
+
+async fn resuming_after_a_dropped_record_gives_no_earlier_one_up(kafka: Backend) {
+    let (topic, group) = (short_backlog(&kafka, 1).await, kafka.unique_group());
+    let mut consumer = in_group(&kafka, &group).await.assign(topic.partitions()).unwrap();
+    let mut stream = consumer.stream().unwrap();
+    let mut records = take(&mut stream, 10).await;
+    drop(records.remove(7));
+    let _still_being_handled = records.remove(2);
+    assert!(records.into_iter().all(|record| record.ack()));
+
+    let error = stream.recv().await.unwrap_err();
+    assert_eq!((error.offset(), error.resume_offset()), (Some(7), Some(2)));
+    consumer.seek(topic.partition(0), error.resume_offset().unwrap()).unwrap();
+    consumer.commit().await.unwrap();
+    assert_eq!(kafka.committed_offsets(&group, &topic).await, [Some(2)]);
 }
 
 async fn a_partition_at_its_limit_waits_for_an_acknowledgement(kafka: Backend) {

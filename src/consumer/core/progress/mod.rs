@@ -38,6 +38,8 @@ struct Work {
     dropped: Option<Position>,
     /// Set once the partition's last commit has been decided, which no acknowledgement can change.
     is_sealed: bool,
+    /// The topic was created again, and the application reads in a way that shows no events.
+    has_missed_recreation: bool,
     unseen: Option<UnseenPosition>,
     /// Where this ownership began.
     first_offset: Option<i64>,
@@ -46,7 +48,8 @@ struct Work {
     /// A batch's *stamp* is the serial of the token that it was fetched under. One with a lower
     /// stamp than this is from before a seek, and cannot be given back.
     oldest_stamp: u64,
-    /// The places that the log has forced the position back to, each with the first stamp after it.
+    /// Each time that a truncation or a reset moved the position back: the first stamp after the
+    /// move, and where it led. Giving an older batch back must not undo such a move.
     retreats: Vec<(u64, Position)>,
 }
 
@@ -204,6 +207,10 @@ impl ProgressTracker {
         (work.of_deleted_topic, work.first_offset) = (in_flight, None);
     }
 
+    pub fn note_missed_recreation(&mut self, ownership: Ownership) {
+        self.partitions[ownership].has_missed_recreation = true;
+    }
+
     pub fn note_position(&mut self, ownership: Ownership, position: Position) {
         self.partitions[ownership].first_offset.get_or_insert(position.offset);
     }
@@ -219,11 +226,16 @@ impl ProgressTracker {
 
 /// How far the application has come.
 impl ProgressTracker {
-    /// `position`, or the first record before it that a stream has not had acknowledged. The batch
-    /// in hand counts as finished.
-    pub fn finished_prefix(&self, ownership: Ownership, position: Position) -> Position {
+    /// The first record from a stream that is in flight or was dropped.
+    pub fn first_unacknowledged(&self, ownership: Ownership) -> Option<Position> {
         let work = &self.partitions[ownership];
-        position.or_earlier(work.in_flight.values().next().copied()).or_earlier(work.dropped)
+        let in_flight = work.in_flight.values().next().copied();
+        in_flight.map(|first| first.or_earlier(work.dropped)).or(work.dropped)
+    }
+
+    /// `position`, or the first unacknowledged record before it. The batch in hand counts as finished.
+    pub fn finished_prefix(&self, ownership: Ownership, position: Position) -> Position {
+        position.or_earlier(self.first_unacknowledged(ownership))
     }
 
     /// Like `finished_prefix`, but the batch in hand is unfinished.
@@ -246,6 +258,10 @@ impl ProgressTracker {
     pub fn in_flight(&self, ownership: Ownership) -> usize {
         let work = &self.partitions[ownership];
         work.in_flight.len() + work.of_deleted_topic.len()
+    }
+
+    pub fn has_missed_recreation(&self, ownership: Ownership) -> bool {
+        self.partitions[ownership].has_missed_recreation
     }
 
     pub fn first_offset(&self, ownership: Ownership) -> Option<i64> {

@@ -47,7 +47,9 @@ impl State {
         if let Some(failure) = self.reports.unheard().filter(|_| self.config.group.is_some()) {
             return Err(failure);
         }
-        self.inbox.take_dropped_record().map_or(Ok(()), Err)
+        self.inbox
+            .take_dropped_record()
+            .map_or(Ok(()), |error| Err(self.update_resume_offset(error)))
     }
 
     /// Streams and their records may outlive the consumer, and must not keep its buffers alive.

@@ -35,7 +35,12 @@ impl State {
         chosen: BTreeMap<TopicPartition, CommittedOffset>,
         now: Instant,
     ) -> CommitId {
-        let outdated = self.outdated(chosen.keys());
+        let mut outdated = self.outdated(chosen.keys());
+        for (partition, _) in chosen.iter().filter(|(p, at)| self.seems_of_old_topic(p, at.offset))
+        {
+            let error = topic_recreated().with_advice("to commit beyond the position, seek first");
+            outdated.entry(partition.clone()).or_insert(error.with_partition(partition));
+        }
         let entries = chosen.into_iter().map(|(partition, offset)| {
             let owner = self.subscriptions.find(&partition);
             let topic_id = owner.and_then(|owner| self.subscriptions[owner].topic_id());
@@ -99,6 +104,15 @@ impl State {
             Some((partition.clone(), error.with_partition(partition)))
         });
         errors.collect()
+    }
+
+    /// An application that was never shown the new topic may go on committing offsets of the old one.
+    /// Those beyond the position would skip records, and cannot have been read from the new one.
+    fn seems_of_old_topic(&self, partition: &TopicPartition, offset: i64) -> bool {
+        self.subscriptions.find(partition).is_some_and(|of| {
+            let position = self.subscriptions[of].position_state().last_known();
+            self.progress.has_missed_recreation(of) && position.is_none_or(|at| offset > at.offset)
+        })
     }
 
     pub(super) fn unseen_losses(&self) -> impl Iterator<Item = &TopicPartition> {

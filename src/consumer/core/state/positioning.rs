@@ -89,9 +89,14 @@ impl State {
         match verdict {
             Verdict::Intact => {}
             Verdict::DivergedAt(end) if self.reset_target(of).is_none() => {
-                let advice = format!("seek to offset {}, where the logs diverge", end.offset);
+                let resume = self.progress.finished_prefix(of, end).offset;
+                let advice = if resume == end.offset {
+                    format!("seek to offset {resume}, where the logs diverge")
+                } else {
+                    format!("seek to offset {resume}, the first that is not acknowledged")
+                };
                 let error = no_strategy(ResetCause::Truncation, at.offset);
-                return Err(error.with_resume_offset(end.offset).with_advice(advice));
+                return Err(error.with_resume_offset(resume).with_advice(advice));
             }
             Verdict::DivergedAt(end) => {
                 self.move_in_background(of, end);

@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use super::State;
 use crate::consumer::core::effects::Waiter;
-use crate::consumer::core::event::Event;
+use crate::consumer::core::event::{Event, ResetCause};
 use crate::consumer::core::membership::Lifecycle;
 use crate::consumer::core::ownership::{Ownership, Token};
 use crate::consumer::core::position::Position;
@@ -67,6 +67,16 @@ impl State {
         }
         let step = self.next_records(Scope::All, limit, waker)?;
         Ok(step.map(|taken| Event::Records(self.put_in_hand(taken))))
+    }
+
+    /// Notes that the reader has no way to show the application this event.
+    pub fn pass_over(&mut self, event: &Event) {
+        if let Event::Reset(reset) = event
+            && reset.cause() == ResetCause::TopicRecreated
+            && let Some(ownership) = self.subscriptions.find(reset.topic_partition())
+        {
+            self.progress.note_missed_recreation(ownership);
+        }
     }
 
     /// A reader must yield before it looks for records. A poll counts even if it is cancelled then.
@@ -183,7 +193,7 @@ impl State {
         };
         let Some(error) = error else { return Ok(()) };
         *readers.records_are_due(scope) = true;
-        Err(error)
+        Err(self.update_resume_offset(error))
     }
 }
 

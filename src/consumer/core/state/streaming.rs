@@ -95,9 +95,21 @@ impl State {
                 .with_partition(record.topic_partition())
                 .with_offset(record.offset())
                 .with_resume_offset(offset)
-                .with_advice("seek to it to have it delivered again");
+                .with_advice("seek to the resume offset to have it delivered again");
             tracing::warn!("{error}");
             self.inbox.raise(Subject::DroppedRecord(record.topic_partition().clone()), error);
+        }
+    }
+
+    /// A seek gives up the records in flight, so the one that an error about a dropped record advises
+    /// must go back to the first of them. That may have changed while the error waited.
+    pub(super) fn update_resume_offset(&self, error: Error) -> Error {
+        let partition =
+            error.topic_partition().filter(|_| error.kind() == ErrorKind::Unacknowledged);
+        let ownership = partition.and_then(|partition| self.subscriptions.find(partition));
+        match ownership.and_then(|of| self.progress.first_unacknowledged(of)) {
+            Some(first) => error.with_resume_offset(first.offset),
+            None => error,
         }
     }
 
@@ -122,7 +134,9 @@ impl State {
 
     /// A stream has no way to hand events out, but reading it counts as polling.
     fn pass_over_events(&mut self) -> Result<()> {
-        while self.begin_poll()?.is_some() {}
+        while let Some(event) = self.begin_poll()? {
+            self.pass_over(&event);
+        }
         Ok(())
     }
 
