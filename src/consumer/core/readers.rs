@@ -99,8 +99,20 @@ impl Readers {
         self.streams.get(ownership).is_some()
     }
 
-    pub fn records_are_due(&mut self, scope: Scope) -> &mut bool {
-        &mut self.reader(scope).records_are_due
+    /// Whether the reader was last given an error, so that a record must come before the next one.
+    pub fn records_are_due(&self, scope: Scope) -> bool {
+        match scope {
+            Scope::All | Scope::Offers => self.main.records_are_due,
+            Scope::Partition(ownership) => self.streams[ownership].records_are_due,
+        }
+    }
+
+    pub fn note_records_given(&mut self, scope: Scope) {
+        self.reader(scope).records_are_due = false;
+    }
+
+    pub fn note_error_given(&mut self, scope: Scope) {
+        self.reader(scope).records_are_due = true;
     }
 
     /// The reader has found nothing, and waits to be woken.

@@ -21,20 +21,20 @@ pub struct View<'a> {
 
 impl View<'_> {
     /// Whether a bounded read has reached the partition's stop.
-    pub fn is_finished(&self, of: Ownership) -> bool {
+    pub fn is_at_stop(&self, of: Ownership) -> bool {
         let stop = self.bounds.stop(of).offset();
         stop.is_some_and(|stop| self.subscriptions[of].position().is_some_and(|p| p.offset >= stop))
     }
 
     /// Whether the application, the group or the stop holds the partition back.
     pub fn is_withheld(&self, of: Ownership) -> bool {
-        self.subscriptions[of].is_withheld() || self.is_finished(of)
+        self.subscriptions[of].is_withheld() || self.is_at_stop(of)
     }
 
     pub fn is_fetchable(&self, of: Ownership) -> bool {
         self.subscriptions[of].is_fetchable()
             && self.bounds.stop(of) != StopAt::Unknown
-            && !self.is_finished(of)
+            && !self.is_at_stop(of)
     }
 
     pub fn is_at_in_flight_limit(&self, of: Ownership) -> bool {

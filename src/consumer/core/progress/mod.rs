@@ -224,7 +224,8 @@ impl ProgressTracker {
     }
 }
 
-/// How far the application has come.
+/// How far the application has come. Of the three answers, a checkpoint stores `finished_prefix`,
+/// the snapshot shows `processed`, and a commit stores `committable`.
 impl ProgressTracker {
     /// The first record from a stream that is in flight or was dropped.
     pub fn first_unacknowledged(&self, ownership: Ownership) -> Option<Position> {

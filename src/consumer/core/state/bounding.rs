@@ -61,7 +61,7 @@ impl State {
     pub fn commit_finished(&mut self, now: Instant) {
         let is_due = |state: &Self, of: Ownership| {
             let assigned = &state.subscriptions[of];
-            state.view().is_finished(of)
+            state.view().is_at_stop(of)
                 && !state.is_committed(of)
                 && !state.commits.is_pending(assigned.partition())
                 && (state.config.auto_commit()
@@ -79,7 +79,7 @@ impl State {
     /// Takes the group's offsets for those partitions.
     pub fn note_offsets_of_others(&mut self, committed: &BTreeMap<TopicPartition, i64>) {
         let is_finished = |partition| match self.subscriptions.find(partition) {
-            Some(ownership) => self.view().is_finished(ownership),
+            Some(ownership) => self.view().is_at_stop(ownership),
             None => {
                 let known = committed.get(partition).zip(self.bounds.stop_of(partition));
                 known.is_some_and(|(committed, stop)| *committed >= stop)
@@ -130,6 +130,6 @@ impl State {
     }
 
     fn has_finished_own(&self) -> bool {
-        self.subscriptions.assigned().all(|(_, of)| self.view().is_finished(of))
+        self.subscriptions.assigned().all(|(_, of)| self.view().is_at_stop(of))
     }
 }

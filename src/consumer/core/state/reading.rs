@@ -123,7 +123,7 @@ impl State {
         limit: usize,
         waker: &Waker,
     ) -> Result<Step<Taken>> {
-        if self.inbox.has_errors() && !*self.readers.records_are_due(scope) {
+        if self.inbox.has_errors() && !self.readers.records_are_due(scope) {
             self.take_error(scope)?;
         }
         loop {
@@ -136,7 +136,7 @@ impl State {
             match turn {
                 Turn::Served(served) => {
                     let Some(taken) = self.advance(served) else { continue };
-                    *self.readers.records_are_due(scope) = false;
+                    self.readers.note_records_given(scope);
                     return Ok(Step::Ready(taken));
                 }
                 Turn::Decode(job) => return Ok(Step::Decode(job)),
@@ -171,7 +171,7 @@ impl State {
             self.take_error(scope)?;
         }
         let is_at_end = match scope {
-            Scope::Partition(ownership) => self.view().is_finished(ownership),
+            Scope::Partition(ownership) => self.view().is_at_stop(ownership),
             Scope::All | Scope::Offers => self.is_at_end(),
         };
         if is_at_end {
@@ -192,7 +192,7 @@ impl State {
             }),
         };
         let Some(error) = error else { return Ok(()) };
-        *readers.records_are_due(scope) = true;
+        readers.note_error_given(scope);
         Err(self.update_resume_offset(error))
     }
 }
