@@ -66,6 +66,8 @@ pub enum Api {
     ConsumerGroupHeartbeat = 68,
     /// Describes groups under KIP-848.
     ConsumerGroupDescribe = 69,
+    /// Gives the cluster's id and its brokers.
+    DescribeCluster = 60,
 }
 
 /// Whose protocol versions the brokers advertise and accept.
@@ -109,12 +111,13 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::AddPartitionsToTxn, 0, [3, 1, ABSENT]),
     (Api::AddOffsetsToTxn, 0, [4, 1, ABSENT]),
     (Api::EndTxn, 0, [5, 1, ABSENT]),
-    (Api::TxnOffsetCommit, 0, [5, 2, ABSENT]),
+    (Api::TxnOffsetCommit, 0, [6, 2, ABSENT]),
     (Api::DescribeConfigs, 1, [4, 2, ABSENT]),
     (Api::CreatePartitions, 0, [3, 1, ABSENT]),
     (Api::DeleteGroups, 0, [2, 1, ABSENT]),
     (Api::IncrementalAlterConfigs, 0, [1, ABSENT, ABSENT]),
     (Api::OffsetDelete, 0, [0, ABSENT, ABSENT]),
+    (Api::DescribeCluster, 0, [2, ABSENT, ABSENT]),
     (Api::ConsumerGroupHeartbeat, 0, [1, ABSENT, ABSENT]),
     (Api::ConsumerGroupDescribe, 0, [1, ABSENT, ABSENT]),
 ];

@@ -14,6 +14,7 @@ use crate::{Cluster, Versions};
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct ClusterBuilder {
+    id: Option<String>,
     brokers: usize,
     first_port: u16,
     versions: Versions,
@@ -26,6 +27,7 @@ pub struct ClusterBuilder {
 impl Default for ClusterBuilder {
     fn default() -> Self {
         Self {
+            id: None,
             brokers: 1,
             first_port: 0,
             versions: Versions::default(),
@@ -42,6 +44,13 @@ impl ClusterBuilder {
     pub fn brokers(mut self, count: usize) -> Self {
         assert!(count > 0, "a cluster needs at least one broker");
         self.brokers = count;
+        self
+    }
+
+    /// The cluster's id. By default each cluster has a new one, so a client that outlives one
+    /// cluster refuses the next at the same address. Give both the same id to have it go on.
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
         self
     }
 
@@ -105,6 +114,7 @@ impl ClusterBuilder {
 
     fn build(self, transport: Transport) -> io::Result<Cluster> {
         let mut state = State::new(self.brokers, self.fetch_session_slots, self.auto_create_topics);
+        state.cluster_id = self.id.unwrap_or(state.cluster_id);
         state.groups.consumer_timers = self.consumer_timers;
         state.transaction_version = self.transaction_version;
         let ids = state.brokers.ids();

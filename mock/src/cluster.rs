@@ -7,6 +7,7 @@ use std::{fmt, io};
 use crate::batch::{self, Batch};
 use crate::net::Network;
 use crate::shared::{Shared, lock};
+use crate::state::State;
 use crate::state::offsets::Commit;
 use crate::{
     ClusterBuilder, Connecting, Fault, FaultHandle, Record, Request, StoredRecord, Transaction,
@@ -44,6 +45,11 @@ impl Cluster {
     /// Settings for a cluster.
     pub fn builder() -> ClusterBuilder {
         ClusterBuilder::default()
+    }
+
+    /// The cluster's id, which no other cluster has unless it was [given](ClusterBuilder::id).
+    pub fn id(&self) -> String {
+        self.shared.state().cluster_id.clone()
     }
 
     /// The present `host:port` of every broker, stopped or not, separated by commas.
@@ -255,6 +261,21 @@ impl Cluster {
             let port = self.shared.state().brokers.get(id).address.port;
             self.listen(id, port);
         }
+    }
+
+    /// Stops a broker cleanly and starts it again at once, with its partitions and groups. It stays
+    /// stopped if it was. As after any stop, it then remembers only each producer's last batch.
+    pub fn restart_broker(&self, id: i32) {
+        self.shared.change(|state| state.reload_broker(id));
+        self.network.cut_connections(id);
+    }
+
+    /// Puts an empty cluster with another [id](Self::id) at the same addresses, and cuts every
+    /// connection. It gives out the same producer ids again. Stopped brokers and fault rules stay.
+    pub fn replace(&self) {
+        self.shared.change(State::replace_cluster);
+        let brokers = self.shared.state().brokers.ids();
+        brokers.for_each(|id| self.network.cut_connections(id));
     }
 
     /// Gives a broker a new address and cuts its connections. The old address refuses. The broker

@@ -12,8 +12,8 @@ use crate::{Api, Request};
 ///
 /// A request must meet all of a rule's conditions, and only the first rule that it meets applies.
 /// Delays, errors and throttling combine with each other and with one of
-/// [`disconnect`](Self::disconnect), [`lose_reply`](Self::lose_reply), [`hang`](Self::hang) and
-/// [`corrupt`](Self::corrupt).
+/// [`disconnect`](Self::disconnect), [`lose_reply`](Self::lose_reply),
+/// [`lose_all_replies`](Self::lose_all_replies), [`hang`](Self::hang) and [`corrupt`](Self::corrupt).
 ///
 /// ```
 /// use gracchus_mock::{Api, Fault, codes};
@@ -55,6 +55,7 @@ pub(crate) enum Outcome {
     Reply,
     Disconnect,
     LoseReply,
+    LoseAllReplies,
     Hang,
     Corrupt(Corruption),
 }
@@ -177,6 +178,11 @@ impl Fault {
     /// Applies the request, then closes the connection without answering.
     pub fn lose_reply(self) -> Self {
         self.outcome(Outcome::LoseReply)
+    }
+
+    /// Applies the request and all behind it, answers none, and keeps the connection open.
+    pub fn lose_all_replies(self) -> Self {
+        self.outcome(Outcome::LoseAllReplies)
     }
 
     /// Neither applies nor answers the request, or any behind it, and keeps the connection open.

@@ -101,6 +101,10 @@ impl Groups {
         self.by_id.remove(id);
     }
 
+    pub fn clear(&mut self) {
+        self.by_id.clear();
+    }
+
     /// The group as it is at `now`.
     pub fn get(&mut self, id: &str, now: Instant) -> Option<&mut Group> {
         let group = self.by_id.get_mut(id)?;

@@ -11,7 +11,6 @@ use crate::state::brokers::Brokers;
 use crate::state::partition::{NO_EPOCH, Partition};
 use crate::state::topics::{TopicKey, is_legal_name, preferred_leader};
 
-const CLUSTER_ID: &str = "gracchus-mock-cluster0";
 const TOP_LEVEL_ERROR_SINCE: i16 = 13;
 
 impl Handler for MetadataRequest {
@@ -52,7 +51,7 @@ impl Handler for MetadataRequest {
         });
         response
             .with_brokers(brokers.collect())
-            .with_cluster_id(Some(text(CLUSTER_ID)))
+            .with_cluster_id(Some(text(&state.cluster_id)))
             .with_controller_id(state.brokers.running_from(1).unwrap_or(-1).into())
     }
 }

@@ -10,6 +10,7 @@ mod classic_group;
 mod consumer_group_heartbeat;
 mod create_topics;
 mod delete_topics;
+mod describe_cluster;
 mod fetch;
 mod find_coordinator;
 mod init_producer_id;
@@ -66,6 +67,7 @@ pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> 
         Api::CreatePartitions => connection.serve::<CreatePartitionsRequest>(request).await,
         Api::DeleteGroups => connection.serve::<DeleteGroupsRequest>(request).await,
         Api::DeleteRecords => connection.serve::<DeleteRecordsRequest>(request).await,
+        Api::DescribeCluster => connection.serve::<DescribeClusterRequest>(request).await,
         Api::DescribeConfigs => connection.serve::<DescribeConfigsRequest>(request).await,
         Api::DescribeGroups => connection.serve::<DescribeGroupsRequest>(request).await,
         Api::IncrementalAlterConfigs => {

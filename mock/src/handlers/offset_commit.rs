@@ -6,13 +6,13 @@ use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
 use tokio::time::Instant;
 
 use super::{Call, Handler, code_of};
-use crate::codes;
 use crate::groups::Claim;
 use crate::net::topic_ids::key_of;
 use crate::request::Subject;
 use crate::state::State;
 use crate::state::offsets::Commit;
 use crate::state::topics::TopicKey;
+use crate::{Api, codes};
 
 /// In UTF-16 units, since Kafka takes the length of a Java string.
 const MAX_METADATA_LEN: usize = 4096;
@@ -22,7 +22,11 @@ impl Handler for OffsetCommitRequest {
     fn subject(&self, call: &Call<'_>) -> Subject {
         let mut subject = Subject::of_group(&self.group_id);
         for topic in &self.topics {
-            let label = call.shared.state().topics.label(&key_of(&topic.name, call.version));
+            let label = call.shared.state().topics.label(&key_of(
+                &topic.name,
+                Api::OffsetCommit,
+                call.version,
+            ));
             for asked in &topic.partitions {
                 subject.add_offset(&label, asked.partition_index, asked.committed_offset);
             }
@@ -34,7 +38,7 @@ impl Handler for OffsetCommitRequest {
         let state = &mut *call.shared.state();
         let admitted = admit(state, call, &self);
         let topics = self.topics.iter().map(|topic| {
-            let key = key_of(&topic.name, call.version);
+            let key = key_of(&topic.name, Api::OffsetCommit, call.version);
             let (known, name) = (state.topics.name(&key).map(drop), state.topics.label(&key));
             let partitions = topic.partitions.iter().map(|asked| {
                 let index = asked.partition_index;

@@ -6,10 +6,10 @@ use kafka_protocol::messages::{GroupId, OffsetFetchRequest, OffsetFetchResponse}
 use tokio::time::Instant;
 
 use super::{Call, Handler, code_of, text, topic_name};
-use crate::codes;
 use crate::net::topic_ids::key_of;
 use crate::request::Subject;
 use crate::state::topics::TopicKey;
+use crate::{Api, codes};
 
 const GROUP_ERROR_SINCE: i16 = 2;
 const BATCHED_SINCE: i16 = 8;
@@ -56,7 +56,9 @@ fn queries(request: &OffsetFetchRequest, version: i16) -> Vec<Query> {
         let topics = request.topics.as_ref().map(|topics| {
             topics
                 .iter()
-                .map(|it| (key_of(&it.name, version), it.partition_indexes.clone()))
+                .map(|it| {
+                    (key_of(&it.name, Api::OffsetFetch, version), it.partition_indexes.clone())
+                })
                 .collect()
         });
         return vec![Query { group: request.group_id.clone(), member: None, topics }];
@@ -65,7 +67,9 @@ fn queries(request: &OffsetFetchRequest, version: i16) -> Vec<Query> {
         let topics = group.topics.as_ref().map(|topics| {
             topics
                 .iter()
-                .map(|it| (key_of(&it.name, version), it.partition_indexes.clone()))
+                .map(|it| {
+                    (key_of(&it.name, Api::OffsetFetch, version), it.partition_indexes.clone())
+                })
                 .collect()
         });
         let member = (group.member_id.is_some() || group.member_epoch >= 0).then(|| {

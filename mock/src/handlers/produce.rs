@@ -5,11 +5,11 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 use super::transactions::{Dialect, admit_write};
 use super::{Call, Handler};
 use crate::batch::{Batch, Producer};
-use crate::codes;
 use crate::request::Subject;
 use crate::state::partition::NO_EPOCH;
 use crate::state::topics::TopicKey;
 use crate::state::transaction_coordinator::{Identity, Participant};
+use crate::{Versions, codes};
 
 const ABORTABLE_SINCE: i16 = 11;
 const ADDS_PARTITION_SINCE: i16 = 12;
@@ -89,7 +89,13 @@ fn write(
             return Err(codes::MESSAGE_TOO_LARGE);
         }
         let partition = state.topics.partition_mut(&topic, data.index)?;
-        let written_before = partition.log.producers.check(&batch.header)?;
+        let Producer { id, first_sequence, .. } = batch.header.producer;
+        // Since Kafka 2.5, a producer that a partition does not know may begin with any sequence.
+        let must_begin_at_zero = call.shared.versions == Versions::Kafka21;
+        if must_begin_at_zero && first_sequence > 0 && !partition.log.producers.knows(id) {
+            return Err(codes::UNKNOWN_PRODUCER_ID);
+        }
+        let written_before = partition.log.producers.check(&batch.header, call.broker)?;
         let base_offset = written_before.unwrap_or_else(|| partition.append([batch]).start);
         Ok(PartitionProduceResponse::default()
             .with_base_offset(base_offset)

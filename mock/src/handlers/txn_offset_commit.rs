@@ -6,22 +6,26 @@ use tokio::time::Instant;
 
 use super::transactions::{Dialect, admit_write};
 use super::{Call, Handler, code_of};
-use crate::codes;
 use crate::groups::Claim;
+use crate::net::topic_ids::key_of;
 use crate::request::Subject;
 use crate::state::State;
 use crate::state::offsets::Commit;
 use crate::state::transaction_coordinator::{Identity, Participant};
+use crate::{Api, codes};
 
 const ABORTABLE_SINCE: i16 = 4;
 const ADDS_GROUP_SINCE: i16 = 5;
+const TELLS_REFUSALS_APART_SINCE: i16 = 6;
 
 impl Handler for TxnOffsetCommitRequest {
-    fn subject(&self, _: &Call<'_>) -> Subject {
+    fn subject(&self, call: &Call<'_>) -> Subject {
         let mut subject = Subject::of_group(&self.group_id);
         for topic in &self.topics {
+            let key = key_of(&topic.name, Api::TxnOffsetCommit, call.version);
+            let label = call.shared.state().topics.label(&key);
             for asked in &topic.partitions {
-                subject.add_offset(&topic.name, asked.partition_index, asked.committed_offset);
+                subject.add_offset(&label, asked.partition_index, asked.committed_offset);
             }
         }
         subject
@@ -31,6 +35,8 @@ impl Handler for TxnOffsetCommitRequest {
         let state = &mut *call.shared.state();
         let (id, group) = (&self.transactional_id, &self.group_id);
         let topics = self.topics.iter().map(|topic| {
+            let key = key_of(&topic.name, Api::TxnOffsetCommit, call.version);
+            let (known, name) = (state.topics.name(&key).map(drop), state.topics.label(&key));
             let partitions = topic.partitions.iter().map(|asked| {
                 let index = asked.partition_index;
                 let commit = Commit {
@@ -38,13 +44,11 @@ impl Handler for TxnOffsetCommitRequest {
                     leader_epoch: asked.committed_leader_epoch,
                     metadata: asked.committed_metadata.as_deref().unwrap_or_default().to_owned(),
                 };
-                let result = call
-                    .check_partition(&topic.name, index)
-                    .and(state.topics.partition(&topic.name, index).map(drop))
+                let result = known
+                    .and(call.check_partition(&name, index))
+                    .and(state.topics.partition(&name, index).map(drop))
                     .and_then(|()| admit(state, call, &self))
-                    .map(|()| {
-                        state.transactions.hold_offset(id, group, &topic.name, index, commit)
-                    });
+                    .map(|()| state.transactions.hold_offset(id, group, &name, index, commit));
                 TxnOffsetCommitResponsePartition::default()
                     .with_partition_index(index)
                     .with_error_code(code_of(&result))
@@ -68,7 +72,14 @@ fn admit(state: &mut State, call: &Call<'_>, request: &TxnOffsetCommitRequest) -
     };
     let group = Participant::Group(request.group_id.to_string());
     admit_write(state, &request.transactional_id, sender, group, dialect)?;
-    check_membership(state, request)
+    check_membership(state, request).map_err(|code| match code {
+        codes::GROUP_ID_NOT_FOUND | codes::STALE_MEMBER_EPOCH
+            if call.version < TELLS_REFUSALS_APART_SINCE =>
+        {
+            codes::ILLEGAL_GENERATION
+        }
+        code => code,
+    })
 }
 
 fn check_membership(state: &mut State, request: &TxnOffsetCommitRequest) -> Result<(), i16> {
@@ -82,10 +93,9 @@ fn check_membership(state: &mut State, request: &TxnOffsetCommitRequest) -> Resu
         return Ok(());
     }
     let now = Instant::now();
-    let group = state.groups.get(&request.group_id, now).ok_or(codes::ILLEGAL_GENERATION)?;
+    let group = state.groups.get(&request.group_id, now).ok_or(codes::GROUP_ID_NOT_FOUND)?;
     match group.check_commit(claim, i16::MAX, now) {
         Err(codes::REBALANCE_IN_PROGRESS) => Ok(()),
-        Err(codes::STALE_MEMBER_EPOCH) => Err(codes::ILLEGAL_GENERATION),
         result => result,
     }
 }

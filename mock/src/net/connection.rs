@@ -54,12 +54,13 @@ pub(crate) struct Connection {
     unread: BytesMut,
     /// Since when the connection is throttled, and for how long.
     muted: (Instant, Duration),
+    loses_replies: bool,
 }
 
 impl Connection {
     pub(super) fn new(shared: Arc<Shared>, broker: i32, id: u64, stream: Stream) -> Self {
         let muted = (Instant::now(), Duration::ZERO);
-        Self { shared, broker, id, stream, unread: BytesMut::new(), muted }
+        Self { shared, broker, id, stream, unread: BytesMut::new(), muted, loses_replies: false }
     }
 
     pub(super) async fn run(mut self) {
@@ -81,7 +82,8 @@ impl Connection {
             }
             Some((Api::ApiVersions, _)) => {
                 let refusal = api_versions::refusal(self.shared.versions);
-                self.write(&wire::encode(&refusal, 0, correlation_id, None)?).await
+                self.write(&wire::encode(&refusal, Api::ApiVersions, 0, correlation_id, None)?)
+                    .await
             }
             _ => Err(Closed::Refused(format!("API {key} is not served at version {version}"))),
         }
@@ -119,8 +121,9 @@ impl Connection {
             Outcome::Disconnect => return Err(Closed::ByFault),
             Outcome::Hang => return Err(self.hang_up().await),
             Outcome::Corrupt(corruption) => Some(corruption),
-            Outcome::Reply | Outcome::LoseReply => None,
+            Outcome::Reply | Outcome::LoseReply | Outcome::LoseAllReplies => None,
         };
+        self.loses_replies |= call.fault.outcome == Outcome::LoseAllReplies;
         let wants_response = body.wants_response();
         let response = tokio::select! {
             biased;
@@ -133,7 +136,8 @@ impl Connection {
         }
         self.muted = (Instant::now(), call.fault.throttle);
         if wants_response {
-            self.write(&wire::encode(&response, version, header.correlation_id, corruption)?).await
+            self.write(&wire::encode(&response, api, version, header.correlation_id, corruption)?)
+                .await
         } else if H::has_failed(&response) {
             Err(Closed::Refused("a request that takes no response failed".to_owned()))
         } else {
@@ -185,6 +189,9 @@ impl Connection {
     }
 
     async fn write(&mut self, frame: &[u8]) -> Result<(), Closed> {
+        if self.loses_replies {
+            return Ok(());
+        }
         self.stream.write_all(frame).await.map_err(|_| Closed::ByClient)
     }
 }

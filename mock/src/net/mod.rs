@@ -109,6 +109,12 @@ impl Network {
         }
     }
 
+    pub fn cut_connections(&self, broker: i32) {
+        if let Some(endpoint) = lock(&self.sockets).endpoints.get_mut(&broker) {
+            endpoint.connections.drain(..).for_each(|connection| connection.abort());
+        }
+    }
+
     pub fn shut_down(&self) {
         *lock(&self.sockets) = Sockets::default();
     }

@@ -1,48 +1,94 @@
-//! OffsetCommit and OffsetFetch 10, whose requests `kafka-protocol` cannot read.
+//! The versions that `kafka-protocol` lacks: OffsetCommit and OffsetFetch 10, and TxnOffsetCommit 6.
 //!
-//! Version 10 differs from 9 only in having a topic's id in place of its name. So a request is
-//! rewritten as one of version 9 that has the id, as text, for a name.
+//! Each differs from the version before it only in having a topic's id in place of its name. So a
+//! request is rewritten as one of that version which has the id, as text, for a name.
 
 use bytes::{Buf, Bytes};
+use kafka_protocol::protocol::Encodable;
 use uuid::Uuid;
 
 use super::Closed;
 use crate::Api;
 use crate::state::topics::TopicKey;
 
-const FIRST_VERSION: i16 = 10;
+fn has_ids(api: Api, version: i16) -> bool {
+    matches!((api, version), (Api::OffsetCommit | Api::OffsetFetch, 10) | (Api::TxnOffsetCommit, 6))
+}
 
 /// Gives the body to decode, and the version to decode it in. Other requests stay as they are.
 pub(super) fn spell_out(api: Api, version: i16, body: Bytes) -> Result<(Bytes, i16), Closed> {
-    let rewrite = match (api, version) {
-        (Api::OffsetCommit, FIRST_VERSION) => Rewriter::offset_commit,
-        (Api::OffsetFetch, FIRST_VERSION) => Rewriter::offset_fetch,
-        _ => return Ok((body, version)),
+    let rewrite = match api {
+        _ if !has_ids(api, version) => return Ok((body, version)),
+        Api::OffsetCommit => Rewriter::offset_commit,
+        Api::OffsetFetch => Rewriter::offset_fetch,
+        _ => Rewriter::txn_offset_commit,
     };
-    let mut rewriter = Rewriter { unread: body, written: Vec::new() };
-    rewrite(&mut rewriter).ok_or(Closed::Refused("malformed request: it ends early".into()))?;
-    rewriter.written.extend(rewriter.unread);
-    Ok((rewriter.written.into(), FIRST_VERSION - 1))
+    let body = Rewriter::apply(body, rewrite);
+    Ok((body.ok_or(Closed::Refused("malformed request: it ends early".into()))?, version - 1))
 }
 
-/// The topic that a name stands for, in an OffsetCommit or OffsetFetch request of `version`.
-pub(crate) fn key_of(name: &str, version: i16) -> TopicKey {
+/// Appends a response to `frame`. Only that of TxnOffsetCommit 6 needs its ids put back.
+pub(super) fn encode(
+    api: Api,
+    version: i16,
+    response: &impl Encodable,
+    frame: &mut Vec<u8>,
+) -> Result<(), String> {
+    if api != Api::TxnOffsetCommit || !has_ids(api, version) {
+        return response.encode(frame, version).map_err(|error| error.to_string());
+    }
+    let mut spelled_out = Vec::new();
+    response.encode(&mut spelled_out, version - 1).map_err(|error| error.to_string())?;
+    let body = Rewriter::apply(spelled_out.into(), Rewriter::txn_offset_commit_response);
+    frame.extend(body.ok_or("a topic has no id")?);
+    Ok(())
+}
+
+/// The topic that a name stands for, in a request that may have been rewritten.
+pub(crate) fn key_of(name: &str, api: Api, version: i16) -> TopicKey {
     match Uuid::try_parse(name) {
-        Ok(id) if version >= FIRST_VERSION => TopicKey::Id(id),
+        Ok(id) if has_ids(api, version) => TopicKey::Id(id),
         _ => TopicKey::Name(name.to_owned()),
     }
 }
 
-/// Each method copies one field, and gives `None` if the request ends inside it.
+/// Each method copies one field, and gives `None` if the message ends inside it.
 struct Rewriter {
     unread: Bytes,
     written: Vec<u8>,
 }
 
 impl Rewriter {
+    fn apply(unread: Bytes, rewrite: fn(&mut Self) -> Option<()>) -> Option<Bytes> {
+        let mut rewriter = Self { unread, written: Vec::new() };
+        rewrite(&mut rewriter)?;
+        rewriter.written.extend(rewriter.unread);
+        Some(rewriter.written.into())
+    }
+
     fn offset_commit(&mut self) -> Option<()> {
-        let (_group, _generation) = (self.string()?, self.fixed(4)?);
-        let (_member, _instance) = (self.string()?, self.string()?);
+        let _group = self.string()?;
+        self.member_and_offsets()
+    }
+
+    fn txn_offset_commit(&mut self) -> Option<()> {
+        let (_id, _group, _producer) = (self.string()?, self.string()?, self.fixed(8 + 2)?);
+        self.member_and_offsets()
+    }
+
+    fn txn_offset_commit_response(&mut self) -> Option<()> {
+        let _throttle = self.fixed(4)?;
+        self.structs(|topic| {
+            let len = usize::from(topic.unread.try_get_u8().ok()?.checked_sub(1)?);
+            topic.written.extend(Uuid::try_parse_ascii(topic.unread.get(..len)?).ok()?.as_bytes());
+            topic.unread.advance(len);
+            // The index and the error code.
+            topic.structs(|partition| partition.fixed(4 + 2))
+        })
+    }
+
+    fn member_and_offsets(&mut self) -> Option<()> {
+        let (_generation, _member, _instance) = (self.fixed(4)?, self.string()?, self.string()?);
         self.structs(|topic| {
             topic.id()?;
             topic.structs(|partition| {

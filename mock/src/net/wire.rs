@@ -7,8 +7,8 @@ use kafka_protocol::messages::ResponseHeader;
 use kafka_protocol::protocol::buf::ByteBuf;
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
-use super::Closed;
-use crate::Corruption;
+use super::{Closed, topic_ids};
+use crate::{Api, Corruption};
 
 const SIZE_LEN: usize = 4;
 
@@ -23,19 +23,20 @@ pub(super) fn decode<M: Decodable>(bytes: &mut Bytes, version: i16) -> Result<M,
 /// A whole frame, size included.
 pub(super) fn encode<M: Encodable + HeaderVersion>(
     response: &M,
+    api: Api,
     version: i16,
     mut correlation_id: i32,
     corruption: Option<Corruption>,
 ) -> Result<Vec<u8>, Closed> {
-    let refuse = |error| Closed::Refused(format!("cannot encode the response: {error}"));
+    let refuse = |error: String| Closed::Refused(format!("cannot encode the response: {error}"));
     if corruption == Some(Corruption::WrongCorrelationId) {
         correlation_id ^= 1 << 30;
     }
     let mut frame = vec![0; SIZE_LEN];
     let header = ResponseHeader::default().with_correlation_id(correlation_id);
-    header.encode(&mut frame, M::header_version(version)).map_err(refuse)?;
+    header.encode(&mut frame, M::header_version(version)).map_err(|it| refuse(it.to_string()))?;
     let body_at = frame.len();
-    response.encode(&mut frame, version).map_err(refuse)?;
+    topic_ids::encode(api, version, response, &mut frame).map_err(refuse)?;
 
     let body_len = frame.len() - body_at;
     match corruption {

@@ -16,6 +16,7 @@ pub(crate) mod transaction_coordinator;
 mod transactions;
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 
 use brokers::Brokers;
 use coordinators::Coordinators;
@@ -28,6 +29,7 @@ use crate::groups::Groups;
 
 #[derive(Debug)]
 pub(crate) struct State {
+    pub cluster_id: String,
     pub brokers: Brokers,
     /// The settings that clients have given each broker. They have no effect.
     pub broker_configs: BTreeMap<i32, BTreeMap<String, String>>,
@@ -45,6 +47,7 @@ impl State {
     pub fn new(brokers: usize, fetch_session_slots: usize, auto_create_topics: bool) -> Self {
         let brokers = Brokers::new(brokers, fetch_session_slots);
         Self {
+            cluster_id: new_cluster_id(),
             coordinators: Coordinators::new(brokers.ids()),
             brokers,
             broker_configs: BTreeMap::new(),
@@ -70,6 +73,7 @@ impl State {
     /// Returns whether there was such a topic.
     pub fn delete_topic(&mut self, name: &str) -> bool {
         self.offsets.remove_topic(name);
+        self.transactions.drop_offsets_of(name);
         self.topics.remove(name)
     }
 
@@ -77,10 +81,25 @@ impl State {
         if self.coordinators.of(group) == broker { Ok(()) } else { Err(codes::NOT_COORDINATOR) }
     }
 
+    /// Leaves only the brokers and the settings. Producer ids start again, as they do in Kafka.
+    pub fn replace_cluster(&mut self) {
+        self.cluster_id = new_cluster_id();
+        self.brokers.ids().for_each(|id| self.brokers.get_mut(id).sessions.clear());
+        self.broker_configs.clear();
+        self.topics.clear();
+        self.groups.clear();
+        (self.offsets, self.transactions, self.last_producer_id) = Default::default();
+    }
+
+    /// Drops what a broker has only in memory.
+    pub fn reload_broker(&mut self, id: i32) {
+        self.brokers.get_mut(id).sessions.clear();
+        self.topics.partitions_mut().for_each(|it| it.log.producers.load_snapshot(id));
+    }
+
     pub fn stop_broker(&mut self, id: i32) {
-        let broker = self.brokers.get_mut(id);
-        broker.running = false;
-        broker.sessions.clear();
+        self.brokers.get_mut(id).running = false;
+        self.reload_broker(id);
         if let Some(heir) = self.brokers.running_from(id) {
             self.hand_over(|owner| owner == id, heir);
         }
@@ -104,4 +123,9 @@ impl State {
         }
         self.coordinators.hand_over(gives_up, heir);
     }
+}
+
+/// As long as Kafka's, and unlike that of any cluster in this process or another.
+fn new_cluster_id() -> String {
+    format!("mock--{:016x}", RandomState::new().hash_one(()))
 }

@@ -1,6 +1,6 @@
 //! The sequence numbers by which one partition recognises a producer's retries and gaps.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use crate::batch::{Batch, Header, Producer};
 use crate::codes;
@@ -12,6 +12,8 @@ struct Written {
     producer: Producer,
     next_sequence: i32,
     base_offset: i64,
+    /// The brokers that have restarted since a later batch was written.
+    forgotten_by: BTreeSet<i32>,
 }
 
 /// The latest batches, by producer id.
@@ -19,8 +21,8 @@ struct Written {
 pub(crate) struct Producers(BTreeMap<i64, VecDeque<Written>>);
 
 impl Producers {
-    /// Returns the offset at which the batch was written before, if it was.
-    pub fn check(&self, header: &Header) -> Result<Option<i64>, i16> {
+    /// Returns the offset at which the batch was written before, if `broker` remembers that.
+    pub fn check(&self, header: &Header, broker: i32) -> Result<Option<i64>, i16> {
         let producer = header.producer;
         let mut recent = self.0.get(&producer.id).into_iter().flatten();
         let Some(last) = recent.clone().last() else { return Ok(None) };
@@ -31,11 +33,15 @@ impl Producers {
         let original =
             recent.find(|it| it.producer == producer && it.next_sequence == next_sequence);
         let expected = if producer.epoch == last.producer.epoch { last.next_sequence } else { 0 };
-        match original {
+        match original.filter(|original| !original.forgotten_by.contains(&broker)) {
             Some(original) => Ok(Some(original.base_offset)),
             None if producer.first_sequence == expected => Ok(None),
             None => Err(codes::OUT_OF_ORDER_SEQUENCE_NUMBER),
         }
+    }
+
+    pub fn knows(&self, producer_id: i64) -> bool {
+        self.0.get(&producer_id).is_some_and(|recent| !recent.is_empty())
     }
 
     pub fn observe(&mut self, batch: &Batch) {
@@ -47,13 +53,26 @@ impl Producers {
         if recent.len() == REMEMBERED_BATCHES {
             recent.pop_front();
         }
-        let next_sequence = next_sequence(&batch.header);
-        recent.push_back(Written { producer, next_sequence, base_offset: batch.base_offset });
+        recent.push_back(Written {
+            producer,
+            next_sequence: next_sequence(&batch.header),
+            base_offset: batch.base_offset,
+            forgotten_by: BTreeSet::new(),
+        });
+    }
+
+    /// A broker that starts again reads a snapshot, which has only each producer's last batch.
+    pub fn load_snapshot(&mut self, broker: i32) {
+        for earlier in self.0.values_mut().flat_map(|recent| recent.iter_mut().rev().skip(1)) {
+            earlier.forgotten_by.insert(broker);
+        }
     }
 
     pub fn truncate(&mut self, end: i64) {
         for recent in self.0.values_mut() {
             recent.retain(|written| written.base_offset < end);
+            // A broker that truncates reads the log again.
+            recent.iter_mut().for_each(|written| written.forgotten_by.clear());
         }
     }
 }

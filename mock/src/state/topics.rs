@@ -96,6 +96,11 @@ impl Topics {
         self.by_name.remove(name).and_then(|topic| self.names.remove(&topic.id)).is_some()
     }
 
+    /// The ids that were used are still not given again.
+    pub fn clear(&mut self) {
+        *self = Self { created: self.created, ..Self::default() };
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.by_name.keys()
     }

@@ -95,6 +95,14 @@ impl TransactionCoordinator {
         }
     }
 
+    pub fn drop_offsets_of(&mut self, deleted: &str) {
+        for entry in self.0.values_mut() {
+            if let Phase::Open(open) = &mut entry.phase {
+                open.offsets.retain(|(_, topic, _), _| topic != deleted);
+            }
+        }
+    }
+
     pub fn holds_offset(&self, group: &str, topic: &str, index: i32) -> bool {
         let mut held = self.open().flat_map(|(_, open)| open.offsets.keys());
         held.any(|key| (&*key.0, &*key.1, key.2) == (group, topic, index))
@@ -139,8 +147,7 @@ impl State {
         }
         if matches!(entry.phase, Phase::Open(_)) {
             // Kafka answers before the markers are written, and so has the producer ask again.
-            self.finish_transaction(id, Verdict::Abort);
-            self.raise_epoch(id, None);
+            self.fence(id);
             return Err(codes::CONCURRENT_TRANSACTIONS);
         }
         (entry.timeout, entry.phase) = (timeout, Phase::Empty);
@@ -179,14 +186,17 @@ impl State {
     pub fn expire_transactions(&mut self, now: impl Fn() -> Instant) -> bool {
         let overdue = self.transactions.open().filter(|(_, open)| open.deadline <= now());
         let overdue: Vec<_> = overdue.map(|(id, _)| id.clone()).collect();
-        for id in &overdue {
-            self.finish_transaction(id, Verdict::Abort);
-            let entry = self.transactions.known(id);
-            // Only KIP-890 lets the producer come back, by aborting as well.
-            let previous = entry.implicit.then_some(entry.current);
-            self.raise_epoch(id, previous);
-        }
+        overdue.iter().for_each(|id| self.fence(id));
         !overdue.is_empty()
+    }
+
+    /// Aborts the open transaction, because it is overdue or another producer wants its id.
+    fn fence(&mut self, id: &str) {
+        self.finish_transaction(id, Verdict::Abort);
+        let entry = self.transactions.known(id);
+        // Under KIP-890 the producer can come back in either case, by aborting as well.
+        let previous = entry.implicit.then_some(entry.current);
+        self.raise_epoch(id, previous);
     }
 
     fn finish_transaction(&mut self, id: &str, verdict: Verdict) {

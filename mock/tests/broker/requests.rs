@@ -70,6 +70,7 @@ async fn every_advertised_version_is_answered() {
     call_all(peer, |_| AddPartitionsToTxnRequest::default()).await;
     call_all(peer, |_| AddOffsetsToTxnRequest::default()).await;
     call_all(peer, |_| TxnOffsetCommitRequest::default()).await;
+    call_all(peer, |_| DescribeClusterRequest::default()).await;
     call_all(peer, |_| EndTxnRequest::default()).await;
     call_all(peer, |version| produce_of(batch(version as u8, 0))).await;
     call_all(peer, |_| fetch_of(&[(0, 0), (1, 0)])).await;
@@ -192,4 +193,46 @@ async fn a_producers_retries_are_written_once_and_its_gaps_refused() {
         assert_eq!((partition.error_code, partition.base_offset), (code, offset));
     }
     assert_eq!(cluster.end_offset(TOPIC, 0), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restarted_broker_remembers_only_the_last_batch_of_a_producer() {
+    async fn write(cluster: &Cluster, broker: usize, sequence: u8) -> (i16, i64) {
+        let mut peer = Peer::of(cluster, broker).await;
+        let response = peer.call(&produce_of(batch(0, sequence)), 9).await;
+        let answer = &response.responses[0].partition_responses[0];
+        (answer.error_code, answer.base_offset)
+    }
+    let cluster = cluster(2, 1);
+    for sequence in [0, 1, 2, 1] {
+        assert_eq!(write(&cluster, 1, sequence).await, (codes::NONE, sequence.into()));
+    }
+    cluster.restart_broker(1);
+    assert_eq!(write(&cluster, 1, 1).await, (codes::OUT_OF_ORDER_SEQUENCE_NUMBER, -1));
+    assert_eq!(write(&cluster, 1, 2).await, (codes::NONE, 2));
+    // A follower that has kept running still has them all.
+    cluster.move_leader(TOPIC, 0, 2);
+    assert_eq!(write(&cluster, 2, 1).await, (codes::NONE, 1));
+    assert_eq!(cluster.end_offset(TOPIC, 0), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_cluster_has_its_own_id_and_a_replacement_is_empty() {
+    async fn ids(cluster: &Cluster) -> (String, i64) {
+        let mut peer = Peer::of(cluster, 1).await;
+        let metadata = peer.call(&MetadataRequest::default(), 12).await;
+        let described = peer.call(&DescribeClusterRequest::default(), 0).await;
+        assert_eq!(metadata.cluster_id.as_ref(), Some(&described.cluster_id));
+        let request = InitProducerIdRequest::default().with_transactional_id(None);
+        (described.cluster_id.to_string(), peer.call(&request, 4).await.producer_id.0)
+    }
+    let cluster = cluster(1, 1);
+    let (first, producer_id) = ids(&cluster).await;
+    assert_eq!(first, cluster.id());
+    assert_ne!(first, Cluster::in_memory(1).id());
+    assert_eq!(Cluster::builder().id("chosen").in_memory().id(), "chosen");
+    cluster.replace();
+    assert_ne!(first, cluster.id());
+    assert_eq!(ids(&cluster).await, (cluster.id(), producer_id));
+    assert!(cluster.topics().is_empty());
 }

@@ -5,7 +5,7 @@ use kafka_protocol::messages::fetch_response::PartitionData;
 use kafka_protocol::messages::{
     FetchRequest, FetchResponse, RequestHeader, ResponseHeader, TopicName,
 };
-use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message, Request};
 use kafka_protocol::records::RecordBatchDecoder;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -62,7 +62,8 @@ impl Peer {
         self.0.read_exact(&mut frame).await.unwrap();
         let mut frame = Bytes::from(frame);
         ResponseHeader::decode(&mut frame, R::Response::header_version(version)).unwrap();
-        let response = R::Response::decode(&mut frame, version).unwrap();
+        let response =
+            R::Response::decode(&mut frame, version.min(R::Response::VERSIONS.max)).unwrap();
         assert!(frame.is_empty());
         Some(response)
     }
