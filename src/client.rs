@@ -188,6 +188,16 @@ impl ClientBuilder {
         self
     }
 
+    /// Whether the client keeps to the cluster that it first met. The default is on: once its
+    /// addresses lead to another, everything fails with [`ErrorKind::ClusterReplaced`].
+    ///
+    /// Turn it off only to follow a failover between clusters. Records can then be lost, repeated
+    /// or skipped without an error, since offsets and producer ids do not carry over.
+    pub fn check_cluster_id(mut self, enabled: bool) -> Self {
+        self.config.dialer.checks_cluster_id = enabled;
+        self
+    }
+
     /// Opens streams with `connect(host, port)` rather than over TCP: through a tunnel, say, or
     /// to a broker in memory. The traits are those of tokio 1. A future that outlasts the connect
     /// timeout is dropped.

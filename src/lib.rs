@@ -19,6 +19,8 @@ mod read;
 mod runtime;
 mod security;
 mod settings;
+#[cfg(test)]
+mod testing;
 mod transactor;
 mod types;
 

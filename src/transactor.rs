@@ -1,6 +1,5 @@
 //! Read, process and write, exactly once.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
@@ -8,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::runtime::FOREVER;
 use crate::{
     Batch, ConsumedOffsets, Consumer, ConsumerMetrics, Error, ErrorKind, Event, Producer,
-    ProducerRecord, Progress, Recovery, ResetCause, Result, SubscriptionState, TopicPartition,
+    ProducerRecord, Progress, Recovery, Result, SubscriptionState,
 };
 
 /// How often positions that moved over markers alone are looked at while no record comes.
@@ -40,8 +39,6 @@ pub struct Transactor {
     producer: Producer,
     commit_interval: Duration,
     stage: Stage,
-    /// Each partition's first batch in the open transaction, which is where an abort goes back to.
-    firsts: BTreeMap<TopicPartition, Batch>,
     last_committed: Option<ConsumedOffsets>,
 }
 
@@ -56,23 +53,17 @@ enum Stage {
 
 impl Transactor {
     /// The consumer needs a group and auto-commit off, and should read committed records only.
+    ///
+    /// Partitions that start from the group's offsets load them again now, since an earlier instance
+    /// may have committed until the producer fenced it.
     pub fn new(consumer: Consumer, producer: Producer) -> Result<Self> {
         if !producer.is_transactional() {
             return Err(Error::config("the producer is not transactional")
                 .with_advice("use build_transactional"));
         }
-        if !consumer.commits_by_hand() {
-            return Err(Error::config("the consumer needs a group, and auto-commit off"));
-        }
-        let (commit_interval, firsts) = (Duration::from_millis(100), BTreeMap::new());
-        Ok(Self {
-            consumer,
-            producer,
-            commit_interval,
-            stage: Stage::Idle,
-            firsts,
-            last_committed: None,
-        })
+        consumer.begin_transacting()?;
+        let commit_interval = Duration::from_millis(100);
+        Ok(Self { consumer, producer, commit_interval, stage: Stage::Idle, last_committed: None })
     }
 
     /// How long a transaction takes in more batches before it is committed. The default is 100 ms.
@@ -115,20 +106,13 @@ impl Transactor {
                 self.commit_unless_rebalanced().await?;
                 continue;
             };
-            match event? {
+            let give_up = |error: Error| error.with_recovery(Recovery::GiveUp);
+            match event.map_err(|error| if error.is_fatal() { give_up(error) } else { error })? {
                 Event::Records(batch) => {
-                    self.firsts
-                        .entry(batch.topic_partition().clone())
-                        .or_insert_with(|| batch.clone());
                     self.open()?;
                     return Ok(Some(batch));
                 }
                 Event::Revoking(_) | Event::Lost(_) => self.abort().await?,
-                // An abort must go back to the first batch of the new topic, not of the old.
-                Event::Reset(reset) if reset.cause() == ResetCause::TopicRecreated => {
-                    self.firsts.remove(reset.topic_partition());
-                }
-                Event::Assigned(new) => self.firsts.retain(|partition, _| !new.contains(partition)),
                 Event::End if self.commit_unless_rebalanced().await? => return Ok(None),
                 _ => {}
             }
@@ -158,9 +142,6 @@ impl Transactor {
         if !matches!(error.recovery(), Some(Recovery::Retry | Recovery::GiveUp)) {
             self.stage = if self.stage == Stage::Idle { Stage::Idle } else { Stage::Aborting };
             self.abort().await?;
-        } else if let Stage::Open { due } = &mut self.stage {
-            // No more is read until the commit has been tried again.
-            *due = Instant::now();
         }
         Err(error)
     }
@@ -172,9 +153,7 @@ impl Transactor {
             return Err(Error::usage("a commit is under way").with_advice("call commit again"));
         }
         // Before any await, so that a partition on its way out is never committed past this.
-        std::mem::take(&mut self.firsts)
-            .values()
-            .for_each(|first| self.consumer.give_back(first, 0));
+        self.consumer.rewind_transaction();
         if self.stage != Stage::Idle {
             self.stage = Stage::Aborting;
             self.producer.abort_transaction().await?;
@@ -218,17 +197,21 @@ impl Transactor {
         }
         if self.stage != Stage::Committing {
             let consumed = self.consumer.consumed()?;
+            let is_same =
+                |last: &ConsumedOffsets| *last == consumed && last.read_from == consumed.read_from;
             let unchanged =
-                consumed.offsets.is_empty() || self.last_committed.as_ref() == Some(&consumed);
+                consumed.offsets.is_empty() || self.last_committed.as_ref().is_some_and(is_same);
             if self.stage == Stage::Idle && unchanged {
                 return Ok(());
             }
             self.open()?;
+            // If this is cancelled or must be retried, no more is read until it has been finished.
+            self.stage = Stage::Open { due: Instant::now() };
             self.producer.send_offsets(&consumed).await?;
             (self.stage, self.last_committed) = (Stage::Committing, Some(consumed));
         }
         self.producer.commit_transaction().await?;
-        self.firsts.clear();
+        self.consumer.transaction_committed();
         self.stage = Stage::Idle;
         Ok(())
     }

@@ -2,51 +2,33 @@
 #![no_main]
 
 use bytes::Bytes;
-use gracchus_protocol::decode_response;
-use gracchus_protocol::messages::admin::{configs, groups, topics};
 use gracchus_protocol::messages::*;
+use gracchus_protocol::{Request, decode_response, with_declared_requests};
+
+type Decoder = fn(&Bytes, u8);
+
+fn decode<R: Request>(frame: &Bytes, version: u8, newest: i16) {
+    drop(decode_response::<R>(frame, i16::from(version) % (newest + 1)));
+}
+
+fn declared<R: Request + Default>(frame: &Bytes, version: u8) {
+    decode::<R>(frame, version, *R::default().versions().end());
+}
 
 macro_rules! decoders {
-    ($($request:ty: $newest:literal),* $(,)?) => {
-        &[$(|frame, version| drop(decode_response::<$request>(frame, i16::from(version % ($newest + 1))))),*]
+    ($($module:ident::$request:ident,)*) => {
+        &[
+            |frame, version| decode::<fetch::FetchRequest>(frame, version, 18),
+            |frame, version| decode::<list_offsets::ListOffsetsRequest>(frame, version, 10),
+            |frame, version| decode::<offset_commit::OffsetCommitRequest>(frame, version, 10),
+            |frame, version| decode::<offset_fetch::OffsetFetchRequest>(frame, version, 10),
+            |frame, version| decode::<produce::ProduceRequest>(frame, version, 13),
+            $(declared::<$module::$request>,)*
+        ]
     };
 }
 
-const DECODERS: &[fn(&Bytes, u8)] = decoders![
-    api_versions::ApiVersionsRequest: 4,
-    classic_group::HeartbeatRequest: 4,
-    classic_group::JoinGroupRequest: 9,
-    classic_group::LeaveGroupRequest: 5,
-    classic_group::SyncGroupRequest: 5,
-    configs::AlterConfigs: 1,
-    configs::DescribeConfigs: 4,
-    consumer_group_heartbeat::ConsumerGroupHeartbeatRequest: 1,
-    fetch::FetchRequest: 18,
-    find_coordinator::FindCoordinatorRequest: 6,
-    groups::DeleteGroup: 2,
-    groups::DeleteOffset: 1,
-    groups::DescribeClassicGroup: 6,
-    groups::DescribeConsumerGroup: 1,
-    groups::ListGroups: 5,
-    list_offsets::ListOffsetsRequest: 10,
-    metadata::MetadataRequest: 13,
-    offset_commit::OffsetCommitRequest: 10,
-    offset_fetch::OffsetFetchRequest: 10,
-    offset_for_leader_epoch::OffsetForLeaderEpochRequest: 4,
-    produce::ProduceRequest: 12,
-    sasl::SaslAuthenticateRequest: 2,
-    sasl::SaslHandshakeRequest: 1,
-    topics::CreatePartitions: 3,
-    topics::CreateTopic: 7,
-    topics::DeleteRecords: 2,
-    topics::DeleteTopic: 5,
-    transactions::AddOffsetsToTxnRequest: 4,
-    transactions::AddPartitionsToTxnRequest: 3,
-    transactions::EndTxnRequest: 5,
-    transactions::InitProducerIdRequest: 5,
-    transactions::TransactionVersionRequest: 4,
-    transactions::TxnOffsetCommitRequest: 5,
-];
+const DECODERS: &[Decoder] = with_declared_requests!(decoders);
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [kind, version, frame @ ..] = input else { return };

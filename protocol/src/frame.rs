@@ -25,6 +25,48 @@ pub trait Request {
     fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError>;
 }
 
+/// A request, with what its sender knows of it beyond its contents.
+#[derive(Debug, Clone)]
+pub struct Qualified<R> {
+    pub request: R,
+    versions: RangeInclusive<i16>,
+    hold_time: Duration,
+}
+
+impl<R: Request> Qualified<R> {
+    /// It must be sent in one of these versions.
+    pub fn within(request: R, versions: RangeInclusive<i16>) -> Self {
+        Self { hold_time: request.hold_time(), request, versions }
+    }
+
+    /// The broker may hold it for this long.
+    pub fn held_for(request: R, hold_time: Duration) -> Self {
+        Self { request, versions: 0..=i16::MAX, hold_time }
+    }
+}
+
+impl<R: Request> Request for Qualified<R> {
+    const KEY: ApiKey = R::KEY;
+    type Response = R::Response;
+
+    fn versions(&self) -> RangeInclusive<i16> {
+        let (own, allowed) = (self.request.versions(), &self.versions);
+        *own.start().max(allowed.start())..=*own.end().min(allowed.end())
+    }
+
+    fn hold_time(&self) -> Duration {
+        self.hold_time
+    }
+
+    fn encode(&self, w: &mut Writer) {
+        self.request.encode(w);
+    }
+
+    fn decode(r: &mut Reader<'_>) -> Result<R::Response, DecodeError> {
+        R::decode(r)
+    }
+}
+
 /// A response, and how long the broker asks us to send nothing more.
 #[derive(Debug)]
 pub struct Reply<T> {

@@ -4,10 +4,13 @@
 //! change in any release.
 //!
 //! Every byte from the network goes through [`Reader`] or [`records`], which check each length
-//! against the bytes that are left. `kafka-protocol` only encodes: its decoders allocate from
-//! unchecked counts.
+//! against the bytes that are left. `kafka-protocol` only names APIs and errors: its decoders
+//! allocate from unchecked counts.
 
+#[macro_use]
+pub mod declare;
 mod compression;
+mod field;
 mod frame;
 pub mod group_offsets;
 pub mod key_hash;
@@ -19,7 +22,8 @@ mod topic;
 mod writer;
 
 pub use compression::{Compression, DecompressError};
-pub use frame::{Reply, Request, decode_response, encode_request};
+pub use field::{Field, Secret, Throttle};
+pub use frame::{Qualified, Reply, Request, decode_response, encode_request};
 pub use kafka_protocol::ResponseError as ErrorCode;
 pub use kafka_protocol::messages::ApiKey;
 pub use reader::{DecodeError, Reader};

@@ -7,8 +7,8 @@ use bytes::Bytes;
 
 use crate::{ErrorCode, Topic, TopicId};
 
-/// Elements allocated on a count's word alone. Longer arrays grow as their elements parse.
-const MAX_PREALLOCATED: usize = 1024;
+/// What is allocated on a count's word alone. Longer arrays grow as their elements parse.
+const MAX_PREALLOCATED_BYTES: usize = 48 * 1024;
 
 /// Why bytes did not parse.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -24,7 +24,7 @@ pub enum DecodeError {
 type Result<T> = std::result::Result<T, DecodeError>;
 
 /// Reads the fields of one message at one version.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Reader<'a> {
     frame: &'a Bytes,
     rest: &'a [u8],
@@ -179,13 +179,21 @@ impl<'a> Reader<'a> {
     }
 
     /// An array of plain values. Null reads as empty.
-    pub fn array<T>(&mut self, mut element: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let count = self.length(Self::i32)?.unwrap_or(0);
-        let mut elements = Vec::with_capacity(count.min(MAX_PREALLOCATED));
+    pub fn array<T>(&mut self, element: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.nullable_array(element).map(Option::unwrap_or_default)
+    }
+
+    pub fn nullable_array<T>(
+        &mut self,
+        mut element: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Option<Vec<T>>> {
+        let Some(count) = self.length(Self::i32)? else { return Ok(None) };
+        let fitting = MAX_PREALLOCATED_BYTES / size_of::<T>().max(1);
+        let mut elements = Vec::with_capacity(count.min(fitting));
         for _ in 0..count {
             elements.push(element(self)?);
         }
-        Ok(elements)
+        Ok(Some(elements))
     }
 
     /// An array of structures whose tagged fields are of no use to us.

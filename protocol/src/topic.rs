@@ -34,6 +34,10 @@ pub struct Topic<P> {
 }
 
 impl<P> Topic<P> {
+    pub fn named(name: Arc<str>, partitions: Vec<P>) -> Self {
+        Self { name, id: None, partitions }
+    }
+
     /// Groups neighbours of the same topic, keeping their order: brokers serve a fetch in order.
     pub fn group<'a>(items: impl IntoIterator<Item = (&'a Arc<str>, P)>) -> Vec<Self> {
         Self::group_with_ids(items.into_iter().map(|(name, partition)| (name, None, partition)))

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use kafka_protocol::protocol::Encodable;
-
 use crate::{Topic, TopicId};
 
 /// Why a request could not be written.
@@ -11,8 +9,6 @@ use crate::{Topic, TopicId};
 pub enum EncodeError {
     #[error("a field of {len} bytes is over the protocol's limit of {limit}")]
     TooLong { len: usize, limit: usize },
-    #[error("{0}")]
-    Unsupported(String),
 }
 
 /// Writes the fields of one message at one version. The first failure is kept for
@@ -178,10 +174,16 @@ impl Writer {
         }
     }
 
-    /// Has `kafka-protocol` write a whole message.
-    pub fn message(&mut self, message: &impl Encodable) {
-        if let Err(error) = message.encode(&mut self.out, self.version) {
-            self.failure.get_or_insert(EncodeError::Unsupported(error.to_string()));
+    /// Ends a structure with tagged fields, which are in the order of their tags.
+    pub(crate) fn tags(&mut self, fields: Vec<(usize, Self)>) {
+        if self.flexible {
+            self.unsigned_varint(fields.len());
+            for (tag, field) in fields {
+                self.unsigned_varint(tag);
+                self.unsigned_varint(field.out.len());
+                self.out.extend(field.out);
+                self.failure = self.failure.take().or(field.failure);
+            }
         }
     }
 }

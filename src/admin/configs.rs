@@ -3,15 +3,22 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use gracchus_protocol::messages::admin::configs::{
-    AlterConfigs, Config, DescribeConfigs, Resource,
+use gracchus_protocol::messages::admin::{
+    AlterableConfig, AlterableResource, DescribableResource, DescribeConfigsRequest,
+    DescribedConfig, IncrementalAlterConfigsRequest,
 };
+use gracchus_protocol::{ApiKey, Secret};
 
 use super::{Admin, Results};
 use crate::Result;
-use crate::net::Address;
+use crate::cluster::{Answers, Destination, Target};
 use crate::types::check_topic_name;
 
+/// Kafka's numbers for the types of resource, the operations, and the sources of a value.
+const TOPIC: i8 = 2;
+const BROKER: i8 = 4;
+const SET: i8 = 0;
+const DELETE: i8 = 1;
 const SET_ON_TOPIC: i8 = 1;
 const SET_ON_BROKER: i8 = 2;
 
@@ -26,25 +33,56 @@ pub enum ConfigResource {
 }
 
 impl ConfigResource {
-    fn on_wire(&self) -> Resource<'_> {
+    /// Its type and its name.
+    fn on_wire(&self) -> (i8, String) {
         match self {
-            Self::Topic(name) => Resource::Topic(name),
-            Self::Broker(id) => Resource::Broker(*id),
+            Self::Topic(name) => (TOPIC, name.clone()),
+            Self::Broker(id) => (BROKER, id.to_string()),
         }
+    }
+
+    fn from_wire(resource_type: i8, name: String) -> Option<Self> {
+        match resource_type {
+            TOPIC => Some(Self::Topic(name)),
+            BROKER => name.parse().ok().map(Self::Broker),
+            _ => None,
+        }
+    }
+
+    fn with_target(self) -> (Self, Result<Target>) {
+        let target = match &self {
+            Self::Topic(name) => check_topic_name(name).map(|()| Target::Controller),
+            Self::Broker(id) => Ok(Target::Broker(*id)),
+        };
+        (self, target)
     }
 }
 
 /// One setting of a topic or a broker.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ConfigEntry {
-    config: Config,
+    value: Option<String>,
     overridden: bool,
+    read_only: bool,
+    sensitive: bool,
 }
 
 impl ConfigEntry {
+    fn named(config: DescribedConfig, of: &ConfigResource) -> (String, Self) {
+        let DescribedConfig { name, value, read_only, source, is_sensitive: sensitive, .. } =
+            config;
+        let own_source = match of {
+            ConfigResource::Topic(_) => SET_ON_TOPIC,
+            ConfigResource::Broker(_) => SET_ON_BROKER,
+        };
+        // A secret is withheld whatever the broker sent.
+        let value = value.0.filter(|_| !sensitive);
+        (name, Self { value, overridden: source == own_source, read_only, sensitive })
+    }
+
     /// The value in force, unless there is none or it is sensitive.
     pub fn value(&self) -> Option<&str> {
-        self.config.value.as_deref()
+        self.value.as_deref()
     }
 
     /// Whether it was set on this very resource, and so can be [unset](ConfigChanges::unset).
@@ -54,12 +92,12 @@ impl ConfigEntry {
 
     /// Whether it cannot be altered while the broker runs.
     pub fn is_read_only(&self) -> bool {
-        self.config.read_only
+        self.read_only
     }
 
     /// Whether it is a secret, whose value is withheld.
     pub fn is_sensitive(&self) -> bool {
-        self.config.sensitive
+        self.sensitive
     }
 }
 
@@ -99,20 +137,8 @@ impl Admin {
         &self,
         resources: impl IntoIterator<Item = ConfigResource>,
     ) -> Results<ConfigResource, BTreeMap<String, ConfigEntry>> {
-        let resources = resources.into_iter().map(|resource| (resource, ())).collect();
-        self.each("describing configs", resources, |resource: ConfigResource, (), _| async move {
-            let request = DescribeConfigs(resource.on_wire());
-            let configs = self.ask(&self.keeper(&resource).await?, &request).await?;
-            let own = match resource {
-                ConfigResource::Topic(_) => SET_ON_TOPIC,
-                ConfigResource::Broker(_) => SET_ON_BROKER,
-            };
-            let entry = |config: Config| {
-                (config.name.clone(), ConfigEntry { overridden: config.source == own, config })
-            };
-            Ok(configs.into_iter().map(entry).collect())
-        })
-        .await
+        let resources = Vec::from_iter(resources.into_iter().map(ConfigResource::with_target));
+        Results(self.router().call("describing configs").each(resources, describe).await)
     }
 
     /// Changes settings, all or none for each resource. It takes Kafka 2.3. If it is cancelled,
@@ -125,20 +151,61 @@ impl Admin {
         for (resource, more) in changes {
             merged.entry(resource).or_default().0.extend(more.0);
         }
-        self.each("altering configs", merged, |resource, changes, doubt| async move {
-            let request = AlterConfigs { resource: resource.on_wire(), changes: &changes.0 };
-            self.change(&self.keeper(&resource).await?, &request, &doubt).await
-        })
-        .await
+        let resources = Vec::from_iter(merged.keys().cloned().map(ConfigResource::with_target));
+        let alter = |to, resources| alter(to, resources, &merged);
+        Results(self.router().change("altering configs").each(resources, alter).await)
     }
+}
 
-    async fn keeper(&self, resource: &ConfigResource) -> Result<Address> {
-        match resource {
-            ConfigResource::Topic(name) => {
-                check_topic_name(name)?;
-                self.controller().await
-            }
-            ConfigResource::Broker(id) => self.survey().await?.address(*id).cloned(),
-        }
+async fn describe(
+    to: Destination<'_>,
+    resources: Vec<ConfigResource>,
+) -> Answers<ConfigResource, BTreeMap<String, ConfigEntry>> {
+    let resources =
+        resources.iter().map(ConfigResource::on_wire).map(|(resource_type, resource_name)| {
+            DescribableResource { resource_type, resource_name, keys: None }
+        });
+    let request = DescribeConfigsRequest { resources: resources.collect(), ..Default::default() };
+    let answers = to.send(&request).await?.results.into_iter().filter_map(|answer| {
+        let resource = ConfigResource::from_wire(answer.resource_type, answer.resource_name)?;
+        let entries = answer.configs.into_iter().map(|it| ConfigEntry::named(it, &resource));
+        let outcome = to.outcome(ApiKey::DescribeConfigs, answer.error, answer.message);
+        let outcome = outcome.map(|()| entries.collect());
+        Some((resource, outcome))
+    });
+    Ok(answers.collect())
+}
+
+async fn alter(
+    to: Destination<'_>,
+    resources: Vec<ConfigResource>,
+    changes: &BTreeMap<ConfigResource, ConfigChanges>,
+) -> Answers<ConfigResource, ()> {
+    let resources = resources.iter().map(|resource| {
+        let configs = changes[resource].0.clone().into_iter().map(|(name, value)| {
+            let operation = if value.is_some() { SET } else { DELETE };
+            AlterableConfig { name, operation, value: Secret(value) }
+        });
+        let (resource_type, resource_name) = resource.on_wire();
+        AlterableResource { resource_type, resource_name, configs: configs.collect() }
+    });
+    let request =
+        IncrementalAlterConfigsRequest { resources: resources.collect(), validate_only: false };
+    let answers = to.send(&request).await?.responses.into_iter().filter_map(|answer| {
+        let resource = ConfigResource::from_wire(answer.resource_type, answer.resource_name)?;
+        Some((resource, to.outcome(ApiKey::IncrementalAlterConfigs, answer.error, answer.message)))
+    });
+    Ok(answers.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_never_holds_a_sensitive_value() {
+        let value = Secret(Some("hunter2".to_owned()));
+        let config = DescribedConfig { value, is_sensitive: true, ..Default::default() };
+        assert_eq!(ConfigEntry::named(config, &ConfigResource::Broker(1)).1.value(), None);
     }
 }

@@ -1,16 +1,19 @@
 //! Groups and their members.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::try_join_all;
-use gracchus_protocol::messages::admin::Outcome;
-use gracchus_protocol::messages::admin::groups::{
-    DeleteGroup, DescribeClassicGroup, DescribeConsumerGroup, Group, ListGroups, Member,
+use gracchus_protocol::member::Assignment;
+use gracchus_protocol::messages::admin::{
+    ClassicGroup, ConsumerGroup, ConsumerGroupDescribeRequest, DeleteGroupsRequest,
+    DescribeGroupsRequest, ListGroupsRequest,
 };
-use gracchus_protocol::{ErrorCode, Request, Topic};
+use gracchus_protocol::messages::classic_group::CONSUMER_PROTOCOL;
+use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
-use super::{Admin, Results, names};
-use crate::cluster::Coordinator;
+use super::{Admin, Results, targets};
+use crate::cluster::{Answers, CoordinatorKey, Destination, Target, Topics, policy};
+use crate::net::Address;
 use crate::{Error, ErrorKind, GroupProtocol, Result, TopicPartition};
 
 /// A group, as its coordinator described it.
@@ -23,8 +26,42 @@ pub struct GroupInfo {
 }
 
 impl GroupInfo {
-    fn new(Group { state, assignor, members }: Group, protocol: GroupProtocol) -> Self {
-        let mut members: Vec<_> = members.into_iter().map(MemberInfo::new).collect();
+    fn classic(group: ClassicGroup) -> Self {
+        let members = group.members.into_iter().map(|member| {
+            // Another client wrote these bytes, and they are empty during a rebalance.
+            let assignment = Assignment::decode(&member.assignment).ok();
+            let assignment = assignment.filter(|_| group.protocol_type == CONSUMER_PROTOCOL);
+            MemberInfo {
+                id: member.member_id,
+                instance_id: member.instance_id,
+                client_id: member.client_id,
+                host: member.host,
+                assignment: sorted(assignment.map(|it| it.partitions).unwrap_or_default()),
+            }
+        });
+        Self::new(GroupProtocol::Classic, group.state, group.protocol_data, members.collect())
+    }
+
+    fn consumer(group: ConsumerGroup) -> Self {
+        let members = group.members.into_iter().map(|member| {
+            let topics = member.assignment.topic_partitions.into_iter();
+            MemberInfo {
+                id: member.member_id,
+                instance_id: member.instance_id,
+                client_id: member.client_id,
+                host: member.host,
+                assignment: sorted(topics.map(|it| Topic::named(it.name, it.partitions)).collect()),
+            }
+        });
+        Self::new(GroupProtocol::Consumer, group.state, group.assignor, members.collect())
+    }
+
+    fn new(
+        protocol: GroupProtocol,
+        state: String,
+        assignor: String,
+        mut members: Vec<MemberInfo>,
+    ) -> Self {
         members.sort_by(|a, b| a.id.cmp(&b.id));
         Self { protocol, state, assignor, members }
     }
@@ -61,14 +98,6 @@ pub struct MemberInfo {
 }
 
 impl MemberInfo {
-    fn new(Member { id, instance_id, client_id, host, assignment }: Member) -> Self {
-        let partitions =
-            Topic::flatten(assignment).map(|(topic, n)| TopicPartition::shared(topic, n));
-        let mut assignment: Vec<_> = partitions.collect();
-        assignment.sort();
-        Self { id, instance_id, client_id, host, assignment }
-    }
-
     /// Its member id.
     pub fn id(&self) -> &str {
         &self.id
@@ -99,18 +128,22 @@ impl Admin {
     /// The ids of all groups, in order. It fails, rather than leave some out, if a running broker
     /// does not answer. Cancelling it changes nothing.
     pub async fn list_groups(&self) -> Result<Vec<String>> {
-        self.cluster
-            .retry("listing groups")
-            .run(|| async {
-                let cluster = self.survey().await?;
-                let mut asking = Vec::new();
-                for broker in cluster.brokers() {
-                    asking.push(self.ask(&broker.address, &ListGroups));
-                }
-                let ids: BTreeSet<_> = try_join_all(asking).await?.into_iter().flatten().collect();
-                Ok(ids.into_iter().collect())
-            })
-            .await
+        let attempt = || async {
+            let metadata = self.router().describe(Some(Topics::new())).await?;
+            let asking =
+                Vec::from_iter(metadata.brokers().map(|(_, at)| self.groups_of(at.clone())));
+            Ok(BTreeSet::from_iter(try_join_all(asking).await?.into_iter().flatten()))
+        };
+        Ok(self.cluster.retry("listing groups").run(attempt).await?.into_iter().collect())
+    }
+
+    async fn groups_of(&self, broker: Address) -> Result<Vec<String>> {
+        let link = self.router().shared_link(&broker);
+        let listed = link.call(&broker, &ListGroupsRequest::default()).await?;
+        match listed.error {
+            Some(code) => Err(policy::refusal(ApiKey::ListGroups, code).with_broker(broker)),
+            None => Ok(listed.groups.into_iter().map(|group| group.group_id).collect()),
+        }
     }
 
     /// Describes groups of either protocol. Cancelling it changes nothing.
@@ -118,13 +151,13 @@ impl Admin {
         &self,
         groups: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String, GroupInfo> {
-        self.each("describing a group", names(groups), |id, (), _| async move {
-            describe(&self.coordinator(&id)?).await?.ok_or_else(|| {
-                Error::new(ErrorKind::UnknownGroup, format!("there is no group {id:?}"))
-                    .with_code(ErrorCode::GroupIdNotFound)
-            })
-        })
-        .await
+        let groups = targets(groups, coordinator_of);
+        let described = self.router().call("describing groups").each(groups, describe).await;
+        let results = described.into_iter().map(|(id, group)| {
+            let unknown = Error::new(ErrorKind::UnknownGroup, format!("there is no group {id:?}"));
+            (id, group.and_then(|group| group.ok_or(unknown.with_code(ErrorCode::GroupIdNotFound))))
+        });
+        Results(results.collect())
     }
 
     /// Deletes groups that have no members, with their offsets. If it is cancelled, any of them
@@ -133,42 +166,60 @@ impl Admin {
         &self,
         groups: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String> {
-        self.each("deleting a group", names(groups), |id, (), doubt| async move {
-            doubt.watch(ask(&self.coordinator(&id)?, &DeleteGroup(&id))).await
-        })
-        .await
-    }
-
-    pub(super) fn coordinator(&self, group: &str) -> Result<Coordinator> {
-        if group.is_empty() {
-            return Err(Error::usage("a group id cannot be empty"));
-        }
-        Ok(Coordinator::new(self.cluster.clone(), group.into()))
+        let groups = targets(groups, coordinator_of);
+        Results(self.router().change("deleting groups").each(groups, delete).await)
     }
 }
 
-pub(super) async fn ask<R, T>(coordinator: &Coordinator, request: &R) -> Result<T>
-where
-    R: Request<Response = Outcome<T>>,
-{
-    coordinator.call(request).await?.map_err(|refusal| {
-        coordinator.refusal(R::KEY, refusal.code).with_detail(refusal.message.as_deref())
-    })
+pub(super) fn coordinator_of(group: &str) -> Result<Target> {
+    if group.is_empty() {
+        return Err(Error::usage("a group id cannot be empty"));
+    }
+    Ok(Target::Coordinator(CoordinatorKey::group(group)))
 }
 
 /// Each request denies the groups of the other protocol, and every broker knows the classic one.
-pub(super) async fn describe(coordinator: &Coordinator) -> Result<Option<GroupInfo>> {
-    let not_found = |error: &Error| error.error_code() == Some(ErrorCode::GroupIdNotFound);
-    match ask(coordinator, &DescribeClassicGroup(&coordinator.group)).await {
-        Ok(group) if group.state != "Dead" => {
-            return Ok(Some(GroupInfo::new(group, GroupProtocol::Classic)));
+async fn describe(to: Destination<'_>, groups: Vec<String>) -> Answers<String, Option<GroupInfo>> {
+    const NOT_FOUND: Option<ErrorCode> = Some(ErrorCode::GroupIdNotFound);
+    let (mut answers, mut group_ids) = (BTreeMap::new(), Vec::new());
+    for group in to.send(&DescribeGroupsRequest { groups, ..Default::default() }).await?.groups {
+        let id = group.group_id.clone();
+        if group.error == NOT_FOUND || (group.error.is_none() && group.state == "Dead") {
+            group_ids.push(id);
+        } else {
+            let outcome = to.outcome(ApiKey::DescribeGroups, group.error, group.message.clone());
+            answers.insert(id, outcome.map(|()| Some(GroupInfo::classic(group))));
         }
-        Err(error) if !not_found(&error) => return Err(error),
-        _ => {}
     }
-    match ask(coordinator, &DescribeConsumerGroup(&coordinator.group)).await {
-        Ok(group) => Ok(Some(GroupInfo::new(group, GroupProtocol::Consumer))),
-        Err(error) if not_found(&error) || error.kind() == ErrorKind::Unsupported => Ok(None),
-        Err(error) => Err(error),
+    if group_ids.is_empty() {
+        return Ok(answers);
     }
+    let request = ConsumerGroupDescribeRequest { group_ids, ..Default::default() };
+    let groups = match to.send(&request).await {
+        Err(error) if error.kind() == ErrorKind::Unsupported => {
+            answers.extend(request.group_ids.into_iter().map(|id| (id, Ok(None))));
+            return Ok(answers);
+        }
+        response => response?.groups,
+    };
+    for group in groups {
+        let (id, message) = (group.group_id.clone(), group.message.clone());
+        let outcome = match group.error {
+            NOT_FOUND | Some(ErrorCode::UnsupportedVersion) => Ok(None),
+            code => (to.outcome(ApiKey::ConsumerGroupDescribe, code, message))
+                .map(|()| Some(GroupInfo::consumer(group))),
+        };
+        answers.insert(id, outcome);
+    }
+    Ok(answers)
+}
+
+async fn delete(to: Destination<'_>, groups: Vec<String>) -> Answers<String, ()> {
+    let answers = to.send(&DeleteGroupsRequest { groups }).await?.results.into_iter();
+    Ok(answers.map(|it| (it.group_id, to.outcome(ApiKey::DeleteGroups, it.error, None))).collect())
+}
+
+fn sorted(topics: Vec<Topic<i32>>) -> Vec<TopicPartition> {
+    let partitions = Topic::flatten(topics).map(|(topic, n)| TopicPartition::shared(topic, n));
+    BTreeSet::from_iter(partitions).into_iter().collect()
 }

@@ -1,12 +1,15 @@
-//! The offsets of logs. Each leader is asked for all of its partitions at once.
+//! Finding offsets in logs, and deleting the records before one.
 
 use std::collections::BTreeMap;
 
-use gracchus_protocol::ApiKey;
+use gracchus_protocol::messages::admin::{
+    DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic,
+};
 use gracchus_protocol::messages::list_offsets::OffsetTarget;
+use gracchus_protocol::{ApiKey, Topic};
 
 use super::{Admin, Results};
-use crate::cluster::policy;
+use crate::cluster::{Answers, Destination, Listed, Target, by_partition, policy};
 use crate::{Error, Result, TopicPartition};
 
 /// A place in a log.
@@ -78,41 +81,55 @@ impl Admin {
             let offset = spec.resolve(answer(&mut first)?, answer(&mut second)?);
             offset.ok_or_else(|| policy::omission(ApiKey::ListOffsets).with_partition(at))
         };
-        Results(places.iter().map(|(at, spec)| (at.clone(), resolve(at, *spec))).collect())
+        Results::of_partitions(
+            places.iter().map(|(at, spec)| (at.clone(), resolve(at, *spec))).collect(),
+        )
     }
 
-    async fn look_up(&self, mut targets: BTreeMap<TopicPartition, OffsetTarget>) -> Found {
-        let (mut found, mut retry) = (Found::new(), self.cluster.retry("looking up offsets"));
-        while !targets.is_empty() {
-            let Err(last) = retry.attempt(self.ask_once(&mut targets, &mut found)).await else {
-                continue;
-            };
-            for at in std::mem::take(&mut targets).into_keys() {
-                let own =
-                    found.remove(&at).and_then(Result::err).filter(|error| !error.is_retriable());
-                let error = own.unwrap_or_else(|| last.clone().with_partition(&at));
-                found.insert(at, Err(error));
-            }
-        }
-        found
+    async fn look_up(&self, targets: BTreeMap<TopicPartition, OffsetTarget>) -> Found {
+        let call = self.router().call("looking up offsets");
+        let listed = self.cluster.list_each(call, &targets, false).await;
+        let offset = |listed: Listed| listed.map(|listed| listed.offset);
+        listed.into_iter().map(|(at, listed)| (at, listed.map(offset))).collect()
     }
 
-    /// Leaves in `targets` those whose failure may pass, and gives the likeliest of those.
-    async fn ask_once(
+    /// Deletes the records before an offset in each partition, and gives where each log then
+    /// starts. If it is cancelled, any of them may have been deleted.
+    pub async fn delete_records(
         &self,
-        targets: &mut BTreeMap<TopicPartition, OffsetTarget>,
-        found: &mut Found,
-    ) -> Result<()> {
-        let mut passing = Vec::new();
-        for (at, outcome) in self.cluster.ask_leaders(targets, false).await? {
-            match &outcome {
-                Err(error) if error.is_retriable() || error.is_unknown_topic_or_partition() => {
-                    passing.push(error.clone())
-                }
-                _ => drop(targets.remove(&at)),
-            }
-            found.insert(at, outcome.map(|listed| listed.map(|listed| listed.offset)));
-        }
-        passing.into_iter().max_by_key(Error::is_retriable).map_or(Ok(()), Err)
+        offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
+    ) -> Results<TopicPartition, i64> {
+        let offsets =
+            BTreeMap::from_iter(offsets.into_iter().map(|(at, before)| (at.into(), before)));
+        let leader = |(at, before): (&TopicPartition, &i64)| match *before {
+            // The protocol would take -1 for the whole log.
+            ..0 => (at.clone(), Err(Error::usage("an offset cannot be negative"))),
+            _ => (at.clone(), TopicPartition::checked(at).map(Target::Leader)),
+        };
+        let leaders = Vec::from_iter(offsets.iter().map(leader));
+        let trim = |to, partitions| self.trim(to, partitions, &offsets);
+        Results::of_partitions(self.router().change("deleting records").each(leaders, trim).await)
+    }
+
+    async fn trim(
+        &self,
+        leader: Destination<'_>,
+        partitions: Vec<TopicPartition>,
+        offsets: &BTreeMap<TopicPartition, i64>,
+    ) -> Answers<TopicPartition, i64> {
+        let topics = Topic::group(partitions.iter().map(|at| {
+            (&at.topic, DeleteRecordsPartition { partition: at.partition, offset: offsets[at] })
+        }));
+        let topics = topics
+            .into_iter()
+            .map(|it| DeleteRecordsTopic { name: it.name, partitions: it.partitions });
+        let request =
+            DeleteRecordsRequest { topics: topics.collect(), timeout: self.broker_timeout() };
+        let topics = leader.send(&request).await?.topics.into_iter();
+        let topics = topics.map(|it| Topic::named(it.name, it.partitions)).collect();
+        let starts = by_partition(topics, |it| it.partition).into_iter().map(|(at, it)| {
+            (at, leader.outcome(ApiKey::DeleteRecords, it.error, None).map(|()| it.low_watermark))
+        });
+        Ok(starts.collect())
     }
 }

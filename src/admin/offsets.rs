@@ -2,14 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use gracchus_protocol::messages::admin::groups::DeleteOffset;
+use gracchus_protocol::messages::admin::{
+    OffsetDeletePartition, OffsetDeleteRequest, OffsetDeleteTopic,
+};
 use gracchus_protocol::messages::offset_commit::{OffsetCommitRequest, PartitionCommit};
 use gracchus_protocol::messages::offset_fetch::OffsetFetchRequest;
 use gracchus_protocol::{ApiKey, Topic};
 
-use super::{Admin, OffsetSpec, Results, groups};
-use crate::cluster::{Coordinator, by_partition, policy};
+use super::groups::coordinator_of;
+use super::{Admin, OffsetSpec, Results};
+use crate::cluster::{Answers, Destination, by_partition};
 use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
+
+type Offsets = BTreeMap<TopicPartition, CommittedOffset>;
 
 /// How far a group is behind in one partition.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,13 +41,14 @@ impl Lag {
 }
 
 impl Admin {
-    /// Every offset that a group has committed. Cancelling it changes nothing.
+    /// Every offset that a group has committed, without those of an open transaction. Cancelling it
+    /// changes nothing.
     pub async fn group_offsets(
         &self,
         group: impl AsRef<str>,
     ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
-        let coordinator = self.coordinator(group.as_ref())?;
-        self.cluster.retry("reading a group's offsets").run(|| fetch_all(&coordinator)).await
+        let (group, call) = (group.as_ref(), self.router().call("reading a group's offsets"));
+        call.one(coordinator_of(group)?, |to| fetch_all(to, group)).await
     }
 
     /// The lag in each partition for which a group has committed. Cancelling it changes nothing.
@@ -65,13 +71,17 @@ impl Admin {
         group: impl AsRef<str>,
         offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<CommittedOffset>)>,
     ) -> Result<Results<TopicPartition>> {
-        let offsets = offsets.into_iter().map(|(at, offset)| (at.into(), offset.into())).collect();
-        let coordinator = &self.coordinator(group.as_ref())?;
-        self.require_no_members(coordinator).await?;
-        let results = self.each("committing an offset", offsets, |at, offset, doubt| async move {
-            doubt.watch(commit(coordinator, at, offset)).await
-        });
-        Ok(results.await)
+        let offsets =
+            Offsets::from_iter(offsets.into_iter().map(|(at, to)| (at.into(), to.into())));
+        let (group, coordinator) = (group.as_ref(), coordinator_of(group.as_ref())?);
+        self.require_no_members(group).await?;
+        let targets = Vec::from_iter(offsets.iter().map(|(at, to)| match to.offset {
+            ..0 => (at.clone(), Err(Error::usage("an offset cannot be negative"))),
+            _ => (at.clone(), TopicPartition::checked(at).map(|_| coordinator.clone())),
+        }));
+        let commit = |to, partitions| commit(to, group, partitions, &offsets);
+        let results = self.router().change("committing offsets").each(targets, commit).await;
+        Ok(Results::of_partitions(results))
     }
 
     /// Deletes a group's offsets in topics that it does not subscribe to. It takes Kafka 2.4. If
@@ -81,24 +91,25 @@ impl Admin {
         group: impl AsRef<str>,
         partitions: impl IntoIterator<Item = impl Into<TopicPartition>>,
     ) -> Result<Results<TopicPartition>> {
-        let partitions = partitions.into_iter().map(|at| (at.into(), ())).collect();
-        let coordinator = &self.coordinator(group.as_ref())?;
-        let delete = |at: TopicPartition, (), doubt: super::Doubt| async move {
-            let TopicPartition { topic, partition } = TopicPartition::checked(at.clone())?;
-            let request = DeleteOffset { group: &coordinator.group, topic: &topic, partition };
-            let deleted = doubt.watch(groups::ask(coordinator, &request)).await;
-            deleted.map_err(|error| final_if_unknown(error).with_partition(&at))
-        };
-        Ok(self.each("deleting an offset", partitions, delete).await)
+        let (group, coordinator) = (group.as_ref(), coordinator_of(group.as_ref())?);
+        let targets = Vec::from_iter(partitions.into_iter().map(Into::into).map(|at| {
+            let target = TopicPartition::checked(&at).map(|_| coordinator.clone());
+            (at, target)
+        }));
+        let delete = |to, partitions| delete(to, group, partitions);
+        let results = self.router().change("deleting offsets").each(targets, delete).await;
+        Ok(Results::of_partitions(results))
     }
 
-    pub(super) async fn require_no_members(&self, coordinator: &Coordinator) -> Result<()> {
-        let group =
-            self.cluster.retry("describing a group").run(|| groups::describe(coordinator)).await?;
-        let Some(member) = group.as_ref().and_then(|group| group.members().first()) else {
+    pub(super) async fn require_no_members(&self, group: &str) -> Result<()> {
+        let described = match self.describe_groups([group]).await.all() {
+            Err(error) if error.kind() == ErrorKind::UnknownGroup => return Ok(()),
+            described => described?,
+        };
+        let Some(member) = described.values().find_map(|group| group.members().first()) else {
             return Ok(());
         };
-        let (group, id) = (&coordinator.group, member.id());
+        let id = member.id();
         Err(Error::new(
             ErrorKind::GroupInUse,
             format!("group {group:?} has live members, such as {id}"),
@@ -107,13 +118,13 @@ impl Admin {
     }
 }
 
-async fn fetch_all(coordinator: &Coordinator) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
-    let request = OffsetFetchRequest { group: &coordinator.group, topics: None };
-    let response = coordinator.call(&request).await?;
+async fn fetch_all(to: Destination<'_>, group: &str) -> Result<Offsets> {
+    // Only a consumer must wait for a transaction's offsets. A busy job nearly always has some.
+    let response =
+        to.send(&OffsetFetchRequest { group, topics: None, require_stable: false }).await?;
     let answers = by_partition(response.topics, |answer| answer.partition);
-    if let Some(code) = response.error.or(answers.values().find_map(|answer| answer.error)) {
-        return Err(coordinator.refusal(ApiKey::OffsetFetch, code));
-    }
+    let code = response.error.or(answers.values().find_map(|answer| answer.error));
+    to.outcome(ApiKey::OffsetFetch, code, None)?;
     let commits = answers.into_iter().filter_map(|(at, answer)| {
         let commit = CommittedOffset::new(answer.offset?).with_metadata(answer.metadata);
         Some((at, commit.with_leader_epoch(answer.leader_epoch)))
@@ -121,26 +132,35 @@ async fn fetch_all(coordinator: &Coordinator) -> Result<BTreeMap<TopicPartition,
     Ok(commits.collect())
 }
 
-async fn commit(coordinator: &Coordinator, at: TopicPartition, to: CommittedOffset) -> Result<()> {
-    let at = TopicPartition::checked(at)?;
-    let CommittedOffset { offset, leader_epoch, ref metadata } = to;
-    if offset < 0 {
-        return Err(Error::usage("an offset cannot be negative").with_partition(&at));
-    }
-    let commit = PartitionCommit { partition: at.partition, offset, leader_epoch, metadata };
-    let topics = Topic::group([(&at.topic, commit)]);
-    let request = OffsetCommitRequest { group: &coordinator.group, member: None, topics };
-    let outcomes = by_partition(coordinator.call(&request).await?, |outcome| outcome.partition);
-    let outcome = outcomes.get(&at).ok_or_else(|| policy::omission(ApiKey::OffsetCommit))?;
-    outcome.error.map_or(Ok(()), |code| {
-        Err(final_if_unknown(coordinator.refusal(ApiKey::OffsetCommit, code)).with_partition(&at))
-    })
+async fn commit(
+    to: Destination<'_>,
+    group: &str,
+    partitions: Vec<TopicPartition>,
+    offsets: &Offsets,
+) -> Answers<TopicPartition, ()> {
+    let topics = Topic::group(partitions.iter().map(|at| {
+        let CommittedOffset { offset, leader_epoch, ref metadata } = offsets[at];
+        (&at.topic, PartitionCommit { partition: at.partition, offset, leader_epoch, metadata })
+    }));
+    let topics = to.send(&OffsetCommitRequest { group, member: None, topics }).await?;
+    let answers = by_partition(topics, |it| it.partition).into_iter();
+    Ok(answers.map(|(at, it)| (at, to.outcome(ApiKey::OffsetCommit, it.error, None))).collect())
 }
 
-/// Keeps a mistyped partition from being retried until the API timeout.
-fn final_if_unknown(error: Error) -> Error {
-    if error.error_code() != Some(gracchus_protocol::ErrorCode::UnknownTopicOrPartition) {
-        return error;
-    }
-    error.escalate(ErrorKind::UnknownPartition, "no such partition").retriable(false)
+async fn delete(
+    to: Destination<'_>,
+    group: &str,
+    partitions: Vec<TopicPartition>,
+) -> Answers<TopicPartition, ()> {
+    let topics = Topic::group(
+        partitions.iter().map(|at| (&at.topic, OffsetDeletePartition { partition: at.partition })),
+    );
+    let topics =
+        topics.into_iter().map(|it| OffsetDeleteTopic { name: it.name, partitions: it.partitions });
+    let request = OffsetDeleteRequest { group_id: group.to_owned(), topics: topics.collect() };
+    let response = to.send(&request).await?;
+    to.outcome(ApiKey::OffsetDelete, response.error, None)?;
+    let topics = response.topics.into_iter().map(|it| Topic::named(it.name, it.partitions));
+    let answers = by_partition(topics.collect(), |it| it.partition).into_iter();
+    Ok(answers.map(|(at, it)| (at, to.outcome(ApiKey::OffsetDelete, it.error, None))).collect())
 }

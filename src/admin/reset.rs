@@ -53,7 +53,7 @@ impl Admin {
         places: impl IntoIterator<Item = (impl Into<TopicPartition>, OffsetSpec)>,
     ) -> Result<ResetPlan> {
         let group = group.as_ref().to_owned();
-        self.require_no_members(&self.coordinator(&group)?).await?;
+        self.require_no_members(&group).await?;
         let commits = self.group_offsets(&group).await?;
         let mut changes = BTreeMap::new();
         for (at, new) in self.list_offsets(places).await {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, btree_map};
 use std::ops::Deref;
 
-use crate::Result;
+use crate::{Result, TopicPartition};
 
 /// A result for each item of a call, which reads as a map. One item's failure leaves the others
 /// alone.
@@ -20,6 +20,17 @@ impl<K: Ord, T> Results<K, T> {
     /// The results, by item.
     pub fn into_map(self) -> BTreeMap<K, Result<T>> {
         self.0
+    }
+}
+
+impl<T> Results<TopicPartition, T> {
+    /// Each error names its partition.
+    pub(super) fn of_partitions(results: BTreeMap<TopicPartition, Result<T>>) -> Self {
+        let named = results.into_iter().map(|(partition, result)| {
+            let result = result.map_err(|error| error.with_partition(&partition));
+            (partition, result)
+        });
+        Self(named.collect())
     }
 }
 

@@ -1,20 +1,19 @@
 //! Topics, and the cluster that holds them.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::Arc;
 
-use gracchus_protocol::messages::admin::topics::{
-    CreatePartitions, CreateTopic, DeleteRecords, DeleteTopic,
+use gracchus_protocol::messages::admin::{
+    CreatableConfig, CreatableTopic, CreatePartitionsRequest, CreateTopicsRequest,
+    DeleteTopicsRequest, GrowingTopic,
 };
-use gracchus_protocol::messages::metadata::MetadataRequest;
+use gracchus_protocol::{ApiKey, Secret};
 
-use super::{Admin, Results, names};
-use crate::cluster::Topics;
+use super::{Admin, Results, targets};
+use crate::cluster::{Answers, Destination, Target, Topics};
 use crate::net::Address;
-use crate::runtime::lock;
 use crate::types::check_topic_name;
-use crate::{Error, ErrorKind, Result, TopicInfo, TopicPartition};
+use crate::{Error, ErrorKind, Result, TopicInfo};
 
 /// A topic to create. What is not set is left to the broker, which takes Kafka 2.4.
 #[derive(Debug, Clone)]
@@ -47,6 +46,17 @@ impl NewTopic {
         self.configs.insert(key.into(), value.into());
         self
     }
+
+    fn on_wire(self) -> CreatableTopic {
+        let config = |(name, value)| CreatableConfig { name, value: Secret(value) };
+        CreatableTopic {
+            name: self.name,
+            num_partitions: self.partitions,
+            replication_factor: self.replication,
+            assignments: Vec::new(),
+            configs: self.configs.into_iter().map(config).collect(),
+        }
+    }
 }
 
 /// A cluster, as one of its brokers described it.
@@ -72,19 +82,13 @@ impl ClusterInfo {
     pub fn brokers(&self) -> &[BrokerInfo] {
         &self.brokers
     }
-
-    pub(super) fn address(&self, id: i32) -> Result<&Address> {
-        let broker = self.brokers.iter().find(|broker| broker.id == id);
-        let absent = || Error::new(ErrorKind::Unreachable, format!("no broker {id} is running"));
-        broker.map(|broker| &broker.address).ok_or_else(absent)
-    }
 }
 
 /// A running broker.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BrokerInfo {
     id: i32,
-    pub(super) address: Address,
+    address: Address,
 }
 
 impl BrokerInfo {
@@ -107,7 +111,11 @@ impl BrokerInfo {
 impl Admin {
     /// Describes the cluster. Cancelling it changes nothing.
     pub async fn describe_cluster(&self) -> Result<ClusterInfo> {
-        self.cluster.retry("describing the cluster").run(|| self.survey()).await
+        let describe = || self.router().describe(Some(Topics::new()));
+        let metadata = self.cluster.retry("describing the cluster").run(describe).await?;
+        let brokers = metadata.brokers().map(|(id, at)| BrokerInfo { id, address: at.clone() });
+        let (id, controller) = (metadata.cluster_id.clone(), metadata.controller().ok());
+        Ok(ClusterInfo { id, controller, brokers: brokers.collect() })
     }
 
     /// Describes topics, and never creates them. Cancelling it changes nothing.
@@ -115,13 +123,14 @@ impl Admin {
         &self,
         topics: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String, TopicInfo> {
-        self.each("describing a topic", names(topics), |name, (), _| async move {
-            check_topic_name(&name)?;
-            let name = std::sync::Arc::<str>::from(name);
-            let metadata = self.cluster.describe(Some(vec![name.clone()])).await?;
-            Ok(TopicInfo::new(&name, metadata.topic(&name)?))
-        })
-        .await
+        let topics = targets(topics, |name| check_topic_name(name).map(|()| Target::AnyBroker));
+        let describe = |_, names: Vec<String>| async move {
+            let names: Topics = names.into_iter().map(Arc::from).collect();
+            let metadata = self.router().describe(Some(names.clone())).await?;
+            let info = |name| metadata.topic(name).map(|topic| TopicInfo::new(&name.into(), topic));
+            Ok(names.iter().map(|name| (name.to_string(), info(name))).collect())
+        };
+        Results(self.router().call("describing topics").each(topics, describe).await)
     }
 
     /// Creates topics. Brokers learn of them a moment later. If it is cancelled, any of them may
@@ -130,25 +139,46 @@ impl Admin {
         &self,
         topics: impl IntoIterator<Item = NewTopic>,
     ) -> Results<String> {
-        let topics = topics.into_iter().map(|topic| (topic.name.clone(), topic)).collect();
-        self.each("creating a topic", topics, |name: String, topic: NewTopic, doubt| async move {
-            check_topic_name(&name)?;
-            let NewTopic { partitions, replication, ref configs, .. } = topic;
-            if partitions.is_some_and(|n| n < 1) || replication.is_some_and(|n| n < 1) {
+        let topics =
+            BTreeMap::from_iter(topics.into_iter().map(|it| (it.name.clone(), it.on_wire())));
+        let target = |name: &str| {
+            let CreatableTopic { num_partitions, replication_factor, .. } = topics[name];
+            if num_partitions.is_some_and(|n| n < 1) || replication_factor.is_some_and(|n| n < 1) {
                 return Err(Error::usage("partitions and replication must be above zero"));
             }
-            let timeout = self.broker_timeout();
-            let request = CreateTopic { name: &name, partitions, replication, configs, timeout };
-            self.change(&self.controller().await?, &request, &doubt).await.map_err(|error| {
-                match error.kind() {
-                    ErrorKind::Unsupported if partitions.is_none() || replication.is_none() => {
-                        error.with_advice("before Kafka 2.4, give both partitions and replication")
-                    }
-                    _ => error,
-                }
-            })
-        })
-        .await
+            controller_for(name)
+        };
+        let mut results = BTreeMap::new();
+        // An old broker can take only those that leave nothing to it, so these go by themselves.
+        for uses_defaults in [false, true] {
+            let chosen = topics.values().filter(|topic| topic.uses_defaults() == uses_defaults);
+            let chosen = targets(Vec::from_iter(chosen.map(|topic| &topic.name)), target);
+            let create = |to, names: Vec<String>| {
+                self.create(to, names.iter().map(|name| topics[name].clone()).collect())
+            };
+            results.extend(self.router().change("creating topics").each(chosen, create).await);
+        }
+        Results(results)
+    }
+
+    async fn create(
+        &self,
+        to: Destination<'_>,
+        topics: Vec<CreatableTopic>,
+    ) -> Answers<String, ()> {
+        let uses_defaults = topics.iter().any(CreatableTopic::uses_defaults);
+        let request =
+            CreateTopicsRequest { topics, timeout: self.broker_timeout(), validate_only: false };
+        let response = to.send(&request).await.map_err(|error| match error.kind() {
+            ErrorKind::Unsupported if uses_defaults => {
+                error.with_advice("before Kafka 2.4, give both partitions and replication")
+            }
+            _ => error,
+        })?;
+        let answers = response.topics.into_iter();
+        Ok(answers
+            .map(|it| (it.name, to.outcome(ApiKey::CreateTopics, it.error, it.message)))
+            .collect())
     }
 
     /// Deletes topics with their records. If it is cancelled, any of them may have been deleted.
@@ -156,12 +186,17 @@ impl Admin {
         &self,
         topics: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String> {
-        self.each("deleting a topic", names(topics), |name, (), doubt| async move {
-            check_topic_name(&name)?;
-            let request = DeleteTopic { name: &name, timeout: self.broker_timeout() };
-            self.change(&self.controller().await?, &request, &doubt).await
-        })
-        .await
+        let (topics, delete) =
+            (targets(topics, controller_for), |to, names| self.delete(to, names));
+        Results(self.router().change("deleting topics").each(topics, delete).await)
+    }
+
+    async fn delete(&self, to: Destination<'_>, topic_names: Vec<String>) -> Answers<String, ()> {
+        let request = DeleteTopicsRequest { topic_names, timeout: self.broker_timeout() };
+        let answers = to.send(&request).await?.responses.into_iter();
+        Ok(answers
+            .map(|it| (it.name, to.outcome(ApiKey::DeleteTopics, it.error, it.message)))
+            .collect())
     }
 
     /// Grows each topic to a total number of partitions, which changes where keys land. If it is
@@ -170,86 +205,29 @@ impl Admin {
         &self,
         totals: impl IntoIterator<Item = (impl AsRef<str>, i32)>,
     ) -> Results<String> {
-        let totals = totals.into_iter().map(|(name, n)| (name.as_ref().to_owned(), n)).collect();
-        self.each("adding partitions", totals, |name: String, total, doubt| async move {
-            check_topic_name(&name)?;
-            let request = CreatePartitions { topic: &name, total, timeout: self.broker_timeout() };
-            self.change(&self.controller().await?, &request, &doubt).await
-        })
-        .await
+        let totals = totals.into_iter().map(|(name, total)| (name.as_ref().to_owned(), total));
+        let totals = &BTreeMap::from_iter(totals);
+        let (topics, grow) =
+            (targets(totals.keys(), controller_for), |to, names| self.grow(to, names, totals));
+        Results(self.router().change("adding partitions").each(topics, grow).await)
     }
 
-    /// Deletes the records before an offset in each partition, and gives where each log then
-    /// starts. If it is cancelled, any of them may have been deleted.
-    pub async fn delete_records(
+    async fn grow(
         &self,
-        offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
-    ) -> Results<TopicPartition, i64> {
-        let offsets: BTreeMap<_, _> =
-            offsets.into_iter().map(|(at, before)| (at.into(), before)).collect();
-        // For first attempts. Describing its topic for each partition would take quadratic time.
-        let leaders = &Mutex::new(self.leaders_of(offsets.keys()).await);
-        self.each(
-            "deleting records",
-            offsets,
-            |at: TopicPartition, before: i64, doubt| async move {
-                let at = TopicPartition::checked(at)?;
-                // The protocol would take -1 for the whole log.
-                if before < 0 {
-                    return Err(Error::usage("an offset cannot be negative").with_partition(&at));
-                }
-                let known = lock(leaders).remove(&at);
-                let leader = &match known {
-                    Some(leader) => leader,
-                    None => {
-                        let metadata = self.cluster.describe(Some(vec![at.topic.clone()])).await?;
-                        metadata.address(metadata.route(&at)?.leader)?.clone()
-                    }
-                };
-                let (partition, timeout) = (at.partition, self.broker_timeout());
-                let request = DeleteRecords { topic: &at.topic, partition, before, timeout };
-                self.change(leader, &request, &doubt)
-                    .await
-                    .map_err(|error| error.with_partition(&at))
-            },
-        )
-        .await
+        to: Destination<'_>,
+        names: Vec<String>,
+        totals: &BTreeMap<String, i32>,
+    ) -> Answers<String, ()> {
+        let topic = |name| GrowingTopic { count: totals[&name], name, assignments: None };
+        let (topics, timeout) = (names.into_iter().map(topic).collect(), self.broker_timeout());
+        let request = CreatePartitionsRequest { topics, timeout, validate_only: false };
+        let answers = to.send(&request).await?.results.into_iter();
+        Ok(answers
+            .map(|it| (it.name, to.outcome(ApiKey::CreatePartitions, it.error, it.message)))
+            .collect())
     }
+}
 
-    /// Those that one look finds.
-    async fn leaders_of(
-        &self,
-        partitions: impl Iterator<Item = &TopicPartition> + Clone,
-    ) -> BTreeMap<TopicPartition, Address> {
-        let topics: Topics = partitions.clone().map(|at| at.topic.clone()).collect();
-        let topics = topics.into_iter().filter(|name| check_topic_name(name).is_ok()).collect();
-        let Ok(metadata) = self.cluster.describe(Some(topics)).await else {
-            return BTreeMap::new();
-        };
-        let leader = |at: &TopicPartition| {
-            Some((at.clone(), metadata.address(metadata.route(at).ok()?.leader).ok()?.clone()))
-        };
-        partitions.filter_map(leader).collect()
-    }
-
-    pub(super) async fn survey(&self) -> Result<ClusterInfo> {
-        let request = MetadataRequest { topics: Some(Vec::new()), create_topics: false };
-        let response = self.cluster.ask_metadata(&request).await?;
-        let brokers = response.brokers.iter();
-        let mut brokers: Vec<_> = brokers
-            .filter_map(|broker| Some(BrokerInfo { id: broker.id, address: Address::of(broker)? }))
-            .collect();
-        brokers.sort_by_key(BrokerInfo::id);
-        Ok(ClusterInfo { id: response.cluster_id, controller: response.controller, brokers })
-    }
-
-    pub(super) async fn controller(&self) -> Result<Address> {
-        let cluster = self.survey().await?;
-        let absent = || Error::new(ErrorKind::Unreachable, "the cluster has no controller");
-        cluster.address(cluster.controller.ok_or_else(absent)?).cloned()
-    }
-
-    fn broker_timeout(&self) -> Duration {
-        self.cluster.config.dialer.request_timeout
-    }
+fn controller_for(topic: &str) -> Result<Target> {
+    check_topic_name(topic).map(|()| Target::Controller)
 }

@@ -61,16 +61,17 @@ impl Roster {
     /// A member whose subscription is malformed gets an error, and stays on with no topics.
     pub fn read(joined: &[JoinedMember]) -> (Self, Vec<Error>) {
         let mut errors = Vec::new();
-        let read_member = |JoinedMember { member_id, instance_id, subscription }: &JoinedMember| {
-            let Subscription { mut topics, user_data, owned, generation, rack } =
-                Subscription::decode(subscription).unwrap_or_else(|cause| {
-                    errors.push(malformed_subscription(member_id, cause));
-                    Subscription::default()
-                });
-            topics.retain(|topic| is_topic_name(topic));
-            let member = Member::new(member_id, topics).with_owned(possible_partitions(owned));
-            Member { instance_id: instance_id.clone(), rack, generation, user_data, ..member }
-        };
+        let read_member =
+            |JoinedMember { member_id, instance_id, metadata: subscription }: &JoinedMember| {
+                let Subscription { mut topics, user_data, owned, generation, rack } =
+                    Subscription::decode(subscription).unwrap_or_else(|cause| {
+                        errors.push(malformed_subscription(member_id, cause));
+                        Subscription::default()
+                    });
+                topics.retain(|topic| is_topic_name(topic));
+                let member = Member::new(member_id, topics).with_owned(possible_partitions(owned));
+                Member { instance_id: instance_id.clone(), rack, generation, user_data, ..member }
+            };
         (Self { members: joined.iter().map(read_member).collect() }, errors)
     }
 

@@ -4,7 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use super::policy;
+use crate::Error;
 use crate::runtime::lock;
+
+/// The waits after a failure that passes within milliseconds are this many times shorter.
+const BRIEF_DIVISOR: u32 = 4;
 
 /// When to try again after a failure.
 pub(crate) struct RetrySchedule {
@@ -20,24 +25,38 @@ impl RetrySchedule {
         Self { initial, max, rng, rounds: BTreeMap::new() }
     }
 
-    /// The wait after a failure that follows `earlier_failures` others. It varies by a fifth
-    /// either way, so that clients that failed together do not return together.
-    pub(crate) fn delay(&mut self, earlier_failures: u32) -> Duration {
-        self.nominal(earlier_failures).mul_f64(0.8 + 0.4 * self.rng.f64())
+    /// The wait after a failure that follows `earlier_failures` others.
+    pub(crate) fn delay(&mut self, cause: Option<&Error>, earlier_failures: u32) -> Duration {
+        self.vary(self.nominal(cause, earlier_failures))
     }
 
     /// When to retry a partition. It joins others that are in a wait of the same length, so that
     /// many failing partitions cost one request a round rather than one each.
-    pub(crate) fn next_round(&mut self, earlier_failures: u32, now: Instant) -> Instant {
-        let length = self.nominal(earlier_failures);
+    pub(crate) fn next_round(
+        &mut self,
+        cause: Option<&Error>,
+        earlier_failures: u32,
+        now: Instant,
+    ) -> Instant {
+        let length = self.nominal(cause, earlier_failures);
         let under_way = self.rounds.get(&length).copied().filter(|end| *end > now);
-        let end = under_way.unwrap_or_else(|| now + self.delay(earlier_failures));
+        let end = under_way.unwrap_or_else(|| now + self.vary(length));
         self.rounds.insert(length, end);
         end
     }
 
-    fn nominal(&self, earlier_failures: u32) -> Duration {
-        self.initial.saturating_mul(1 << earlier_failures.min(30)).min(self.max)
+    pub(crate) fn random_index(&mut self) -> usize {
+        self.rng.u32(..) as usize
+    }
+
+    /// By a fifth either way, so that clients that failed together do not return together.
+    fn vary(&mut self, length: Duration) -> Duration {
+        length.mul_f64(0.8 + 0.4 * self.rng.f64())
+    }
+
+    fn nominal(&self, cause: Option<&Error>, earlier_failures: u32) -> Duration {
+        let usual = self.initial.saturating_mul(1 << earlier_failures.min(30)).min(self.max);
+        if cause.is_some_and(policy::is_brief) { usual / BRIEF_DIVISOR } else { usual }
     }
 }
 
@@ -49,12 +68,14 @@ impl Backoff {
         Self(Mutex::new(RetrySchedule::new(initial, max, rng)))
     }
 
+    /// The wait after a failure that follows `earlier_failures` others.
     pub(crate) fn delay(&self, earlier_failures: u32) -> Duration {
-        lock(&self.0).delay(earlier_failures)
+        lock(&self.0).delay(None, earlier_failures)
     }
 
-    pub(crate) fn next_round(&self, earlier_failures: u32, now: Instant) -> Instant {
-        lock(&self.0).next_round(earlier_failures, now)
+    /// Like `delay`, where the cause is at hand.
+    pub(crate) fn delay_after(&self, cause: &Error, earlier_failures: u32) -> Duration {
+        lock(&self.0).delay(Some(cause), earlier_failures)
     }
 
     /// A schedule of the caller's own, which needs no lock. The client's seed still decides it.

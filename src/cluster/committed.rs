@@ -14,9 +14,9 @@ use gracchus_protocol::messages::offset_fetch::{FetchedOffset, OffsetFetchReques
 use gracchus_protocol::{ApiKey, ErrorCode, Topic, TopicId};
 
 use super::coordinator::Coordinator;
+use super::metadata::Topics;
 use super::offsets::by_partition;
 use super::policy;
-use super::refresh::Topics;
 use crate::{CommittedOffset, Error, Result, TopicPartition};
 
 /// An offset to commit. Without an id, it is for whichever topic has the name.
@@ -65,7 +65,7 @@ impl Coordinator {
             };
             (&partition.topic, *id, commit)
         }));
-        let mut request = OffsetCommitRequest { group: &self.group, member, topics };
+        let mut request = OffsetCommitRequest { group: self.id(), member, topics };
         let mut unknown = UnknownTopics::new();
         let version = self.connect_for(&request).await?;
         if version.is_some_and(|version| version < offset_commit::FIRST_VERSION_WITH_TOPIC_IDS) {
@@ -124,7 +124,9 @@ impl Coordinator {
     ) -> Result<(BTreeMap<TopicPartition, FetchedOffset>, UnknownTopics)> {
         let asked =
             Topic::group_with_ids(partitions.iter().map(|(p, id)| (&p.topic, *id, p.partition)));
-        let request = OffsetFetchRequest { group: &self.group, topics: Some(asked.clone()) };
+        // An offset that an open transaction may replace would repeat records.
+        let (topics, require_stable) = (Some(asked.clone()), true);
+        let request = OffsetFetchRequest { group: self.id(), topics, require_stable };
         let response = self.call(&request).await?;
         if let Some(code) = response.error {
             return Err(self.refusal(ApiKey::OffsetFetch, code));
@@ -137,14 +139,16 @@ impl Coordinator {
     }
 
     /// Answers as version 10 would, for the topics that have an id.
-    async fn find_unknown_topics<P>(&self, topics: &[Topic<P>]) -> Result<UnknownTopics> {
+    pub(crate) async fn find_unknown_topics<P>(
+        &self,
+        topics: &[Topic<P>],
+    ) -> Result<UnknownTopics> {
         let with_id = || topics.iter().filter(|topic| topic.id.is_some());
         let names: Topics = with_id().map(|topic| topic.name.clone()).collect();
         if names.is_empty() {
             return Ok(UnknownTopics::new());
         }
-        let request = MetadataRequest { topics: Some(Vec::from_iter(names)), create_topics: false };
-        let described = self.call(&request).await?.topics;
+        let described = self.call(&MetadataRequest::of(names)).await?.topics;
         let described: BTreeMap<_, _> = described.iter().map(|now| (&now.name, now)).collect();
         let mut unknown = UnknownTopics::new();
         for topic in with_id() {
@@ -162,7 +166,7 @@ impl Coordinator {
 }
 
 /// Fills in the names that a response by id leaves out.
-fn with_names<A, Q>(mut answered: Vec<Topic<A>>, asked: &[Topic<Q>]) -> Vec<Topic<A>> {
+pub(crate) fn with_names<A, Q>(mut answered: Vec<Topic<A>>, asked: &[Topic<Q>]) -> Vec<Topic<A>> {
     let names: BTreeMap<_, _> = asked.iter().filter_map(|t| Some((t.id?, &t.name))).collect();
     for topic in &mut answered {
         if let Some(name) = topic.id.and_then(|id| names.get(&id)) {

@@ -1,22 +1,20 @@
-//! Finding a group's coordinator, and following it when it moves.
+//! A connection of one's own to a group's or a transaction's coordinator.
 
 use std::sync::{Arc, Mutex};
 
-use gracchus_protocol::messages::find_coordinator::FindCoordinatorRequest;
 use gracchus_protocol::{ApiKey, ErrorCode, Request};
 
-use super::Cluster;
 use super::policy::{self, Action};
+use super::router::{CoordinatorKey, Router};
 use crate::net::{Address, Link};
 use crate::runtime::lock;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
-/// A link that follows a group's or a transaction's coordinator from broker to broker.
+/// A link that follows a coordinator from broker to broker. Requests on it keep their order.
 pub(crate) struct Coordinator {
-    cluster: Arc<Cluster>,
-    /// The group id, or the transactional id.
-    pub group: Arc<str>,
-    transactional: bool,
+    router: Arc<Router>,
+    key: CoordinatorKey,
+    /// Kept apart from the router's cache, so that another's failure does not interrupt this link.
     address: Mutex<Option<Address>>,
     link: Link,
 }
@@ -33,18 +31,21 @@ impl Drop for ForgetOnDrop<'_> {
 }
 
 impl Coordinator {
-    pub(crate) fn new(cluster: Arc<Cluster>, group: Arc<str>) -> Self {
-        Self {
-            link: cluster.private_link(),
-            cluster,
-            group,
-            transactional: false,
-            address: Mutex::default(),
-        }
+    pub(crate) fn of_group(router: &Arc<Router>, id: Arc<str>) -> Self {
+        Self::new(router, CoordinatorKey::group(id))
     }
 
-    pub(crate) fn of_transaction(cluster: Arc<Cluster>, id: Arc<str>) -> Self {
-        Self { transactional: true, ..Self::new(cluster, id) }
+    pub(crate) fn of_transaction(router: &Arc<Router>, id: Arc<str>) -> Self {
+        Self::new(router, CoordinatorKey::transaction(id))
+    }
+
+    fn new(router: &Arc<Router>, key: CoordinatorKey) -> Self {
+        Self { link: router.private_link(), router: router.clone(), key, address: Mutex::default() }
+    }
+
+    /// The group id, or the transactional id.
+    pub(crate) fn id(&self) -> &Arc<str> {
+        &self.key.id
     }
 
     /// Makes one attempt. Unless it is answered, the next one looks for the coordinator again.
@@ -68,17 +69,12 @@ impl Coordinator {
         if policy::action(api, code) == Action::Rediscover {
             self.forget();
         }
-        self.in_group(policy::refusal(api, code))
+        self.key.name_in(policy::refusal(api, code))
     }
 
-    fn in_group(&self, error: Error) -> Error {
-        let kind = error.kind();
-        let what = if self.transactional { "transactional id" } else { "group" };
-        error.escalate(kind, format!("{what} {:?}", self.group))
-    }
-
-    pub(crate) fn forget(&self) {
-        *lock(&self.address) = None;
+    /// Like `refusal`, for a code that may be none.
+    pub(crate) fn check(&self, api: ApiKey, code: Option<ErrorCode>) -> Result<()> {
+        code.map_or(Ok(()), |code| Err(self.refusal(api, code)))
     }
 
     pub(crate) fn disconnect(&self) {
@@ -86,18 +82,16 @@ impl Coordinator {
         self.link.disconnect();
     }
 
+    pub(crate) fn forget(&self) {
+        *lock(&self.address) = None;
+        self.router.forget_coordinator(&self.key);
+    }
+
     async fn find(&self) -> Result<Address> {
         if let Some(address) = lock(&self.address).clone() {
             return Ok(address);
         }
-        let request =
-            FindCoordinatorRequest { key: &self.group, transactional: self.transactional };
-        let found = self.cluster.directory.ask_any(&request, Ok).await?;
-        let endpoint = found.map_err(|code| self.refusal(ApiKey::FindCoordinator, code))?;
-        let address = Address::of(&endpoint).ok_or_else(|| {
-            self.in_group(Error::new(ErrorKind::Unreachable, "its coordinator has no address"))
-        })?;
-        tracing::debug!(group = &*self.group, %address, "found the coordinator");
+        let address = self.router.find_coordinator(&self.key).await?;
         *lock(&self.address) = Some(address.clone());
         Ok(address)
     }

@@ -1,6 +1,6 @@
 //! A snapshot of brokers, topics and leaders, which newer answers are merged into.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gracchus_protocol::messages::Endpoint;
@@ -12,12 +12,16 @@ use super::policy;
 use crate::net::Address;
 use crate::{Error, ErrorKind, Result, TopicPartition};
 
+pub(crate) type Topics = BTreeSet<Arc<str>>;
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Metadata {
     /// Which refresh this came from.
-    pub(super) round: u64,
+    pub round: u64,
     /// Why the latest refresh failed, if it did. The rest is then as old as the last success.
     pub failure: Option<Error>,
+    pub cluster_id: Option<String>,
+    controller: Option<i32>,
     brokers: BTreeMap<i32, Address>,
     pub(super) topics: BTreeMap<Arc<str>, Topic>,
 }
@@ -53,6 +57,8 @@ impl Metadata {
         Self {
             round: self.round,
             failure: None,
+            cluster_id: response.cluster_id,
+            controller: response.controller,
             brokers: addresses(&response.brokers).collect(),
             topics: response.topics.into_iter().map(merge_topic).collect(),
         }
@@ -73,9 +79,18 @@ impl Metadata {
         }
     }
 
+    pub(crate) fn brokers(&self) -> impl Iterator<Item = (i32, &Address)> {
+        self.brokers.iter().map(|(id, address)| (*id, address))
+    }
+
+    pub(crate) fn controller(&self) -> Result<i32> {
+        let absent = || Error::new(ErrorKind::Unreachable, "the cluster has no controller");
+        self.controller.ok_or_else(absent)
+    }
+
     pub(crate) fn address(&self, broker: i32) -> Result<&Address> {
         self.brokers.get(&broker).ok_or_else(|| {
-            Error::new(ErrorKind::Unreachable, format!("broker {broker} is not in the cluster"))
+            Error::new(ErrorKind::Unreachable, format!("no broker {broker} is running"))
         })
     }
 
@@ -106,11 +121,9 @@ impl Metadata {
     pub(crate) fn route(&self, partition: &TopicPartition) -> Result<Route> {
         let route = || {
             let topic = self.topic(&partition.topic)?;
-            let known = topic.partitions.get(&partition.partition).ok_or_else(|| {
-                let (name, last) = (partition.topic(), topic.partitions.len() - 1);
-                let message = format!("no such partition: topic {name:?} has 0 to {last}");
-                Error::new(ErrorKind::UnknownPartition, message)
-            })?;
+            let known = topic.partitions.get(&partition.partition);
+            let known =
+                known.ok_or_else(|| no_such_partition(partition, topic.partitions.len()))?;
             let leader = known.leader.filter(|leader| self.brokers.contains_key(leader));
             let leader = leader.ok_or_else(|| {
                 Error::new(ErrorKind::Unreachable, "the partition has no leader")
@@ -127,12 +140,18 @@ impl Metadata {
         let known = topic.and_then(|topic| topic.partitions.get(&partition.partition));
         self.brokers.contains_key(&broker)
             && known.is_some_and(|known| {
-                known.replicas.contains(&broker) && !known.offline_replicas.contains(&broker)
+                known.replica_nodes.contains(&broker) && !known.offline_replicas.contains(&broker)
             })
     }
 }
 
-fn addresses(endpoints: &[Endpoint]) -> impl Iterator<Item = (i32, Address)> {
+pub(crate) fn no_such_partition(partition: &TopicPartition, count: usize) -> Error {
+    let (name, last) = (partition.topic(), count.saturating_sub(1));
+    let message = format!("no such partition: topic {name:?} has 0 to {last}");
+    Error::new(ErrorKind::UnknownPartition, message).with_partition(partition)
+}
+
+pub(super) fn addresses(endpoints: &[Endpoint]) -> impl Iterator<Item = (i32, Address)> {
     endpoints.iter().filter_map(|endpoint| Some((endpoint.id, Address::of(endpoint)?)))
 }
 
@@ -186,22 +205,20 @@ mod tests {
             partition: 0,
             leader: Some(leader),
             leader_epoch: Some(epoch),
-            replicas: vec![1, 2],
-            in_sync_replicas: vec![1, 2],
+            replica_nodes: vec![1, 2],
+            isr_nodes: vec![1, 2],
             offline_replicas: vec![],
         };
         let (name, id, partitions) = ("t".into(), TopicId::new(id), vec![partition]);
         MetadataResponse {
             brokers: [1, 2].map(endpoint).into(),
-            cluster_id: None,
-            controller: None,
-            topics: vec![TopicMetadata { error: None, name, id, internal: false, partitions }],
-            error: None,
+            topics: vec![TopicMetadata { name, id, partitions, ..Default::default() }],
+            ..Default::default()
         }
     }
 
     fn endpoint(id: i32) -> Endpoint {
-        Endpoint { id, host: "broker".into(), port: id }
+        Endpoint { id, host: "broker".into(), port: id, rack: None }
     }
 
     fn leader(metadata: &Metadata) -> i32 {

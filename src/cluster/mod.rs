@@ -3,33 +3,37 @@
 mod backoff;
 mod committed;
 mod coordinator;
-mod directory;
+mod deletions;
+mod health;
 mod info;
 mod metadata;
 mod offsets;
 pub(crate) mod policy;
 mod refresh;
 mod retry;
+mod router;
 mod snapshot;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use backoff::{Backoff, RetrySchedule};
+pub(crate) use committed::with_names;
 pub(crate) use coordinator::Coordinator;
-use directory::Directory;
+pub(crate) use health::{Health, REPEAT_ERRORS_EVERY};
 pub use info::{PartitionInfo, TopicInfo};
-pub(crate) use metadata::{Metadata, Route};
+pub(crate) use metadata::{Metadata, Route, Topics, no_such_partition};
 pub(crate) use offsets::{Listed, Query, by_partition};
+pub(crate) use refresh::Interest;
 use refresh::Refresher;
-pub(crate) use refresh::{Interest, Topics};
-pub(crate) use retry::{PROPAGATION_GRACE, Retry};
+pub(crate) use retry::{PROPAGATION_GRACE, Retry, timed_out};
+pub(crate) use router::{Answers, CoordinatorKey, Destination, Router, Target};
 pub(crate) use snapshot::Updates;
 use tokio::runtime::Handle;
 use tracing::Instrument;
 
 use crate::Result;
-use crate::net::{Address, Dialer, Link};
+use crate::net::{Address, Dialer};
 use crate::runtime::Task;
 
 #[derive(Clone)]
@@ -48,7 +52,7 @@ pub(crate) struct Cluster {
     pub config: ClusterConfig,
     pub backoff: Arc<Backoff>,
     pub runtime: Handle,
-    directory: Arc<Directory>,
+    pub router: Arc<Router>,
     refresher: Arc<Refresher>,
     _refresh_task: Task,
 }
@@ -60,37 +64,20 @@ impl Cluster {
         config.dialer.runtime = Some(runtime.clone());
         let rng = config.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         let backoff = Arc::new(Backoff::new(config.initial_backoff, config.max_backoff, rng));
-        let dialer = Arc::new(config.dialer.clone());
-        let directory = Arc::new(Directory::new(dialer, bootstrap, backoff.clone()));
+        let router =
+            Router::new(config.dialer.clone(), bootstrap, backoff.clone(), config.api_timeout);
+        let router = Arc::new(router);
         let refresher = Arc::new(Refresher::default());
         let refreshing = refresher
-            .run(directory.clone(), backoff.clone(), config.metadata_max_age)
+            .run(router.clone(), backoff.clone(), config.metadata_max_age)
             .instrument(tracing::debug_span!("metadata"));
         let _refresh_task = Task::spawn(&runtime, refreshing);
-        Self { config, backoff, runtime, directory, refresher, _refresh_task }
+        Self { config, backoff, runtime, router, refresher, _refresh_task }
     }
 
     /// Tries each bootstrap address once.
     pub(crate) async fn probe(&self) -> Result<()> {
-        self.directory.describe(Some(Vec::new())).await.map(drop)
-    }
-
-    /// Makes one attempt at a request that every broker serves.
-    pub(crate) async fn ask_any_broker<R: gracchus_protocol::Request>(
-        &self,
-        request: &R,
-    ) -> Result<R::Response> {
-        self.directory.ask_any(request, Ok).await
-    }
-
-    /// The shared link for requests that a broker answers at once.
-    pub(crate) fn control_link(&self, to: &Address) -> Arc<Link> {
-        self.directory.link(to)
-    }
-
-    /// A link of the caller's own, for requests that a broker may hold.
-    pub(crate) fn private_link(&self) -> Link {
-        Link::new(self.directory.dialer.clone())
+        self.router.describe(Some(Topics::new())).await.map(drop)
     }
 
     /// Keeps metadata fresh for as long as the result lives.

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::future::join_all;
 use gracchus_protocol::messages::list_offsets::{
     ListOffsetsRequest, ListedOffset, OffsetQuery, OffsetTarget,
 };
 use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
-use super::{Cluster, Topics, policy};
+use super::router::{Answers, Call, Destination, Target};
+use super::{Cluster, policy};
 use crate::net::Address;
 use crate::{Error, ErrorKind, Result, TimedOffset, TopicPartition};
 
@@ -22,6 +22,8 @@ pub(crate) struct Query {
     pub target: OffsetTarget,
 }
 
+type Targets = BTreeMap<TopicPartition, OffsetTarget>;
+
 impl Cluster {
     /// Asks one leader once, and gives an outcome for each query, in their order.
     pub(crate) async fn ask_offsets(
@@ -30,94 +32,90 @@ impl Cluster {
         queries: &[Query],
         read_committed: bool,
     ) -> Vec<Result<Listed>> {
-        let topics = Topic::group(queries.iter().map(|query| {
-            let Query { partition, leader_epoch: current_leader_epoch, target } = query.clone();
-            let number = partition.partition;
-            (
-                &query.partition.topic,
-                OffsetQuery { partition: number, current_leader_epoch, target },
-            )
-        }));
-        let timeout = self.config.dialer.request_timeout;
-        let request = ListOffsetsRequest { read_committed, topics, timeout };
-        let answers = self.control_link(leader).call(leader, &request).await;
-        let answers = answers.map(|topics| by_partition(topics, |answer| answer.partition));
-        let outcome = |query: &Query| {
-            let answers = answers.as_ref().map_err(Error::clone);
-            answers
-                .and_then(|answers| interpret(query.target, answers.get(&query.partition)))
-                .map_err(|error| error.with_broker(leader).with_partition(&query.partition))
-        };
-        queries.iter().map(outcome).collect()
+        let request = self.list_offsets_request(queries, read_committed);
+        let answers = self.router.shared_link(leader).call(leader, &request).await;
+        let outcomes = interpret_all(queries, answers).into_iter();
+        outcomes.map(|outcome| outcome.map_err(|error| error.with_broker(leader))).collect()
     }
 
     /// Finds every partition's leader and asks it, until the API timeout.
     pub(crate) async fn list_offsets(
         &self,
-        mut targets: BTreeMap<TopicPartition, OffsetTarget>,
+        targets: Targets,
         read_committed: bool,
     ) -> Result<BTreeMap<TopicPartition, Listed>> {
-        let mut found = BTreeMap::new();
-        let mut retry = self.retry("looking up offsets");
-        while !targets.is_empty() {
-            retry.attempt(self.list_some(&mut targets, &mut found, read_committed)).await?;
-        }
-        Ok(found)
+        let call = self.router.call("looking up offsets").all_or_nothing();
+        let outcomes = self.list_each(call, &targets, read_committed).await;
+        outcomes.into_iter().map(|(partition, listed)| Ok((partition, listed?))).collect()
     }
 
-    /// Moves what it can from `targets` to `found`.
+    /// Makes one attempt, and adds what it can to `found`.
     pub(crate) async fn list_some(
         &self,
-        targets: &mut BTreeMap<TopicPartition, OffsetTarget>,
+        targets: &Targets,
         found: &mut BTreeMap<TopicPartition, Listed>,
         read_committed: bool,
     ) -> Result<()> {
-        let mut failures = Vec::new();
-        for (partition, outcome) in self.ask_leaders(targets, read_committed).await? {
+        let (call, mut failures) = (self.router.call("looking up offsets").once(), Vec::new());
+        for (partition, outcome) in self.list_each(call, targets, read_committed).await {
             match outcome {
-                Ok(listed) => {
-                    targets.remove(&partition);
-                    found.insert(partition, listed);
-                }
+                Ok(listed) => drop(found.insert(partition, listed)),
                 Err(error) => failures.push(error),
             }
         }
         failures.into_iter().min_by_key(Error::is_retriable).map_or(Ok(()), Err)
     }
 
-    /// Finds the leaders and asks each once.
-    pub(crate) async fn ask_leaders(
+    pub(crate) async fn list_each(
         &self,
-        targets: &BTreeMap<TopicPartition, OffsetTarget>,
+        call: Call<'_>,
+        targets: &Targets,
         read_committed: bool,
-    ) -> Result<Vec<(TopicPartition, Result<Listed>)>> {
-        let topics: Topics = targets.keys().map(|partition| partition.topic.clone()).collect();
-        let metadata = self.describe(Some(topics.into_iter().collect())).await?;
-        let (mut outcomes, mut by_leader) = (Vec::new(), BTreeMap::<&Address, Vec<Query>>::new());
-        for (partition, &target) in targets {
-            let partition = partition.clone();
-            match metadata
-                .route(&partition)
-                .and_then(|at| Ok((metadata.address(at.leader)?, at.leader_epoch)))
-            {
-                Ok((leader, leader_epoch)) => by_leader.entry(leader).or_default().push(Query {
-                    partition,
-                    leader_epoch,
-                    target,
-                }),
-                Err(error) => outcomes.push((partition, Err(error))),
-            }
-        }
-
-        let mut asking = Vec::new();
-        for (leader, queries) in &by_leader {
-            asking.push(self.ask_offsets(leader, queries, read_committed));
-        }
-        let answers = join_all(asking).await.into_iter().flatten();
-        outcomes
-            .extend(by_leader.into_values().flatten().map(|query| query.partition).zip(answers));
-        Ok(outcomes)
+    ) -> BTreeMap<TopicPartition, Result<Listed>> {
+        let leaders = targets.keys().map(|at| (at.clone(), Ok(Target::Leader(at.clone()))));
+        let ask = |leader, partitions| self.ask_leader(leader, partitions, targets, read_committed);
+        call.each(Vec::from_iter(leaders), ask).await
     }
+
+    async fn ask_leader(
+        &self,
+        leader: Destination<'_>,
+        partitions: Vec<TopicPartition>,
+        targets: &Targets,
+        read_committed: bool,
+    ) -> Answers<TopicPartition, Listed> {
+        let queries = Vec::from_iter(partitions.iter().map(|partition| Query {
+            partition: partition.clone(),
+            leader_epoch: leader.leader_epoch(partition),
+            target: targets[partition],
+        }));
+        let answers = leader.send(&self.list_offsets_request(&queries, read_committed)).await;
+        let outcomes = interpret_all(&queries, answers).into_iter();
+        let outcomes = outcomes.map(|outcome| outcome.map_err(|error| leader.name_in(error)));
+        Ok(partitions.into_iter().zip(outcomes).collect())
+    }
+
+    fn list_offsets_request(&self, queries: &[Query], read_committed: bool) -> ListOffsetsRequest {
+        let topics = Topic::group(queries.iter().map(|query| {
+            let (partition, current_leader_epoch) = (query.partition.partition, query.leader_epoch);
+            let asked = OffsetQuery { partition, current_leader_epoch, target: query.target };
+            (&query.partition.topic, asked)
+        }));
+        ListOffsetsRequest { read_committed, topics, timeout: self.config.dialer.request_timeout }
+    }
+}
+
+fn interpret_all(
+    queries: &[Query],
+    answers: Result<Vec<Topic<ListedOffset>>>,
+) -> Vec<Result<Listed>> {
+    let answers = answers.map(|topics| by_partition(topics, |answer| answer.partition));
+    let outcome = |query: &Query| {
+        (answers.as_ref().map_err(Error::clone))
+            .and_then(|answers| interpret(query.target, answers.get(&query.partition)))
+            .map_err(|error| error.with_partition(&query.partition))
+    };
+    queries.iter().map(outcome).collect()
 }
 
 fn interpret(target: OffsetTarget, answer: Option<&ListedOffset>) -> Result<Listed> {

@@ -1,6 +1,6 @@
 //! The task that keeps the metadata snapshot fresh, and the handles that say which topics matter.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,13 +9,12 @@ use gracchus_protocol::messages::fetch::LeaderHint;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::directory::Directory;
+use super::backoff::Backoff;
+use super::metadata::{Metadata, Topics};
+use super::router::Router;
 use super::snapshot::{Snapshot, Updates};
-use super::{Backoff, Metadata};
 use crate::runtime::lock;
 use crate::{Error, TopicPartition};
-
-pub(crate) type Topics = BTreeSet<Arc<str>>;
 
 #[derive(Default)]
 pub(super) struct Refresher {
@@ -41,7 +40,7 @@ struct WantedTopics {
 impl Refresher {
     pub(super) fn run(
         self: &Arc<Self>,
-        directory: Arc<Directory>,
+        router: Arc<Router>,
         backoff: Arc<Backoff>,
         max_age: Duration,
     ) -> impl Future<Output = ()> + use<> {
@@ -53,19 +52,19 @@ impl Refresher {
                 if failures == 0 {
                     let _ = timeout(max_age, refresher.requested.notified()).await;
                 }
-                failures = if refresher.refresh(&directory).await { 0 } else { failures + 1 };
+                failures = if refresher.refresh(&router).await { 0 } else { failures + 1 };
                 // Requests that come during this pause share the next refresh.
                 sleep(backoff.delay(failures)).await;
             }
         }
     }
 
-    async fn refresh(&self, directory: &Directory) -> bool {
+    async fn refresh(&self, router: &Router) -> bool {
         let (round, topics) = self.begin_round();
         if topics.as_ref().is_some_and(Topics::is_empty) {
             return true;
         }
-        let outcome = directory.describe(topics.map(Vec::from_iter)).await;
+        let outcome = router.look_up(topics, false).await;
         let succeeded = outcome.is_ok();
         self.snapshot.publish(|snapshot| match outcome {
             Ok(response) => {
@@ -123,17 +122,15 @@ impl Interest {
         self.refresh();
     }
 
-    /// Adds one topic, and has them all looked up afresh.
-    pub(crate) fn add(&self, topic: Arc<str>) {
+    /// Adds topics that the caller has just looked up. It gives the first refresh that will have them.
+    pub(crate) fn add(&self, added: impl IntoIterator<Item = Arc<str>>) -> u64 {
         let mut interests = lock(&self.refresher.interests);
         let first_round = interests.rounds_begun + 1;
         let none = WantedTopics { topics: Some(Topics::new()), first_round };
-        let wanted = interests.by_id.entry(self.id).or_insert(none);
-        wanted.first_round = first_round;
-        if let Some(topics) = &mut wanted.topics {
-            topics.insert(topic);
+        if let Some(topics) = &mut interests.by_id.entry(self.id).or_insert(none).topics {
+            topics.extend(added);
         }
-        self.refresh();
+        first_round
     }
 
     pub(crate) fn refresh(&self) {

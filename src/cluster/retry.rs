@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::Backoff;
+use super::backoff::Backoff;
 use crate::{Error, ErrorKind, Result};
 
 /// How long a topic or partition may be unknown before that is an error: news of one that was just
@@ -16,32 +16,13 @@ pub(crate) struct Retry<'a> {
     limit: Duration,
     backoff: &'a Backoff,
     started: Instant,
-    grace: Duration,
     failures: u32,
     last_failure: Option<Error>,
 }
 
 impl<'a> Retry<'a> {
     pub(crate) fn new(doing: &'static str, limit: Duration, backoff: &'a Backoff) -> Self {
-        Self {
-            doing,
-            limit,
-            backoff,
-            started: Instant::now(),
-            grace: PROPAGATION_GRACE,
-            failures: 0,
-            last_failure: None,
-        }
-    }
-
-    /// How long an unknown topic or partition is retried.
-    pub(crate) fn with_grace(self, grace: Duration) -> Self {
-        Self { grace, ..self }
-    }
-
-    /// Counts the limit from an earlier time.
-    pub(crate) fn since(self, started: Instant) -> Self {
-        Self { started, ..self }
+        Self { doing, limit, backoff, started: Instant::now(), failures: 0, last_failure: None }
     }
 
     /// Makes attempts until one succeeds, fails for good, or runs out of time.
@@ -62,29 +43,35 @@ impl<'a> Retry<'a> {
         work: impl Future<Output = Result<T>>,
     ) -> Result<Option<T>> {
         let deadline = self.started + self.limit;
-        match timeout_at(deadline, work).await {
+        let delay = match timeout_at(deadline, work).await {
             Ok(Ok(value)) => return Ok(Some(value)),
-            Ok(Err(error)) if self.may_pass(&error) => self.last_failure = Some(error),
+            Ok(Err(error)) if may_pass(&error, self.started.elapsed()) => {
+                self.backoff.delay_after(self.last_failure.insert(error), self.failures)
+            }
             Ok(Err(error)) => return Err(error),
             Err(_) => return Err(self.timed_out()),
-        }
-        let next_attempt = Instant::now() + self.backoff.delay(self.failures);
-        self.failures += 1;
+        };
+        let next_attempt = Instant::now() + delay;
+        self.failures = self.failures.saturating_add(1);
         sleep_until(next_attempt.min(deadline)).await;
         if next_attempt < deadline { Ok(None) } else { Err(self.timed_out()) }
     }
 
-    fn may_pass(&self, error: &Error) -> bool {
-        let unknown = error.is_unknown_topic_or_partition();
-        error.is_retriable() || (unknown && self.started.elapsed() < self.grace)
-    }
-
     fn timed_out(&mut self) -> Error {
-        let summary = format!("gave up {} after {:?}", self.doing, self.limit);
-        match self.last_failure.take() {
-            Some(error) if error.is_retriable() => error.escalate(ErrorKind::Timeout, summary),
-            Some(error) => error,
-            None => Error::new(ErrorKind::Timeout, summary),
-        }
+        timed_out(self.doing, self.limit, self.last_failure.take())
+    }
+}
+
+/// Whether a failure is worth another attempt, when such failures have lasted this long.
+pub(super) fn may_pass(error: &Error, lasted: Duration) -> bool {
+    error.is_retriable() || (error.is_unknown_topic_or_partition() && lasted < PROPAGATION_GRACE)
+}
+
+pub(crate) fn timed_out(doing: &str, limit: Duration, last_failure: Option<Error>) -> Error {
+    let summary = format!("gave up {doing} after {limit:?}");
+    match last_failure {
+        Some(error) if error.is_retriable() => error.escalate(ErrorKind::Timeout, summary),
+        Some(error) => error,
+        None => Error::new(ErrorKind::Timeout, summary),
     }
 }

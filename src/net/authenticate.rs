@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use gracchus_protocol::messages::sasl::{
     SaslAuthenticateRequest, SaslHandshakeRequest, SaslHandshakeResponse,
 };
-use gracchus_protocol::{ErrorCode, Request, decode_response, encode_request};
+use gracchus_protocol::{ErrorCode, Request, Secret, decode_response, encode_request};
 use tokio::time::timeout;
 
 use super::handshake::{self, CORRELATION_ID, Versions};
@@ -76,7 +76,7 @@ impl Authenticator {
     ) -> Result<()> {
         let mechanism = self.sasl.name()?;
         let mut line = Line { transport, versions: &self.versions, client_id: &self.client_id };
-        let handshake = SaslHandshakeRequest { mechanism };
+        let handshake = SaslHandshakeRequest { mechanism: mechanism.to_owned() };
         let answer = timeout(handshake_limit, line.call(&handshake)).await.map_err(|_| {
             let message =
                 format!("the broker did not answer the SASL handshake in {handshake_limit:?}");
@@ -123,8 +123,8 @@ pub(super) async fn diagnose_hangup(dialer: &Dialer, address: &Address) -> Optio
     let (mut stream, reply) = handshake::open(dialer, address).await.ok()?;
     let (versions, client_id) = (&reply.response, &dialer.client_id);
     let mut line = Line { transport: &mut stream, versions, client_id };
-    let asking = line.call(&SaslHandshakeRequest { mechanism: "" });
-    let answer = timeout(dialer.connect_timeout, asking).await.ok()?.ok()?;
+    let handshake = SaslHandshakeRequest::default();
+    let answer = timeout(dialer.connect_timeout, line.call(&handshake)).await.ok()?.ok()?;
     (answer.error == Some(ErrorCode::UnsupportedSaslMechanism)).then(|| {
         Error::new(ErrorKind::Authentication, "the listener requires SASL")
             .with_advice(format!("give credentials for one of {:?}", answer.mechanisms))
@@ -163,16 +163,17 @@ impl<T: Transport> Courier for SessionCourier<'_, T> {
         Box::pin(async move {
             let sent = now();
             self.has_sent = true;
-            let answer = self.line.call(&SaslAuthenticateRequest { message }).await?;
+            let auth_bytes = Secret(Bytes::copy_from_slice(message));
+            let answer = self.line.call(&SaslAuthenticateRequest { auth_bytes }).await?;
             if let Some(code) = answer.error {
                 let reason = answer.error_message.unwrap_or_else(|| code.to_string());
                 let message =
                     format!("the broker refused the {} credentials: {reason}", self.mechanism);
                 return Err(Error::new(ErrorKind::Authentication, message).with_code(code));
             }
-            let lifetime = answer.session_lifetime.map(|lifetime| lifetime.min(FOREVER));
+            let lifetime = answer.session_lifetime().map(|lifetime| lifetime.min(FOREVER));
             self.renew_at = lifetime.map(|lifetime| sent + lifetime.mul_f64(RENEW_AFTER));
-            Ok(answer.message)
+            Ok(answer.auth_bytes.0)
         })
     }
 }

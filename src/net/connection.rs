@@ -103,6 +103,7 @@ impl Connection {
             _task: Task::spawn(&Handle::current(), running),
         };
         connection.throttle(ApiKey::ApiVersions, handshake.throttle);
+        connection.check_cluster_id(dialer).await?;
         Ok(connection)
     }
 
@@ -136,7 +137,7 @@ impl Connection {
     }
 
     fn may_lack_sasl(&self, dialer: &Dialer, error: &Error) -> bool {
-        let knows_sasl = self.versions.highest_for(&SaslHandshakeRequest { mechanism: "" }).is_ok();
+        let knows_sasl = self.versions.highest_for(&SaslHandshakeRequest::default()).is_ok();
         knows_sasl && dialer.sasl.is_none() && error.kind() == ErrorKind::Unreachable
     }
 

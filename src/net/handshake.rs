@@ -8,7 +8,7 @@ use bytes::Bytes;
 use gracchus_protocol::messages::api_versions::{
     ApiRange, ApiVersionsRequest, ApiVersionsResponse,
 };
-use gracchus_protocol::{Reply, Request, decode_response, encode_request};
+use gracchus_protocol::{ApiKey, ErrorCode, Reply, Request, decode_response, encode_request};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 
@@ -21,13 +21,11 @@ use crate::{Error, ErrorKind, Result};
 /// A real answer is under 2 KiB, and text read as a size is over 150 MB.
 const ANSWER_LEN: RangeInclusive<u32> = 6..=64 * 1024;
 
+const TOO_NEW: Option<ErrorCode> = Some(ErrorCode::UnsupportedVersion);
 const UNREADABLE: &str = "its answer does not parse";
 
 /// Of the requests that set a connection up, which go one at a time.
 pub(super) const CORRELATION_ID: i32 = 0;
-
-const REQUEST: ApiVersionsRequest =
-    ApiVersionsRequest { software_name: "gracchus", software_version: env!("CARGO_PKG_VERSION") };
 
 /// What one broker speaks. Each API is negotiated alone: some services match no Kafka release.
 #[derive(Clone)]
@@ -37,7 +35,8 @@ impl Versions {
     pub(super) fn highest_for<R: Request>(&self, request: &R) -> Result<i16> {
         let (key, ours) = (R::KEY, request.versions());
         let message = match self.0.iter().find(|api| api.key == key as i16) {
-            Some(ApiRange { versions: theirs, .. }) => {
+            Some(api) => {
+                let theirs = api.min_version..=api.max_version;
                 let highest = *ours.end().min(theirs.end());
                 if ours.contains(&highest) && theirs.contains(&highest) {
                     return Ok(highest);
@@ -62,7 +61,8 @@ pub(super) async fn open(
 ) -> Result<(Box<dyn Stream>, Reply<Versions>)> {
     let limit = dialer.connect_timeout;
     let deadline = Instant::now() + limit;
-    let mut version = *REQUEST.versions().end();
+    let request = ApiVersionsRequest::of_gracchus();
+    let mut version = *request.versions().end();
     // Kafka takes another try on the same stream. Some services hang up on a version they lack.
     let mut still_open = None;
     loop {
@@ -71,7 +71,7 @@ pub(super) async fn open(
             Some(stream) => stream,
             None => dial(dialer, address, deadline).await?,
         };
-        let frame = encode_request(&REQUEST, version, CORRELATION_ID, &dialer.client_id)
+        let frame = encode_request(&request, version, CORRELATION_ID, &dialer.client_id)
             .map_err(|cause| Error::config(format!("the client id is too long: {cause}")))?;
         let Ok(answer) = timeout_at(deadline, exchange(&mut stream, &frame, version)).await else {
             let message = format!(
@@ -82,18 +82,20 @@ pub(super) async fn open(
         };
         let throttle = answer.as_ref().map_or(Duration::ZERO, |reply| reply.throttle);
         version = match answer.map(|reply| reply.response) {
-            Ok(ApiVersionsResponse::Supported(apis)) => {
-                return Ok((stream, Reply { response: Versions(apis), throttle }));
+            Ok(ApiVersionsResponse { error: None, api_keys, .. }) => {
+                return Ok((stream, Reply { response: Versions(api_keys), throttle }));
             }
-            Ok(ApiVersionsResponse::TooNew { highest }) if version > 0 => {
+            // The broker may have said which versions it does speak.
+            Ok(ApiVersionsResponse { error: TOO_NEW, api_keys, .. }) if version > 0 => {
                 still_open = Some(stream);
-                highest.unwrap_or(0).clamp(0, version - 1)
+                let own = api_keys.iter().find(|api| api.key == ApiKey::ApiVersions as i16);
+                own.map_or(0, |api| api.max_version).clamp(0, version - 1)
             }
-            Ok(ApiVersionsResponse::TooNew { .. }) => {
+            Ok(ApiVersionsResponse { error: TOO_NEW, .. }) => {
                 let message = format!("{address} refuses every version of ApiVersions");
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
-            Ok(ApiVersionsResponse::Failed(code)) => {
+            Ok(ApiVersionsResponse { error: Some(code), .. }) => {
                 let message = format!("{address} refused the handshake with {code}");
                 return Err(Error::new(ErrorKind::Broker, message).with_code(code).retriable(true));
             }

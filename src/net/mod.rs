@@ -2,6 +2,7 @@
 
 mod address;
 mod authenticate;
+mod cluster_id;
 mod connection;
 mod connector;
 mod handshake;
@@ -9,7 +10,7 @@ mod link;
 mod pipeline;
 mod pool;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub(crate) use address::{Address, Bootstrap, parse_bootstrap};
@@ -32,6 +33,9 @@ pub(crate) struct Dialer {
     pub connect_timeout: Duration,
     pub request_timeout: Duration,
     pub max_response_bytes: usize,
+    pub checks_cluster_id: bool,
+    /// The cluster that every connection must lead to. The first answer to Metadata sets it.
+    pub cluster_id: OnceLock<String>,
     /// Where connections live. It is set when the client connects.
     pub runtime: Option<Handle>,
     pool: Arc<BufferPool>,
@@ -48,6 +52,8 @@ impl Default for Dialer {
             connect_timeout: Duration::from_secs(10),
             request_timeout: Duration::from_secs(30),
             max_response_bytes: 128 << 20,
+            checks_cluster_id: true,
+            cluster_id: OnceLock::new(),
             runtime: None,
             pool: Arc::default(),
         }

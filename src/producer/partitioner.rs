@@ -5,11 +5,25 @@ use std::sync::Arc;
 
 use gracchus_protocol::key_hash;
 
-use super::ProducerRecord;
+use super::record::ProducerRecord;
 
 type Choose = dyn Fn(&ProducerRecord<'_>, i32) -> i32 + Send + Sync;
 
 /// Chooses the partition of a record that names none.
+///
+/// ```no_run
+/// use gracchus::Partitioner;
+///
+/// # fn example(client: gracchus::Client) -> gracchus::Result<()> {
+/// // Keys go where librdkafka would put them.
+/// let migrated = client.producer().partitioner(Partitioner::crc32()).build()?;
+///
+/// let by_length = Partitioner::custom(|record, partitions| {
+///     record.get_key().map_or(0, |key| key.len() as i32 % partitions)
+/// });
+/// let custom = client.producer().partitioner(by_length).build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Default)]
 pub struct Partitioner(Rule);
 
@@ -25,7 +39,7 @@ enum Rule {
 
 /// As much of the choice as can be made without the producer's lock.
 #[derive(Clone, Copy)]
-pub(super) enum Choice {
+pub enum Choice {
     Exactly(i32),
     /// This number, modulo the number of partitions.
     Hashed(u32),

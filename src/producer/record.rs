@@ -7,6 +7,14 @@ use gracchus_protocol::records::HeaderRef;
 /// A record to [send](crate::Producer::send). It only borrows: sending copies it into a batch.
 ///
 /// Without a value it is a tombstone.
+///
+/// ```
+/// use gracchus::ProducerRecord;
+///
+/// let order = ProducerRecord::to("orders").key("customer-7").value("one book").header("v", "2");
+/// let deletion = ProducerRecord::to("orders").key("customer-7");
+/// assert_eq!((order.get_key(), deletion.get_value()), (deletion.get_key(), None));
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct ProducerRecord<'a> {

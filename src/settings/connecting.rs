@@ -26,11 +26,13 @@ pub(super) struct Connecting {
     pub reconnect_backoff: Option<Duration>,
     pub max_reconnect_backoff: Option<Duration>,
     pub max_response_bytes: Option<usize>,
+    pub check_cluster_id: Option<bool>,
 }
 
 impl Connecting {
     pub fn configure(&self, mut builder: ClientBuilder) -> ClientBuilder {
         apply!(self, builder: client_id, connect_timeout, api_timeout, max_response_bytes);
+        apply!(self, builder: check_cluster_id);
         if let Some(timeout) = self.request_timeout.or(self.socket_timeout) {
             builder = builder.request_timeout(timeout);
         }

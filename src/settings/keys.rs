@@ -51,6 +51,7 @@ static KEYS: &[Key] = keys! {
     "default.api.timeout.ms" => connecting.api_timeout: positive_millis,
     "metadata.max.age.ms" => connecting.metadata_max_age: millis,
     "topic.metadata.refresh.interval.ms" => connecting.refresh_interval: refresh_interval,
+    "metadata.cluster.check.enable" => connecting.check_cluster_id: choice,
     "retry.backoff.ms" => connecting.backoff: millis,
     "retry.backoff.max.ms" => connecting.max_backoff: millis,
     "reconnect.backoff.ms" => connecting.reconnect_backoff: millis,

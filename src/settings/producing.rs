@@ -37,6 +37,9 @@ impl Producing {
         apply!(self, builder: acks, idempotent, linger, batch_bytes, compression, memory_budget);
         apply!(self, builder: delivery_timeout, max_record_bytes, auto_create_topics);
         apply!(self, builder: transaction_timeout);
+        // Both dialects have one key for the two limits.
+        builder =
+            self.max_record_bytes.into_iter().fold(builder, ProducerBuilder::max_request_bytes);
         match self.placement {
             None => builder,
             Some(Placement::Murmur2) => builder.partitioner(Partitioner::murmur2()),

@@ -82,6 +82,9 @@ pub enum ErrorKind {
     Stalled,
     /// The client's background work has ended, as when its runtime shuts down.
     Closed,
+    /// Another cluster has taken the place of the one that the client connected to. Nothing that the
+    /// client knows holds there, so it and all that it has made can do no more.
+    ClusterReplaced,
 }
 
 /// What to do about an error in a transaction.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use gracchus_protocol::TopicId;
+
 use crate::TopicPartition;
 
 /// What a group stores for a partition. A bare `i64` converts into it.
@@ -81,12 +83,32 @@ impl TimedOffset {
 
 /// How far a group has read, for a [transaction](crate::Producer::send_offsets) to commit. It comes
 /// from [`Consumer::consumed`](crate::Consumer::consumed).
-#[derive(Debug, Clone, PartialEq, Eq)]
+///
+/// ```no_run
+/// # async fn example(consumer: gracchus::Consumer, producer: gracchus::Producer) -> gracchus::Result<()> {
+/// producer.begin_transaction()?;
+/// producer.send_offsets(&consumer.consumed()?).await?;
+/// producer.commit_transaction().await
+/// # }
+/// ```
+#[derive(Debug, Clone)]
 pub struct ConsumedOffsets {
     pub(crate) group: Arc<str>,
     pub(crate) member: Option<ReadingMember>,
     pub(crate) offsets: BTreeMap<TopicPartition, CommittedOffset>,
+    /// For each offset that a consumer has read up to, the id of the topic that it read, if that has
+    /// one. An offset of the application's choice is for whichever topic has the name.
+    pub(crate) read_from: BTreeMap<TopicPartition, Option<TopicId>>,
 }
+
+/// The same offsets are equal, whether they were read or chosen.
+impl PartialEq for ConsumedOffsets {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.group, &self.member, &self.offsets) == (&other.group, &other.member, &other.offsets)
+    }
+}
+
+impl Eq for ConsumedOffsets {}
 
 /// The member that did the reading, by which the group refuses one that it has dropped.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -103,6 +125,7 @@ impl ConsumedOffsets {
         offsets: impl IntoIterator<Item = (impl Into<TopicPartition>, impl Into<CommittedOffset>)>,
     ) -> Self {
         let offsets = offsets.into_iter().map(|(partition, at)| (partition.into(), at.into()));
-        Self { group: group.as_ref().into(), member: None, offsets: offsets.collect() }
+        let (offsets, read_from) = (offsets.collect(), BTreeMap::new());
+        Self { group: group.as_ref().into(), member: None, offsets, read_from }
     }
 }

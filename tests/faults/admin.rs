@@ -51,11 +51,12 @@ fn a_long_list_goes_on_while_it_succeeds_and_gives_up_once_when_it_does_not() {
     simulate(async || {
         let (world, limit) = (World::new(1, 1, 0), seconds(10));
         let admin = world.client().api_timeout(limit).connect().await.unwrap().admin();
-        let names = || (0..200).map(|number| format!("topic-{number}"));
+        let names = || (0..12_000).map(|number| format!("topic-{number}"));
 
         world.inject(Fault::on(Api::CreateTopics).delay(limit / 2));
         let started = Instant::now();
-        assert_eq!(admin.create_topics(names().map(NewTopic::new)).await.all().unwrap().len(), 200);
+        let created = admin.create_topics(names().map(NewTopic::new)).await;
+        assert_eq!(created.all().unwrap().len(), 12_000);
         assert!(started.elapsed() > 5 * limit);
 
         world.inject(Fault::on(Api::DeleteTopics).hang());

@@ -1,8 +1,8 @@
-//! What befalls the logs, the topics and the brokers while consumers read.
+//! What befalls the logs, the topics and the brokers while clients work.
 
 use fastrand::Rng;
 use gracchus::TopicPartition;
-use gracchus_mock::Versions;
+use gracchus_mock::{Api, Fault, Versions};
 use tokio::time::sleep;
 
 use crate::history::{History, Truncation};
@@ -35,7 +35,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn none() -> Self {
+    fn none() -> Self {
         let (rng, kinds) = (Rng::with_seed(0), Vec::new());
         Self { rng, kinds, steps_apart: 1, has_transactions: true, has_chosen_offsets: true }
     }
@@ -59,6 +59,22 @@ impl Changes {
             kinds,
             rng,
         }
+    }
+
+    /// A producer must cope with a topic that is created again even where topics have no ids.
+    pub fn for_producers(seed: u64) -> Self {
+        let mut changes = Self::of_seed(seed, Versions::Latest);
+        let concerns_producers =
+            |kind: &Change| matches!(kind, Change::Recreation | Change::Growth | Change::Restart);
+        changes.kinds.retain(concerns_producers);
+        changes
+    }
+
+    pub fn for_transactors(seed: u64, versions: Versions) -> Self {
+        let mut changes = Self::of_seed(seed, versions);
+        // Only the application can skip a damaged batch, and a `Transactor` has no way to.
+        changes.kinds.retain(|kind| *kind != Change::Damage);
+        changes
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -144,18 +160,46 @@ impl World {
             return;
         }
         self.tell(format_args!("DELETE topic {topic}"));
+        self.archive(topic);
         self.cluster.delete_topic(topic);
-        for partition in self.partitions_of(topic) {
-            self.history_mut(&partition).keep_only(|_| false);
-            self.deleted.extend(self.histories.remove_entry(&partition));
-        }
         if self.changes.rng.u8(..3) > 0 {
             self.bring_back_topic();
         }
     }
 
+    /// Keeps what a topic holds, just before it goes.
+    fn archive(&mut self, topic: &str) {
+        for partition in self.partitions_of(topic) {
+            let log = self.cluster.records(topic, partition.partition());
+            self.deleted_logs.push((partition.clone(), log));
+            self.history_mut(&partition).keep_only(|_| false);
+            self.deleted.extend(self.histories.remove_entry(&partition));
+        }
+    }
+
+    /// Puts another cluster at the same addresses, with empty topics of the same names.
+    pub fn replace_cluster(&mut self) {
+        self.end_transactions();
+        self.tell(format_args!("REPLACE the cluster"));
+        TOPICS.into_iter().for_each(|(topic, _)| self.archive(topic));
+        self.cluster.replace();
+        TOPICS.into_iter().for_each(|(topic, partitions)| self.create_topic(topic, partitions));
+    }
+
+    /// Has the brokers write what they are sent next, and answer none of it.
+    pub fn lose_produce_replies(&mut self) {
+        self.tell(format_args!("the replies to Produce are lost"));
+        self.cluster.inject(Fault::on(Api::Produce).times(BROKERS as _).lose_all_replies());
+    }
+
+    /// Each broker keeps its partitions, and forgets all but the last batch of each producer.
+    pub fn restart_in_place(&mut self) {
+        self.tell(format_args!("RESTART every broker in place"));
+        (1..=BROKERS).for_each(|id| self.cluster.restart_broker(id));
+    }
+
     /// Tells whether one was missing.
-    fn bring_back_topic(&mut self) -> bool {
+    pub fn bring_back_topic(&mut self) -> bool {
         let missing = TOPICS.into_iter().find(|(topic, _)| self.partitions_of(topic).is_empty());
         let Some((topic, usual)) = missing else { return false };
         let count = self.changes.pick(&[usual, usual, 1, usual - 1, usual + 1]);

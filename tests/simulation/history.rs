@@ -21,9 +21,13 @@ pub fn value_of(id: Id) -> String {
 }
 
 pub fn id_of(record: gracchus::Record<'_>) -> Id {
-    let value = record.value().and_then(|value| str::from_utf8(value).ok());
-    let id = value.and_then(|value| value.strip_prefix("value ")?.parse().ok());
-    id.unwrap_or_else(|| panic!("{record:?} has a value that nobody wrote"))
+    id_in(record.value())
+}
+
+pub fn id_in(value: Option<&[u8]>) -> Id {
+    let text = value.and_then(|value| str::from_utf8(value).ok());
+    let id = text.and_then(|text| text.strip_prefix("value ")?.parse().ok());
+    id.unwrap_or_else(|| panic!("nobody wrote the value {value:?}"))
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -11,13 +11,18 @@ mod history;
 mod ledger;
 mod model;
 mod producing;
+mod sends;
 mod single;
+mod transacting;
+mod transactor;
 mod world;
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -37,8 +42,23 @@ fn seeds() -> Range<u64> {
     }
 }
 
+/// A busy loop stops the paused clock, so only the real one can end it. Dropping this calls it off.
+fn watch_for_spinning(seed: u64) -> mpsc::Sender<()> {
+    let (alive, ended) = mpsc::channel();
+    let test = thread::current().name().unwrap_or_default().to_owned();
+    thread::spawn(move || {
+        if ended.recv_timeout(Duration::from_secs(120)) == Err(RecvTimeoutError::Timeout) {
+            // `eprintln` would be captured, and lost.
+            writeln!(std::io::stderr(), "seed {seed} of {test} spins").unwrap();
+            std::process::exit(1);
+        }
+    });
+    alive
+}
+
 /// Runs one seed, and gives every request that the brokers saw, with its time.
 fn run(seed: u64, world: fn(u64) -> World, scenario: impl AsyncFn(&mut World)) -> Vec<String> {
+    let _watchdog = watch_for_spinning(seed);
     let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     runtime.block_on(async {
         let mut world = world(seed);
@@ -62,7 +82,8 @@ fn run_all(world: fn(u64) -> World, scenario: impl AsyncFn(&mut World) + Copy + 
     let failures = &Mutex::new(BTreeMap::new());
     thread::scope(|threads| {
         for core in 0..cores {
-            threads.spawn(move || {
+            let named = thread::Builder::new().name(thread::current().name().unwrap_or("").into());
+            let deal = move || {
                 for seed in seeds().skip(core).step_by(cores) {
                     if let Err(panic) =
                         catch_unwind(AssertUnwindSafe(|| run(seed, world, scenario)))
@@ -74,7 +95,8 @@ fn run_all(world: fn(u64) -> World, scenario: impl AsyncFn(&mut World) + Copy + 
                         failures.lock().unwrap().insert(seed, line);
                     }
                 }
-            });
+            };
+            named.spawn_scoped(threads, deal).unwrap();
         }
     });
     let failures = failures.lock().unwrap();
@@ -100,7 +122,12 @@ fn acknowledgements_and_restores_under_faults() {
 
 #[test]
 fn a_producer_under_faults() {
-    run_all(World::steady, producing::scenario);
+    run_all(World::empty, producing::scenario);
+}
+
+#[test]
+fn transactors_under_faults() {
+    run_all(World::transactional, transacting::scenario);
 }
 
 #[test]
@@ -112,7 +139,8 @@ fn a_seed_replays_exactly() {
         replay(seed, World::changing, single::scenario);
         replay(seed, World::changing, group::scenario);
         replay(seed, World::changing, acknowledged::scenario);
-        replay(seed, World::steady, producing::scenario);
+        replay(seed, World::empty, producing::scenario);
+        replay(seed, World::transactional, transacting::scenario);
     }
     let single = |seed| run(seed, World::changing, single::scenario);
     assert_ne!(single(0), single(1));

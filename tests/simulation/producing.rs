@@ -1,12 +1,11 @@
-//! A producer, idempotent or transactional, whose every outcome is checked against the logs.
+//! A producer, idempotent or transactional, while brokers restart and topics are replaced.
 
-use std::collections::BTreeMap;
-
-use gracchus::{Delivery, Error, Producer, ProducerRecord, Recovery, TopicPartition};
+use gracchus::{Producer, ProducerRecord, Recovery};
 use gracchus_mock::codes::*;
 use gracchus_mock::{Api, Fault, Versions};
 use tokio::time::{sleep, timeout};
 
+use crate::sends::{Fate, Lane, Sends};
 use crate::world::{World, millis};
 
 const STEPS: usize = 70;
@@ -28,40 +27,23 @@ const ERRORS: [(Api, i16); 12] = [
     (Api::EndTxn, NOT_COORDINATOR),
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Fate {
-    Committed,
-    Aborted,
-}
-
-struct Send {
-    partition: TopicPartition,
-    /// `None` if it was refused or cancelled.
-    delivery: Option<Delivery>,
-    /// `None` outside transactions, and until its own has ended.
-    fate: Option<Fate>,
-}
-
 struct Run<'a> {
     world: &'a mut World,
     producer: Producer,
     transactional: bool,
-    /// A record's key is its place here.
-    sends: Vec<Send>,
+    sends: Sends,
 }
 
 pub async fn scenario(world: &mut World) {
-    world.end_transactions();
-    let starts: BTreeMap<_, _> =
-        world.partitions().into_iter().map(|p| (p.clone(), world.end(&p))).collect();
     world.cluster.set_topic_config("a", "max.message.bytes", &MAX_MESSAGE_BYTES.to_string());
     let transactional = world.rng.bool() && world.versions != Versions::EventHubs;
     let producer = start(world, transactional).await;
-    let mut run = Run { world, producer, transactional, sends: Vec::new() };
+    let mut run = Run { world, producer, transactional, sends: Sends::default() };
     for _ in 0..STEPS {
         run.step().await;
+        run.world.change(None).await;
     }
-    run.finish(&starts).await;
+    run.finish().await;
 }
 
 async fn start(world: &mut World, transactional: bool) -> Producer {
@@ -70,6 +52,7 @@ async fn start(world: &mut World, transactional: bool) -> Producer {
         .batch_bytes(world.pick(&[1, 400, 1 << 20]))
         .memory_budget(world.pick(&[1, 8_000, 1 << 20, 1 << 20]))
         .delivery_timeout(millis(world.pick(&[1500, 6000, 30_000])))
+        .auto_create_topics(false)
         .transaction_timeout(millis(900_000));
     if !transactional {
         return builder.build().unwrap();
@@ -81,38 +64,61 @@ async fn start(world: &mut World, transactional: bool) -> Producer {
 
 impl Run<'_> {
     async fn step(&mut self) {
-        match self.world.rng.u8(..100) {
-            0..42 => {
-                let partition = self.world.any_partition();
-                for _ in 0..self.world.rng.u8(1..9) {
-                    self.send(partition.clone()).await;
-                }
-            }
-            42..62 => sleep(millis(self.world.pick(&[1, 30, 400, 1500]))).await,
-            62..84 => self.world.disturb(&ERRORS),
-            84..88 => {
+        match self.world.rng.u16(..300) {
+            0..120 => self.send_some().await,
+            120..180 => sleep(millis(self.world.pick(&[1, 30, 400, 1500]))).await,
+            180..240 => self.world.disturb(&ERRORS),
+            240..252 => {
                 let fault = Fault::on(Api::Produce).skip(self.world.rng.usize(..4)).times(1);
                 self.world.cluster.inject(fault.lose_reply());
             }
-            88..98 if self.transactional => {
+            252..262 => self.restart_behind_lost_replies().await,
+            262..293 if self.transactional => {
                 let commit = self.world.rng.u8(..3) > 0;
                 self.end_transaction(commit).await;
             }
-            88..98 => drop(timeout(millis(500), self.producer.flush()).await),
-            _ => self.crash().await,
+            262..293 => drop(timeout(millis(500), self.producer.flush()).await),
+            293..299 => self.crash().await,
+            _ => self.replace_cluster().await,
         }
     }
 
-    async fn send(&mut self, partition: TopicPartition) {
-        let key = self.sends.len().to_be_bytes();
-        let oversized = self.world.rng.u8(..100) == 0;
-        let value =
-            vec![0; if oversized { MAX_MESSAGE_BYTES } else { self.world.rng.usize(..300) }];
-        let record = ProducerRecord::to(partition.topic()).partition(partition.partition());
-        let sending = timeout(millis(300), self.producer.send(record.key(&key).value(&value)));
-        let delivery = sending.await.ok().and_then(Result::ok);
-        self.world.tell(format_args!("send {} to {partition}: {delivery:?}", self.sends.len()));
-        self.sends.push(Send { partition, delivery, fate: None });
+    async fn send_some(&mut self) {
+        let partition = self.world.any_partition();
+        let is_keyed = self.world.rng.u8(..3) == 0;
+        for _ in 0..self.world.rng.u8(1..9) {
+            let lane = match is_keyed {
+                true => Lane::Key(partition.topic().to_owned(), [self.world.rng.u8(..6)]),
+                false => Lane::Partition(partition.clone()),
+            };
+            self.send(&self.producer.clone(), lane, 300).await;
+        }
+    }
+
+    async fn send(&mut self, producer: &Producer, lane: Lane, patience: u64) {
+        let oversized = patience < 1000 && self.world.rng.u8(..100) == 0;
+        let len = if oversized { MAX_MESSAGE_BYTES } else { self.world.rng.usize(..300) };
+        let value = self.sends.next_value(len);
+        let record = match &lane {
+            Lane::Partition(to) => ProducerRecord::to(to.topic()).partition(to.partition()),
+            Lane::Key(topic, key) => ProducerRecord::to(topic).key(key),
+        };
+        let sent = timeout(millis(patience), producer.send(record.value(&value))).await;
+        self.world.tell(format_args!("send {} to {lane:?}: {sent:?}", self.sends.len()));
+        self.sends.add(lane, sent.ok().and_then(Result::ok));
+    }
+
+    /// The first record is confirmed, so that those after it go out together.
+    async fn restart_behind_lost_replies(&mut self) {
+        let (producer, partition) = (self.producer.clone(), self.world.any_partition());
+        for round in 0..self.world.rng.u8(3..8) {
+            self.send(&producer, Lane::Partition(partition.clone()), 300).await;
+            sleep(millis(210)).await;
+            if round == 0 {
+                self.world.lose_produce_replies();
+            }
+        }
+        self.world.restart_in_place();
     }
 
     /// Does as the errors say. None of the faults here is a reason to give up.
@@ -136,13 +142,8 @@ impl Run<'_> {
             }
         }
         self.producer.begin_transaction().unwrap();
-        self.seal(if commit { Fate::Committed } else { Fate::Aborted })
-    }
-
-    fn seal(&mut self, fate: Fate) -> Fate {
-        for send in &mut self.sends {
-            send.fate.get_or_insert(fate);
-        }
+        let fate = if commit { Fate::Committed } else { Fate::Aborted };
+        self.sends.end_transaction(fate);
         fate
     }
 
@@ -152,73 +153,46 @@ impl Run<'_> {
             self.world.tell(format_args!("crash"));
             self.world.calm_down();
             self.producer = start(self.world, true).await;
-            self.seal(Fate::Aborted);
+            self.sends.end_transaction(Fate::Aborted);
         }
     }
 
-    async fn finish(mut self, starts: &BTreeMap<TopicPartition, i64>) {
+    /// The successor gets the old producer's id, and writes first.
+    async fn replace_cluster(&mut self) {
+        self.world.replace_cluster();
         self.world.calm_down();
+        self.sends.begin_cluster();
+        let successor = start(self.world, self.transactional).await;
+        let outdated = std::mem::replace(&mut self.producer, successor);
+        for partition in self.world.partitions() {
+            self.send(&self.producer.clone(), Lane::Partition(partition.clone()), 300).await;
+            sleep(millis(210)).await;
+            self.send(&outdated, Lane::Partition(partition), 300).await;
+            self.sends.expect_last_to_fail();
+        }
+        sleep(millis(20_000)).await;
+        let refusal = outdated.send(ProducerRecord::to("a")).await.unwrap_err();
+        assert!(refusal.is_fatal() && refusal.to_string().contains("cluster"), "{refusal}");
+    }
+
+    async fn finish(mut self) {
+        self.world.calm_down();
+        self.world.bring_back_topic();
         sleep(millis(60_000)).await;
         if self.transactional {
             self.end_transaction(true).await;
         }
-        // Whatever went before, every partition takes records again.
-        let first_calm = self.sends.len();
-        for partition in self.world.partitions() {
-            let key = self.sends.len().to_be_bytes();
-            let record = ProducerRecord::to(partition.topic()).partition(partition.partition());
-            let delivery = Some(self.producer.send(record.key(&key)).await.unwrap());
-            self.sends.push(Send { partition, delivery, fate: None });
+        // Whatever went before, every partition and every key takes records again.
+        let keys = (0..6).map(|key| Lane::Key(self.world.any_partition().topic().into(), [key]));
+        let keys = Vec::from_iter(keys);
+        for lane in self.world.partitions().into_iter().map(Lane::Partition).chain(keys) {
+            self.send(&self.producer.clone(), lane, 60_000).await;
+            self.sends.expect_last_to_succeed();
         }
         if self.transactional {
             assert_eq!(self.end_transaction(true).await, Fate::Committed);
         }
         let _ = self.producer.close().await;
-
-        let logs = read_logs(self.world, starts);
-        for (id, Send { partition, delivery, fate }) in self.sends.into_iter().enumerate() {
-            let outcome = match delivery {
-                Some(delivery) => Some(delivery.await),
-                None => None,
-            };
-            let found = logs.get(&id);
-            let story = format!("send {id}: {outcome:?}, {fate:?}, found at {found:?}");
-            assert!(id < first_calm || matches!(outcome, Some(Ok(_))), "{story}");
-            if let Some((place, _, aborted)) = found {
-                assert_eq!((place, *aborted), (&partition, fate == Some(Fate::Aborted)), "{story}");
-            }
-            let found = found.map(|(_, offset, _)| *offset);
-            match outcome {
-                Some(Ok(written)) => {
-                    assert!(found.is_some() && found == written.offset(), "{story}")
-                }
-                Some(Err(error)) => check_failure(&error, fate, found, &story),
-                None => assert_eq!(found, None, "{story}"),
-            }
-        }
+        self.sends.check(self.world).await;
     }
-}
-
-fn check_failure(error: &Error, fate: Option<Fate>, found: Option<i64>, story: &str) {
-    assert_ne!(fate, Some(Fate::Committed), "{story}");
-    assert!(found.is_none() || error.may_be_written(), "{story}");
-}
-
-/// Where each send is and whether it is aborted, given that none is repeated or out of order.
-fn read_logs(
-    world: &World,
-    starts: &BTreeMap<TopicPartition, i64>,
-) -> BTreeMap<usize, (TopicPartition, i64, bool)> {
-    let mut found = BTreeMap::new();
-    for (partition, &start) in starts {
-        let mut last = None;
-        let records = world.cluster.records(partition.topic(), partition.partition());
-        for record in records.into_iter().filter(|record| record.offset >= start) {
-            let id = usize::from_be_bytes(record.key.unwrap().try_into().unwrap());
-            assert!(last < Some(id), "{partition} has send {id} after {last:?}");
-            last = Some(id);
-            found.insert(id, (partition.clone(), record.offset, record.aborted));
-        }
-    }
-    found
 }

@@ -6,9 +6,11 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use gracchus::{Client, ConsumerBuilder, Isolation, OffsetResetStrategy, TopicPartition};
+use gracchus::{
+    Client, ClientBuilder, ConsumerBuilder, Isolation, OffsetResetStrategy, TopicPartition,
+};
 use gracchus_mock::codes::*;
-use gracchus_mock::{Api, Cluster, Corruption, Fault, Record, Transaction, Versions};
+use gracchus_mock::{Api, Cluster, Corruption, Fault, Record, StoredRecord, Transaction, Versions};
 use tokio::time::Instant;
 
 use crate::changes::Changes;
@@ -25,17 +27,34 @@ pub struct World {
     pub rng: Rng,
     pub cluster: Cluster,
     pub versions: Versions,
+    pub has_kip_890: bool,
     pub changes: Changes,
     /// The partitions that exist, and those of deleted topics.
     pub histories: BTreeMap<TopicPartition, History>,
     pub deleted: Vec<(TopicPartition, History)>,
+    /// What each deleted partition held at the end.
+    pub deleted_logs: Vec<(TopicPartition, Vec<StoredRecord>)>,
     pub read_committed: bool,
     pub stopped: BTreeSet<i32>,
     transactions: Vec<(Transaction, Batches)>,
     topics_created: u64,
-    written: Id,
+    pub written: Id,
+    pub story: Story,
+}
+
+/// Prints what happens, when one seed is being replayed.
+#[derive(Clone, Copy)]
+pub struct Story {
     began: Instant,
-    tells_story: bool,
+    is_told: bool,
+}
+
+impl Story {
+    pub fn tell(&self, what: Arguments<'_>) {
+        if self.is_told {
+            println!("{:>10.3?} {what}", self.began.elapsed());
+        }
+    }
 }
 
 pub fn millis(millis: u64) -> Duration {
@@ -47,26 +66,38 @@ fn some_keys(rng: &mut Rng) -> Vec<u8> {
 }
 
 impl World {
-    /// Its logs are appended to and cleaned, and nothing else.
-    pub fn steady(seed: u64) -> Self {
-        Self::new(seed, |_| Changes::none())
-    }
-
+    /// For consumers: its logs have a backlog.
     pub fn changing(seed: u64) -> Self {
-        Self::new(seed, |versions| Changes::of_seed(seed, versions))
+        let mut world = Self::new(seed, Versions::EventHubs, Changes::of_seed);
+        (0..60).for_each(|_| world.write());
+        world
     }
 
-    fn new(seed: u64, changes: impl FnOnce(Versions) -> Changes) -> Self {
+    /// For producers. Nobody has written yet, so the first gets the first producer id.
+    pub fn empty(seed: u64) -> Self {
+        Self::new(seed, Versions::EventHubs, |seed, _| Changes::for_producers(seed))
+    }
+
+    /// Like `changing`, on a cluster that has transactions.
+    pub fn transactional(seed: u64) -> Self {
+        let mut world = Self::new(seed, Versions::Latest, Changes::for_transactors);
+        world.read_committed = true;
+        (0..30).for_each(|_| world.write());
+        world
+    }
+
+    fn new(seed: u64, rare: Versions, changes: fn(u64, Versions) -> Changes) -> Self {
         let mut rng = Rng::with_seed(seed);
         let versions = match rng.u8(..8) {
             0 => Versions::Kafka21,
-            1 => Versions::EventHubs,
+            1 => rare,
             _ => Versions::Latest,
         };
+        let transaction_version = 1 + (seed % 2) as i16;
         let cluster = Cluster::builder()
             .brokers(BROKERS as _)
             .versions(versions)
-            .transaction_version(1 + (seed % 2) as i16)
+            .transaction_version(transaction_version)
             .consumer_heartbeat_interval(millis(700))
             .in_memory();
         let mut world = Self {
@@ -74,27 +105,28 @@ impl World {
             rng,
             cluster,
             versions,
-            changes: changes(versions),
+            has_kip_890: versions == Versions::Latest && transaction_version == 2,
+            changes: changes(seed, versions),
             histories: BTreeMap::new(),
             deleted: Vec::new(),
+            deleted_logs: Vec::new(),
             topics_created: 0,
             transactions: Vec::new(),
             stopped: BTreeSet::new(),
             written: 0,
-            began: Instant::now(),
-            tells_story: std::env::var_os("GRACCHUS_SEED").is_some(),
+            story: Story {
+                began: Instant::now(),
+                is_told: std::env::var_os("GRACCHUS_SEED").is_some(),
+            },
         };
         let Self { read_committed, changes, .. } = &world;
         world.tell(format_args!("{versions:?}, read committed: {read_committed}, {changes:?}"));
         TOPICS.into_iter().for_each(|(topic, partitions)| world.create_topic(topic, partitions));
-        (0..60).for_each(|_| world.write());
         world
     }
 
     pub fn tell(&self, what: Arguments<'_>) {
-        if self.tells_story {
-            println!("{:>10.3?} {what}", self.began.elapsed());
-        }
+        self.story.tell(what);
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -141,7 +173,7 @@ impl World {
         let line = |r: &gracchus_mock::Request| {
             format!(
                 "{:?} {:?} {} {:?}",
-                r.received_at() - self.began.into_std(),
+                r.received_at() - self.story.began.into_std(),
                 r.api(),
                 r.broker(),
                 r.offsets()
@@ -150,17 +182,20 @@ impl World {
         self.cluster.requests().iter().map(line).collect()
     }
 
+    pub fn client_builder(&mut self, client_id: &str) -> ClientBuilder {
+        Client::builder(self.cluster.bootstrap())
+            .client_id(client_id)
+            .connector(self.cluster.connector())
+            .replayable(self.rng.u64(..))
+            .connect_timeout(millis(1000))
+            .request_timeout(millis(2000))
+            .api_timeout(millis(8000))
+            .metadata_max_age(millis(5000))
+    }
+
     pub async fn client(&mut self, client_id: &str) -> Client {
         loop {
-            let builder = Client::builder(self.cluster.bootstrap())
-                .client_id(client_id)
-                .connector(self.cluster.connector())
-                .replayable(self.rng.u64(..))
-                .connect_timeout(millis(1000))
-                .request_timeout(millis(2000))
-                .api_timeout(millis(8000))
-                .metadata_max_age(millis(5000));
-            match builder.connect().await {
+            match self.client_builder(client_id).connect().await {
                 Ok(client) => break client,
                 Err(_) => self.calm_down(),
             }

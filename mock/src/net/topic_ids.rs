@@ -67,7 +67,8 @@ impl Rewriter {
     }
 
     fn offset_commit(&mut self) -> Option<()> {
-        let _group = self.string()?;
+        // The group.
+        self.string()?;
         self.member_and_offsets()
     }
 
@@ -77,7 +78,8 @@ impl Rewriter {
     }
 
     fn txn_offset_commit_response(&mut self) -> Option<()> {
-        let _throttle = self.fixed(4)?;
+        // The throttle time.
+        self.fixed(4)?;
         self.structs(|topic| {
             let len = usize::from(topic.unread.try_get_u8().ok()?.checked_sub(1)?);
             topic.written.extend(Uuid::try_parse_ascii(topic.unread.get(..len)?).ok()?.as_bytes());

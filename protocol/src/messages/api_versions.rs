@@ -1,70 +1,46 @@
-//! ApiVersions: which versions of each API a broker speaks.
+//! ApiVersions: which versions of each API a broker speaks, and which features its cluster has.
 
-use std::ops::RangeInclusive;
+use crate::{DecodeError, ErrorCode, Field, Reader, Throttle};
 
-use kafka_protocol::messages as theirs;
+structures! {
+    pub struct ApiVersionsRequest { software_name: String [3..], software_version: String [3..] }
 
-use super::text;
-use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Writer};
-
-#[derive(Debug, Clone)]
-pub struct ApiVersionsRequest {
-    pub software_name: &'static str,
-    pub software_version: &'static str,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum ApiVersionsResponse {
-    Supported(Vec<ApiRange>),
-    /// The broker does not speak the version that we asked in, and may have said which it does.
-    TooNew {
-        highest: Option<i16>,
-    },
-    Failed(ErrorCode),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ApiRange {
-    pub key: i16,
-    pub versions: RangeInclusive<i16>,
-}
-
-impl Request for ApiVersionsRequest {
-    const KEY: ApiKey = ApiKey::ApiVersions;
-    type Response = ApiVersionsResponse;
-
-    fn versions(&self) -> RangeInclusive<i16> {
-        0..=4
+    pub struct ApiVersionsResponse {
+        error: Option<ErrorCode>,
+        api_keys: Vec<ApiRange>,
+        throttle: Throttle<2> [1..],
+        finalized_features: Vec<FinalizedFeature> [tag 2],
     }
+    pub struct ApiRange { key: i16, min_version: i16, max_version: i16 }
+    pub struct FinalizedFeature { name: String, max_version_level: i16, min_version_level: i16 }
+}
+request!(ApiVersions: ApiVersionsRequest => ApiVersionsResponse, 0..=4, read by read_or_refusal);
 
-    fn encode(&self, w: &mut Writer) {
-        let mut request = theirs::ApiVersionsRequest::default();
-        if w.version() >= 3 {
-            request.client_software_name = text(self.software_name);
-            request.client_software_version = text(self.software_version);
-        }
-        w.message(&request);
+/// A refusal comes as version 0, and from some services as nothing that parses.
+fn read_or_refusal(r: &mut Reader<'_>) -> Result<ApiVersionsResponse, DecodeError> {
+    let mut ahead = r.clone();
+    let error = ahead.error()?;
+    if error.is_none() {
+        return ApiVersionsResponse::read(r);
     }
+    let body = ahead.take(ahead.remaining())?.to_vec().into();
+    let api_keys = Field::read(&mut Reader::new(&body, 0, false)).unwrap_or_default();
+    Ok(ApiVersionsResponse { error, api_keys, ..Default::default() })
+}
 
-    fn decode(r: &mut Reader<'_>) -> Result<ApiVersionsResponse, DecodeError> {
-        match r.error()? {
-            None => {
-                let ranges = r.structs(api_range)?;
-                r.throttle(1, 2)?;
-                Ok(ApiVersionsResponse::Supported(ranges))
-            }
-            Some(ErrorCode::UnsupportedVersion) => {
-                // A refusal comes as version 0, and from some services as nothing that parses.
-                let body = r.take(r.remaining())?.to_vec().into();
-                let ranges = Reader::new(&body, 0, false).structs(api_range).unwrap_or_default();
-                let own = ranges.iter().find(|range| range.key == Self::KEY as i16);
-                Ok(ApiVersionsResponse::TooNew { highest: own.map(|range| *range.versions.end()) })
-            }
-            Some(code) => Ok(ApiVersionsResponse::Failed(code)),
+impl ApiVersionsRequest {
+    pub fn of_gracchus() -> Self {
+        Self {
+            software_name: "gracchus".into(),
+            software_version: env!("CARGO_PKG_VERSION").into(),
         }
     }
 }
 
-fn api_range(r: &mut Reader<'_>) -> Result<ApiRange, DecodeError> {
-    Ok(ApiRange { key: r.i16()?, versions: r.i16()?..=r.i16()? })
+impl ApiVersionsResponse {
+    /// It is zero for a feature that the cluster lacks.
+    pub fn feature_level(&self, name: &str) -> i16 {
+        let feature = self.finalized_features.iter().find(|feature| feature.name == name);
+        feature.map_or(0, |feature| feature.max_version_level)
+    }
 }

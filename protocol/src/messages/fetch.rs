@@ -9,7 +9,7 @@ use bytes::Bytes;
 use super::{CLIENT_REPLICA_ID, Endpoint};
 use crate::frame::body_of_response;
 use crate::records::{AbortedTransaction, BatchExtent};
-use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, TopicId, Writer};
+use crate::{ApiKey, DecodeError, ErrorCode, Field, Reader, Request, Topic, TopicId, Writer};
 
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
 
@@ -132,7 +132,7 @@ impl Request for FetchRequest<'_> {
         };
         r.tags(|tag, r| {
             if tag == 0 && r.version() >= 16 {
-                response.endpoints = r.structs(Endpoint::decode_with_rack)?;
+                response.endpoints = Field::read(r)?;
             }
             Ok(())
         })?;

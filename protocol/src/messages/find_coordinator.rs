@@ -1,53 +1,54 @@
 //! FindCoordinator: which broker keeps a group or a transaction.
 
-use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use kafka_protocol::messages as theirs;
+use crate::{ErrorCode, Throttle};
 
-use super::{Endpoint, text};
-use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Writer};
+/// The types of key: a group id, or a transactional id.
+pub const GROUP: i8 = 0;
+pub const TRANSACTION: i8 = 1;
 
-#[derive(Debug, Clone)]
-pub struct FindCoordinatorRequest<'a> {
-    /// A group id, or a transactional id.
-    pub key: &'a str,
-    pub transactional: bool,
+structures! {
+    pub struct FindCoordinatorRequest {
+        key: Arc<str> [0..=3],
+        key_type: i8 [1..],
+        keys: Vec<Arc<str>> [4..],
+    }
+
+    pub struct FindCoordinatorResponse {
+        throttle: Throttle<2> [1..],
+        error: Option<ErrorCode> [0..=3],
+        message: Option<String> [1..=3],
+        node_id: i32 [0..=3],
+        host: String [0..=3],
+        port: i32 [0..=3],
+        coordinators: Vec<FoundCoordinator> [4..],
+    }
+    pub struct FoundCoordinator {
+        key: Arc<str>,
+        node_id: i32,
+        host: String,
+        port: i32,
+        error: Option<ErrorCode>,
+        message: Option<String>,
+    }
 }
+request!(FindCoordinator: FindCoordinatorRequest => FindCoordinatorResponse, 0..=6,
+    needs version 1 if |request| request.key_type != GROUP);
 
-impl Request for FindCoordinatorRequest<'_> {
-    const KEY: ApiKey = ApiKey::FindCoordinator;
-    type Response = Result<Endpoint, ErrorCode>;
-
-    fn versions(&self) -> RangeInclusive<i16> {
-        i16::from(self.transactional)..=6
+impl FindCoordinatorRequest {
+    /// Before version 4, only the first key is asked for.
+    pub fn new(key_type: i8, keys: Vec<Arc<str>>) -> Self {
+        Self { key: keys.first().cloned().unwrap_or_default(), key_type, keys }
     }
 
-    fn encode(&self, w: &mut Writer) {
-        let mut request =
-            theirs::FindCoordinatorRequest::default().with_key_type(self.transactional.into());
-        if w.version() >= 4 {
-            request.coordinator_keys = vec![text(self.key)];
-        } else {
-            request.key = text(self.key);
+    /// The answers of any version, in one form.
+    pub fn answers(&self, response: FindCoordinatorResponse) -> Vec<FoundCoordinator> {
+        let FindCoordinatorResponse { error, message, node_id, host, port, coordinators, .. } =
+            response;
+        if !coordinators.is_empty() {
+            return coordinators;
         }
-        w.message(&request);
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
-        r.throttle(1, 2)?;
-        if r.version() < 4 {
-            let error = r.error()?;
-            let _message = r.since(1, Reader::nullable_str)?;
-            let endpoint = Endpoint::decode(r)?;
-            return Ok(error.map_or(Ok(endpoint), Err));
-        }
-        let mut coordinators = r.structs(|r| {
-            let _key = r.str()?;
-            let endpoint = Endpoint::decode(r)?;
-            let error = r.error()?;
-            let _message = r.nullable_str()?;
-            Ok(error.map_or(Ok(endpoint), Err))
-        })?;
-        coordinators.pop().ok_or(DecodeError::Invalid("no coordinator"))
+        vec![FoundCoordinator { key: self.key.clone(), node_id, host, port, error, message }]
     }
 }

@@ -1,5 +1,7 @@
-//! Requests and their responses. Responses hold only the fields that the client uses, and the
-//! wire's sentinel numbers become `Option`s here.
+//! Requests and their responses.
+//!
+//! Fetch, ListOffsets, OffsetCommit, OffsetFetch and Produce are written by hand, for speed. All
+//! others are [declared](crate::declare).
 
 pub mod admin;
 pub mod api_versions;
@@ -16,9 +18,9 @@ pub mod produce;
 pub mod sasl;
 pub mod transactions;
 
-use kafka_protocol::protocol::StrBytes;
+use std::sync::Arc;
 
-use crate::{DecodeError, Reader};
+use crate::ErrorCode;
 
 /// The replica id by which a broker knows a request to come from a client.
 const CLIENT_REPLICA_ID: i32 = -1;
@@ -32,26 +34,48 @@ pub struct Member<'a> {
     pub generation: i32,
 }
 
-/// A broker and where it listens.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Endpoint {
-    pub id: i32,
-    pub host: String,
-    pub port: i32,
+structures! {
+    /// A broker and where it listens.
+    pub struct Endpoint { id: i32, host: String, port: i32, rack: Option<String> }
+
+    /// The answer to a change, for each partition of one topic.
+    pub struct TopicOutcomes { name: Arc<str>, partitions: Vec<PartitionOutcome> }
+    pub struct PartitionOutcome { partition: i32, error: Option<ErrorCode> }
 }
 
-impl Endpoint {
-    fn decode(r: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        Ok(Self { id: r.i32()?, host: r.str()?.to_owned(), port: r.i32()? })
-    }
-
-    fn decode_with_rack(r: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        let endpoint = Self::decode(r)?;
-        r.nullable_str()?;
-        Ok(endpoint)
-    }
-}
-
-fn text(value: &str) -> StrBytes {
-    StrBytes::from_string(value.to_owned())
+/// Gives another macro the module and the name of every declared request.
+#[macro_export]
+macro_rules! with_declared_requests {
+    ($apply:ident) => {
+        $apply! {
+            admin::ConsumerGroupDescribeRequest,
+            admin::CreatePartitionsRequest,
+            admin::CreateTopicsRequest,
+            admin::DeleteGroupsRequest,
+            admin::DeleteRecordsRequest,
+            admin::DeleteTopicsRequest,
+            admin::DescribeConfigsRequest,
+            admin::DescribeGroupsRequest,
+            admin::IncrementalAlterConfigsRequest,
+            admin::ListGroupsRequest,
+            admin::OffsetDeleteRequest,
+            api_versions::ApiVersionsRequest,
+            classic_group::HeartbeatRequest,
+            classic_group::JoinGroupRequest,
+            classic_group::LeaveGroupRequest,
+            classic_group::SyncGroupRequest,
+            consumer_group_heartbeat::ConsumerGroupHeartbeatRequest,
+            find_coordinator::FindCoordinatorRequest,
+            metadata::DescribeClusterRequest,
+            metadata::MetadataRequest,
+            offset_for_leader_epoch::OffsetForLeaderEpochRequest,
+            sasl::SaslAuthenticateRequest,
+            sasl::SaslHandshakeRequest,
+            transactions::AddOffsetsToTxnRequest,
+            transactions::AddPartitionsToTxnRequest,
+            transactions::EndTxnRequest,
+            transactions::InitProducerIdRequest,
+            transactions::TxnOffsetCommitRequest,
+        }
+    };
 }

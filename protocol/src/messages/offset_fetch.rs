@@ -13,6 +13,8 @@ pub struct OffsetFetchRequest<'a> {
     /// `None` asks for every partition that the group has committed. Topics are named by id only if
     /// they are listed, and every one of them has an id.
     pub topics: Option<Vec<Topic<i32>>>,
+    /// Refuses an offset that an open transaction may yet replace.
+    pub require_stable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -64,8 +66,7 @@ impl Request for OffsetFetchRequest<'_> {
         if group_array {
             w.no_tags();
         }
-        // Require stable offsets: one that an open transaction may replace would repeat records.
-        w.since(7, |w| w.bool(true));
+        w.since(7, |w| w.bool(self.require_stable));
         w.no_tags();
     }
 

@@ -1,4 +1,4 @@
-//! Produce, versions 3 to 12.
+//! Produce, versions 3 to 13.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -7,7 +7,9 @@ use std::time::Duration;
 use super::Endpoint;
 use super::fetch::LeaderHint;
 use crate::records::{BatchBuilder, Numbering};
-use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, Writer};
+use crate::{ApiKey, DecodeError, ErrorCode, Field, Reader, Request, Topic, Writer};
+
+pub const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
 
 #[derive(Debug, Clone)]
 pub struct ProduceRequest {
@@ -15,6 +17,7 @@ pub struct ProduceRequest {
     pub acks: Acks,
     /// How long the leader may wait for its followers.
     pub timeout: Duration,
+    /// They are named by id only if every one of them has an id.
     pub topics: Vec<Topic<PartitionBatch>>,
 }
 
@@ -67,10 +70,11 @@ impl Request for ProduceRequest {
 
     fn versions(&self) -> RangeInclusive<i16> {
         let lowest = if self.batches().any(BatchBuilder::uses_zstd) { 7 } else { 3 };
+        let highest = if Topic::all_have_ids(&self.topics) { 13 } else { 12 };
         match self.transaction.as_ref().map(|transaction| transaction.adds_partitions) {
-            Some(true) => 12..=12,
+            Some(true) => 12..=highest,
             Some(false) => lowest..=11,
-            None => lowest..=12,
+            None => lowest..=highest,
         }
     }
 
@@ -79,23 +83,27 @@ impl Request for ProduceRequest {
         w.nullable_str(self.transaction.as_ref().map(|transaction| &*transaction.id));
         w.i16(self.acks as i16);
         w.millis(self.timeout);
-        w.topics(&self.topics, |w, PartitionBatch { partition, batch, numbering }| {
-            w.i32(*partition);
-            w.length(Some(batch.wire_len()));
-            batch.write(w.raw(), *numbering, self.transaction.is_some());
+        w.structs(&self.topics, |w, topic| {
+            w.name_or_id_since(FIRST_VERSION_WITH_TOPIC_IDS, topic);
+            w.structs(&topic.partitions, |w, PartitionBatch { partition, batch, numbering }| {
+                w.i32(*partition);
+                w.length(Some(batch.wire_len()));
+                batch.write(w.raw(), *numbering, self.transaction.is_some());
+            });
         });
         w.no_tags();
     }
 
     fn decode(r: &mut Reader<'_>) -> Result<ProduceResponse, DecodeError> {
         let topics = r.structs(|r| {
-            Ok(Topic { name: r.str()?.into(), id: None, partitions: r.array(produced)? })
+            let (name, id) = r.name_or_id_since(FIRST_VERSION_WITH_TOPIC_IDS)?;
+            Ok(Topic { name, id, partitions: r.array(produced)? })
         })?;
         r.throttle(1, 6)?;
         let mut endpoints = Vec::new();
         r.tags(|tag, r| {
             if tag == 0 && r.version() >= 10 {
-                endpoints = r.structs(Endpoint::decode_with_rack)?;
+                endpoints = Field::read(r)?;
             }
             Ok(())
         })?;

@@ -1,234 +1,126 @@
 //! Producer ids and transactions.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Member;
-use super::offset_commit::{CommitOutcome, PartitionCommit};
-use crate::{ApiKey, DecodeError, ErrorCode, Reader, Request, Topic, Writer};
+use super::PartitionOutcome;
+use crate::{DecodeError, ErrorCode, Field, Reader, Throttle, TopicId, Writer};
 
+/// A producer id and its epoch. In Kafka's schemas these are two fields, one after the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Identity {
     pub producer_id: i64,
     pub epoch: i16,
 }
 
-impl Identity {
-    fn encode(identity: Option<Self>, w: &mut Writer) {
-        w.i64(identity.map_or(-1, |identity| identity.producer_id));
-        w.i16(identity.map_or(-1, |identity| identity.epoch));
+impl Field for Option<Identity> {
+    fn write(&self, w: &mut Writer) {
+        self.map(|identity| identity.producer_id).write(w);
+        self.map(|identity| identity.epoch).write(w);
     }
 
-    fn decode(r: &mut Reader<'_>) -> Result<Option<Self>, DecodeError> {
-        let (producer_id, epoch) = (r.optional_i64()?, r.i16()?);
-        Ok(producer_id.filter(|_| epoch >= 0).map(|producer_id| Self { producer_id, epoch }))
-    }
-}
-
-fn outcomes(r: &mut Reader<'_>) -> Result<Vec<Topic<CommitOutcome>>, DecodeError> {
-    r.throttle(0, 1)?;
-    r.topics(|r| Ok(CommitOutcome { partition: r.i32()?, error: r.error()? }))
-}
-
-/// ApiVersions again, for the cluster's finalized `transaction.version`.
-#[derive(Debug, Clone)]
-pub struct TransactionVersionRequest;
-
-impl Request for TransactionVersionRequest {
-    const KEY: ApiKey = ApiKey::ApiVersions;
-    type Response = Result<i16, ErrorCode>;
-
-    fn versions(&self) -> RangeInclusive<i16> {
-        3..=4
-    }
-
-    fn encode(&self, w: &mut Writer) {
-        w.str("gracchus");
-        w.str(env!("CARGO_PKG_VERSION"));
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
-        const FINALIZED_FEATURES: usize = 2;
-        if let Some(code) = r.error()? {
-            return Ok(Err(code));
-        }
-        let _api_ranges = r.structs(|r| r.take(6).map(drop))?;
-        r.throttle(1, 2)?;
-        let mut version = 0;
-        r.tags(|tag, r| {
-            if tag == FINALIZED_FEATURES {
-                let features = r.structs(|r| Ok((r.str()?, r.i16()?, r.i16()?)))?;
-                let own = features.into_iter().find(|(name, ..)| *name == "transaction.version");
-                version = own.map_or(0, |(_, level, _)| level);
-            }
-            Ok(())
-        })?;
-        Ok(Ok(version))
+    fn read(r: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        let both = r.optional_i64()?.zip(Field::read(r)?);
+        Ok(both.map(|(producer_id, epoch)| Identity { producer_id, epoch }))
     }
 }
 
-#[derive(Debug, Clone)]
-pub struct InitProducerIdRequest<'a> {
-    pub transactional_id: Option<&'a str>,
-    pub transaction_timeout: Duration,
-    /// Asks for the next epoch only if this one is still current (KIP-360).
-    pub current: Option<Identity>,
+/// The versions of EndTxn and TxnOffsetCommit, by which a broker knows the producer's protocol.
+pub fn versions_of_protocol(kip_890: bool) -> RangeInclusive<i16> {
+    if kip_890 { 5..=i16::MAX } else { 0..=4 }
 }
 
-impl Request for InitProducerIdRequest<'_> {
-    const KEY: ApiKey = ApiKey::InitProducerId;
-    type Response = Result<Identity, ErrorCode>;
-
-    fn versions(&self) -> RangeInclusive<i16> {
-        0..=5
+structures! {
+    pub struct InitProducerIdRequest {
+        transactional_id: Option<String>,
+        transaction_timeout: Duration,
+        /// Asks for the next epoch only if this one is still current (KIP-360).
+        producer: Option<Identity> [3..],
     }
 
-    fn encode(&self, w: &mut Writer) {
-        w.nullable_str(self.transactional_id);
-        w.millis(self.transaction_timeout);
-        w.since(3, |w| Identity::encode(self.current, w));
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
-        r.throttle(0, 1)?;
-        match (r.error()?, Identity::decode(r)?) {
-            (Some(code), _) => Ok(Err(code)),
-            (None, identity) => identity.map(Ok).ok_or(DecodeError::Invalid("no producer id")),
-        }
+    pub struct InitProducerIdResponse {
+        throttle: Throttle<1>,
+        error: Option<ErrorCode>,
+        producer: Option<Identity>,
     }
 }
+request!(InitProducerId: InitProducerIdRequest => InitProducerIdResponse, 0..=5);
 
-#[derive(Debug, Clone)]
-pub struct AddPartitionsToTxnRequest<'a> {
-    pub transactional_id: &'a str,
-    pub identity: Identity,
-    pub topics: Vec<Topic<i32>>,
+structures! {
+    pub struct AddPartitionsToTxnRequest {
+        transactional_id: Arc<str>,
+        producer: Option<Identity>,
+        topics: Vec<AddableTopic>,
+    }
+    pub struct AddableTopic { name: Arc<str>, partitions: Vec<i32> }
+
+    pub struct AddPartitionsToTxnResponse { throttle: Throttle<1>, results: Vec<AddedTopic> }
+    pub struct AddedTopic { name: Arc<str>, results: Vec<PartitionOutcome> }
 }
+// Later versions are for brokers.
+request!(AddPartitionsToTxn: AddPartitionsToTxnRequest => AddPartitionsToTxnResponse, 0..=3);
 
-impl Request for AddPartitionsToTxnRequest<'_> {
-    const KEY: ApiKey = ApiKey::AddPartitionsToTxn;
-    type Response = Vec<Topic<CommitOutcome>>;
-
-    /// Later versions are for brokers.
-    fn versions(&self) -> RangeInclusive<i16> {
-        0..=3
+structures! {
+    pub struct AddOffsetsToTxnRequest {
+        transactional_id: Arc<str>,
+        producer: Option<Identity>,
+        group: Arc<str>,
     }
 
-    fn encode(&self, w: &mut Writer) {
-        w.str(self.transactional_id);
-        Identity::encode(Some(self.identity), w);
-        w.partition_lists(&self.topics);
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
-        outcomes(r)
-    }
+    pub struct AddOffsetsToTxnResponse { throttle: Throttle<1>, error: Option<ErrorCode> }
 }
+request!(AddOffsetsToTxn: AddOffsetsToTxnRequest => AddOffsetsToTxnResponse, 0..=4);
 
-#[derive(Debug, Clone)]
-pub struct AddOffsetsToTxnRequest<'a> {
-    pub transactional_id: &'a str,
-    pub identity: Identity,
-    pub group: &'a str,
-}
+/// From this version on, TxnOffsetCommit names topics by their ids (KIP-1319).
+pub const FIRST_OFFSET_COMMIT_WITH_TOPIC_IDS: i16 = 6;
 
-impl Request for AddOffsetsToTxnRequest<'_> {
-    const KEY: ApiKey = ApiKey::AddOffsetsToTxn;
-    type Response = Option<ErrorCode>;
-
-    fn versions(&self) -> RangeInclusive<i16> {
-        0..=4
+structures! {
+    pub struct TxnOffsetCommitRequest {
+        transactional_id: Arc<str>,
+        group: Arc<str>,
+        producer: Option<Identity>,
+        generation: Option<i32> [3..],
+        member_id: String [3..],
+        instance_id: Option<String> [3..],
+        topics: Vec<TxnTopicOffsets>,
+    }
+    pub struct TxnTopicOffsets {
+        name: Arc<str> [0..=5],
+        topic_id: Option<TopicId> [6..],
+        partitions: Vec<TxnOffset>,
+    }
+    pub struct TxnOffset {
+        partition: i32,
+        offset: i64,
+        leader_epoch: Option<i32> [2..],
+        metadata: String,
     }
 
-    fn encode(&self, w: &mut Writer) {
-        w.str(self.transactional_id);
-        Identity::encode(Some(self.identity), w);
-        w.str(self.group);
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
-        r.throttle(0, 1)?;
-        r.error()
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct TxnOffsetCommitRequest<'a> {
-    pub transactional_id: &'a str,
-    pub identity: Identity,
-    pub group: &'a str,
-    pub member: Option<Member<'a>>,
-    pub topics: Vec<Topic<PartitionCommit<'a>>>,
-    pub kip_890: bool,
-}
-
-impl Request for TxnOffsetCommitRequest<'_> {
-    const KEY: ApiKey = ApiKey::TxnOffsetCommit;
-    type Response = Vec<Topic<CommitOutcome>>;
-
-    /// Before version 3 a group cannot refuse a member that it has dropped (KIP-447).
-    fn versions(&self) -> RangeInclusive<i16> {
-        match (self.kip_890, self.member) {
-            (true, _) => 5..=5,
-            (false, Some(_)) => 3..=4,
-            (false, None) => 0..=4,
-        }
-    }
-
-    fn encode(&self, w: &mut Writer) {
-        w.str(self.transactional_id);
-        w.str(self.group);
-        Identity::encode(Some(self.identity), w);
-        w.since(3, |w| {
-            w.optional_i32(self.member.map(|member| member.generation));
-            w.str(self.member.map_or("", |member| member.id));
-            w.nullable_str(self.member.and_then(|member| member.instance_id));
-        });
-        w.topics(&self.topics, |w, commit| {
-            w.i32(commit.partition);
-            w.i64(commit.offset);
-            w.since(2, |w| w.optional_i32(commit.leader_epoch));
-            w.str(commit.metadata);
-        });
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
-        outcomes(r)
+    pub struct TxnOffsetCommitResponse { throttle: Throttle<1>, topics: Vec<TxnTopicOutcomes> }
+    pub struct TxnTopicOutcomes {
+        name: Arc<str> [0..=5],
+        topic_id: Option<TopicId> [6..],
+        partitions: Vec<PartitionOutcome>,
     }
 }
+// Before version 3 a group cannot refuse a member that it has dropped (KIP-447).
+request!(TxnOffsetCommit: TxnOffsetCommitRequest => TxnOffsetCommitResponse, 0..=6,
+    needs version 3 if |request| request.generation.is_some(),
+    stops at version 5 if |request| request.topics.iter().any(|topic| topic.topic_id.is_none()));
 
-#[derive(Debug, Clone)]
-pub struct EndTxnRequest<'a> {
-    pub transactional_id: &'a str,
-    pub identity: Identity,
-    pub commit: bool,
-    pub kip_890: bool,
-}
-
-impl Request for EndTxnRequest<'_> {
-    const KEY: ApiKey = ApiKey::EndTxn;
-    /// Under KIP-890, the identity for the next transaction.
-    type Response = Result<Option<Identity>, ErrorCode>;
-
-    fn versions(&self) -> RangeInclusive<i16> {
-        if self.kip_890 { 5..=5 } else { 0..=4 }
+structures! {
+    pub struct EndTxnRequest {
+        transactional_id: Arc<str>,
+        producer: Option<Identity>,
+        committed: bool,
     }
 
-    fn encode(&self, w: &mut Writer) {
-        w.str(self.transactional_id);
-        Identity::encode(Some(self.identity), w);
-        w.bool(self.commit);
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Self::Response, DecodeError> {
-        r.throttle(0, 1)?;
-        let (error, next) = (r.error()?, r.since(5, Identity::decode)?);
-        Ok(error.map_or(Ok(next), Err))
+    pub struct EndTxnResponse {
+        throttle: Throttle<1>,
+        error: Option<ErrorCode>,
+        /// Under KIP-890, the identity for the next transaction.
+        producer: Option<Identity> [5..],
     }
 }
+request!(EndTxn: EndTxnRequest => EndTxnResponse, 0..=5);

@@ -106,17 +106,19 @@ impl BatchBuilder {
         self.count += 1;
     }
 
-    /// Two batches with the first `count / 2` records and the rest.
-    pub fn split(&self) -> [Self; 2] {
-        let mut halves = [Self::default(), Self::default()];
+    /// Shows each record, in order.
+    pub fn for_each_record(&self, mut visit: impl FnMut(&NewRecord<'_>)) {
         let mut rest = &self.records[..];
-        for (index, raw) in (0..).zip(std::iter::from_fn(|| super::v2::read(&mut rest))) {
+        while let Some(raw) = super::v2::read(&mut rest) {
             let headers: Vec<_> = Headers::new(raw.headers).collect();
             let timestamp = self.base_timestamp.wrapping_add(raw.timestamp_delta);
-            let record = NewRecord { timestamp, key: raw.key, value: raw.value, headers: &headers };
-            halves[usize::from(index >= self.count / 2)].append(&record);
+            visit(&NewRecord { timestamp, key: raw.key, value: raw.value, headers: &headers });
         }
-        halves
+    }
+
+    /// Gives back the room that no record has taken.
+    pub fn shrink_to_fit(&mut self) {
+        self.records.shrink_to_fit();
     }
 
     pub fn is_packed(&self) -> bool {

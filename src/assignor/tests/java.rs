@@ -57,11 +57,7 @@ fn assignors_agree_with_java() {
             let bytes =
                 |field: &str| BASE64_STANDARD.decode(answer[&peer.id][field].as_str().unwrap());
             // Java lists sticky topics in hash order, which for these names is alphabetical.
-            assert_eq!(
-                peer.join(*assignor).subscription,
-                bytes("subscription").unwrap(),
-                "{peer:?}"
-            );
+            assert_eq!(peer.join(*assignor).metadata, bytes("subscription").unwrap(), "{peer:?}");
             if matches!(assignor.name(), "range" | "roundrobin") {
                 let theirs = read_assignment(&bytes("assignment").unwrap().into(), "java").unwrap();
                 assert_eq!(ours, theirs, "{} for {} in {world:?}", assignor.name(), peer.id);

@@ -35,7 +35,7 @@ impl Peer {
         JoinedMember {
             member_id: self.id.clone(),
             instance_id: self.instance_id.clone(),
-            subscription: write_subscription(assignor, &standing).unwrap(),
+            metadata: write_subscription(assignor, &standing).unwrap(),
         }
     }
 }

@@ -62,7 +62,7 @@ fn a_users_cooperative_assignor_need_not_hold_back() {
 fn a_malformed_subscription_harms_only_its_member() {
     let world = one_topic(2, &[(&[], 1), (&[], 1)]);
     let mut joined = world.joined(&Range);
-    joined[0].subscription.truncate(5);
+    joined[0].metadata.truncate(5);
     let (roster, errors) = Roster::read(&joined);
     let [error] = &errors[..] else { panic!("{errors:?}") };
     assert!(error.kind() == ErrorKind::Protocol && error.to_string().contains("m0"), "{error}");
@@ -84,10 +84,10 @@ fn damaged_subscriptions_never_stop_the_leader() {
         for assignor in [&Range as &dyn Assignor, &RoundRobin, &Sticky, &CooperativeSticky] {
             let mut joined = world.joined(assignor);
             for member in &mut joined {
-                let mut bytes = member.subscription.to_vec();
-                bytes[rng.usize(..member.subscription.len())] =
+                let mut bytes = member.metadata.to_vec();
+                bytes[rng.usize(..member.metadata.len())] =
                     [0, 1, b'a', 0x7f, 0xff][rng.usize(..5)];
-                member.subscription = bytes.into();
+                member.metadata = bytes.into();
             }
             let told = Roster::read(&joined).0.assign(assignor, &world.counts).unwrap();
             assert_eq!(told.len(), joined.len());

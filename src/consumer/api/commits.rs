@@ -71,9 +71,25 @@ impl Consumer {
     pub fn consumed(&self) -> Result<ConsumedOffsets> {
         self.shared.lock().consumed()
     }
+}
 
-    pub(crate) fn commits_by_hand(&self) -> bool {
-        self.shared.config.group.is_some() && !self.shared.config.auto_commit()
+/// For a `Transactor`.
+impl Consumer {
+    /// Its producer must have fenced any predecessor by now.
+    pub(crate) fn begin_transacting(&self) -> Result<()> {
+        if self.shared.config.group.is_none() || self.shared.config.auto_commit() {
+            return Err(Error::config("the consumer needs a group, and auto-commit off"));
+        }
+        self.shared.lock().begin_transacting();
+        Ok(())
+    }
+
+    pub(crate) fn transaction_committed(&self) {
+        self.shared.lock().transaction_committed();
+    }
+
+    pub(crate) fn rewind_transaction(&self) {
+        self.shared.lock().rewind_transaction();
     }
 }
 

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use gracchus_protocol::TopicId;
 
-use super::health::Health;
 use super::ownership::{Ownership, PerPartition};
+use crate::cluster::Health;
 use crate::consumer::config::Config;
 use crate::{Stop, TopicPartition};
 
@@ -201,7 +201,7 @@ impl Bounds {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::consumer::core::testing::{partition, topic_id};
+    use crate::testing::{partition, topic_id};
 
     fn bounds() -> Bounds {
         let stop = Some(Stop::offsets([(partition(0), 50)]));

@@ -65,7 +65,7 @@ impl Checkpoints {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::consumer::core::testing::partition;
+    use crate::testing::partition;
 
     #[test]
     fn a_checkpoint_yields_to_whatever_has_happened_since() {

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use gracchus_protocol::TopicId;
 
-use super::health::Health;
 use super::inbox::Subject;
 use super::pattern::Pattern;
 use super::position::PositionState;
 use super::start;
 use super::subscription_state::SubscriptionState;
+use crate::cluster::Health;
 use crate::cluster::{Metadata, RetrySchedule};
 use crate::consumer::config::Config;
 use crate::{Error, ErrorKind, TopicPartition};
@@ -213,7 +213,7 @@ impl Search {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::consumer::core::testing::{self, metadata, retries};
+    use crate::testing::{self, metadata, retries};
 
     fn review(discovery: &mut Discovery, topics: &[(&str, u128, i32)]) -> Findings {
         let config = Config::default();

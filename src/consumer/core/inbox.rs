@@ -168,7 +168,7 @@ impl Subject {
 mod tests {
     use super::*;
     use crate::consumer::core::ownership::Issuer;
-    use crate::consumer::core::testing::partition;
+    use crate::testing::partition;
 
     #[test]
     fn an_error_goes_to_its_own_stream_and_ends_with_its_token() {

@@ -64,7 +64,7 @@ impl Query<Position> {
 mod tests {
     use super::*;
     use crate::consumer::core::ownership::Issuer;
-    use crate::consumer::core::testing::partition;
+    use crate::testing::partition;
 
     #[test]
     fn a_position_is_intact_if_its_epoch_reaches_it() {

@@ -12,7 +12,6 @@ mod discovery;
 mod effects;
 mod event;
 mod group_member;
-mod health;
 mod inbox;
 mod lookup;
 mod membership;
@@ -29,8 +28,6 @@ mod snapshot;
 mod start;
 mod state;
 mod subscription_state;
-#[cfg(test)]
-mod testing;
 mod view;
 
 pub use bounds::Progress;

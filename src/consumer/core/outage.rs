@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::event::Event;
-use super::health::REPEAT_ERRORS_EVERY;
 use super::inbox::{Inbox, Subject};
+use crate::cluster::REPEAT_ERRORS_EVERY;
 use crate::{Error, ErrorKind};
 
 /// Shorter trouble, such as a planned change of leader, is nobody's concern.
@@ -66,7 +66,7 @@ impl OutageWatch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::consumer::core::testing::{seconds, start, unreachable};
+    use crate::testing::{seconds, start, unreachable};
 
     #[test]
     fn an_outage_is_announced_once_becomes_a_stall_and_ends() {

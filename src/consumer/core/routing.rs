@@ -3,8 +3,8 @@
 use std::ops::Index;
 use std::time::Instant;
 
-use super::health::Health;
 use super::ownership::{Ownership, PerPartition, Token};
+use crate::cluster::Health;
 use crate::cluster::Route;
 
 #[derive(Default)]
@@ -179,7 +179,7 @@ mod tests {
     #[test]
     fn a_new_leader_ends_the_preference_for_a_follower() {
         let (mut routing, ownership) = routed();
-        routing.prefer_replica(ownership, 3, crate::consumer::core::testing::start());
+        routing.prefer_replica(ownership, 3, crate::testing::start());
         assert_eq!(routing[ownership].fetch_broker(), Some(3));
         assert!(routing.set_route(ownership, route(2)));
         assert_eq!(routing[ownership].fetch_broker(), Some(2));

@@ -58,7 +58,7 @@ impl Shared {
         Self {
             span: tracing::info_span!("consumer", group = config.group.as_deref()),
             interest: cluster.interest(),
-            coordinator: config.group.clone().map(|id| Coordinator::new(cluster.clone(), id)),
+            coordinator: config.group.clone().map(|id| Coordinator::of_group(&cluster.router, id)),
             locked: Mutex::new(Locked { state, lent: None }),
             cursor: Cursor::default(),
             config,

@@ -36,7 +36,7 @@ pub async fn run(shared: Arc<Shared>, stop: Stop) {
 
 async fn list_group_partitions(shared: &Shared) -> Result<()> {
     let Some(subscription) = shared.lock().subscription_to_list() else { return Ok(()) };
-    let metadata = shared.cluster.describe(subscription.named_topics()).await?;
+    let metadata = shared.cluster.router.describe(subscription.named_topics()).await?;
     let mut partitions = Partitions::new();
     for name in subscription.topics(&metadata) {
         let numbers = metadata.topic(&name)?.partitions.keys();
@@ -85,15 +85,14 @@ async fn listed(
     stops: &mut BTreeMap<TopicPartition, i64>,
 ) -> Result<()> {
     let (cluster, read_committed) = (&shared.cluster, shared.config.read_committed());
-    let mut targets = partitions.into_iter().map(|p| (p, OffsetTarget::Latest)).collect();
+    let targets = partitions.into_iter().map(|p| (p, OffsetTarget::Latest)).collect();
     let mut ends = BTreeMap::new();
-    let mut outcome = cluster.list_some(&mut targets, &mut ends, read_committed).await;
+    let mut outcome = cluster.list_some(&targets, &mut ends, read_committed).await;
     let mut found = ends.clone();
     if let Some(millis) = time.filter(|_| !ends.is_empty()) {
-        let mut targets =
-            ends.keys().map(|p| (p.clone(), OffsetTarget::Timestamp(millis))).collect();
+        let targets = ends.keys().map(|p| (p.clone(), OffsetTarget::Timestamp(millis))).collect();
         found.clear();
-        outcome = cluster.list_some(&mut targets, &mut found, read_committed).await.and(outcome);
+        outcome = cluster.list_some(&targets, &mut found, read_committed).await.and(outcome);
     }
     stops
         .extend(found.into_iter().filter_map(|(p, at)| Some((p.clone(), at.or(ends[&p])?.offset))));

@@ -30,7 +30,7 @@ struct Fetcher<'a> {
 /// Runs until no partition is fetched from `broker`.
 pub async fn run(shared: Arc<Shared>, broker: i32) {
     let planner = shared.lock().new_fetch_planner(broker);
-    let fetcher = Fetcher { shared: &shared, link: shared.cluster.private_link(), planner };
+    let fetcher = Fetcher { shared: &shared, link: shared.cluster.router.private_link(), planner };
     if let Some(id) = fetcher.run().instrument(tracing::debug_span!("fetcher", broker)).await {
         close_session(&shared, broker, id).await;
     }
@@ -149,6 +149,6 @@ pub async fn close_fetch_sessions(shared: &Shared) {
 async fn close_session(shared: &Shared, broker: i32, id: i32) {
     let Ok(address) = shared.interest.latest().address(broker).cloned() else { return };
     let request = FetchRequest { session: Session::Close { id }, ..FetchRequest::default() };
-    let link = shared.cluster.control_link(&address);
+    let link = shared.cluster.router.shared_link(&address);
     let _ = timeout(CLOSE_SESSION_TIMEOUT, link.call(&address, &request)).await;
 }

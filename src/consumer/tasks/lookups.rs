@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gracchus_protocol::messages::list_offsets::OffsetTarget;
 use gracchus_protocol::messages::offset_for_leader_epoch::{
-    EpochQuery, OffsetForLeaderEpochRequest,
+    EpochQueries, EpochQuery, OffsetForLeaderEpochRequest,
 };
 use gracchus_protocol::{ApiKey, Topic};
 use tokio::time::timeout;
@@ -115,9 +115,14 @@ async fn validate(shared: &Shared, leader: &Address, queries: &[Query<Position>]
         };
         (&query.partition.topic, asked)
     }));
-    let link = shared.cluster.control_link(leader);
-    let ends = link.call(leader, &OffsetForLeaderEpochRequest { topics }).await;
-    let ends = ends.map(|topics| by_partition(topics, |end| end.partition));
+    let topics =
+        topics.into_iter().map(|it| EpochQueries { topic: it.name, partitions: it.partitions });
+    let request = OffsetForLeaderEpochRequest { replica_id: None, topics: topics.collect() };
+    let response = shared.cluster.router.shared_link(leader).call(leader, &request).await;
+    let ends = response.map(|response| {
+        let topics = response.topics.into_iter().map(|it| Topic::named(it.topic, it.partitions));
+        by_partition(topics.collect(), |end| end.partition)
+    });
     answer_each(queries, |query| match ends.as_ref().map(|ends| ends.get(&query.partition)) {
         Ok(Some(end)) => match end.error {
             Some(code) => Err(policy::refusal(API, code).with_broker(leader)),

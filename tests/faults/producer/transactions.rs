@@ -171,8 +171,7 @@ fn a_zombie_is_fenced_and_its_records_are_aborted() {
             write(&zombie, 0, 0..3).await;
             let heir = transactional(&world).await;
             let error = if writes_again {
-                assert_eq!(failure(&zombie, 0, 3).await.recovery(), Some(Recovery::Abort));
-                zombie.abort_transaction().await.unwrap_err()
+                failure(&zombie, 0, 3).await
             } else {
                 zombie.commit_transaction().await.unwrap_err()
             };
@@ -180,6 +179,7 @@ fn a_zombie_is_fenced_and_its_records_are_aborted() {
                 (error.kind(), error.recovery()),
                 (ErrorKind::Fenced, Some(Recovery::GiveUp))
             );
+            assert_eq!(zombie.abort_transaction().await.unwrap_err().kind(), ErrorKind::Fenced);
             transact(&heir, 5..7).await.unwrap();
             assert_committed(&world, &[5, 6], &[7]);
         }
@@ -187,17 +187,30 @@ fn a_zombie_is_fenced_and_its_records_are_aborted() {
 }
 
 #[test]
-fn a_transaction_that_outlives_its_timeout_does_not_commit() {
-    under_both_protocols(async |new_world| {
-        let world = new_world();
-        let builder = builder(&world).await.transaction_timeout(seconds(10));
-        let producer = builder.build_transactional(TRANSACTIONAL_ID).await.unwrap();
-        producer.begin_transaction().unwrap();
-        write(&producer, 0, 0..3).await;
-        sleep(seconds(11)).await;
-        let error = producer.commit_transaction().await.unwrap_err();
-        assert_eq!(error.recovery(), Some(Recovery::GiveUp));
-        assert_committed(&world, &[], &[]);
+fn a_transaction_that_outlives_its_timeout_says_so_and_under_kip_890_an_abort_mends_it() {
+    simulate(async || {
+        for (level, writes_again) in [(1, false), (1, true), (2, false), (2, true)] {
+            let world = World::on(Cluster::builder().transaction_version(level).in_memory(), 2, 0);
+            let builder = builder(&world).await.transaction_timeout(seconds(10));
+            let producer = builder.build_transactional(TRANSACTIONAL_ID).await.unwrap();
+            producer.begin_transaction().unwrap();
+            write(&producer, 0, 0..3).await;
+            sleep(seconds(11)).await;
+            if writes_again {
+                send(&producer, 0, 3..4).await;
+            }
+            let error = producer.commit_transaction().await.unwrap_err();
+            assert!(error.to_string().contains("timeout of 10s"), "{error}");
+            assert_committed(&world, &[], &[]);
+            if level == 1 {
+                assert_eq!(error.recovery(), Some(Recovery::GiveUp));
+                continue;
+            }
+            assert_eq!(error.recovery(), Some(Recovery::Abort));
+            producer.abort_transaction().await.unwrap();
+            transact(&producer, 5..7).await.unwrap();
+            assert_committed(&world, &[5, 6], &[7]);
+        }
     });
 }
 

@@ -14,7 +14,8 @@ async fn assert_reads_the_new_topic_whole(world: World, client: ClientBuilder, s
     let consumer = in_group(client).await.auto_commit_interval(seconds(1));
     let slow = world.inject(slow);
     let mut reader = Reader::new(consumer.assign(world.partitions()).unwrap());
-    sleep(seconds(1)).await;
+    // Well within the second after which a missing topic is reported.
+    sleep(millis(500)).await;
     assert!(slow.hits() > 0);
     slow.remove();
     world.recreate(NEW);

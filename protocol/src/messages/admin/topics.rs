@@ -1,173 +1,92 @@
 //! CreateTopics, DeleteTopics, CreatePartitions and DeleteRecords.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Outcome, bare_outcome, only, outcome};
-use crate::{ApiKey, DecodeError, Reader, Request, Writer};
+use crate::{ErrorCode, Secret, Throttle, TopicId};
 
-#[derive(Debug)]
-pub struct CreateTopic<'a> {
-    pub name: &'a str,
-    pub partitions: Option<i32>,
-    pub replication: Option<i16>,
-    pub configs: &'a BTreeMap<String, String>,
-    pub timeout: Duration,
+structures! {
+    pub struct CreateTopicsRequest {
+        topics: Vec<CreatableTopic>,
+        timeout: Duration,
+        validate_only: bool,
+    }
+    pub struct CreatableTopic {
+        name: String,
+        num_partitions: Option<i32>,
+        replication_factor: Option<i16>,
+        assignments: Vec<ReplicaAssignment>,
+        configs: Vec<CreatableConfig>,
+    }
+    pub struct ReplicaAssignment { partition: i32, broker_ids: Vec<i32> }
+    pub struct CreatableConfig { name: String, value: Secret<String> }
+
+    pub struct CreateTopicsResponse { throttle: Throttle<3>, topics: Vec<CreatedTopic> }
+    pub struct CreatedTopic {
+        name: String,
+        id: Option<TopicId> [7..],
+        error: Option<ErrorCode>,
+        message: Option<String>,
+        num_partitions: Option<i32> [5..],
+        replication_factor: Option<i16> [5..],
+        configs: Vec<CreatedConfig> [5..],
+    }
+    pub struct CreatedConfig {
+        name: String,
+        value: Secret<Option<String>>,
+        read_only: bool,
+        source: i8,
+        is_sensitive: bool,
+    }
 }
+request!(CreateTopics: CreateTopicsRequest => CreateTopicsResponse, 2..=7,
+    needs version 4 if |request| request.topics.iter().any(CreatableTopic::uses_defaults),
+    held for |request| request.timeout);
 
-impl Request for CreateTopic<'_> {
-    const KEY: ApiKey = ApiKey::CreateTopics;
-    type Response = Outcome;
-
-    /// The broker's defaults can be asked for from version 4 (KIP-464).
-    fn versions(&self) -> RangeInclusive<i16> {
-        if self.partitions.is_some() && self.replication.is_some() { 2..=7 } else { 4..=7 }
-    }
-
-    fn hold_time(&self) -> Duration {
-        self.timeout
-    }
-
-    fn encode(&self, w: &mut Writer) {
-        w.structs(&[self.name], |w, name| {
-            w.str(name);
-            w.optional_i32(self.partitions);
-            w.i16(self.replication.unwrap_or(-1));
-            // The controller places the replicas.
-            w.length(Some(0));
-            w.structs(&Vec::from_iter(self.configs), |w, (key, value)| {
-                w.str(key);
-                w.str(value);
-            });
-        });
-        w.millis(self.timeout);
-        w.bool(false);
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Outcome, DecodeError> {
-        r.throttle(2, 3)?;
-        only(r.structs(|r| {
-            let _name_and_id = (r.str()?, r.since(7, Reader::topic_id)?);
-            let outcome = outcome(r, 1)?;
-            if r.version() >= 5 {
-                let _partitions_and_replication = (r.i32()?, r.i16()?);
-                let _configs =
-                    r.structs(|r| Ok((r.str()?, r.str()?, r.bool()?, r.i8()?, r.bool()?)))?;
-            }
-            Ok(outcome)
-        })?)
+impl CreatableTopic {
+    /// Whether it leaves anything to the broker (KIP-464).
+    pub fn uses_defaults(&self) -> bool {
+        self.assignments.is_empty() && self.num_partitions.and(self.replication_factor).is_none()
     }
 }
 
-#[derive(Debug)]
-pub struct DeleteTopic<'a> {
-    pub name: &'a str,
-    pub timeout: Duration,
-}
+structures! {
+    pub struct DeleteTopicsRequest { topic_names: Vec<String>, timeout: Duration }
 
-impl Request for DeleteTopic<'_> {
-    const KEY: ApiKey = ApiKey::DeleteTopics;
-    type Response = Outcome;
-
-    /// Version 6 adds only deletion by id.
-    fn versions(&self) -> RangeInclusive<i16> {
-        1..=5
-    }
-
-    fn hold_time(&self) -> Duration {
-        self.timeout
-    }
-
-    fn encode(&self, w: &mut Writer) {
-        w.array(&[self.name], |w, name| w.str(name));
-        w.millis(self.timeout);
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Outcome, DecodeError> {
-        r.throttle(1, 2)?;
-        only(r.structs(|r| r.str().and_then(|_name| outcome(r, 5)))?)
+    pub struct DeleteTopicsResponse { throttle: Throttle<2>, responses: Vec<DeletedTopic> }
+    pub struct DeletedTopic {
+        name: String,
+        error: Option<ErrorCode>,
+        message: Option<String> [5..],
     }
 }
+// Version 6 adds only deletion by id.
+request!(DeleteTopics: DeleteTopicsRequest => DeleteTopicsResponse, 1..=5,
+    held for |request| request.timeout);
 
-#[derive(Debug)]
-pub struct CreatePartitions<'a> {
-    pub topic: &'a str,
-    pub total: i32,
-    pub timeout: Duration,
+structures! {
+    pub struct CreatePartitionsRequest {
+        topics: Vec<GrowingTopic>,
+        timeout: Duration,
+        validate_only: bool,
+    }
+    pub struct GrowingTopic { name: String, count: i32, assignments: Option<Vec<Replicas>> }
+    pub struct Replicas { broker_ids: Vec<i32> }
+
+    pub struct CreatePartitionsResponse { throttle: Throttle<1>, results: Vec<GrownTopic> }
+    pub struct GrownTopic { name: String, error: Option<ErrorCode>, message: Option<String> }
 }
+request!(CreatePartitions: CreatePartitionsRequest => CreatePartitionsResponse, 0..=3,
+    held for |request| request.timeout);
 
-impl Request for CreatePartitions<'_> {
-    const KEY: ApiKey = ApiKey::CreatePartitions;
-    type Response = Outcome;
+structures! {
+    pub struct DeleteRecordsRequest { topics: Vec<DeleteRecordsTopic>, timeout: Duration }
+    pub struct DeleteRecordsTopic { name: Arc<str>, partitions: Vec<DeleteRecordsPartition> }
+    pub struct DeleteRecordsPartition { partition: i32, offset: i64 }
 
-    fn versions(&self) -> RangeInclusive<i16> {
-        0..=3
-    }
-
-    fn hold_time(&self) -> Duration {
-        self.timeout
-    }
-
-    fn encode(&self, w: &mut Writer) {
-        w.structs(&[self.topic], |w, name| {
-            w.str(name);
-            w.i32(self.total);
-            // The controller places the replicas.
-            w.length(None);
-        });
-        w.millis(self.timeout);
-        w.bool(false);
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Outcome, DecodeError> {
-        r.throttle(0, 1)?;
-        only(r.structs(|r| r.str().and_then(|_name| outcome(r, 0)))?)
-    }
+    pub struct DeleteRecordsResponse { throttle: Throttle<1>, topics: Vec<TrimmedTopic> }
+    pub struct TrimmedTopic { name: Arc<str>, partitions: Vec<TrimmedPartition> }
+    pub struct TrimmedPartition { partition: i32, low_watermark: i64, error: Option<ErrorCode> }
 }
-
-#[derive(Debug)]
-pub struct DeleteRecords<'a> {
-    pub topic: &'a str,
-    pub partition: i32,
-    pub before: i64,
-    pub timeout: Duration,
-}
-
-impl Request for DeleteRecords<'_> {
-    const KEY: ApiKey = ApiKey::DeleteRecords;
-    /// Where the log starts afterwards.
-    type Response = Outcome<i64>;
-
-    fn versions(&self) -> RangeInclusive<i16> {
-        0..=2
-    }
-
-    fn hold_time(&self) -> Duration {
-        self.timeout
-    }
-
-    fn encode(&self, w: &mut Writer) {
-        w.structs(&[self.topic], |w, name| {
-            w.str(name);
-            w.structs(&[self.partition], |w, partition| {
-                w.i32(*partition);
-                w.i64(self.before);
-            });
-        });
-        w.millis(self.timeout);
-        w.no_tags();
-    }
-
-    fn decode(r: &mut Reader<'_>) -> Result<Outcome<i64>, DecodeError> {
-        r.throttle(0, 1)?;
-        let topics = r.topics(|r| {
-            let (_partition, start) = (r.i32()?, r.i64()?);
-            Ok(bare_outcome(r)?.map(|()| start))
-        })?;
-        only(only(topics)?.partitions)
-    }
-}
+request!(DeleteRecords: DeleteRecordsRequest => DeleteRecordsResponse, 0..=2,
+    held for |request| request.timeout);

@@ -179,7 +179,7 @@ fn responses() {
                     .with_node_id(e.id.into())
                     .with_host(text(&e.host))
                     .with_port(e.port)
-                    .with_rack((e.id % 2 == 0).then(|| text("rack")))
+                    .with_rack(e.rack.as_deref().map(text))
                     .with_unknown_tagged_fields(tags.clone())
             }))
             .with_unknown_tagged_fields(tags.clone());

@@ -51,7 +51,8 @@ fn a_tagged_field_cannot_be_read_past_its_end() {
 fn a_string_too_long_for_the_wire_is_an_error() {
     for version in 2..=9 {
         let encode = |len| {
-            let request = OffsetFetchRequest { group: &"g".repeat(len), topics: None };
+            let request =
+                OffsetFetchRequest { require_stable: true, group: &"g".repeat(len), topics: None };
             encode_request(&request, version, 1, "").err()
         };
         assert_eq!(encode(32_767), None);

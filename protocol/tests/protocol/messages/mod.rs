@@ -1,15 +1,12 @@
 //! Every version of every message, with `kafka-protocol` playing the broker.
 
-mod admin;
-mod cluster;
+mod declared;
 mod fetch;
-mod groups;
 mod limits;
 mod member;
 mod offsets;
 mod produce;
-mod sasl;
-mod transactions;
+mod special_cases;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -155,6 +152,7 @@ fn any_endpoint() -> impl Strategy<Value = Endpoint> {
         id,
         host,
         port,
+        rack: (id % 2 == 0).then(|| "rack".to_owned()),
     })
 }
 

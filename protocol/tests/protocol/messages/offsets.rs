@@ -159,10 +159,11 @@ fn offset_fetch_requests() {
     use theirs::offset_fetch_request::{
         OffsetFetchRequestGroup, OffsetFetchRequestTopic, OffsetFetchRequestTopics,
     };
-    let strategy = |_| (any_text(), any_topics(false, any::<i32>()), any::<bool>());
-    at_every_version(1..=9, strategy, |v, (group, topics, ask_for_all)| {
+    let strategy = |_| (any_text(), any_topics(false, any::<i32>()), any::<[bool; 2]>());
+    at_every_version(1..=9, strategy, |v, (group, topics, [ask_for_all, require_stable])| {
         let topics = Some(topics).filter(|_| !(ask_for_all && v >= 2));
-        let mut expected = theirs::OffsetFetchRequest::default().with_require_stable(v >= 7);
+        let mut expected =
+            theirs::OffsetFetchRequest::default().with_require_stable(v >= 7 && require_stable);
         if v < 8 {
             let topic = |t: &Topic<i32>| {
                 let topic = OffsetFetchRequestTopic::default().with_name(name(t));
@@ -182,7 +183,11 @@ fn offset_fetch_requests() {
                 .with_topics(topics.as_ref().map(|topics| each(topics, topic)));
             expected.groups = vec![group];
         }
-        assert_broker_reads(&OffsetFetchRequest { group: &group, topics }, v, expected);
+        assert_broker_reads(
+            &OffsetFetchRequest { group: &group, topics, require_stable },
+            v,
+            expected,
+        );
     });
 }
 
@@ -247,10 +252,16 @@ fn versions_that_would_change_a_requests_meaning_are_ruled_out() {
     assert_eq!(list.versions(), 2..=10);
     let member = Some(Member { id: "m", instance_id: Some("static"), generation: 1 });
     assert_eq!(OffsetCommitRequest { group: "g", member, topics: vec![] }.versions(), 7..=10);
-    assert_eq!(OffsetFetchRequest { group: "g", topics: None }.versions(), 2..=9);
+    assert_eq!(
+        OffsetFetchRequest { require_stable: true, group: "g", topics: None }.versions(),
+        2..=9
+    );
     let topic = |id| Topic { name: "t".into(), id: TopicId::new(id), partitions: vec![0] };
     let one_lacks_an_id = Some(vec![topic(7), topic(0)]);
-    assert_eq!(OffsetFetchRequest { group: "g", topics: one_lacks_an_id }.versions(), 1..=9);
+    assert_eq!(
+        OffsetFetchRequest { require_stable: true, group: "g", topics: one_lacks_an_id }.versions(),
+        1..=9
+    );
 }
 
 /// `kafka-protocol` cannot read these requests. So the topic has a name that spells its id, and
@@ -273,5 +284,5 @@ fn version_10_has_a_topics_id_in_place_of_its_name() {
     }
     let commit = PartitionCommit { partition: 3, offset: 7, leader_epoch: Some(1), metadata: "m" };
     check(OffsetCommitRequest { group: "g", member: None, topics: topics(commit) });
-    check(OffsetFetchRequest { group: "g", topics: Some(topics(3)) });
+    check(OffsetFetchRequest { require_stable: true, group: "g", topics: Some(topics(3)) });
 }

@@ -9,7 +9,7 @@ use super::*;
 #[test]
 fn produce_requests() {
     use theirs::produce_request::{PartitionProduceData, TopicProduceData};
-    let strategy = |_| {
+    let strategy = |v| {
         let batch = (any::<i32>(), any_text()).prop_map(|(partition, value)| {
             let mut batch = BatchBuilder::default();
             let value = Some(value.as_bytes());
@@ -17,9 +17,9 @@ fn produce_requests() {
             PartitionBatch { partition, batch: Arc::new(batch), numbering: None }
         });
         let acks = prop::sample::select(vec![(Acks::None, 0), (Acks::Leader, 1), (Acks::All, -1)]);
-        (option::of(any_text()), acks, 0..=i32::MAX, any_topics(false, batch))
+        (option::of(any_text()), acks, 0..=i32::MAX, any_topics(v >= 13, batch))
     };
-    at_every_version(3..=12, strategy, |v, (id, (acks, number), millis, topics)| {
+    at_every_version(3..=13, strategy, |v, (id, (acks, number), millis, topics)| {
         let partition = |p: &PartitionBatch| {
             let mut records = Vec::new();
             p.batch.write(&mut records, None, id.is_some());
@@ -32,7 +32,10 @@ fn produce_requests() {
             .with_timeout_ms(millis)
             .with_topic_data(each(&topics, |t| {
                 let partitions = each(&t.partitions, partition);
-                TopicProduceData::default().with_name(name(t)).with_partition_data(partitions)
+                TopicProduceData::default()
+                    .with_name(name(t))
+                    .with_topic_id(uuid(t.id))
+                    .with_partition_data(partitions)
             }));
         let transaction = id.map(|id| Transaction { id: id.into(), adds_partitions: v >= 12 });
         let timeout = Duration::from_millis(millis as u64);
@@ -59,9 +62,9 @@ fn produce_responses() {
                 }
             },
         );
-        (any_topics(false, produced), vec(any_endpoint(), 0..when(v >= 10, 3, 1)), any_tags())
+        (any_topics(v >= 13, produced), vec(any_endpoint(), 0..when(v >= 10, 3, 1)), any_tags())
     };
-    at_every_version(3..=12, strategy, |v, (topics, endpoints, tags)| {
+    at_every_version(3..=13, strategy, |v, (topics, endpoints, tags)| {
         let partition = |p: &Produced| {
             let message = p.error_message.as_deref().map(text);
             let blames_a_record = message.is_some() && p.partition % 2 == 0;
@@ -85,12 +88,16 @@ fn produce_responses() {
             .with_responses(each(&topics, |t| {
                 response::TopicProduceResponse::default()
                     .with_name(name(t))
+                    .with_topic_id(uuid(t.id))
                     .with_partition_responses(each(&t.partitions, partition))
                     .with_unknown_tagged_fields(tags.clone())
             }))
             .with_node_endpoints(each(&endpoints, |e| {
                 let endpoint = response::NodeEndpoint::default().with_node_id(e.id.into());
-                endpoint.with_host(text(&e.host)).with_port(e.port)
+                endpoint
+                    .with_host(text(&e.host))
+                    .with_port(e.port)
+                    .with_rack(e.rack.as_deref().map(text))
             }))
             .with_unknown_tagged_fields(tags.clone());
         let ours = ProduceResponse { topics, endpoints };

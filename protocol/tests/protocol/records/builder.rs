@@ -61,10 +61,10 @@ fn built_batches_read_back_under_every_codec() {
 }
 
 #[test]
-fn halves_are_the_batches_of_their_records() {
+fn a_batch_shows_the_records_that_it_was_built_from() {
     for_all(32, any_records(), |records| {
-        let (first, second) = records.split_at(records.len() / 2);
-        let halves = build(&records).split();
-        assert_eq!(halves.each_ref().map(written), [first, second].map(|r| written(&build(r))));
+        let (original, mut copy) = (build(&records), BatchBuilder::default());
+        original.for_each_record(|record| copy.append(record));
+        assert_eq!(written(&copy), written(&original));
     });
 }

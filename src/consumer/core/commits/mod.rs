@@ -219,7 +219,13 @@ impl Commits {
             let since =
                 earlier.as_ref().map_or(cause.waited_since().unwrap_or(now), |retry| retry.since);
             let attempts = earlier.map_or(0, |retry| retry.attempts.saturating_add(1));
-            Retry { attempts, since, at: now + retries.delay(attempts), cause, unknown_topic_since }
+            Retry {
+                attempts,
+                since,
+                at: now + retries.delay(None, attempts),
+                cause,
+                unknown_topic_since,
+            }
         });
     }
 }

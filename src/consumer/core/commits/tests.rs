@@ -3,7 +3,7 @@ use std::task::Waker;
 use super::*;
 use crate::consumer::core::effects::Effects;
 use crate::consumer::core::ownership::Issuer;
-use crate::consumer::core::testing::{partition, retries, seconds, start, unreachable};
+use crate::testing::{partition, retries, seconds, start, unreachable};
 
 fn entry(offset: i64) -> Entry {
     Entry { offset: offset.into(), topic_id: None, owner: None }

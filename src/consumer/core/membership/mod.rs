@@ -12,14 +12,15 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use gracchus_protocol::TopicId;
 pub use revocation::{Revocation, RevocationStep};
 pub use subscription::Subscription;
-pub use target::{Reconciliation, TargetAssignment};
+pub use target::{AssignedTopics, Reconciliation, TargetAssignment};
 
 use super::commits::CommitId;
 use super::group_member::GroupMember;
-use super::health::Health;
 use super::ownership::Ownership;
+use crate::cluster::Health;
 use crate::consumer::config::GroupConfig;
 use crate::{Error, TopicPartition};
 
@@ -61,6 +62,8 @@ pub struct Membership {
     /// What the group has given us and not taken back. After an unsubscribe this outlasts the
     /// assignment, so that the commits which were queued before can still be sent.
     owned: BTreeMap<TopicPartition, Ownership>,
+    /// It is empty in a classic group, which assigns by name.
+    assigned_topics: AssignedTopics,
     revocation: Option<Revocation>,
     /// The time at which the coordinator may drop us for our silence. Reading past it could overlap
     /// with a new owner, so the member then gives its partitions up by itself.
@@ -181,6 +184,16 @@ impl Membership {
 
     pub fn take_on(&mut self, partition: TopicPartition, ownership: Ownership) {
         self.owned.insert(partition, ownership);
+    }
+
+    pub fn set_assigned_topics(&mut self, topics: AssignedTopics) {
+        self.assigned_topics = topics;
+    }
+
+    /// Whether the group has given us `topic` under another id than this.
+    pub fn has_other_topic(&self, topic: &str, id: Option<TopicId>) -> bool {
+        let assigned = self.assigned_topics.get(topic).filter(|_| self.is_subscribed());
+        assigned.zip(id).is_some_and(|(assigned, id)| *assigned != id)
     }
 
     pub fn begin_revocation(&mut self, revocation: Revocation) {

@@ -32,9 +32,9 @@ impl Subscription {
     }
 
     /// `None` if any topic may be covered.
-    pub fn named_topics(&self) -> Option<Vec<Arc<str>>> {
+    pub fn named_topics(&self) -> Option<Topics> {
         match self {
-            Self::Topics(topics) => Some(topics.iter().cloned().collect()),
+            Self::Topics(topics) => Some(topics.clone()),
             Self::Pattern(_) | Self::BrokerPattern(_) => None,
         }
     }

@@ -10,6 +10,9 @@ use super::Partitions;
 use crate::TopicPartition;
 use crate::cluster::Metadata;
 
+/// A KIP-848 group assigns a topic by its id, so another topic of that name is not the member's to read.
+pub type AssignedTopics = BTreeMap<Arc<str>, TopicId>;
+
 #[derive(Default)]
 pub struct TargetAssignment {
     target: PartitionIds,
@@ -17,6 +20,7 @@ pub struct TargetAssignment {
     is_new: bool,
     /// The part of a target that has been taken on, which heartbeats report.
     reached: PartitionIds,
+    reached_topics: AssignedTopics,
     /// The names of the target's topics. They are kept, so that a gap in the metadata revokes nothing.
     names: BTreeMap<TopicId, Arc<str>>,
 }
@@ -45,6 +49,10 @@ impl TargetAssignment {
         &self.reached
     }
 
+    pub fn reached_topics(&self) -> &AssignedTopics {
+        &self.reached_topics
+    }
+
     pub fn lacks_names(&self) -> bool {
         self.target.iter().any(|(id, _)| !self.names.contains_key(id))
     }
@@ -64,10 +72,17 @@ impl TargetAssignment {
         let name =
             |(id, number): &(TopicId, i32)| TopicPartition::shared(self.names[id].clone(), *number);
         let partitions: Partitions = named.iter().map(name).collect();
-        if !owned.is_subset(&partitions) {
-            return Reconciliation::Revoke(owned - &partitions);
+        let topics: AssignedTopics = self.names.iter().map(|(id, it)| (it.clone(), *id)).collect();
+        // Another member may have read a new topic of the same name meanwhile, and committed.
+        let stays = |partition: &TopicPartition| {
+            partitions.contains(partition)
+                && topics.get(&partition.topic) == self.reached_topics.get(&partition.topic)
+        };
+        let going: Partitions = owned.iter().filter(|it| !stays(it)).cloned().collect();
+        if !going.is_empty() {
+            return Reconciliation::Revoke(going);
         }
-        self.reached = named;
+        (self.reached, self.reached_topics) = (named, topics);
         Reconciliation::Assign { partitions, is_new_rebalance: std::mem::take(&mut self.is_new) }
     }
 }

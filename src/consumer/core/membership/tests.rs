@@ -1,7 +1,7 @@
 use super::*;
 use crate::consumer::config::Config;
 use crate::consumer::core::ownership::Issuer;
-use crate::consumer::core::testing::{metadata, partition, seconds, start, topic_id};
+use crate::testing::{metadata, partition, seconds, start, topic_id};
 
 fn active(config: &GroupConfig, now: Instant) -> Membership {
     let mut membership = Membership::default();
@@ -95,4 +95,16 @@ fn a_target_is_reached_by_revoking_first_and_a_late_name_is_no_new_rebalance() {
     let second = target.reconcile(Some(&metadata(&[("u", 2, 1)])), &partitions);
     partitions.insert(("u", 0).into());
     assert_eq!(second, Reconciliation::Assign { partitions, is_new_rebalance: false });
+}
+
+#[test]
+fn a_partition_is_given_up_before_that_of_a_new_topic_with_its_name_is_taken_on() {
+    let (mut target, owned) = (TargetAssignment::default(), Partitions::from([partition(0)]));
+    target.set([(topic_id(1), 0)].into());
+    target.reconcile(Some(&metadata(&[("t", 1, 1)])), &Partitions::new());
+    target.set([(topic_id(2), 0)].into());
+    let step = target.reconcile(Some(&metadata(&[("t", 2, 1)])), &owned);
+    assert_eq!(step, Reconciliation::Revoke(owned));
+    target.reconcile(None, &Partitions::new());
+    assert_eq!(target.reached_topics()["t"], topic_id(2));
 }

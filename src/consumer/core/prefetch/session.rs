@@ -192,7 +192,7 @@ impl FetchSession {
 mod tests {
     use super::*;
     use crate::consumer::core::ownership::Issuer;
-    use crate::consumer::core::testing::partition;
+    use crate::testing::partition;
 
     fn ask(session: &mut FetchSession, offsets: &[(i32, i64)]) -> (Session, Vec<i32>, Vec<i32>) {
         (0..4).for_each(|number| session.leave_out(&partition(number)));

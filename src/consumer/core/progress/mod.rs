@@ -45,6 +45,8 @@ struct Work {
     first_offset: Option<i64>,
     /// The offset after the last record that was handed out.
     delivered_until: Option<i64>,
+    /// The position before the first batch since a transaction last ended, which an abort goes back to.
+    transaction_start: Option<Position>,
     /// A batch's *stamp* is the serial of the token that it was fetched under. One with a lower
     /// stamp than this is from before a seek, and cannot be given back.
     oldest_stamp: u64,
@@ -129,7 +131,13 @@ impl ProgressTracker {
     /// `from` is the position before the batch, and `until` the offset after its last record.
     pub fn hand_out_batch(&mut self, ownership: Ownership, from: Position, until: i64) {
         self.in_hand = Some((ownership, from));
-        self.partitions[ownership].delivered_until = Some(until);
+        let work = &mut self.partitions[ownership];
+        work.delivered_until = Some(until);
+        work.transaction_start.get_or_insert(from);
+    }
+
+    pub fn end_transaction(&mut self) {
+        self.partitions.values_mut().for_each(|work| work.transaction_start = None);
     }
 
     pub fn hand_out_record(&mut self, ownership: Ownership, record: Position) -> Receipt {
@@ -191,6 +199,7 @@ impl ProgressTracker {
         let in_hand = self.in_hand.iter_mut().filter(|(holder, _)| *holder == ownership);
         let unseen = work.unseen.iter_mut().filter_map(|unseen| unseen.before.as_mut());
         let unfinished = work.in_flight.values_mut().chain(&mut work.dropped).chain(unseen);
+        let unfinished = unfinished.chain(&mut work.transaction_start);
         for position in unfinished.chain(in_hand.map(|(_, position)| position)) {
             *position = position.or_earlier(to);
         }
@@ -263,6 +272,10 @@ impl ProgressTracker {
 
     pub fn has_missed_recreation(&self, ownership: Ownership) -> bool {
         self.partitions[ownership].has_missed_recreation
+    }
+
+    pub fn transaction_start(&self, ownership: Ownership) -> Option<Position> {
+        self.partitions[ownership].transaction_start
     }
 
     pub fn first_offset(&self, ownership: Ownership) -> Option<i64> {

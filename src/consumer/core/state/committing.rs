@@ -13,8 +13,7 @@ use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::Position;
 use crate::consumer::core::progress::CommitKind;
 use crate::consumer::core::subscription_state::Incarnation;
-use crate::types::ReadingMember;
-use crate::{CommittedOffset, ConsumedOffsets, Error, ErrorKind, Result, TopicPartition};
+use crate::{CommittedOffset, Error, ErrorKind, TopicPartition};
 
 /// A broker forgets the offsets of a group without members some time after their last commit.
 const RECOMMIT_EVERY: Duration = Duration::from_secs(10 * 60);
@@ -58,25 +57,6 @@ impl State {
         let id = self.commits.next_id();
         self.reports.open_failed_handle(id, error);
         id
-    }
-
-    /// What `commit` would store, for a transaction to commit instead.
-    pub fn consumed(&mut self) -> Result<ConsumedOffsets> {
-        let group = self.config.require_group()?.clone();
-        if let Some(lost) = self.unseen_losses().min() {
-            let error = Error::new(ErrorKind::NotOwner, "the group has taken the partition back");
-            return Err(error.with_partition(lost));
-        }
-        self.progress.finish_batch();
-        let member = self.membership.member().filter(|_| self.membership.is_subscribed());
-        let member = member.map(|member| ReadingMember {
-            id: member.id().to_owned(),
-            instance_id: member.instance_id().map(str::to_owned),
-            generation: member.generation(),
-        });
-        let entries = self.offsets_to_commit(CommitKind::ByHand, |_| true).entries;
-        let offsets = entries.into_iter().map(|(partition, entry)| (partition, entry.offset));
-        Ok(ConsumedOffsets { group, member, offsets: offsets.collect() })
     }
 
     /// Until the application has seen that a partition was lost or its topic replaced, its commits
@@ -185,7 +165,7 @@ impl State {
 impl State {
     /// The one place that says what the consumer may commit: what the application has finished, in the
     /// topic that it was read from, and never past the stop.
-    fn committable(&self, of: Ownership, kind: CommitKind) -> Option<Position> {
+    pub(super) fn committable(&self, of: Ownership, kind: CommitKind) -> Option<Position> {
         let state = &self.subscriptions[of];
         if let Incarnation::Replaced(_) = state.incarnation() {
             return None;

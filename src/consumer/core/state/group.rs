@@ -127,7 +127,7 @@ impl State {
     pub fn group_request_failed(&mut self, error: Error, now: Instant) -> Instant {
         tracing::debug!(%error, "a group request failed");
         if !self.membership.takes_part() {
-            return now + self.retries.delay(0);
+            return now + self.retries.delay(None, 0);
         }
         if let Some(error) = self.membership.health_mut().fail(error, now, &mut self.retries) {
             self.inbox.raise(Subject::Group, error);

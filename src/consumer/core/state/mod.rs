@@ -22,6 +22,7 @@ mod sending_commits;
 mod streaming;
 #[cfg(test)]
 mod tests;
+mod transacting;
 
 use std::sync::Arc;
 use std::task::Waker;

@@ -44,8 +44,12 @@ impl State {
                 self.move_in_background(of, position)
             }
             (Initializing { fallback }, Answer::Committed(None)) => {
-                let target = fallback.or(self.reset_target(of)).ok_or_else(no_offset)?;
-                self.move_position(of, AwaitReset(target, ResetReason::Start));
+                if let Some(position) = self.subscriptions.take_earlier_start(of) {
+                    self.move_in_background(of, position);
+                } else {
+                    let target = fallback.or(self.reset_target(of)).ok_or_else(no_offset)?;
+                    self.move_position(of, AwaitReset(target, ResetReason::Start));
+                }
             }
             (AwaitReset(_, reason), Answer::Listed(offset)) => {
                 self.finish_reset(of, reason, offset)

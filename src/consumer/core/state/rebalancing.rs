@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{Stage, State};
 use crate::consumer::core::event::Event;
-use crate::consumer::core::membership::{Partitions, Revocation, RevocationStep};
+use crate::consumer::core::membership::{AssignedTopics, Partitions, Revocation, RevocationStep};
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::start;
 
@@ -12,6 +12,11 @@ impl State {
     /// What the group has given the member and not taken back.
     pub fn owned(&self) -> Partitions {
         self.membership.owned().cloned().collect()
+    }
+
+    /// In a KIP-848 group, this comes before [`State::take_on`].
+    pub fn set_assigned_topics(&mut self, topics: AssignedTopics) {
+        self.membership.set_assigned_topics(topics);
     }
 
     /// Adds the partitions of the group's assignment that the member does not own yet.

@@ -34,7 +34,7 @@ impl State {
 
     /// `is_fresh` says whether `metadata` was asked for after the topics last changed.
     pub fn review(&mut self, metadata: &Metadata, is_fresh: bool, now: Instant) -> Agenda {
-        if let Some(ended) = metadata.failure.as_ref().filter(|e| e.kind() == ErrorKind::Closed) {
+        if let Some(ended) = metadata.failure.as_ref().filter(|error| error.is_fatal()) {
             self.task_died(ended.clone());
         }
         let usable = if is_fresh { Some(Ok(metadata)) } else { metadata.failure.as_ref().map(Err) };
@@ -63,6 +63,12 @@ impl State {
         let route = match usable {
             Ok(metadata) => {
                 let topic = metadata.topic(&partition.topic).ok();
+                if topic.is_some_and(|it| self.membership.has_other_topic(&partition.topic, it.id))
+                {
+                    let message = "the group has yet to assign the new topic of this name";
+                    let error = Error::new(ErrorKind::UnknownTopic, message);
+                    return self.lose_leader(of, error, Some(metadata), now);
+                }
                 if let Some(topic) =
                     topic.filter(|t| t.partitions.contains_key(&partition.partition))
                     && !self.follow_incarnation(of, topic.id, now)
@@ -170,6 +176,7 @@ impl State {
     fn forget_old_topic(&mut self, of: Ownership) {
         self.subscriptions.invalidate(of);
         self.subscriptions.set_committed(of, None);
+        self.subscriptions.take_earlier_start(of);
         self.prefetch.topic_recreated(of);
         let partition = self.subscriptions[of].partition();
         self.checkpoints.topic_recreated(partition);

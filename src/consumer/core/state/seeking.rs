@@ -52,6 +52,7 @@ impl State {
             self.subscriptions.set_incarnation(ownership, Incarnation::Unknown { previous });
         }
         self.routing.start_afresh(ownership);
+        self.subscriptions.settle_start(ownership);
         let token = self.move_position(ownership, to);
         if self.progress.forget_work(token) {
             self.inbox.withdraw(&Subject::DroppedRecord(partition));
@@ -70,6 +71,7 @@ impl State {
         if is_stuck_there {
             self.routing.health_mut(ownership).clear();
             self.progress.mark_position_seen(ownership);
+            self.subscriptions.settle_start(ownership);
             self.move_position(ownership, PositionState::Fetching(Position::at(offsets.end)));
         }
         is_stuck_there
@@ -79,9 +81,13 @@ impl State {
     pub fn give_back(&mut self, batch: &Batch, handled: usize) {
         let Some(ownership) = self.subscriptions.find(batch.topic_partition()) else { return };
         let wanted = Position::within(&batch.block.records, batch.range.start + handled);
-        let Some(to) = self.progress.resume_point(ownership, batch.block.stamp, wanted) else {
-            return;
-        };
+        if let Some(to) = self.progress.resume_point(ownership, batch.block.stamp, wanted) {
+            self.move_back(ownership, to);
+        }
+    }
+
+    /// Does nothing if the position is there or before it already.
+    pub(super) fn move_back(&mut self, ownership: Ownership, to: Position) {
         let state = self.subscriptions[ownership].position_state();
         if state.last_known().is_some_and(|position| to.offset < position.offset) {
             self.move_position(ownership, PositionState::Fetching(to));

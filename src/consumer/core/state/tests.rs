@@ -7,10 +7,10 @@ use gracchus_protocol::{ErrorCode, Topic};
 use super::*;
 use crate::cluster::Metadata;
 use crate::consumer::config::{ClientConfig, OffsetResetStrategy};
-use crate::consumer::core::testing::{self, BROKER, metadata, partition, seconds, topic_id};
 use crate::consumer::core::{
     Answer, CommitStep, Event, FetchPlanner, Lookup, Plan, Position, Subscription, Verdict,
 };
+use crate::testing::{self, BROKER, metadata, partition, seconds, topic_id};
 use crate::{ErrorKind, TopicPartition};
 
 /// A consumer of two partitions that has a group, and auto-commit.

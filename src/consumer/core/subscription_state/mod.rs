@@ -74,7 +74,16 @@ pub struct TopicPartitionState {
     /// The application has dropped the topic, and the group has not reacted yet.
     unsubscribed: bool,
     incarnation: Incarnation,
+    /// Set if it starts from the group's offset, until the application moves it.
+    loaded_start: Option<LoadedStart>,
     token: Token,
+}
+
+struct LoadedStart {
+    lookup: PositionState,
+    /// Where an earlier lookup led. It stands if the group still has no offset, since a second
+    /// reset to the end would skip what was written meanwhile.
+    earlier: Option<Position>,
 }
 
 /// The assignment.
@@ -120,6 +129,8 @@ impl SubscriptionState {
             pending_revocation: false,
             unsubscribed: false,
             incarnation: Incarnation::Unknown { previous: None },
+            loaded_start: matches!(start, PositionState::Initializing { .. })
+                .then_some(LoadedStart { lookup: start, earlier: None }),
             token,
         };
         self.assignment.insert(partition, token.ownership());
@@ -214,6 +225,25 @@ impl SubscriptionState {
         let token = self.issuer.next_token(ownership);
         self.change(ownership).token = token;
         token
+    }
+
+    /// Has a start that comes from the group's offset looked up again. It gives the new token.
+    pub fn load_start_again(&mut self, ownership: Ownership) -> Option<Token> {
+        let state = &mut self.states[ownership];
+        let start = state.loaded_start.as_mut()?;
+        start.earlier = state.position_state.position().filter(|_| state.committed.is_none());
+        let lookup = start.lookup;
+        state.committed = None;
+        Some(self.set_position(ownership, lookup))
+    }
+
+    pub fn take_earlier_start(&mut self, ownership: Ownership) -> Option<Position> {
+        self.states[ownership].loaded_start.as_mut()?.earlier.take()
+    }
+
+    /// The application has chosen a position, which no later lookup may replace.
+    pub fn settle_start(&mut self, ownership: Ownership) {
+        self.states[ownership].loaded_start = None;
     }
 
     /// Nobody waits for this, so it does not count as a change.

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::consumer::core::position::{FetchState, ResetReason, ResetTarget};
 use crate::consumer::core::start::COMMITTED;
-use crate::consumer::core::testing::partition;
+use crate::testing::partition;
 
 #[derive(Debug, Clone, Copy)]
 enum Change {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use gracchus_protocol::messages::classic_group::{
-    HeartbeatRequest, JoinGroupRequest, JoinGroupResponse, LeaveGroupRequest, SyncGroupRequest,
+    CONSUMER_PROTOCOL, HeartbeatRequest, JoinGroupRequest, JoinGroupResponse, LeaveGroupRequest,
+    LeavingMember, OfferedProtocol, SyncGroupRequest,
 };
-use gracchus_protocol::{ApiKey, ErrorCode};
+use gracchus_protocol::{ApiKey, ErrorCode, Qualified};
 use tokio::time::sleep;
 
 use super::context::{Context, Setback};
@@ -163,9 +164,9 @@ impl Classic {
         let sent = now();
         self.next_heartbeat = sent + context.config().heartbeat_interval();
         let Some(member) = context.shared.lock().group_member() else { return Ok(()) };
-        let request =
-            HeartbeatRequest { group: &context.coordinator.group, member: member.on_the_wire() };
-        let setback = match heartbeat(&context.shared, &context.coordinator, &request).await {
+        let request = HeartbeatRequest::of(context.coordinator.id(), member.on_the_wire());
+        let answer = heartbeat(&context.shared, &context.coordinator, &request).await;
+        let setback = match answer.map(|response| response.error) {
             Ok(code @ (None | Some(ErrorCode::RebalanceInProgress))) => {
                 self.rebalance_due |= code.is_some();
                 context.shared.lock().renew_lease(sent);
@@ -192,10 +193,10 @@ impl Classic {
         if !context.shared.lock().owned().is_empty() {
             context.shared.lock().set_group_member(member.clone());
         }
-        let chosen = self.assignors.iter().find(|assignor| assignor.name() == joined.assignor);
+        let chosen = self.assignors.iter().find(|assignor| assignor.name() == joined.protocol_name);
         let assignor = chosen.ok_or_else(|| {
             let message =
-                format!("the group chose the assignor {:?}, which we lack", joined.assignor);
+                format!("the group chose the assignor {:?}, which we lack", joined.protocol_name);
             Error::new(ErrorKind::Protocol, message)
         })?;
         let (assignments, led) = match joined.leader == joined.member_id {
@@ -204,19 +205,24 @@ impl Classic {
         };
 
         let request = SyncGroupRequest {
-            group: &context.coordinator.group,
-            member: member.on_the_wire(),
-            assignor: assignor.name(),
+            group: context.coordinator.id().clone(),
+            generation: joined.generation,
+            member_id: self.member_id.clone(),
+            instance_id: context.config().instance_id.clone(),
+            protocol_type: Some(CONSUMER_PROTOCOL.to_owned()),
+            protocol_name: Some(assignor.name().to_owned()),
             assignments,
-            rebalance_timeout: context.config().max_poll_interval(),
         };
-        let bytes = match call_held(context, &request, |_| true).await? {
-            Ok(bytes) => bytes,
-            Err(ErrorCode::RebalanceInProgress) => return Ok(self.overtaken(context).await),
-            Err(code) => return Err(context.refusal(ApiKey::SyncGroup, code)),
-        };
+        // A follower may have to wait for the leader.
+        let request = Qualified::held_for(request, context.config().max_poll_interval());
+        let synced = call_held(context, &request, |_| true).await?;
+        match synced.error {
+            None => {}
+            Some(ErrorCode::RebalanceInProgress) => return Ok(self.overtaken(context).await),
+            Some(code) => return Err(context.refusal(ApiKey::SyncGroup, code)),
+        }
         context.shared.lock().renew_lease(now());
-        let mut assigned = wire::read_assignment(&bytes, &joined.leader)?;
+        let mut assigned = wire::read_assignment(&synced.assignment, &joined.leader)?;
         let given = assigned.len();
         assigned.retain(|partition| topics.contains(partition.topic()));
         // A static member that restarts with other topics is given its old partitions. Joining
@@ -233,19 +239,22 @@ impl Classic {
         let (config, owned) = (context.config(), context.shared.lock().owned());
         let standing =
             Standing::new(topics, &owned, self.last_assigned.as_ref(), &context.shared.config.rack);
-        let offer =
-            |assignor| wire::write_subscription(assignor, &standing).map(|s| (assignor.name(), s));
-        let assignors: Vec<_> =
-            self.assignors.iter().map(|a| offer(&**a)).collect::<Result<_>>()?;
+        let offer = |assignor: &Arc<dyn Assignor>| {
+            let metadata = wire::write_subscription(&**assignor, &standing)?;
+            Ok(OfferedProtocol { name: assignor.name().to_owned(), metadata })
+        };
+        let offers: Vec<_> = self.assignors.iter().map(offer).collect::<Result<_>>()?;
         // The second try is with the id that a coordinator gives before it admits a new member.
         for _ in 0..2 {
             let request = JoinGroupRequest {
-                group: &context.coordinator.group,
-                member_id: &self.member_id,
-                instance_id: config.instance_id.as_deref(),
+                group: context.coordinator.id().clone(),
                 session_timeout: config.session_timeout(),
                 rebalance_timeout: config.max_poll_interval(),
-                assignors: assignors.clone(),
+                member_id: self.member_id.clone(),
+                instance_id: config.instance_id.clone(),
+                protocol_type: CONSUMER_PROTOCOL.to_owned(),
+                protocols: offers.clone(),
+                reason: None,
             };
             let joined = call_held(context, &request, |v| request.is_repeatable_in(v)).await?;
             match joined.error {
@@ -256,7 +265,7 @@ impl Classic {
                 Some(ErrorCode::MemberIdRequired) => self.member_id = joined.member_id,
                 Some(ErrorCode::RebalanceInProgress) => break,
                 Some(code @ ErrorCode::InconsistentGroupProtocol) => {
-                    let names: Vec<_> = assignors.iter().map(|(name, _)| *name).collect();
+                    let names: Vec<_> = offers.iter().map(|offer| &offer.name).collect();
                     let advice =
                         format!("the group has no assignor in common with ours, {names:?}");
                     return Err(context
@@ -289,10 +298,12 @@ impl Classic {
             return Ok(());
         }
         let member_id = std::mem::take(&mut self.member_id);
-        let instance_id = context.config().instance_id.as_deref();
-        let request = LeaveGroupRequest { group: &via.group, member_id: &member_id, instance_id };
-        let refused = via.call(&request).await?;
-        refused.map_or(Ok(()), |code| Err(via.refusal(ApiKey::LeaveGroup, code)))
+        let instance_id = context.config().instance_id.clone();
+        let members =
+            vec![LeavingMember { member_id: member_id.clone(), instance_id, reason: None }];
+        let left =
+            via.call(&LeaveGroupRequest { group: via.id().clone(), member_id, members }).await?;
+        via.check(ApiKey::LeaveGroup, left.error.or(left.members.iter().find_map(|it| it.error)))
     }
 }
 

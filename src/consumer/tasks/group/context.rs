@@ -51,7 +51,7 @@ impl Context {
     pub fn new(shared: Arc<Shared>, group: Arc<str>, subscription: Subscription) -> Self {
         let interest = shared.cluster.interest();
         Self {
-            coordinator: Coordinator::new(shared.cluster.clone(), group),
+            coordinator: Coordinator::of_group(&shared.cluster.router, group),
             updates: interest.updates(),
             interest,
             shared,

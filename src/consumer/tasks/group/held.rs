@@ -36,6 +36,6 @@ pub(super) async fn call_held<R: Request>(
         // A broker keeps each abandoned connection until it has been idle for minutes.
         patience = patience.saturating_mul(2);
     }
-    let message = format!("group {:?}: no answer to {:?} in {limit:?}", via.group, R::KEY);
+    let message = format!("group {:?}: no answer to {:?} in {limit:?}", via.id(), R::KEY);
     Err(Error::new(ErrorKind::Timeout, message).after_waiting_since(began))
 }

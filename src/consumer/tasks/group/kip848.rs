@@ -5,7 +5,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use gracchus_protocol::messages::consumer_group_heartbeat::{ConsumerGroupHeartbeatRequest, Epoch};
+use gracchus_protocol::messages::consumer_group_heartbeat::{
+    ConsumerGroupHeartbeatRequest, JOIN, LEAVE, LEAVE_FOR_NOW, TopicPartitions,
+};
 use gracchus_protocol::{ApiKey, ErrorCode};
 
 use super::context::{Context, Setback};
@@ -14,14 +16,14 @@ use crate::cluster::{Coordinator, Metadata, Topics};
 use crate::consumer::config::MIN_HEARTBEAT_INTERVAL;
 use crate::consumer::core::{Reconciliation, Subscription, TargetAssignment};
 use crate::runtime::now;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const API: ApiKey = ApiKey::ConsumerGroupHeartbeat;
 
 pub(super) struct Kip848 {
     /// Ours to choose, and kept until we leave (KIP-1082).
     member_id: String,
-    epoch: Epoch,
+    epoch: i32,
     /// Whether the group may have heard of us.
     introduced: bool,
     target: TargetAssignment,
@@ -50,7 +52,7 @@ impl Kip848 {
     fn with_id(member_id: String) -> Self {
         Self {
             member_id,
-            epoch: Epoch::Join,
+            epoch: JOIN,
             introduced: false,
             target: TargetAssignment::default(),
             owned_is_new: false,
@@ -120,6 +122,7 @@ impl Kip848 {
                     }
                 }
                 Reconciliation::Assign { partitions, is_new_rebalance } => {
+                    state.set_assigned_topics(self.target.reached_topics().clone());
                     state.take_on(&partitions, is_new_rebalance);
                     self.owned_is_new = true;
                     return None;
@@ -135,15 +138,16 @@ impl Kip848 {
         let (topics, pattern) = match &subscribed {
             _ if !changed => (None, None),
             Subscribed::Topics(topics) => (Some(topics.iter().cloned().collect()), None),
-            Subscribed::Pattern(pattern) => (Some(Vec::new()), Some(&**pattern)),
+            Subscribed::Pattern(pattern) => (Some(Vec::new()), Some(pattern.to_string())),
         };
         let request = ConsumerGroupHeartbeatRequest {
-            rack: Some(rack.as_str()).filter(|rack| full && !rack.is_empty()),
+            rack: Some(rack.clone()).filter(|rack| full && !rack.is_empty()),
             rebalance_timeout: full.then_some(config.max_poll_interval()),
-            topics,
-            pattern,
-            assignor: config.remote_assignor.as_deref().filter(|_| full),
-            owned: (full || self.owned_is_new).then_some(self.target.reached()),
+            topic_names: topics,
+            topic_regex: pattern,
+            assignor: config.remote_assignor.clone().filter(|_| full),
+            topic_partitions: (full || self.owned_is_new)
+                .then(|| TopicPartitions::group(self.target.reached())),
             ..bare_request(context, &self.member_id, self.epoch)
         };
         self.introduced = true;
@@ -152,7 +156,7 @@ impl Kip848 {
             heartbeat(&context.shared, &context.coordinator, &request).await.map_err(explain)?;
         if let Some(code) = response.error {
             // The group was deleted while we were silent. Joining afresh creates it again.
-            if code == ErrorCode::GroupIdNotFound && self.epoch != Epoch::Join {
+            if code == ErrorCode::GroupIdNotFound && self.epoch != JOIN {
                 return Err(Setback::Fenced(code));
             }
             return Err(match context.refusal(API, code) {
@@ -166,18 +170,21 @@ impl Kip848 {
             });
         }
 
+        let nameless = || Error::new(ErrorKind::Protocol, "an assigned topic has no id");
+        let target = response.assignment.map(|it| it.partition_ids().ok_or_else(nameless));
+        let target = target.transpose()?;
         self.member_id =
             response.member_id.filter(|id| !id.is_empty()).unwrap_or(self.member_id.clone());
         (self.confirmed, self.owned_is_new) = (Some(subscribed), false);
         let longest = config.session_timeout() / 2;
         self.next_heartbeat = sent + response.interval.min(longest).max(MIN_HEARTBEAT_INTERVAL);
-        if self.epoch != Epoch::Current(response.epoch) {
-            self.epoch = Epoch::Current(response.epoch);
+        if self.epoch != response.epoch {
+            self.epoch = response.epoch;
             let member = context.member(&self.member_id, response.epoch);
             context.shared.lock().set_group_member(member);
         }
         context.shared.lock().renew_lease(sent);
-        if let Some(target) = response.assignment {
+        if let Some(target) = target {
             self.target.set(target);
         }
         if self.target.lacks_names() {
@@ -196,34 +203,22 @@ impl Kip848 {
             return Ok(());
         }
         let stays = !for_good && context.config().instance_id.is_some();
-        let request = bare_request(
-            context,
-            &self.member_id,
-            if stays { Epoch::LeaveForNow } else { Epoch::Leave },
-        );
+        let request =
+            bare_request(context, &self.member_id, if stays { LEAVE_FOR_NOW } else { LEAVE });
         let refused = via.call(&request).await?.error;
         // A static member that has left for now can only come back as another member.
         *self = Self::new(context);
-        refused.map_or(Ok(()), |code| Err(via.refusal(API, code)))
+        via.check(API, refused)
     }
 }
 
-fn bare_request<'a>(
-    context: &'a Context,
-    member_id: &'a str,
-    epoch: Epoch,
-) -> ConsumerGroupHeartbeatRequest<'a> {
+fn bare_request(context: &Context, member_id: &str, epoch: i32) -> ConsumerGroupHeartbeatRequest {
     ConsumerGroupHeartbeatRequest {
-        group: &context.coordinator.group,
-        member_id,
+        group: context.coordinator.id().clone(),
+        member_id: member_id.to_owned(),
         epoch,
-        instance_id: context.config().instance_id.as_deref(),
-        rack: None,
-        rebalance_timeout: None,
-        topics: None,
-        pattern: None,
-        assignor: None,
-        owned: None,
+        instance_id: context.config().instance_id.clone(),
+        ..Default::default()
     }
 }
 

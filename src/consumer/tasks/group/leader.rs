@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use gracchus_protocol::messages::classic_group::JoinGroupResponse;
+use gracchus_protocol::messages::classic_group::{GivenAssignment, JoinGroupResponse};
 
 use super::context::Context;
 use crate::Result;
@@ -35,7 +34,7 @@ pub(super) async fn assign(
     context: &mut Context,
     assignor: &dyn Assignor,
     joined: &JoinGroupResponse,
-) -> Result<(Vec<(String, Bytes)>, Option<Basis>)> {
+) -> Result<(Vec<GivenAssignment>, Option<Basis>)> {
     let (roster, malformed) = wire::Roster::read(&joined.members);
     for error in malformed {
         tracing::warn!("{error}");
@@ -48,5 +47,6 @@ pub(super) async fn assign(
     } else {
         roster.assign(assignor, &partition_counts)?
     };
-    Ok((assignments, Some(Basis { topics, partition_counts })))
+    let given = |(member_id, assignment)| GivenAssignment { member_id, assignment };
+    Ok((assignments.into_iter().map(given).collect(), Some(Basis { topics, partition_counts })))
 }

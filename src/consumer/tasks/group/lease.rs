@@ -23,7 +23,7 @@ pub(super) async fn heartbeat<R: Request>(
     let limit = shared.config.membership.session_timeout() / 3;
     let Ok(answer) = timeout(limit, via.call(request)).await else {
         via.disconnect();
-        let message = format!("group {:?}: no answer to a heartbeat in {limit:?}", via.group);
+        let message = format!("group {:?}: no answer to a heartbeat in {limit:?}", via.id());
         return Err(Error::new(ErrorKind::Timeout, message));
     };
     answer
@@ -37,10 +37,9 @@ pub(super) async fn keep_lease(shared: &Shared) -> Infallible {
         sleep(shared.config.membership.heartbeat_interval()).await;
         let member = shared.lock().member_while_joining();
         let Some((member, group)) = member.zip(shared.config.group.clone()) else { continue };
-        let via = via.get_or_insert_with(|| Coordinator::new(shared.cluster.clone(), group));
-        let (request, sent) =
-            (HeartbeatRequest { group: &via.group, member: member.on_the_wire() }, now());
-        match heartbeat(shared, via, &request).await {
+        let via = via.get_or_insert_with(|| Coordinator::of_group(&shared.cluster.router, group));
+        let (request, sent) = (HeartbeatRequest::of(via.id(), member.on_the_wire()), now());
+        match heartbeat(shared, via, &request).await.map(|response| response.error) {
             // While the group waits for its leader, it knows us under the next generation.
             Ok(None | Some(ErrorCode::RebalanceInProgress | ErrorCode::IllegalGeneration)) => {
                 shared.lock().renew_lease_during_join(sent);

@@ -1,0 +1,166 @@
+//! Setting a producer up.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gracchus_protocol as protocol;
+
+use super::producer::Producer;
+use crate::cluster::Cluster;
+use crate::producer::config::{Acks, Compression, Config};
+use crate::producer::partitioner::Partitioner;
+use crate::producer::tasks::TransactionLink;
+use crate::runtime::FOREVER;
+use crate::{Error, Result};
+
+/// Keeps a batch well within the 32 bits of its length.
+const MAX_BATCH_BYTES: usize = 1 << 30;
+
+/// The settings of a [`Producer`]. It comes from [`Client::producer`](crate::Client::producer).
+///
+/// Default sizes and timings may be tuned in any release.
+///
+/// ```no_run
+/// use std::time::Duration;
+///
+/// use gracchus::Compression;
+///
+/// # async fn example(client: gracchus::Client) -> gracchus::Result<()> {
+/// let builder = client.producer().compression(Compression::Lz4).linger(Duration::from_millis(20));
+/// let plain = builder.clone().build()?;
+/// let transactional = builder.build_transactional("billing-0").await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct ProducerBuilder {
+    cluster: Arc<Cluster>,
+    config: Config,
+}
+
+impl ProducerBuilder {
+    pub(crate) fn new(cluster: Arc<Cluster>) -> Self {
+        let client_id_len = cluster.config.dialer.client_id.len();
+        Self { cluster, config: Config { client_id_len, ..Config::default() } }
+    }
+
+    /// Who must have a record before it counts as written. The default is [`Acks::All`].
+    pub fn acks(mut self, acks: Acks) -> Self {
+        self.config.acks = acks;
+        self
+    }
+
+    /// Whether brokers drop the duplicates that retries would make. The default is on with
+    /// [`Acks::All`]. Without it, a partition has one batch in flight at a time, to keep its order.
+    pub fn idempotent(mut self, enabled: bool) -> Self {
+        self.config.idempotent = Some(enabled);
+        self
+    }
+
+    /// How long a batch waits for more records. By default it waits only while its broker has a
+    /// request to answer, and for 5 ms at most.
+    pub fn linger(mut self, linger: Duration) -> Self {
+        (self.config.linger, self.config.always_lingers) = (linger.min(FOREVER), true);
+        self
+    }
+
+    /// The uncompressed size at which a batch is sent at once. The default is 255 KiB. A topic
+    /// that refuses batches of that size is sent smaller ones.
+    pub fn batch_bytes(mut self, bytes: usize) -> Self {
+        self.config.batch_bytes = bytes.min(MAX_BATCH_BYTES);
+        self
+    }
+
+    /// How batches are compressed. The default is not at all.
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.config.codec = match compression {
+            Compression::None => None,
+            Compression::Gzip => Some(protocol::Compression::Gzip),
+            Compression::Snappy => Some(protocol::Compression::Snappy),
+            Compression::Lz4 => Some(protocol::Compression::Lz4),
+            Compression::Zstd => Some(protocol::Compression::Zstd),
+        };
+        self
+    }
+
+    /// Where records go that name no partition. The default is Java's, [`Partitioner::murmur2`].
+    pub fn partitioner(mut self, partitioner: Partitioner) -> Self {
+        self.config.partitioner = partitioner;
+        self
+    }
+
+    /// How long a queued record is retried before its send fails. The default is 2 minutes.
+    pub fn delivery_timeout(mut self, timeout: Duration) -> Self {
+        self.config.delivery_timeout = timeout.min(FOREVER);
+        self
+    }
+
+    /// The most memory that unconfirmed records take. Beyond it, sends wait, and go on in the order
+    /// in which they came. The default is 32 MiB.
+    pub fn memory_budget(mut self, bytes: usize) -> Self {
+        self.config.memory_budget = bytes;
+        self
+    }
+
+    /// The largest record that is sent, uncompressed. The default is 1 MiB, like a broker's.
+    pub fn max_record_bytes(mut self, bytes: usize) -> Self {
+        self.config.max_record_bytes = bytes.min(MAX_BATCH_BYTES);
+        self
+    }
+
+    /// The largest request that is sent, unless one record alone is larger. The default is
+    /// 1,046,528 bytes, which Azure Event Hubs takes too, or one batch if `batch_bytes` is more.
+    pub fn max_request_bytes(mut self, bytes: usize) -> Self {
+        self.config.max_request_bytes = Some(bytes.min(MAX_BATCH_BYTES));
+        self
+    }
+
+    /// Whether sending to an unknown topic creates it, if the cluster allows that. The default is
+    /// on, as in Java. A send then waits up to 30 s for its topic to appear.
+    pub fn auto_create_topics(mut self, enabled: bool) -> Self {
+        self.config.create_topics = enabled;
+        self
+    }
+
+    /// How long a transaction may stay open before the cluster aborts it. The default is 60 s.
+    pub fn transaction_timeout(mut self, timeout: Duration) -> Self {
+        self.config.transaction_timeout = timeout.min(FOREVER);
+        self
+    }
+
+    /// The longest that [`Producer::close`] takes. The default is 30 s.
+    pub fn close_timeout(mut self, timeout: Duration) -> Self {
+        self.config.close_timeout = timeout.min(FOREVER);
+        self
+    }
+
+    /// A producer without transactions.
+    pub fn build(self) -> Result<Producer> {
+        self.config.check()?;
+        Ok(Producer::start(self.cluster, self.config, None))
+    }
+
+    /// A producer whose sends are all in transactions. Any earlier producer with this id is fenced,
+    /// and its open transaction aborted. Cancelling it may have fenced that one all the same.
+    pub async fn build_transactional(mut self, id: impl Into<String>) -> Result<Producer> {
+        let id = id.into();
+        self.config.check()?;
+        if id.trim().is_empty() {
+            return Err(Error::config("the transactional id is empty"));
+        }
+        if !self.config.is_idempotent() {
+            return Err(Error::config("transactions need idempotence and Acks::All"));
+        }
+        let link = TransactionLink::new(&self.cluster, id.into());
+        let (transactional, identity) = link.take_over(&self.cluster, &self.config).await?;
+        self.config.transactional = Some(transactional);
+        Ok(Producer::start(self.cluster, self.config, Some((link, identity))))
+    }
+}
+
+impl fmt::Debug for ProducerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ProducerBuilder").field(&self.config).finish()
+    }
+}

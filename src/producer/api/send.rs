@@ -1,0 +1,131 @@
+//! Queueing one record.
+
+use std::future::poll_fn;
+use std::task::Poll;
+
+use gracchus_protocol::records::NewRecord;
+use tokio::task::yield_now;
+use tokio::time::timeout;
+
+use super::delivery::{Delivery, Written};
+use super::producer::Producer;
+use crate::cluster::timed_out;
+use crate::producer::core::{Blocked, NewSend, SearchId, Ticket};
+use crate::producer::record::ProducerRecord;
+use crate::producer::shared::Shared;
+use crate::runtime::{now, wall_clock};
+use crate::types::check_topic_name;
+use crate::{Error, ErrorKind, Result, TopicPartition};
+
+impl Producer {
+    /// Queues a record. It waits only for room in the memory budget, and the first time for the
+    /// topic's partitions. Records that are queued for one partition are written in that order.
+    ///
+    /// An error here means that this record, and no other, was refused and is not written. Await
+    /// the [`Delivery`] for the broker's answer, or leave that to [`flush`](Self::flush).
+    ///
+    /// It is safe to cancel: the record is queued only if the call returns.
+    pub async fn send(&self, record: ProducerRecord<'_>) -> Result<Delivery> {
+        let shared = &*self.shared;
+        let timestamp = record.timestamp.unwrap_or_else(wall_clock);
+        let ProducerRecord { topic, key, value, partition, .. } = record;
+        let new = NewRecord { timestamp, key, value, headers: &record.headers };
+        let send =
+            NewSend { topic, size: new.max_len(), record: new, is_pinned: partition.is_some() };
+        check(&record, timestamp, send.size, shared.config.max_record_bytes)?;
+        let mut line = Line { shared, ticket: None };
+        loop {
+            let choice =
+                shared.config.partitioner.choose(&record, || shared.lock().partition_count(topic));
+            let queued = {
+                let mut state = shared.lock();
+                (!state.must_yield()).then(|| {
+                    state.queue(&send, choice.ok_or(Blocked::Unknown(0))?, line.ticket, now)
+                })
+            };
+            // Boxed, so that the common path's future stays small.
+            match queued {
+                Some(Ok(queued)) => {
+                    line.ticket = None;
+                    return Ok(Delivery::new(queued.completion, queued.index, timestamp));
+                }
+                Some(Err(Blocked::Refused(error))) => return Err(error),
+                Some(Err(Blocked::NoRoom(ticket))) => line.wait(ticket).await,
+                Some(Err(Blocked::Unknown(partition))) => {
+                    line.leave();
+                    Box::pin(look_up(shared, topic, partition)).await?;
+                }
+                None => Box::pin(yield_now()).await,
+            }
+        }
+    }
+
+    /// Sends a record and waits until it is written, as a dead letter must be before the next poll.
+    /// Doing that for each of many records is slow. If it is cancelled, the record may be written.
+    pub async fn send_and_wait(&self, record: ProducerRecord<'_>) -> Result<Written> {
+        self.send(record).await?.await
+    }
+}
+
+fn check(record: &ProducerRecord<'_>, timestamp: i64, size: usize, limit: usize) -> Result<()> {
+    if timestamp < -1 {
+        return Err(Error::usage(format!("the timestamp {timestamp} is before 1970")));
+    }
+    if size > limit {
+        let topic = record.topic;
+        let message =
+            format!("a record of {size} bytes for topic {topic:?} is over the limit of {limit}");
+        return Err(Error::new(ErrorKind::LimitExceeded, message)
+            .with_advice("raise max_record_bytes, and the topic's max.message.bytes"));
+    }
+    Ok(())
+}
+
+/// A send's place in the line for room. It is given up if the send is cancelled or refused.
+struct Line<'a> {
+    shared: &'a Shared,
+    ticket: Option<Ticket>,
+}
+
+impl Line<'_> {
+    async fn wait(&mut self, ticket: Ticket) {
+        self.ticket = Some(ticket);
+        let is_over = |waker: &_| self.shared.lock().poll_turn(ticket, waker);
+        poll_fn(|cx| if is_over(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
+    }
+
+    #[inline]
+    fn leave(&mut self) {
+        if let Some(ticket) = self.ticket.take() {
+            self.shared.lock().leave_line(ticket);
+        }
+    }
+}
+
+impl Drop for Line<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+/// A send's share in the search for its topic.
+struct Searching<'a>(&'a Shared, &'a str, SearchId);
+
+impl Drop for Searching<'_> {
+    fn drop(&mut self) {
+        self.0.lock().leave_search(self.1, self.2);
+    }
+}
+
+/// Waits until the producer knows a topic that has `partition`.
+async fn look_up(shared: &Shared, topic: &str, partition: i32) -> Result<()> {
+    check_topic_name(topic)?;
+    let wanted = TopicPartition::checked((topic, partition))?;
+    let id = shared.lock().join_search(&wanted, now())?;
+    let (_searching, limit) = (Searching(shared, topic, id), shared.config.delivery_timeout);
+    let ended = timeout(limit, shared.wait_for(|state| state.search_outcome(&wanted, id))).await;
+    ended.unwrap_or_else(|_| {
+        Err(timed_out("looking up a topic", limit, shared.lock().search_error(topic)))
+    })
+}

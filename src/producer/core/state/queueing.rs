@@ -1,0 +1,179 @@
+//! The application queueing records, and waiting for room, for a topic or for a flush.
+
+use std::task::Waker;
+use std::time::Instant;
+
+use gracchus_protocol::records::NewRecord;
+
+use super::State;
+use crate::producer::core::batch::Age;
+use crate::producer::core::budget::Ticket;
+use crate::producer::core::effects::Waiter;
+use crate::producer::core::flushes::Flush;
+use crate::producer::core::partition::{Appended, Involvement};
+use crate::producer::core::searches::SearchId;
+use crate::producer::core::topics::PartitionIndex;
+use crate::producer::partitioner::Choice;
+use crate::{Error, Result, TopicPartition};
+
+pub struct NewSend<'a> {
+    pub topic: &'a str,
+    pub record: NewRecord<'a>,
+    /// The record's `max_len`.
+    pub size: usize,
+    /// Whether the application has named the partition.
+    pub is_pinned: bool,
+}
+
+/// Why a record has not been queued.
+pub enum Blocked {
+    /// The topic, or this partition of it, must be looked up.
+    Unknown(i32),
+    /// The send is in line for room. Its ticket must be brought back, or given up.
+    NoRoom(Ticket),
+    Refused(Error),
+}
+
+impl State {
+    pub fn partition_count(&mut self, topic: &str) -> Option<i32> {
+        self.topics.find(topic).map(|index| self.topics[index].partition_count() as i32)
+    }
+
+    /// Adds a record to its partition's open batch. `ticket` is used up if it does, or if the send
+    /// has to line up again. `now` is asked only for a new batch, since a clock is slow to read.
+    #[inline]
+    pub fn queue(
+        &mut self,
+        send: &NewSend<'_>,
+        choice: Choice,
+        ticket: Option<Ticket>,
+        now: impl FnOnce() -> Instant,
+    ) -> Result<Appended, Blocked> {
+        if let Some(error) = &self.refusal {
+            return Err(Blocked::Refused(error.clone()));
+        }
+        if let Some(transaction) = &self.transaction {
+            transaction.check_open().map_err(Blocked::Refused)?;
+        }
+        let index = self.topics.find(send.topic);
+        let index = index.filter(|it| self.topics[*it].missing_since().is_none());
+        let index = index.ok_or(Blocked::Unknown(0))?;
+        if let (false, Choice::Exactly(number)) = (self.topics[index].has(choice), choice) {
+            return Err(Blocked::Unknown(number));
+        }
+        if !self.budget.admit(send.size, ticket) {
+            return Err(Blocked::NoRoom(self.line_up(send.size)));
+        }
+
+        let topic = &mut self.topics[index];
+        let at = PartitionIndex { topic: index, partition: topic.choose(choice, send.size) };
+        let room = topic.room(self.budget.spare());
+        let new_age = || {
+            self.next_serial += 1;
+            Age { serial: self.next_serial - 1, created: now() }
+        };
+        let appended =
+            self.topics[at].append((&send.record, send.size), send.is_pinned, room, new_age);
+        self.budget.charge(appended.charged);
+        if appended.index == 0 {
+            self.note_new_batch(at, appended.has_filled_batch);
+        }
+        Ok(appended)
+    }
+
+    fn note_new_batch(&mut self, at: PartitionIndex, has_filled_last: bool) {
+        self.topics.recount(at);
+        let partition = &self.topics[at];
+        if has_filled_last || !partition.leader().is_some_and(|it| self.senders.looks_soon(it)) {
+            self.effects.wake(Waiter::Senders);
+        }
+        if !self.has_deadline || partition.leader().is_none() {
+            self.effects.wake(Waiter::Review);
+        }
+        let must_be_added = self.adds_partitions() && partition.involvement() == Involvement::None;
+        if must_be_added || self.lacks_identity() {
+            self.effects.wake(Waiter::Chores);
+        }
+    }
+
+    /// While anybody waits for batches to end, none lingers.
+    pub(super) fn is_hurried(&self) -> bool {
+        self.budget.has_waiters() || self.flushes.has_waiters()
+    }
+
+    fn hurry(&mut self) {
+        if !self.is_hurried() {
+            self.effects.wake(Waiter::Senders);
+        }
+    }
+}
+
+/// Waiting for room.
+impl State {
+    pub fn buffered_bytes(&self) -> usize {
+        self.budget.used()
+    }
+
+    #[cold]
+    fn line_up(&mut self, size: usize) -> Ticket {
+        self.hurry();
+        self.budget.line_up(size)
+    }
+
+    /// Tells whether the send may try again, and keeps `waker` if not.
+    pub fn poll_turn(&mut self, ticket: Ticket, waker: &Waker) -> bool {
+        self.budget.poll(ticket, waker, &mut self.effects)
+    }
+
+    pub fn leave_line(&mut self, ticket: Ticket) {
+        self.budget.leave(ticket, &mut self.effects);
+    }
+}
+
+/// Waiting for a topic.
+impl State {
+    /// Each success must be followed by `leave_search`.
+    pub fn join_search(&mut self, wanted: &TopicPartition, now: Instant) -> Result<SearchId> {
+        if let Some(error) = &self.refusal {
+            return Err(error.clone());
+        }
+        self.effects.wake(Waiter::Lookups);
+        self.searches.join(wanted, now)
+    }
+
+    /// `Ok` is a reason to try the send again.
+    pub fn search_outcome(&mut self, wanted: &TopicPartition, id: SearchId) -> Option<Result<()>> {
+        self.refusal.clone().map(Err).or_else(|| self.searches.outcome(wanted, id))
+    }
+
+    pub fn search_error(&self, topic: &str) -> Option<Error> {
+        self.searches.last_error(topic).cloned()
+    }
+
+    pub fn leave_search(&mut self, topic: &str, id: SearchId) {
+        self.searches.leave(topic, id);
+    }
+}
+
+/// Waiting for the batches that exist now.
+impl State {
+    pub fn begin_flush(&mut self) -> Flush {
+        self.hurry();
+        let flush = self.flushes.begin(self.next_serial);
+        self.end_flushes();
+        flush
+    }
+
+    /// Tells whether they have ended, and keeps `waker` if not.
+    pub fn poll_flush(&mut self, flush: Flush, waker: &Waker) -> bool {
+        self.flushes.poll(flush, waker, &mut self.effects)
+    }
+
+    pub fn cancel_flush(&mut self, flush: Flush) {
+        self.flushes.cancel(flush, &mut self.effects);
+    }
+
+    pub fn take_unseen_failures(&mut self) -> Result<()> {
+        self.failures.take_unseen()
+    }
+}

@@ -1,0 +1,23 @@
+//! The producer's I/O. Each task asks the state what to send, and tells it the answer.
+
+mod chores;
+mod lookups;
+mod offsets;
+mod review;
+mod sender;
+mod transaction;
+
+use std::sync::Arc;
+
+pub use transaction::TransactionLink;
+
+use super::shared::Shared;
+use crate::runtime::Task;
+
+pub fn start(shared: &Arc<Shared>, link: Option<Arc<TransactionLink>>) -> [Task; 3] {
+    [
+        shared.spawn("producer", review::run(shared.clone())),
+        shared.spawn("topic lookup", lookups::run(shared.clone())),
+        shared.spawn("producer id", chores::run(shared.clone(), link)),
+    ]
+}

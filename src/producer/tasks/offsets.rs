@@ -1,0 +1,179 @@
+//! Making a group's offsets part of the open transaction.
+//!
+//! An offset that a consumer has read up to is sent only for the topic that it was read from. If that
+//! has been deleted, the offset means nothing any more, and the transaction goes on without it.
+
+use std::collections::BTreeMap;
+
+use gracchus_protocol::messages::transactions::{
+    AddOffsetsToTxnRequest, FIRST_OFFSET_COMMIT_WITH_TOPIC_IDS, Identity, TxnOffset,
+    TxnOffsetCommitRequest, TxnTopicOffsets, versions_of_protocol,
+};
+use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic, TopicId};
+
+use super::transaction::{Outcomes, TransactionLink, Turn, check_all, outcomes};
+use crate::cluster::{Coordinator, with_names};
+use crate::producer::shared::Shared;
+use crate::runtime::now;
+use crate::{ConsumedOffsets, Error, ErrorKind, Result, TopicPartition};
+
+const API: ApiKey = ApiKey::TxnOffsetCommit;
+
+type Deleted = BTreeMap<TopicPartition, Option<TopicId>>;
+
+struct Sending<'a> {
+    shared: &'a Shared,
+    link: &'a TransactionLink,
+    group: &'a Coordinator,
+    consumed: &'a ConsumedOffsets,
+    producer: Option<Identity>,
+}
+
+impl TransactionLink {
+    pub async fn send_offsets(&self, shared: &Shared, consumed: &ConsumedOffsets) -> Result<()> {
+        let Turn { group, deleted } = &mut *self.turn().await;
+        if consumed.offsets.is_empty() {
+            return shared.lock().check_transaction_is_open();
+        }
+        let producer = shared.lock().begin_sending_offsets(now())?;
+        group.take_if(|group| *group.id() != consumed.group);
+        let new = || Coordinator::of_group(&shared.cluster.router, consumed.group.clone());
+        let sending = Sending {
+            shared,
+            link: self,
+            group: group.get_or_insert_with(new),
+            consumed,
+            producer,
+        };
+        // Without an id, the name may be that of a new topic by now.
+        deleted
+            .retain(|partition, id| id.is_some() && consumed.read_from.get(partition) == Some(id));
+
+        let mut retry = shared.cluster.retry("sending offsets to a transaction");
+        let give_up = |error| shared.lock().fail_transactional_call(error);
+        while retry.attempt(sending.attempt(deleted)).await.map_err(give_up)?.is_none() {}
+        Ok(())
+    }
+}
+
+impl Sending<'_> {
+    async fn attempt(&self, deleted: &mut Deleted) -> Result<()> {
+        if !self.shared.config.has_kip_890() {
+            let added = self.add_group().await;
+            self.shared.lock().accept_addition(ApiKey::AddOffsetsToTxn, added, now())?;
+        }
+        match self.commit(deleted).await {
+            Ok(false) => Ok(()),
+            outcome => self.shared.lock().accept_addition(API, outcome.map(drop), now()),
+        }
+    }
+
+    async fn add_group(&self) -> Result<()> {
+        let coordinator = &self.link.coordinator;
+        let (transactional_id, group) = (coordinator.id().clone(), self.consumed.group.clone());
+        let request = AddOffsetsToTxnRequest { transactional_id, producer: self.producer, group };
+        coordinator.check(ApiKey::AddOffsetsToTxn, coordinator.call(&request).await?.error)
+    }
+
+    /// Tells whether the group has taken any offset.
+    async fn commit(&self, deleted: &mut Deleted) -> Result<bool> {
+        let ConsumedOffsets { offsets, read_from, .. } = self.consumed;
+        let answers = self.send(deleted).await?;
+        let is_unknown = |partition: &TopicPartition| {
+            let code = answers.get(partition).copied().flatten();
+            matches!(code, Some(ErrorCode::UnknownTopicId | ErrorCode::UnknownTopicOrPartition))
+        };
+        let mut suspects = read_from.clone();
+        suspects.retain(|partition, _| is_unknown(partition));
+        if !suspects.is_empty() {
+            self.shared.cluster.router.keep_deleted(&mut suspects).await?;
+            deleted.extend(suspects);
+        }
+        let wanted = || offsets.keys().filter(|partition| !deleted.contains_key(partition));
+        check_all(self.group, API, wanted(), &answers).map_err(|error| self.explain(error))?;
+        Ok(wanted().next().is_some())
+    }
+
+    async fn send(&self, deleted: &Deleted) -> Result<Outcomes> {
+        let ConsumedOffsets { offsets, read_from, .. } = self.consumed;
+        let wanted = offsets.iter().filter(|(partition, _)| !deleted.contains_key(partition));
+        let mut topics = Topic::group_with_ids(wanted.map(|(partition, at)| {
+            let (offset, leader_epoch, metadata) =
+                (at.offset, at.leader_epoch, at.metadata.clone());
+            let offset =
+                TxnOffset { partition: partition.partition, offset, leader_epoch, metadata };
+            (&partition.topic, read_from.get(partition).copied().flatten(), offset)
+        }));
+
+        // An older version names topics, and a new topic may have taken the name.
+        let mut answers = Outcomes::new();
+        let version = self.group.connect_for(&self.request(&topics)).await?;
+        if version.is_some_and(|version| version < FIRST_OFFSET_COMMIT_WITH_TOPIC_IDS) {
+            let unknown = self.group.find_unknown_topics(&topics).await?;
+            let code_of =
+                |topic: &Topic<TxnOffset>| unknown.get(&(topic.name.clone(), topic.id)).copied();
+            for topic in topics.extract_if(.., |topic| code_of(topic).is_some()) {
+                let partitions = topic
+                    .partitions
+                    .iter()
+                    .map(|it| TopicPartition::shared(topic.name.clone(), it.partition));
+                answers.extend(partitions.map(|partition| (partition, code_of(&topic))));
+            }
+        }
+        if !topics.is_empty() {
+            let response =
+                self.group.call(&self.request(&topics)).await.map_err(name_missing_kip_447)?;
+            let answered = response.topics.into_iter();
+            let answered = answered.map(|it| Topic {
+                name: it.name,
+                id: it.topic_id,
+                partitions: it.partitions,
+            });
+            answers.extend(outcomes(with_names(answered.collect(), &topics)));
+        }
+        Ok(answers)
+    }
+
+    fn request(&self, topics: &[Topic<TxnOffset>]) -> Qualified<TxnOffsetCommitRequest> {
+        let member = self.consumed.member.as_ref();
+        let topics = topics.iter().cloned();
+        let request = TxnOffsetCommitRequest {
+            transactional_id: self.link.coordinator.id().clone(),
+            group: self.consumed.group.clone(),
+            producer: self.producer,
+            generation: member.map(|member| member.generation),
+            member_id: member.map(|member| member.id.clone()).unwrap_or_default(),
+            instance_id: member.and_then(|member| member.instance_id.clone()),
+            topics: topics
+                .map(|it| TxnTopicOffsets {
+                    name: it.name,
+                    topic_id: it.id,
+                    partitions: it.partitions,
+                })
+                .collect(),
+        };
+        Qualified::within(request, versions_of_protocol(self.shared.config.has_kip_890()))
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        use ErrorCode::*;
+        let was_read =
+            error.topic_partition().is_some_and(|it| self.consumed.read_from.contains_key(it));
+        match error.error_code() {
+            Some(
+                UnknownMemberId | IllegalGeneration | RebalanceInProgress | StaleMemberEpoch
+                | GroupIdNotFound,
+            ) => error.escalate(ErrorKind::NotOwner, "the group has moved on"),
+            // It may be a typo, which is not to be retried until the timeout.
+            Some(UnknownTopicOrPartition) if !was_read => {
+                error.escalate(ErrorKind::UnknownPartition, "no such partition").retriable(false)
+            }
+            _ => error,
+        }
+    }
+}
+
+fn name_missing_kip_447(error: Error) -> Error {
+    let advice = "assign the partitions, or use Kafka 2.5 or later";
+    error.if_cluster_lacks("the fencing of a group's members in transactions (KIP-447)", advice)
+}

@@ -1,0 +1,167 @@
+//! The requests to a transaction's coordinator. Most run in the application's own call.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gracchus_protocol::messages::PartitionOutcome;
+use gracchus_protocol::messages::api_versions::ApiVersionsRequest;
+use gracchus_protocol::messages::transactions::{
+    AddPartitionsToTxnRequest, AddableTopic, EndTxnRequest, Identity, InitProducerIdRequest,
+    InitProducerIdResponse, versions_of_protocol,
+};
+use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic, TopicId};
+use tokio::sync::{Mutex, MutexGuard};
+
+use crate::cluster::{Cluster, Coordinator, by_partition, policy};
+use crate::producer::config::{Config, Transactional};
+use crate::producer::core::{EndCall, EndStep};
+use crate::producer::shared::Shared;
+use crate::runtime::now;
+use crate::{Error, ErrorKind, Result, TopicPartition};
+
+pub struct TransactionLink {
+    pub(super) coordinator: Coordinator,
+    turn: Mutex<Turn>,
+}
+
+/// Held for each exchange about the transaction, so that none overtakes another.
+#[derive(Default)]
+pub(super) struct Turn {
+    /// The link to the group that offsets were last sent to.
+    pub group: Option<Coordinator>,
+    /// The partitions among those offsets that are known to be of deleted topics.
+    pub deleted: BTreeMap<TopicPartition, Option<TopicId>>,
+}
+
+impl TransactionLink {
+    pub fn new(cluster: &Cluster, id: Arc<str>) -> Self {
+        Self {
+            coordinator: Coordinator::of_transaction(&cluster.router, id),
+            turn: Mutex::default(),
+        }
+    }
+
+    pub(super) async fn turn(&self) -> MutexGuard<'_, Turn> {
+        self.turn.lock().await
+    }
+
+    /// Fences any earlier producer with this id, and waits until its transaction has ended.
+    pub async fn take_over(
+        &self,
+        cluster: &Cluster,
+        config: &Config,
+    ) -> Result<(Transactional, Identity)> {
+        let attempt = || async {
+            let features = self.coordinator.call(&ApiVersionsRequest::of_gracchus()).await?;
+            self.coordinator.check(ApiKey::ApiVersions, features.error)?;
+            let has_kip_890 = features.feature_level("transaction.version") >= 2;
+            let transactional = Transactional { id: self.coordinator.id().clone(), has_kip_890 };
+            Ok((transactional, self.ask_for_epoch(config, None).await?))
+        };
+        cluster.retry("starting a transactional producer").run(attempt).await
+    }
+
+    async fn ask_for_epoch(&self, config: &Config, producer: Option<Identity>) -> Result<Identity> {
+        let transactional_id = Some(self.coordinator.id().to_string());
+        let transaction_timeout = config.transaction_timeout;
+        let request = InitProducerIdRequest { transactional_id, transaction_timeout, producer };
+        let response = self.coordinator.call(&request).await?;
+        self.coordinator.check(ApiKey::InitProducerId, response.error)?;
+        identity_in(response)
+    }
+
+    pub(super) async fn add_partitions(
+        &self,
+        identity: Identity,
+        partitions: &[TopicPartition],
+    ) -> Result<()> {
+        let topics =
+            Topic::group(partitions.iter().map(|it| (&it.topic, it.partition))).into_iter();
+        let request = AddPartitionsToTxnRequest {
+            transactional_id: self.coordinator.id().clone(),
+            producer: Some(identity),
+            topics: topics
+                .map(|it| AddableTopic { name: it.name, partitions: it.partitions })
+                .collect(),
+        };
+        let results = self.coordinator.call(&request).await?.results.into_iter();
+        let answers = outcomes(results.map(|it| Topic::named(it.name, it.results)).collect());
+        check_all(&self.coordinator, ApiKey::AddPartitionsToTxn, partitions, &answers)
+    }
+
+    /// Commits or aborts, once the transaction's sends have ended.
+    pub async fn end(&self, shared: &Shared, call: EndCall) -> Result<()> {
+        let _turn = self.turn().await;
+        let mut retry = shared.cluster.retry(if call.commits { "committing" } else { "aborting" });
+        loop {
+            let (step, identity) = shared.lock().next_end_step(call)?;
+            let attempt = async {
+                match step {
+                    EndStep::Done => {}
+                    EndStep::Tell { commit } => {
+                        let answer = self.tell(shared, identity, commit).await;
+                        shared.lock().accept_ended(answer, now())?;
+                    }
+                    EndStep::NewEpoch => {
+                        let answer = self.ask_for_epoch(&shared.config, identity).await;
+                        shared.lock().accept_new_epoch(answer, now())?;
+                    }
+                }
+                Ok(())
+            };
+            retry
+                .attempt(attempt)
+                .await
+                .map_err(|error| shared.lock().fail_transactional_call(error))?;
+            if step == EndStep::Done {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Under KIP-890, it gives the identity for the next transaction.
+    async fn tell(
+        &self,
+        shared: &Shared,
+        producer: Option<Identity>,
+        committed: bool,
+    ) -> Result<Option<Identity>> {
+        let transactional_id = self.coordinator.id().clone();
+        let request = EndTxnRequest { transactional_id, producer, committed };
+        let request = Qualified::within(request, versions_of_protocol(shared.config.has_kip_890()));
+        let response = self.coordinator.call(&request).await?;
+        self.coordinator.check(ApiKey::EndTxn, response.error).map(|()| response.producer)
+    }
+}
+
+pub(super) fn identity_in(response: InitProducerIdResponse) -> Result<Identity> {
+    response
+        .producer
+        .ok_or_else(|| Error::new(ErrorKind::Protocol, "the broker gave no producer id"))
+}
+
+pub(super) type Outcomes = BTreeMap<TopicPartition, Option<ErrorCode>>;
+
+pub(super) fn outcomes(topics: Vec<Topic<PartitionOutcome>>) -> Outcomes {
+    let answers = by_partition(topics, |outcome| outcome.partition).into_iter();
+    answers.map(|(partition, outcome)| (partition, outcome.error)).collect()
+}
+
+/// The most telling error of a request that is answered for each partition.
+pub(super) fn check_all<'a>(
+    from: &Coordinator,
+    api: ApiKey,
+    asked: impl IntoIterator<Item = &'a TopicPartition>,
+    answers: &Outcomes,
+) -> Result<()> {
+    let errors = asked.into_iter().filter_map(|partition| {
+        let outcome = answers
+            .get(partition)
+            .map_or_else(|| Err(policy::omission(api)), |it| from.check(api, *it));
+        Some(outcome.err()?.with_partition(partition))
+    });
+    let rank = |error: &Error| {
+        (error.error_code() == Some(ErrorCode::OperationNotAttempted), error.is_retriable())
+    };
+    errors.min_by_key(rank).map_or(Ok(()), Err)
+}
