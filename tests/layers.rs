@@ -1,4 +1,4 @@
-//! Holds the consumer's source to the layers that `docs/architecture.md` describes.
+//! Holds the source of the consumer and the producer to the layers that `docs/architecture.md` describes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -7,7 +7,7 @@ use std::path::Path;
 type ModulePath = Vec<String>;
 
 /// Each may import only those before it.
-const LAYERS: [&str; 8] = [
+const LAYERS: [&str; 16] = [
     "types",
     "read",
     "checkpoint",
@@ -16,6 +16,14 @@ const LAYERS: [&str; 8] = [
     "consumer::shared",
     "consumer::tasks",
     "consumer::api",
+    "producer::record",
+    "producer::partitioner",
+    "producer::config",
+    "producer::completion",
+    "producer::core",
+    "producer::shared",
+    "producer::tasks",
+    "producer::api",
 ];
 
 /// The code of every module, without its comments and its tests.
@@ -101,9 +109,9 @@ fn no_import_runs_upwards() {
 /// directory's `mod.rs` defines, since that is how one type is spread over several files.
 #[test]
 fn no_import_runs_in_a_circle() {
-    let is_of_consumer = |module: &ModulePath| layer(module).is_some_and(|layer| layer > 0);
+    let is_layered = |module: &ModulePath| layer(module).is_some_and(|layer| layer > 0);
     let mut edges = BTreeSet::new();
-    for (module, used) in dependencies().into_iter().filter(|(module, _)| is_of_consumer(module)) {
+    for (module, used) in dependencies().into_iter().filter(|(module, _)| is_layered(module)) {
         for used in used {
             if let Some(fork) = module.iter().zip(&used).position(|(ours, theirs)| ours != theirs) {
                 edges.insert((module[..=fork].join("::"), used[..=fork].join("::")));
@@ -121,7 +129,7 @@ fn no_import_runs_in_a_circle() {
 }
 
 #[test]
-fn the_core_does_no_io_and_reads_no_clock() {
+fn the_cores_do_no_io_and_read_no_clock() {
     const FORBIDDEN: [&str; 12] = [
         "tokio",
         "async ",
@@ -136,9 +144,11 @@ fn the_core_does_no_io_and_reads_no_clock() {
         ".elapsed(",
         "SystemTime",
     ];
-    let core = ["consumer", "core"].map(String::from);
-    let modules = Vec::from_iter(modules().into_iter().filter(|(path, _)| path.starts_with(&core)));
-    assert!(modules.len() > 20);
+    let is_of_core = |path: &ModulePath| path.get(1).is_some_and(|name| name == "core");
+    let modules = Vec::from_iter(modules().into_iter().filter(|(path, _)| is_of_core(path)));
+    for role in ["consumer", "producer"] {
+        assert!(modules.iter().filter(|(path, _)| path[0] == role).count() > 20);
+    }
     for (module, code) in modules {
         for word in FORBIDDEN {
             assert!(!code.contains(word), "{} has {word:?}", module.join("::"));

@@ -1,6 +1,6 @@
 //! A connection that is opened when it is needed, and again when it has failed.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, WeakShared};
@@ -99,7 +99,21 @@ pub(crate) struct Pipe {
     connection: Arc<Connection>,
 }
 
+/// Tells connections apart, and keeps none of them open.
+#[derive(Default)]
+pub(crate) struct PipeId(Weak<Connection>);
+
+impl PartialEq for PipeId {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+}
+
 impl Pipe {
+    pub(crate) fn id(&self) -> PipeId {
+        PipeId(Arc::downgrade(&self.connection))
+    }
+
     pub(crate) fn version_for<R: Request>(&self, request: &R) -> Option<i16> {
         self.connection.versions.highest_for(request).ok()
     }

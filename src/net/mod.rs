@@ -16,7 +16,7 @@ use std::time::Duration;
 pub(crate) use address::{Address, Bootstrap, parse_bootstrap};
 pub(crate) use connection::{Answer, Failure, Unanswered};
 pub(crate) use connector::{Connector, TcpConnector};
-pub(crate) use link::{Link, Pipe};
+pub(crate) use link::{Link, Pipe, PipeId};
 use pool::BufferPool;
 use tokio::runtime::Handle;
 

@@ -31,6 +31,7 @@ mod ownership;
 mod positions;
 mod producer;
 mod recreated;
+mod routing;
 mod second_runtime;
 mod short_sessions;
 mod single_records;

@@ -49,7 +49,7 @@ fn watch_for_spinning(seed: u64) -> mpsc::Sender<()> {
     thread::spawn(move || {
         if ended.recv_timeout(Duration::from_secs(120)) == Err(RecvTimeoutError::Timeout) {
             // `eprintln` would be captured, and lost.
-            writeln!(std::io::stderr(), "seed {seed} of {test} spins").unwrap();
+            let _ = writeln!(std::io::stderr(), "seed {seed} of {test} spins");
             std::process::exit(1);
         }
     });

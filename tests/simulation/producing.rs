@@ -179,6 +179,12 @@ impl Run<'_> {
         self.world.calm_down();
         self.world.bring_back_topic();
         sleep(millis(60_000)).await;
+        // Without topic ids, it takes a refusal to learn that a topic is a new one.
+        if self.transactional && self.world.versions == Versions::Kafka21 {
+            for lane in self.world.partitions().into_iter().map(Lane::Partition) {
+                self.send(&self.producer.clone(), lane, 60_000).await;
+            }
+        }
         if self.transactional {
             self.end_transaction(true).await;
         }

@@ -9,7 +9,7 @@ use gracchus_protocol::messages::produce::{self, ProduceRequest, ProduceResponse
 use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
 use crate::cluster::{by_partition, policy, with_names};
-use crate::net::{Link, Pipe, Unanswered};
+use crate::net::{Link, Pipe, PipeId, Unanswered};
 use crate::producer::completion::{Placement, Timestamps};
 use crate::producer::config::Acks;
 use crate::producer::core::{Attempt, Outgoing};
@@ -23,7 +23,7 @@ const OFFLOAD_FROM_BYTES: usize = 128 * 1024;
 
 pub async fn run(shared: Arc<Shared>, broker: i32) {
     let link = shared.cluster.router.private_link();
-    let mut in_flight = FuturesUnordered::new();
+    let (mut in_flight, mut last_pipe) = (FuturesUnordered::new(), PipeId::default());
     loop {
         let sendable = shared.wakeups.senders.notified();
         let (has_room, is_idle) = (in_flight.len() < MAX_REQUESTS_IN_FLIGHT, in_flight.is_empty());
@@ -33,7 +33,12 @@ pub async fn run(shared: Arc<Shared>, broker: i32) {
         if is_due {
             // Connecting comes first, since a batch that never reached a socket is not in doubt.
             match connect(&shared, &link, broker).await {
+                // What is in flight may never arrive, and a later batch must not overtake it.
+                Ok(pipe) if !is_idle && pipe.id() != last_pipe => {
+                    while in_flight.next().await.is_some() {}
+                }
                 Ok(pipe) => {
+                    last_pipe = pipe.id();
                     let batches = shared.lock().take_request(broker, is_idle, now());
                     if !batches.is_empty() {
                         compress(&shared, &batches).await;

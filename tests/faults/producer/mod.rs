@@ -4,8 +4,10 @@ mod lifecycle;
 mod limits;
 mod ordering;
 mod outcomes;
+mod replacements;
 mod transactions;
 mod transactor;
+mod waiting;
 
 use std::ops::Range;
 

@@ -71,3 +71,23 @@ fn a_member_that_joins_is_handed_its_partition_of_the_new_topic_whole() {
         assert_eq!(second.assignment().len(), 1);
     });
 }
+
+/// To the coordinator the new topic's partition has no owner yet, and may go to another member.
+#[test]
+fn a_kip_848_member_reads_a_new_topic_only_once_it_has_been_assigned_that() {
+    simulate(async || {
+        let world = old_world();
+        let consumer = in_group(world.client().metadata_max_age(millis(200))).await;
+        let consumer = consumer.group_protocol(gracchus::GroupProtocol::Consumer);
+        let mut reader = Reader::new(consumer.subscribe([TOPIC]).unwrap());
+        reader.take(OLD as usize).await;
+        let held = world.inject(Fault::on(Api::ConsumerGroupHeartbeat).delay(seconds(10)));
+        world.recreate(NEW);
+
+        reader.run_for(seconds(8)).await;
+        assert_eq!((reader.next(0), reader.take_resets()), (OLD, vec![]));
+        held.remove();
+        reader.expect(0, 0);
+        reader.take(NEW as usize).await;
+    });
+}

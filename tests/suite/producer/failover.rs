@@ -6,7 +6,10 @@ use serde_json::json;
 use super::*;
 use crate::support::*;
 
-on_own_cluster!(a_million_records_survive_killed_leaders_and_lost_replies);
+on_own_cluster!(
+    a_million_records_survive_killed_leaders_and_lost_replies,
+    a_clean_restart_behind_lost_replies_repeats_nothing,
+);
 
 const RECORDS: i64 = 1_000_000;
 const PARTITIONS: i64 = 3;
@@ -50,4 +53,33 @@ async fn a_million_records_survive_killed_leaders_and_lost_replies(cluster: OwnC
     }
     let ends = consumer.end_offsets(topic.partitions()).await.unwrap();
     assert_eq!(ends.values().sum::<i64>(), RECORDS);
+}
+
+/// The restarted broker remembers only the last of the three batches, and refuses the other two.
+async fn a_clean_restart_behind_lost_replies_repeats_nothing(cluster: OwnCluster) {
+    let topic = cluster.placed_topic(&[&[3]], json!({"min.insync.replicas": 1})).await;
+    let (proxy, client) = Proxy::connect(&cluster).await;
+    let producer = client.producer().batch_bytes(1).build().unwrap();
+    let record = |value: &'static str| ProducerRecord::to(&topic.name).value(value);
+    outcome(&producer, record("first")).await.unwrap();
+
+    proxy.withhold_produce_replies();
+    let mut deliveries = Vec::new();
+    for value in ["a", "b", "c"] {
+        deliveries.push(producer.send(record(value)).await.unwrap());
+    }
+    eventually("all three to be written", async || log_length(&cluster, &topic).await == 4).await;
+    proxy.cut();
+    cluster.restart(3).await;
+    proxy.mend();
+
+    for (delivery, offset) in deliveries.into_iter().zip(1..) {
+        assert_eq!(patiently("a send to end", delivery).await.unwrap().offset(), Some(offset));
+    }
+    assert_eq!(outcome(&producer, record("last")).await.unwrap().offset(), Some(4));
+    let java = cluster.java_consumer(json!({"auto.offset.reset": "earliest"})).await;
+    java.assign(&topic.partitions()).await;
+    let values = java.read(5).await.into_iter().map(|record| record.value.unwrap());
+    assert_eq!(Vec::from_iter(values), ["first", "a", "b", "c", "last"].map(str::as_bytes));
+    java.close().await;
 }

@@ -3,13 +3,16 @@
 mod bad_input;
 mod copy;
 mod failover;
+mod limits;
 mod partitioning;
 mod records;
+mod replacements;
 mod transactions;
+mod transactor;
 
 use gracchus::{Error, Producer, ProducerBuilder, ProducerRecord, Written};
 
-use crate::support::{Backend, patiently};
+use crate::support::{Backend, Topic, patiently};
 
 async fn producer_builder(kafka: &Backend) -> ProducerBuilder {
     kafka.client().await.producer()
@@ -33,4 +36,10 @@ async fn outcomes<'a>(
         outcomes.push(patiently("a send to end", async { delivery?.await }).await);
     }
     outcomes
+}
+
+/// The sum of a topic's end offsets, in which each record and each marker counts.
+async fn log_length(kafka: &Backend, topic: &Topic) -> i64 {
+    let observer = kafka.consumer().await.isolation(gracchus::Isolation::ReadUncommitted);
+    observer.build().unwrap().end_offsets(topic.partitions()).await.unwrap().values().sum()
 }

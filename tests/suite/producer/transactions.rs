@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use gracchus::{
     Client, ConsumedOffsets, ErrorKind, Isolation, OffsetResetStrategy, Recovery, Start,
 };
@@ -10,6 +12,8 @@ scenarios!(
     only_committed_records_and_offsets_count,
     a_zombie_is_fenced,
     a_former_member_cannot_send_offsets,
+    lag_is_told_while_a_transaction_holds_offsets,
+    a_transaction_that_has_timed_out_says_so,
 );
 
 mod under_each_protocol {
@@ -98,11 +102,7 @@ async fn fence(kafka: &Backend, client: &Client) {
         if writes_again {
             outcome(&zombie, ProducerRecord::to(&topic.name).value("late")).await.unwrap_err();
         }
-        let mut error = zombie.commit_transaction().await.unwrap_err();
-        // A leader cannot tell a successor from a timeout. The coordinator can.
-        if writes_again && error.recovery() == Some(Recovery::Abort) {
-            error = zombie.abort_transaction().await.unwrap_err();
-        }
+        let error = zombie.commit_transaction().await.unwrap_err();
 
         let verdict = (error.kind(), error.recovery());
         assert_eq!(verdict, (ErrorKind::Fenced, Some(Recovery::GiveUp)), "{error}");
@@ -138,6 +138,47 @@ async fn a_former_member_cannot_send_offsets(kafka: Backend) {
     assert_eq!(verdict, (ErrorKind::NotOwner, Some(Recovery::Abort)), "{error}");
     producer.abort_transaction().await.unwrap();
     assert_eq!(kafka.committed_offsets(&group, &topic).await, [None]);
+}
+
+async fn lag_is_told_while_a_transaction_holds_offsets(kafka: Backend) {
+    let (topic, group) = (kafka.empty_topic(1).await, kafka.unique_group());
+    let (partition, client) = (topic.partition(0), kafka.client().await);
+    kafka.produce_sequence(&topic, 0..10).await;
+    kafka.commit(&group, &partition, 3).await;
+    let producer = transactional(&client, &group).await;
+    producer.begin_transaction().unwrap();
+    producer.send_offsets(&ConsumedOffsets::new(&group, [(partition.clone(), 8)])).await.unwrap();
+
+    let lags = patiently("the lag", client.admin().lag(&group)).await.unwrap();
+
+    assert_eq!(lags[&partition].as_ref().unwrap().lag(), 7);
+    producer.abort_transaction().await.unwrap();
+}
+
+async fn a_transaction_that_has_timed_out_says_so(kafka: Backend) {
+    for writes_again in [false, true] {
+        let topic = kafka.empty_topic(1).await;
+        let builder = producer_builder(&kafka).await.transaction_timeout(Duration::from_secs(4));
+        let producer = builder.build_transactional(&kafka.unique_group()).await.unwrap();
+        begin_with(&producer, &topic, "too slow").await;
+        eventually("the marker of the abort", async || log_length(&kafka, &topic).await == 2).await;
+        if writes_again {
+            outcome(&producer, ProducerRecord::to(&topic.name).value("late")).await.unwrap_err();
+        }
+
+        let error = producer.commit_transaction().await.unwrap_err();
+
+        assert_mentions(&error, "timeout of 4s");
+        if !kafka.is_at_least(4, 0) {
+            assert_eq!(error.recovery(), Some(Recovery::GiveUp), "{error}");
+            continue;
+        }
+        assert_eq!(error.recovery(), Some(Recovery::Abort), "{error}");
+        producer.abort_transaction().await.unwrap();
+        begin_with(&producer, &topic, "in time").await;
+        producer.commit_transaction().await.unwrap();
+        assert_committed(&kafka, &topic, &["in time"]).await;
+    }
 }
 
 async fn the_older_protocol_commits_aborts_and_fences(kafka: RealKafka) {

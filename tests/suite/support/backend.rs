@@ -126,6 +126,12 @@ impl Backend {
         self.ask("delete_topic", json!({"topic": topic.name})).await;
     }
 
+    pub async fn recreate_topic(&self, topic: &mut Topic, partition_count: i32) {
+        self.delete_topic(topic).await;
+        topic.partition_count = partition_count;
+        self.create_topic(topic).await;
+    }
+
     pub async fn topic_exists(&self, topic: &Topic) -> bool {
         if let Some(embedded) = &self.embedded {
             return embedded.cluster.topics().contains(&topic.name);

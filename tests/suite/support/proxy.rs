@@ -22,6 +22,9 @@ pub struct Proxy {
     pattern_to_corrupt: Mutex<Option<Vec<u8>>>,
     port_ignoring_fetches: Mutex<Option<u16>>,
     versions_by_api_key: Mutex<BTreeMap<i16, i16>>,
+    request_sizes_by_api_key: Mutex<BTreeMap<i16, Vec<usize>>>,
+    withholds_produce_replies: AtomicBool,
+    diversion: Mutex<Option<String>>,
     produce_replies_per_loss: Mutex<Option<u32>>,
     lost_replies: AtomicUsize,
     is_cut: watch::Sender<bool>,
@@ -51,6 +54,21 @@ impl Proxy {
         *self.produce_replies_per_loss.lock().unwrap() = Some(replies);
     }
 
+    /// Until the next `mend`, connections that have carried a write stay open and get no reply.
+    pub fn withhold_produce_replies(&self) {
+        self.withholds_produce_replies.store(true, Relaxed);
+    }
+
+    /// Has every new connection lead to this address.
+    pub fn divert_to(&self, address: &str) {
+        *self.diversion.lock().unwrap() = Some(address.into());
+    }
+
+    /// The sizes of the requests of a kind since the last call.
+    pub fn take_request_sizes(&self, api_key: i16) -> Vec<usize> {
+        self.request_sizes_by_api_key.lock().unwrap().remove(&api_key).unwrap_or_default()
+    }
+
     pub fn lost_replies(&self) -> usize {
         self.lost_replies.load(Relaxed)
     }
@@ -66,6 +84,7 @@ impl Proxy {
     }
 
     pub fn mend(&self) {
+        self.withholds_produce_replies.store(false, Relaxed);
         self.is_cut.send_replace(false);
     }
 
@@ -82,7 +101,8 @@ impl Proxy {
         if *is_cut.borrow() {
             return Err(io::ErrorKind::ConnectionRefused.into());
         }
-        let mut broker = TcpStream::connect((host, port)).await?;
+        let diversion = self.diversion.lock().unwrap().clone();
+        let mut broker = TcpStream::connect(diversion.unwrap_or(format!("{host}:{port}"))).await?;
         broker.set_nodelay(true)?;
         let (client_end, proxy_end) = tokio::io::duplex(64 * 1024);
         tokio::spawn(async move {
@@ -95,6 +115,9 @@ impl Proxy {
             };
             let is_lost = AtomicBool::new(false);
             let on_response = |frame| {
+                if has_produced.load(Relaxed) && self.withholds_produce_replies.load(Relaxed) {
+                    return None;
+                }
                 if is_lost.load(Relaxed) || has_produced.load(Relaxed) && self.loses_reply() {
                     is_lost.store(true, Relaxed);
                     hang_up.notify_one();
@@ -122,6 +145,7 @@ impl Proxy {
     fn on_request(&self, port: u16, frame: Vec<u8>) -> Option<Vec<u8>> {
         let [api_key, version] = [0, 2].map(|at| i16::from_be_bytes([frame[at], frame[at + 1]]));
         self.versions_by_api_key.lock().unwrap().insert(api_key, version);
+        self.request_sizes_by_api_key.lock().unwrap().entry(api_key).or_default().push(frame.len());
         if frame.starts_with(&FETCH_API_KEY) {
             if *self.port_ignoring_fetches.lock().unwrap() == Some(port) {
                 return None;

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use serde_json::Value;
 
-use super::{Backend, JavaConsumer, Topic};
+use super::{Backend, JavaConsumer, Topic, oracle};
 
 #[derive(Clone, Debug)]
 pub struct RealKafka(Backend);
@@ -12,6 +12,11 @@ pub struct RealKafka(Backend);
 impl RealKafka {
     pub(super) fn at(bootstrap: String) -> Self {
         Self(Backend::real(bootstrap))
+    }
+
+    /// The cluster that most tests use.
+    pub fn shared() -> Self {
+        Self::at(oracle::bootstrap_from_environment())
     }
 
     pub fn bootstrap(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Backend, OwnCluster, RealKafka, logs, oracle};
+use super::{Backend, OwnCluster, RealKafka, logs};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -20,7 +20,7 @@ pub fn on_real_backend(scenario: impl AsyncFnOnce(Backend)) {
 
 /// A test that fails leaves its topics behind, to be looked at.
 pub fn on_real_kafka(test: impl AsyncFnOnce(RealKafka)) {
-    let kafka = RealKafka::at(oracle::bootstrap_from_environment());
+    let kafka = RealKafka::shared();
     with_deadline(async {
         test(kafka.clone()).await;
         kafka.delete_own_topics().await;
