@@ -40,7 +40,9 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
         stalled_writers(&history).is_empty() && stalled_readers(&history).is_empty()
     })
     .await;
-    let writes = |seat: &usize| matches!(role_of(*seat), Role::Idempotent | Role::Transactional);
+    let writes = |seat: &usize| {
+        matches!(role_of(*seat), Role::Idempotent | Role::Transactional | Role::Keyed)
+    };
     let (writers, readers): (Vec<_>, Vec<_>) = (0..SEATS).partition(writes);
     for seat in writers {
         crew.stop(seat).await?;
@@ -52,10 +54,12 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
     }
 
     for topic in Topic::ALL {
-        for place in (0..PARTITIONS).map(|partition| Place(topic, partition)) {
-            journal.tell(Fact::Stored { place, records: kafka.stored(place).await? });
+        for partition in 0..PARTITIONS {
+            let records = kafka.stored(topic.name(), partition).await?;
+            journal.tell(Fact::Stored { place: Place(topic, partition), records });
         }
     }
+    journal.tell(kafka.read_volatile().await?);
     kafka.commits().await?.into_iter().for_each(|commit| journal.add(commit));
     Ok(())
 }
@@ -72,7 +76,7 @@ async fn wait_until(is_done: impl AsyncFn() -> bool) {
 /// Whether every group has committed the end of every partition that it reads.
 async fn have_caught_up(client: &Client) -> gracchus::Result<bool> {
     for group in Group::ALL {
-        let topics = if group == Group::Copiers { 1 } else { 2 };
+        let topics = if matches!(group, Group::Copiers | Group::Mirrors) { 1 } else { 2 };
         let lags = client.admin().lag(group.name()).await?.all()?;
         if lags.values().filter(|lag| lag.lag() == 0).count() < topics * PARTITIONS as usize {
             return Ok(false);

@@ -1,4 +1,4 @@
-//! Starts, stops, kills and freezes the workers.
+//! Starts, stops, kills, freezes and replaces the workers.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -15,10 +15,12 @@ use crate::history::{Fact, Group, Role, WorkerId};
 use crate::journal::Journal;
 use crate::worker::Brief;
 
-const ROLES: [Role; 7] = [
+const ROLES: [Role; 9] = [
     Role::Idempotent,
     Role::Transactional,
+    Role::Keyed,
     Role::Copier,
+    Role::Mirror,
     Role::Member(Group::Eager),
     Role::Member(Group::Cooperative),
     Role::Member(Group::Kip848),
@@ -91,7 +93,19 @@ impl Crew {
 
     /// Lets the worker close its client.
     pub async fn stop(&mut self, seat: usize) -> Result<()> {
-        let mut worker = self.seated[seat].take().expect("the seat is taken");
+        let worker = self.seated[seat].take().expect("the seat is taken");
+        self.dismiss(worker).await
+    }
+
+    /// Starts a successor while the worker still runs. For the `overlap`, each fences the other.
+    pub async fn take_over(&mut self, seat: usize, overlap: Duration) -> Result<()> {
+        let worker = self.seated[seat].take().expect("the seat is taken");
+        self.start(seat)?;
+        tokio::time::sleep(overlap).await;
+        self.dismiss(worker).await
+    }
+
+    async fn dismiss(&self, mut worker: Worker) -> Result<()> {
         // Waiting closes its standard input.
         match timeout(STOP_LIMIT, worker.process.wait()).await {
             Ok(Ok(status)) if status.success() => {}

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 pub const PARTITIONS: i32 = 6;
 pub const SECOND: u64 = 1_000_000;
+/// A topic with one replica, which is now and then deleted and created again. It is written by key.
+pub const VOLATILE: &str = "volatile";
+pub const KEYS: u8 = 16;
 
 /// Names one process. A restarted one has a new number.
 pub type WorkerId = u32;
@@ -22,16 +25,23 @@ pub enum Topic {
     Ledger,
     /// The ledger, copied exactly once by a group.
     Copy,
+    /// The ledger, copied exactly once from assigned partitions.
+    Mirror,
 }
 
 impl Topic {
-    pub const ALL: [Self; 3] = [Self::Plain, Self::Ledger, Self::Copy];
+    pub const ALL: [Self; 4] = [Self::Plain, Self::Ledger, Self::Copy, Self::Mirror];
+
+    pub fn is_copy(self) -> bool {
+        matches!(self, Self::Copy | Self::Mirror)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Plain => "plain",
             Self::Ledger => "ledger",
             Self::Copy => "copy",
+            Self::Mirror => "mirror",
         }
     }
 }
@@ -60,11 +70,13 @@ pub enum Group {
     /// Its members take records from streams, and acknowledge them in any order.
     Streams,
     Copiers,
+    /// It has no members, and only holds offsets.
+    Mirrors,
 }
 
 impl Group {
-    pub const ALL: [Self; 5] =
-        [Self::Eager, Self::Cooperative, Self::Kip848, Self::Streams, Self::Copiers];
+    pub const ALL: [Self; 6] =
+        [Self::Eager, Self::Cooperative, Self::Kip848, Self::Streams, Self::Copiers, Self::Mirrors];
 
     pub fn name(self) -> String {
         format!("{self:?}")
@@ -75,7 +87,11 @@ impl Group {
 pub enum Role {
     Idempotent,
     Transactional,
+    /// Writes to the volatile topic, idempotently.
+    Keyed,
     Copier,
+    /// A copier whose partitions go with its seat, so that only fencing keeps two of them apart.
+    Mirror,
     /// Reads the plain topic and the ledger.
     Member(Group),
 }
@@ -101,9 +117,16 @@ pub enum Fact {
         record: Id,
         transaction: Option<Id>,
     },
+    SendingByKey {
+        record: Id,
+    },
     Written {
         record: Id,
         offset: i64,
+    },
+    /// Written, at an offset that the producer could not work out.
+    Proved {
+        record: Id,
     },
     NotWritten {
         record: Id,
@@ -148,6 +171,13 @@ pub enum Fact {
         place: Place,
         records: Records,
     },
+    /// The volatile topic's partitions, as the Java client read them before it was deleted or at the end.
+    Incarnation {
+        created_at: u64,
+        /// When the reading began. Writers went on meanwhile.
+        read_at: u64,
+        partitions: Vec<Records>,
+    },
     /// From the broker's own log, in its order and at its time.
     GroupCommit {
         group: Group,
@@ -170,6 +200,10 @@ pub fn now() -> u64 {
 
 pub fn author(id: Id) -> WorkerId {
     (id >> 32) as WorkerId
+}
+
+pub fn key_of(record: Id) -> u8 {
+    (record % Id::from(KEYS)) as u8
 }
 
 /// A record's value: its id, and padding that varies its size.

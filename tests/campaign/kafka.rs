@@ -1,5 +1,6 @@
 //! The campaign's own three nodes, and what they hold at the end.
 
+use std::cell::Cell;
 use std::process::Stdio;
 
 use base64::prelude::*;
@@ -8,13 +9,17 @@ use gracchus::{Client, Isolation, Start, Stop};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use crate::history::{CONDUCTOR, Entry, Fact, Group, PARTITIONS, Place, Records, Topic, decode};
+use crate::history::{
+    CONDUCTOR, Entry, Fact, Group, PARTITIONS, Place, Records, Topic, VOLATILE, decode, now,
+};
 use crate::{Result, oracle};
 
 pub const NODES: [i32; 3] = [1, 2, 3];
 
 pub struct Kafka {
     pub bootstrap: String,
+    /// When the volatile topic was last created, and with how many partitions.
+    volatile: Cell<(u64, i32)>,
 }
 
 /// Runs `tests/cluster/kafka` on this process's cluster.
@@ -41,8 +46,9 @@ pub fn replication(topic: Topic) -> usize {
 impl Kafka {
     pub async fn start() -> Result<Self> {
         let prompt_timeouts = "transaction.abort.timed.out.transaction.cleanup.interval.ms=1000";
-        let kafka =
-            Self { bootstrap: script(&["start", "--nodes", "3", "--set", prompt_timeouts]).await? };
+        let bootstrap = script(&["start", "--nodes", "3", "--set", prompt_timeouts]).await?;
+        let kafka = Self { bootstrap, volatile: Cell::default() };
+        kafka.create_volatile(PARTITIONS).await?;
         for topic in Topic::ALL {
             let fields = json!({"topic": topic.name(), "partitions": PARTITIONS, "replication": replication(topic)});
             kafka.ask("create_topic", fields).await?;
@@ -59,9 +65,31 @@ impl Kafka {
         Ok(oracle::try_ask(&self.bootstrap, operation, fields).await?)
     }
 
+    /// With one replica, a broker that restarts is the leader again.
+    async fn create_volatile(&self, partitions: i32) -> Result<()> {
+        let fields = json!({"topic": VOLATILE, "partitions": partitions, "replication": 1});
+        self.ask("create_topic", fields).await?;
+        self.volatile.set((now(), partitions));
+        Ok(())
+    }
+
+    pub async fn recreate_volatile(&self, partitions: i32) -> Result<()> {
+        self.ask("delete_topic", json!({"topic": VOLATILE})).await?;
+        self.create_volatile(partitions).await
+    }
+
+    pub async fn read_volatile(&self) -> Result<Fact> {
+        let ((created_at, count), read_at) = (self.volatile.get(), now());
+        let mut partitions = Vec::new();
+        for partition in 0..count {
+            partitions.push(self.stored(VOLATILE, partition).await?);
+        }
+        Ok(Fact::Incarnation { created_at, read_at, partitions })
+    }
+
     /// The committed records of a partition, by the Java client's reading.
-    pub async fn stored(&self, Place(topic, partition): Place) -> Result<Records> {
-        let fields = json!({"topic": topic.name(), "partition": partition});
+    pub async fn stored(&self, topic: &str, partition: i32) -> Result<Records> {
+        let fields = json!({"topic": topic, "partition": partition});
         let rows = self.ask("read_committed", fields).await?;
         let record = |row: &Value| {
             let value = BASE64_STANDARD.decode(row["value"].as_str()?).ok()?;

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::Result;
 use crate::crew::{Crew, SEATS, role_of};
-use crate::history::{Fact, PARTITIONS, Topic};
+use crate::history::{Fact, PARTITIONS, Role, Topic};
 use crate::journal::Journal;
 use crate::kafka::{Kafka, NODES, replication, script};
 use crate::proxy::{Harm, Proxy, Rule};
@@ -54,13 +54,22 @@ impl Nemesis<'_> {
 
     async fn trouble_brokers(&self, mut rng: Rng) -> Result<()> {
         while self.rest(&mut rng, 12).await {
-            let (node, duration) = (rng.choice(NODES).unwrap().to_string(), duration(&mut rng));
-            let (begin, end) = match rng.u8(..4) {
+            let (number, duration) = (rng.choice(NODES).unwrap(), duration(&mut rng));
+            let node = number.to_string();
+            let (begin, end) = match rng.u8(..6) {
                 0 => ("kill", "restart"),
                 1 => ("freeze", "thaw"),
                 2 => {
                     self.announce(format!("restart broker {node}"));
                     script(&["restart", &node]).await?;
+                    continue;
+                }
+                3 => {
+                    self.restart_behind_lost_replies(number).await?;
+                    continue;
+                }
+                4 => {
+                    self.recreate_the_volatile_topic(rng.i32(1..=8)).await?;
                     continue;
                 }
                 _ => {
@@ -74,6 +83,23 @@ impl Nemesis<'_> {
             script(&[end, &node]).await?;
         }
         Ok(())
+    }
+
+    /// Several batches of each producer are then in doubt, and the broker remembers only the last.
+    async fn restart_behind_lost_replies(&self, node: i32) -> Result<()> {
+        self.announce(format!("restart broker {node} behind lost replies"));
+        let port = Some(self.kafka.port_of(node));
+        let restart = async {
+            sleep(Duration::from_secs(1)).await;
+            script(&["restart", &node.to_string()]).await.map(drop)
+        };
+        self.proxy.apply(Rule { harm: Harm::SilenceAnswers, worker: None, port }, restart).await
+    }
+
+    async fn recreate_the_volatile_topic(&self, partitions: i32) -> Result<()> {
+        self.announce(format!("create the volatile topic again, with {partitions} partitions"));
+        self.journal.tell(self.kafka.read_volatile().await?);
+        self.kafka.recreate_volatile(partitions).await
     }
 
     async fn move_a_partition(&self, rng: &mut Rng) -> Result<()> {
@@ -93,15 +119,25 @@ impl Nemesis<'_> {
             let target = node.map_or("all brokers".into(), |node| format!("broker {node}"));
             self.announce(format!("{harm:?} between all workers and {target} for {duration:?}"));
             let port = node.map(|node| self.kafka.port_of(node));
-            self.proxy.apply(Rule { harm, worker: None, port }, duration).await;
+            self.proxy.apply(Rule { harm, worker: None, port }, sleep(duration)).await;
         }
         Ok(())
     }
 
     async fn trouble_workers(&self, mut rng: Rng, crew: &mut Crew) -> Result<()> {
         while self.rest(&mut rng, 3).await {
-            let (kind, duration) = (rng.u8(..4), duration(&mut rng));
-            let seat = if kind < 2 { rng.usize(SEATS / 2..SEATS) } else { rng.usize(..SEATS) };
+            let (kind, duration) = (rng.u8(..5), duration(&mut rng));
+            let has_transactional_id = |seat: &usize| {
+                matches!(role_of(*seat), Role::Transactional | Role::Copier | Role::Mirror)
+            };
+            let seat = match kind {
+                0 | 1 => rng.usize(SEATS / 2..SEATS),
+                4 => {
+                    let seats = Vec::from_iter((SEATS / 2..SEATS).filter(has_transactional_id));
+                    rng.choice(seats).unwrap()
+                }
+                _ => rng.usize(..SEATS),
+            };
             let id = crew.id_at(seat);
             let announce = |what: &str| {
                 self.announce(format!("{what} worker {id}, {:?}, for {duration:?}", role_of(seat)));
@@ -121,13 +157,17 @@ impl Nemesis<'_> {
                     announce("freeze");
                     crew.freeze(seat, duration).await?;
                 }
+                4 => {
+                    announce("take over from");
+                    crew.take_over(seat, duration).await?;
+                }
                 _ => {
                     let (harm, node) =
                         (rng.choice(HARMS).unwrap(), rng.choice(NODES).filter(|_| rng.bool()));
                     let target = node.map_or("all brokers".into(), |node| format!("broker {node}"));
                     announce(&format!("{harm:?} between {target} and"));
                     let port = node.map(|node| self.kafka.port_of(node));
-                    self.proxy.apply(Rule { harm, worker: Some(id), port }, duration).await;
+                    self.proxy.apply(Rule { harm, worker: Some(id), port }, sleep(duration)).await;
                 }
             }
         }

@@ -70,11 +70,13 @@ impl Proxy {
         Ok(proxy)
     }
 
-    pub async fn apply(&self, rule: Rule, duration: Duration) {
+    /// The rule holds for as long as `meanwhile` runs.
+    pub async fn apply<T>(&self, rule: Rule, meanwhile: impl Future<Output = T>) -> T {
         let since = Instant::now();
         self.rules.lock().unwrap().insert(since, rule);
-        sleep(duration).await;
+        let outcome = meanwhile.await;
         self.rules.lock().unwrap().remove(&since);
+        outcome
     }
 
     fn suffers(&self, link: Link, harm: Harm) -> bool {

@@ -9,8 +9,10 @@ pub fn describe(history: &[Entry]) -> String {
     let count =
         |weigh: fn(&Fact) -> usize| history.iter().map(|entry| weigh(&entry.fact)).sum::<usize>();
     let faults = count(|fact| matches!(fact, Fact::Fault(_)).into());
-    let sent = count(|fact| matches!(fact, Fact::Sending { .. }).into());
-    let written = count(|fact| matches!(fact, Fact::Written { .. }).into());
+    let incarnations = count(|fact| matches!(fact, Fact::Incarnation { .. }).into());
+    let sent =
+        count(|fact| matches!(fact, Fact::Sending { .. } | Fact::SendingByKey { .. }).into());
+    let written = count(|fact| matches!(fact, Fact::Written { .. } | Fact::Proved { .. }).into());
     let refused = count(|fact| matches!(fact, Fact::NotWritten { .. }).into());
     let committed = count(|fact| matches!(fact, Fact::Committed { .. }).into());
     let aborted = count(|fact| matches!(fact, Fact::Aborted { .. }).into());
@@ -21,7 +23,7 @@ pub fn describe(history: &[Entry]) -> String {
         count(|fact| if let Fact::Polled { records, .. } = fact { records.len() } else { 0 });
     let unknown = sent - written - refused;
     let mut text = format!(
-        "{faults} faults\n\
+        "{faults} faults, {incarnations} incarnations of the volatile topic\n\
          {sent} sends: {written} written, {refused} not written, {unknown} unknown\n\
          {committed} transactions committed, {aborted} aborted\n\
          {polled} records polled, {acknowledged} of them acknowledged to streams\n\

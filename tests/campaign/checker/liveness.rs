@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Deliveries, Findings, Kind, roles};
-use crate::history::{Entry, Fact, Role, SECOND, WorkerId};
+use crate::history::{Entry, Fact, KEYS, Role, SECOND, WorkerId, key_of};
 
 /// A few times the longest timeout of a worker, or of the cluster.
 pub const RECOVERY_LIMIT: u64 = 45 * SECOND;
@@ -15,7 +15,7 @@ pub(super) fn check(history: &[Entry], deliveries: &Deliveries<'_>, findings: &m
         return findings.add(Kind::Unexpected, "the history ends before the faults do".into());
     };
     for worker in stalled_writers(history) {
-        findings.add(Kind::Stall, format!("worker {worker} wrote nothing after the faults"));
+        findings.add(Kind::Stall, format!("worker {worker} did not write on after the faults"));
     }
     for (worker, role) in stalled_readers(history) {
         findings.add(
@@ -46,25 +46,31 @@ pub(super) fn healed_at(history: &[Entry]) -> Option<u64> {
 }
 
 /// The writers that outlived the faults, and have had no success in time with a send made since.
+/// One that writes by key needs a success with every key.
 pub fn stalled_writers(history: &[Entry]) -> BTreeSet<WorkerId> {
     let healed = healed_at(history).unwrap_or(u64::MAX);
     let (mut waiting, mut begun_since) = (BTreeSet::new(), BTreeSet::new());
     for &Entry { at, by, ref fact } in history {
         match *fact {
-            Fact::Started(Role::Idempotent | Role::Transactional) => drop(waiting.insert(by)),
-            Fact::Ended(worker) if at < healed => drop(waiting.remove(&worker)),
+            Fact::Started(Role::Idempotent | Role::Transactional) => {
+                waiting.insert((by, None));
+            }
+            Fact::Started(Role::Keyed) => waiting.extend((0..KEYS).map(|key| (by, Some(key)))),
+            Fact::Ended(worker) if at < healed => waiting.retain(|(other, _)| *other != worker),
             Fact::Sending { record, transaction, .. } if at > healed => {
                 begun_since.insert(transaction.unwrap_or(record));
             }
+            Fact::SendingByKey { record } if at > healed => drop(begun_since.insert(record)),
             Fact::Written { record: id, .. } | Fact::Committed { transaction: id }
                 if begun_since.contains(&id) && at <= healed + RECOVERY_LIMIT =>
             {
-                waiting.remove(&by);
+                waiting.remove(&(by, None));
+                waiting.remove(&(by, Some(key_of(id))));
             }
             _ => {}
         }
     }
-    waiting
+    waiting.into_iter().map(|(worker, _)| worker).collect()
 }
 
 /// The members and copiers that outlived the faults, and have not in time read or copied a record
@@ -74,7 +80,7 @@ pub fn stalled_writers(history: &[Entry]) -> BTreeSet<WorkerId> {
 /// Each group has more partitions than members, and all are written to, so none may stay idle.
 pub fn stalled_readers(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
     let mut waiting = roles(history);
-    waiting.retain(|_, role| matches!(role, Role::Member(_) | Role::Copier));
+    waiting.retain(|_, role| matches!(role, Role::Member(_) | Role::Copier | Role::Mirror));
     let Some(healed) = healed_at(history) else { return waiting };
     let sent_once_settled = |entry: &Entry| match entry.fact {
         Fact::Sending { record, .. } if entry.at >= healed + SETTLING_TIME => Some(record),

@@ -1,6 +1,7 @@
 //! Looks for anomalies in a history. It knows nothing of the client.
 
 mod commits;
+mod incarnations;
 mod liveness;
 mod reads;
 #[cfg(test)]
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 pub use liveness::{RECOVERY_LIMIT, stalled_readers, stalled_writers};
 pub use usage::usage_by_worker;
 
-use crate::history::{Entry, Fact, Group, Id, Place, Role, Topic, WorkerId};
+use crate::history::{Entry, Fact, Group, Id, Place, Role, WorkerId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -28,6 +29,8 @@ pub enum Kind {
     /// Only a part of a transaction is in the log.
     Torn,
     TwoValuesAtOneOffset,
+    /// Records with one key are in two partitions of a topic.
+    SplitKey,
     /// A group read past a record before it had read that one.
     Skipped,
     TwoOwners,
@@ -84,6 +87,7 @@ pub fn check(history: &[Entry]) -> Vec<Anomaly> {
     }
     let deliveries = deliveries(history, &logs);
     writes::check(history, &logs, &mut findings);
+    incarnations::check(history, &mut findings);
     reads::check(history, &logs, &deliveries, &mut findings);
     commits::check(history, &logs, &deliveries, &mut findings);
     liveness::check(history, &deliveries, &mut findings);
@@ -108,7 +112,7 @@ fn deliveries<'a>(history: &'a [Entry], logs: &Logs) -> Deliveries<'a> {
         let Some(&Role::Member(group)) = roles.get(&worker) else { continue };
         match fact {
             Fact::Started(_) => {
-                for place in logs.keys().filter(|place| place.0 != Topic::Copy) {
+                for place in logs.keys().filter(|place| !place.0.is_copy()) {
                     all.entry((group, *place)).or_default();
                 }
             }

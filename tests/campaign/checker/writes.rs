@@ -8,8 +8,25 @@ use crate::history::{Entry, Fact, Id, Place, Topic, author};
 struct Send {
     place: Place,
     transaction: Option<Id>,
-    /// `Some(None)` if it was refused, and `None` if its outcome is unknown.
-    offset: Option<Option<i64>>,
+}
+
+/// What a writer was told of a send. It was told nothing if the outcome is unknown.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Told {
+    Written { offset: Option<i64>, at: u64 },
+    NotWritten,
+}
+
+pub(super) fn outcomes(history: &[Entry]) -> BTreeMap<Id, Told> {
+    let outcome = |&Entry { at, ref fact, .. }: &Entry| match *fact {
+        Fact::Written { record, offset } => {
+            Some((record, Told::Written { offset: Some(offset), at }))
+        }
+        Fact::Proved { record } => Some((record, Told::Written { offset: None, at })),
+        Fact::NotWritten { record } => Some((record, Told::NotWritten)),
+        _ => None,
+    };
+    history.iter().filter_map(outcome).collect()
 }
 
 pub(super) fn check(history: &[Entry], logs: &Logs, findings: &mut Findings) {
@@ -17,19 +34,15 @@ pub(super) fn check(history: &[Entry], logs: &Logs, findings: &mut Findings) {
     for entry in history {
         match entry.fact {
             Fact::Sending { place, record, transaction } => {
-                sends.insert(record, Send { place, transaction, offset: None });
+                sends.insert(record, Send { place, transaction });
             }
-            Fact::Written { record, offset } => {
-                sends.get_mut(&record).unwrap().offset = Some(Some(offset))
-            }
-            Fact::NotWritten { record } => sends.get_mut(&record).unwrap().offset = Some(None),
             Fact::Committed { transaction } => drop(committed.insert(transaction, true)),
             Fact::Aborted { transaction } => drop(committed.insert(transaction, false)),
             _ => {}
         }
     }
     let stored = check_logs(logs, &sends, findings);
-    check_outcomes(&sends, &committed, &stored, logs, findings);
+    check_outcomes(&sends, &outcomes(history), &committed, &stored, logs, findings);
     check_copy(logs, findings);
 }
 
@@ -40,7 +53,7 @@ fn check_logs(
     findings: &mut Findings,
 ) -> BTreeMap<Id, i64> {
     let mut stored = BTreeMap::new();
-    for (place, log) in logs.iter().filter(|(place, _)| place.0 != Topic::Copy) {
+    for (place, log) in logs.iter().filter(|(place, _)| !place.0.is_copy()) {
         let mut latest = BTreeMap::new();
         for (&offset, &record) in log {
             let mut report =
@@ -59,20 +72,22 @@ fn check_logs(
 
 fn check_outcomes(
     sends: &BTreeMap<Id, Send>,
+    outcomes: &BTreeMap<Id, Told>,
     committed: &BTreeMap<Id, bool>,
     stored: &BTreeMap<Id, i64>,
     logs: &Logs,
     findings: &mut Findings,
 ) {
     let (mut fates, mut acknowledged) = (BTreeMap::<Id, BTreeSet<bool>>::new(), BTreeMap::new());
-    for (&record, &Send { place, transaction, offset }) in sends {
+    for (&record, &Send { place, transaction }) in sends {
+        let told = outcomes.get(&record).copied();
         let mut report =
-            |kind| findings.add(kind, format!("{record:#x} for {place:?}, told {offset:?}"));
+            |kind| findings.add(kind, format!("{record:#x} for {place:?}, told {told:?}"));
         let is_stored = stored.contains_key(&record);
-        let should_be_stored = match (offset, transaction) {
-            (Some(None), _) => Some(false),
+        let should_be_stored = match (told, transaction) {
+            (Some(Told::NotWritten), _) => Some(false),
             (_, Some(transaction)) => committed.get(&transaction).copied(),
-            (offset, None) => offset.map(|_| true),
+            (told, None) => told.map(|_| true),
         };
         match (should_be_stored, transaction) {
             (Some(true), _) if !is_stored => report(Kind::Lost),
@@ -82,7 +97,7 @@ fn check_outcomes(
             }
             _ => {}
         }
-        if let Some(Some(offset)) = offset {
+        if let Some(Told::Written { offset: Some(offset), .. }) = told {
             let there = logs.get(&place).and_then(|log| log.get(&offset));
             let differs = there.map_or(is_stored, |there| *there != record);
             if acknowledged.insert((place, offset), record).is_some() || differs {
@@ -96,7 +111,7 @@ fn check_outcomes(
 }
 
 fn check_copy(logs: &Logs, findings: &mut Findings) {
-    for (place, copy) in logs.iter().filter(|(place, _)| place.0 == Topic::Copy) {
+    for (place, copy) in logs.iter().filter(|(place, _)| place.0.is_copy()) {
         let ledger = &logs[&Place(Topic::Ledger, place.1)];
         let [wanted, found] = [ledger, copy].map(|log| log.values().collect::<BTreeSet<_>>());
         let mut report = |kind, what: String| findings.add(kind, format!("{place:?} {what}"));

@@ -23,6 +23,7 @@ pub fn builder(client: &Client, group: Group) -> ConsumerBuilder {
     match group {
         Group::Eager => classic.assignor(Range),
         Group::Cooperative => classic.assignor(CooperativeSticky),
+        Group::Mirrors => builder,
         Group::Kip848 | Group::Streams | Group::Copiers => {
             builder.group_protocol(GroupProtocol::Consumer)
         }

@@ -71,7 +71,8 @@ pub async fn run(brief: Brief) {
     match brief.role {
         Role::Idempotent => writers::idempotent(&brief, &client).await,
         Role::Transactional => writers::transactional(&brief, &client).await,
-        Role::Copier => copier::run(&brief, &client).await,
+        Role::Keyed => writers::keyed(&brief, &client).await,
+        Role::Copier | Role::Mirror => copier::run(&brief, &client).await,
         Role::Member(Group::Streams) => streams::run(&brief, &client).await,
         Role::Member(group) => member::run(&brief, &client, group).await,
     }
@@ -111,6 +112,7 @@ impl Brief {
             Unreachable | Timeout | Broker | NotOwner | Fenced | Aborted | NotKafka => {
                 tracing::info!("{error}");
             }
+            UnknownTopic | TopicRecreated if self.role == Role::Keyed => tracing::info!("{error}"),
             kind => self.tell(Fact::Unexpected(format!("{kind:?}: {error}"))),
         }
     }

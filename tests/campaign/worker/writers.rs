@@ -1,4 +1,4 @@
-//! The workers that write: one idempotently, and one in transactions.
+//! The workers that write: idempotently, in transactions, and by key to the volatile topic.
 
 use std::time::Duration;
 
@@ -7,9 +7,11 @@ use gracchus::{Client, Compression, Error, Producer, ProducerBuilder, ProducerRe
 use tokio::time::sleep;
 
 use super::{API_TIMEOUT, Brief, is_stopping, spawn_own};
-use crate::history::{Fact, Id, PARTITIONS, Place, Topic, encode};
+use crate::history::{Fact, Id, PARTITIONS, Place, Topic, VOLATILE, encode, key_of};
 
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
+/// Long enough for a batch in doubt to be sent again once a broker has restarted.
+const KEYED_DELIVERY_TIMEOUT: Duration = Duration::from_secs(40);
 
 pub fn builder(client: &Client, rng: &mut Rng) -> ProducerBuilder {
     use Compression::*;
@@ -29,6 +31,22 @@ pub async fn idempotent(brief: &Brief, client: &Client) {
     while !is_stopping() {
         send_some(brief, &producer, &mut rng, None).await;
         sleep(Duration::from_millis(rng.u64(..200))).await;
+    }
+    if let Err(error) = producer.close().await {
+        brief.note(&error);
+    }
+}
+
+pub async fn keyed(brief: &Brief, client: &Client) {
+    let mut rng = brief.rng();
+    let builder = builder(client, &mut rng).delivery_timeout(KEYED_DELIVERY_TIMEOUT);
+    let producer = builder.build().unwrap();
+    while !is_stopping() {
+        let record = brief.new_id();
+        brief.tell(Fact::SendingByKey { record });
+        let (key, value) = ([key_of(record)], encode(record));
+        send(brief, &producer, record, ProducerRecord::to(VOLATILE).key(&key).value(&value)).await;
+        sleep(Duration::from_millis(rng.u64(..40))).await;
     }
     if let Err(error) = producer.close().await {
         brief.note(&error);
@@ -78,21 +96,23 @@ async fn send_some(brief: &Brief, producer: &Producer, rng: &mut Rng, transactio
         let (record, partition) = (brief.new_id(), rng.i32(0..PARTITIONS));
         brief.tell(Fact::Sending { place: Place(topic, partition), record, transaction });
         let value = encode(record);
-        let queued = producer
-            .send(ProducerRecord::to(topic.name()).partition(partition).value(&value))
-            .await;
-        let brief = brief.clone();
-        spawn_own(async move {
-            match async { queued?.await }.await {
-                Ok(written) => {
-                    brief.tell(Fact::Written { record, offset: written.offset().unwrap() })
-                }
-                Err(error) if error.may_be_written() => brief.note(&error),
-                Err(error) => {
-                    brief.note(&error);
-                    brief.tell(Fact::NotWritten { record });
-                }
-            }
-        });
+        let sent = ProducerRecord::to(topic.name()).partition(partition).value(&value);
+        send(brief, producer, record, sent).await;
     }
+}
+
+/// Queues a record, and leaves a task to tell what becomes of it.
+async fn send(brief: &Brief, producer: &Producer, record: Id, sent: ProducerRecord<'_>) {
+    let (queued, brief) = (producer.send(sent).await, brief.clone());
+    spawn_own(async move {
+        match async { queued?.await }.await.map(|written| written.offset()) {
+            Ok(Some(offset)) => brief.tell(Fact::Written { record, offset }),
+            Ok(None) => brief.tell(Fact::Proved { record }),
+            Err(error) if error.may_be_written() => brief.note(&error),
+            Err(error) => {
+                brief.note(&error);
+                brief.tell(Fact::NotWritten { record });
+            }
+        }
+    });
 }

@@ -1,5 +1,6 @@
 //! A sound history, and then each fault planted in it.
 
+mod incarnations;
 mod progress;
 mod streams;
 
@@ -137,6 +138,7 @@ fn a_sound_history_has_no_anomaly_whatever_became_of_an_unknown_send() {
 #[test]
 fn an_acknowledged_write_that_is_not_stored_is_lost() {
     History::sound().then(WRITER, Fact::Written { record: UNKNOWN, offset: 5 }).shows(&[Lost]);
+    History::sound().then(WRITER, Fact::Proved { record: UNKNOWN }).shows(&[Lost]);
     let transaction = id(TRANSACTOR, 3);
     History::sound()
         .replace(Fact::Aborted { transaction }, Fact::Committed { transaction })
@@ -197,7 +199,9 @@ fn a_copy_must_equal_the_ledger() {
         (vec![second, first], Reordered),
         (vec![first, second, ABORTED.1], AbortedRead),
     ] {
-        History::sound().storing(COPY, (0..).zip(copy).collect()).shows(&[kind]);
+        for place in [COPY, Place(Topic::Mirror, 0)] {
+            History::sound().storing(place, (0..).zip(copy.clone()).collect()).shows(&[kind]);
+        }
     }
 }
 
