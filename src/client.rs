@@ -174,7 +174,7 @@ impl ClientBuilder {
     }
 
     /// The wait after a failure, which doubles from `initial` up to `max` and varies by a fifth.
-    /// The defaults are 50 ms and 1 s.
+    /// The defaults are 50 ms and 1 s. The wait for a transaction's predecessor to end is shorter.
     pub fn retry_backoff(mut self, initial: Duration, max: Duration) -> Self {
         self.config.initial_backoff = initial.min(FOREVER);
         self.config.max_backoff = max.min(FOREVER);

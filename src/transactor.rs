@@ -90,8 +90,8 @@ impl Transactor {
     /// The next records, or `None` at the end of a bounded read, once all is committed.
     ///
     /// It first commits if that is due. A rebalance aborts and rewinds, and is no error. Any other
-    /// failure of a transaction does the same and is an error, after which the next call goes on
-    /// unless the error says to [give up](Recovery::GiveUp). It is safe to cancel.
+    /// failure is returned. Unless it says to [give up](Recovery::GiveUp), the next call retries the
+    /// commit or reads on from the last one. It is safe to cancel.
     pub async fn next_batch(&mut self) -> Result<Option<Batch>> {
         loop {
             let wake_at = match self.stage {

@@ -54,7 +54,8 @@ pub enum ErrorKind {
     /// A new leader lacks records that were read, and the reset strategy is `None`.
     LogTruncated,
     /// The topic was deleted and created again, so an offset of the old one cannot be committed. A
-    /// poll gives this too if the reset strategy is `None`.
+    /// poll gives this too if the reset strategy is `None`, and so does a send or a transaction that
+    /// may have written to the old topic.
     TopicRecreated,
     /// The group has not given the partition to this consumer, or has taken it back.
     NotOwner,

@@ -66,7 +66,7 @@ impl ProducerBuilder {
     }
 
     /// The uncompressed size at which a batch is sent at once. The default is 255 KiB. A topic
-    /// that refuses batches of that size is sent smaller ones.
+    /// that refuses batches of that size is sent smaller ones, and `max_request_bytes` caps it too.
     pub fn batch_bytes(mut self, bytes: usize) -> Self {
         self.config.batch_bytes = bytes.min(MAX_BATCH_BYTES);
         self
