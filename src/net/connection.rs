@@ -64,17 +64,12 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Opens it on the client's runtime. On the caller's, it would stall for all its users whenever
-    /// that runtime sits idle.
     pub(super) async fn open(dialer: Arc<Dialer>, address: Address) -> Result<Self> {
-        let (own_dialer, own_address) = (dialer.clone(), address.clone());
-        let opening = async move { Self::open_here(&own_dialer, &own_address).await };
-        let runtime = dialer.runtime.clone().unwrap_or_else(Handle::current);
-        match Task::spawn(&runtime, opening.in_current_span()).join().await {
-            Some(opened) => opened,
-            // Calls that need no background task still work after that runtime has ended.
-            None => Box::pin(Self::open_here(&dialer, &address)).await,
-        }
+        let opening = || {
+            let (dialer, address) = (dialer.clone(), address.clone());
+            async move { Self::open_here(&dialer, &address).await }
+        };
+        dialer.on_own_runtime(opening).await
     }
 
     async fn open_here(dialer: &Dialer, address: &Address) -> Result<Self> {

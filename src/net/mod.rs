@@ -19,8 +19,10 @@ pub(crate) use connector::{Connector, TcpConnector};
 pub(crate) use link::{Link, Pipe, PipeId};
 use pool::BufferPool;
 use tokio::runtime::Handle;
+use tracing::Instrument;
 
 use crate::Sasl;
+use crate::runtime::Task;
 
 /// What every connection of a client is made with.
 #[derive(Clone)]
@@ -56,6 +58,22 @@ impl Default for Dialer {
             cluster_id: OnceLock::new(),
             runtime: None,
             pool: Arc::default(),
+        }
+    }
+}
+
+impl Dialer {
+    /// Runs work that several may wait for on the client's runtime. On the first caller's, it would
+    /// stall for all of them whenever that runtime sits idle, and fail when it ends.
+    pub(crate) async fn on_own_runtime<F>(&self, work: impl Fn() -> F) -> F::Output
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let runtime = self.runtime.clone().unwrap_or_else(Handle::current);
+        match Task::spawn(&runtime, work().in_current_span()).join().await {
+            Some(output) => output,
+            // Calls that need no background task still work after that runtime has ended.
+            None => Box::pin(work()).await,
         }
     }
 }

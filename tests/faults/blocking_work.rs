@@ -5,6 +5,7 @@
 use std::thread;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use gracchus::{Client, Consumer, ConsumerBuilder, GroupProtocol, ProducerRecord};
 use tokio::runtime::Builder;
 use tokio::task::spawn_blocking;
@@ -124,4 +125,22 @@ fn records_are_written_between_sends() {
         producer.close().await.unwrap();
         assert_eq!(world.end_offset(TOPIC, 0), sent);
     });
+}
+
+#[test]
+fn a_send_that_gives_the_runtime_a_turn_is_not_overtaken() {
+    // Up to 30 futures share a waker, and more have one each.
+    for count in [25, 60] {
+        on_one_thread(async move |world, client| {
+            let producer = &client.producer().build().unwrap();
+            producer.send_and_wait(ProducerRecord::to(TOPIC).value("first")).await.unwrap();
+            let send = |_| async move {
+                thread::sleep(WORK);
+                producer.send_and_wait(ProducerRecord::to(TOPIC).value("small")).await
+            };
+            let written = try_join_all((0..count).map(send)).await.unwrap();
+            let offsets = Vec::from_iter(written.iter().map(|it| it.offset().unwrap()));
+            assert_eq!(offsets, Vec::from_iter(1..world.end_offset(TOPIC, 0)));
+        });
+    }
 }

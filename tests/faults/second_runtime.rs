@@ -133,3 +133,29 @@ fn an_admin_call_stalls_nothing() {
 fn the_calling_runtime_needs_no_sockets_of_its_own() {
     CALLS.into_iter().for_each(|call| assert_works_from_both(Builder::enable_time, call));
 }
+
+#[test]
+fn a_lookup_that_others_wait_behind_outlives_the_runtime_that_began_it() {
+    in_real_time(async move || {
+        let world = World::on(Cluster::start(3).await.unwrap(), 3, 0);
+        let client = Client::connect(world.bootstrap()).await.unwrap();
+        world.clear_requests();
+        let silence = world.inject(Fault::on(Api::Metadata).times(1).hang());
+        let (theirs, (give_up, given_up)) = (client.clone(), oneshot::channel::<()>());
+        thread::spawn(move || {
+            let runtime = Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(async {
+                tokio::select! {
+                    _ = theirs.partitions_for(TOPIC) => {}
+                    _ = given_up => {}
+                }
+            });
+        });
+        while silence.hits() == 0 {
+            sleep(millis(1)).await;
+        }
+        let ours = timeout(PATIENCE, client.partitions_for(TOPIC));
+        let (partitions, ()) = tokio::join!(biased; ours, async { drop(give_up) });
+        assert_eq!(partitions.expect("it hangs").unwrap().len(), 3);
+    });
+}

@@ -53,6 +53,10 @@ impl Directory {
         Self { dialer, bootstrap, backoff, known: Mutex::default(), replaced: OnceLock::new() }
     }
 
+    pub(super) fn dialer(&self) -> &Dialer {
+        &self.dialer
+    }
+
     pub(super) fn address_of(&self, broker: i32) -> Option<Address> {
         lock(&self.known).brokers.get(&broker).cloned()
     }

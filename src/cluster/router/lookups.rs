@@ -1,8 +1,8 @@
 //! Sharing one Metadata request among all who wait for one.
 //!
 //! One request of each kind is in flight at a time. Whoever comes meanwhile adds their topics to the
-//! next, so that nobody gets an answer that is older than their call. No task sends it: any caller
-//! that is polled does the work for all.
+//! next, so that nobody gets an answer that is older than their call. A request is given up once nobody
+//! waits for it.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -92,7 +92,11 @@ async fn ask(
         Kind::Named => named,
         Kind::Creating => MetadataRequest { allow_auto_topic_creation: true, ..named },
     };
-    let mut response = directory.ask_metadata(&request).await?;
+    let asking = || {
+        let (directory, request) = (directory.clone(), request.clone());
+        async move { directory.ask_metadata(&request).await }
+    };
+    let mut response = directory.dialer().on_own_runtime(asking).await?;
     response.topics.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Arc::new(response))
 }

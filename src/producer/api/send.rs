@@ -39,23 +39,27 @@ impl Producer {
                 shared.config.partitioner.choose(&record, || shared.lock().partition_count(topic));
             let queued = {
                 let mut state = shared.lock();
-                (!state.must_yield()).then(|| {
-                    state.queue(&send, choice.ok_or(Blocked::Unknown(0))?, line.ticket, now)
-                })
+                let must_yield = line.ticket.is_none() && !state.has_line() && state.must_yield();
+                match must_yield.then(|| state.stop_line(&send)).flatten() {
+                    Some(ticket) => Err(Blocked::MustYield(ticket)),
+                    None => choice
+                        .ok_or(Blocked::Unknown(0))
+                        .and_then(|choice| state.queue(&send, choice, line.ticket, now)),
+                }
             };
             // Boxed, so that the common path's future stays small.
             match queued {
-                Some(Ok(queued)) => {
+                Ok(queued) => {
                     line.ticket = None;
                     return Ok(Delivery::new(queued.completion, queued.index, timestamp));
                 }
-                Some(Err(Blocked::Refused(error))) => return Err(error),
-                Some(Err(Blocked::NoRoom(ticket))) => line.wait(ticket).await,
-                Some(Err(Blocked::Unknown(partition))) => {
+                Err(Blocked::Refused(error)) => return Err(error),
+                Err(Blocked::NoRoom(ticket)) => line.wait(ticket).await,
+                Err(Blocked::MustYield(ticket)) => Box::pin(line.yield_then_wait(ticket)).await,
+                Err(Blocked::Unknown(partition)) => {
                     line.leave();
                     Box::pin(look_up(shared, topic, partition)).await?;
                 }
-                None => Box::pin(yield_now()).await,
             }
         }
     }
@@ -92,6 +96,19 @@ impl Line<'_> {
         self.ticket = Some(ticket);
         let is_over = |waker: &_| self.shared.lock().poll_turn(ticket, waker);
         poll_fn(|cx| if is_over(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
+    }
+
+    async fn yield_then_wait(&mut self, ticket: Ticket) {
+        self.ticket = Some(ticket);
+        let goes_on = || {
+            let mut state = self.shared.lock();
+            state.is_line_stopped_for(ticket) && state.must_yield()
+        };
+        yield_now().await;
+        while goes_on() {
+            yield_now().await;
+        }
+        self.wait(ticket).await;
     }
 
     #[inline]

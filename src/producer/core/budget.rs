@@ -2,6 +2,9 @@
 //!
 //! Room goes to the first in line, and is kept for it until it comes. So small records cannot
 //! starve a large one, and freeing memory wakes only those who can go on.
+//!
+//! A send that yields to the runtime stops the line meanwhile. Sends that one task polls together
+//! would otherwise change their order.
 
 use std::collections::BTreeMap;
 use std::task::Waker;
@@ -12,6 +15,8 @@ use super::effects::Effects;
 
 /// A send that is not being polled loses its turn after holding up the others for this long.
 const TURN_LAPSES_AFTER: Duration = Duration::from_secs(1);
+/// A line that such a send has stopped moves on this long after the last one has joined it.
+const STOP_LAPSES_AFTER: Duration = Duration::from_millis(100);
 
 /// A place in the line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +32,7 @@ pub struct Budget {
     called: BTreeMap<Ticket, usize>,
     kept: usize,
     last_ticket: u64,
+    stopped_for: Option<Ticket>,
     /// Since when only sends that have not come for their turn have held up the line.
     held_up_since: Option<Instant>,
 }
@@ -76,12 +82,30 @@ impl Budget {
 
     pub fn line_up(&mut self, size: usize) -> Ticket {
         self.last_ticket += 1;
+        self.held_up_since.take_if(|_| self.stopped_for.is_some());
         self.waiting.insert(Ticket(self.last_ticket), (size + BATCH_OVERHEAD_BYTES, None));
         Ticket(self.last_ticket)
     }
 
+    /// Nobody is called until this ticket is polled or given up.
+    pub fn stop_for(&mut self, ticket: Ticket) {
+        self.stopped_for = Some(ticket);
+    }
+
+    pub fn is_stopped_for(&self, ticket: Ticket) -> bool {
+        self.stopped_for == Some(ticket)
+    }
+
+    fn end_stop(&mut self, ticket: Ticket, effects: &mut Effects) {
+        if self.is_stopped_for(ticket) {
+            (self.stopped_for, self.held_up_since) = (None, None);
+            self.call_waiters(effects);
+        }
+    }
+
     /// Tells whether the wait is over, and keeps `waker` if not.
     pub fn poll(&mut self, ticket: Ticket, waker: &Waker, effects: &mut Effects) -> bool {
+        self.end_stop(ticket, effects);
         self.waiting.get_mut(&ticket).map(|(_, parked)| effects.park(parked, waker)).is_none()
     }
 
@@ -90,6 +114,7 @@ impl Budget {
             effects.wake_parked(&mut parked);
         }
         self.end_turn(ticket);
+        self.end_stop(ticket, effects);
     }
 
     fn end_turn(&mut self, ticket: Ticket) -> bool {
@@ -101,7 +126,8 @@ impl Budget {
 
     /// Calls the first in line for as long as there is room for it.
     pub fn call_waiters(&mut self, effects: &mut Effects) {
-        while self.waiting.first_key_value().is_some_and(|(_, (bytes, _))| self.fits(*bytes))
+        while self.stopped_for.is_none()
+            && self.waiting.first_key_value().is_some_and(|(_, (bytes, _))| self.fits(*bytes))
             && let Some((ticket, (bytes, mut parked))) = self.waiting.pop_first()
         {
             self.kept += bytes;
@@ -123,17 +149,21 @@ impl Budget {
     }
 
     fn is_held_up(&self) -> bool {
-        self.used == 0 && self.kept > 0 && self.has_waiters()
+        self.has_waiters() && (self.stopped_for.is_some() || (self.used == 0 && self.kept > 0))
     }
 
     /// Takes back the room of those who have not come for it. It gives when to call again.
     pub fn lapse_turns(&mut self, now: Instant) -> Option<Instant> {
         self.held_up_since = self.is_held_up().then(|| self.held_up_since.unwrap_or(now));
-        let deadline = self.held_up_since? + TURN_LAPSES_AFTER;
+        let patience = self.stopped_for.map_or(TURN_LAPSES_AFTER, |_| STOP_LAPSES_AFTER);
+        let deadline = self.held_up_since? + patience;
         if now < deadline {
             return Some(deadline);
         }
-        (self.called, self.kept, self.held_up_since) = Default::default();
+        self.held_up_since = None;
+        if self.stopped_for.take().is_none() {
+            (self.called, self.kept) = Default::default();
+        }
         None
     }
 }
@@ -167,6 +197,28 @@ mod tests {
         assert!(is_called(&mut budget, first));
         [second, first].into_iter().for_each(|it| budget.leave(it, &mut Effects::default()));
         assert!(is_called(&mut budget, third));
+    }
+
+    #[test]
+    fn a_stopped_line_moves_on_when_its_first_comes_back_or_leaves_or_stays_away() {
+        let endings: [fn(&mut Budget, Ticket); 3] = [
+            |budget, first| assert!(is_called(budget, first)),
+            |budget, first| budget.leave(first, &mut Effects::default()),
+            |budget, _| {
+                let deadline = budget.lapse_turns(start());
+                assert_eq!(budget.lapse_turns(deadline.unwrap()), None);
+            },
+        ];
+        for end in endings {
+            let mut budget = Budget::new(10_000);
+            let first = budget.line_up(50);
+            budget.stop_for(first);
+            assert!(!budget.admit(50, None));
+            let second = budget.line_up(50);
+            assert!(!is_called(&mut budget, second) && budget.is_newly_held_up());
+            end(&mut budget, first);
+            assert!(is_called(&mut budget, second));
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gracchus_protocol::TopicId;
 
@@ -22,6 +22,8 @@ use crate::{Error, ErrorKind, TopicPartition};
 /// Records without a key move on after about a batch, but not before this much: a slow broker's
 /// batches fill more, and it would otherwise be given the most (KIP-794).
 const MIN_STICKY_BYTES: usize = 16 * 1024;
+/// A broker that has yet to hear of added partitions lists fewer too, but not for this long.
+const FEWER_PARTITIONS_COUNT_AFTER: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 struct Incarnation {
@@ -29,11 +31,19 @@ struct Incarnation {
     partition_count: usize,
 }
 
+/// An incarnation that takes over once it is certain and nothing is in flight. Until then, nothing
+/// more is sent.
+#[derive(Clone, Copy)]
+struct Successor {
+    incarnation: Incarnation,
+    first_seen: Instant,
+    is_certain: bool,
+}
+
 pub struct Topic {
     name: Arc<str>,
     current: Incarnation,
-    /// It takes over once nothing is in flight. Until then, nothing more is sent.
-    successor: Option<Incarnation>,
+    successor: Option<Successor>,
     /// Those beyond the count are of another incarnation. They stay, so that no epoch is used twice.
     partitions: Vec<Partition>,
     /// The first refresh of the client's metadata that is no older than what is known here.
@@ -160,7 +170,11 @@ impl Topic {
                 Incarnation { id: described.id, partition_count: described.partitions.len() };
             let is_another =
                 id.zip(found.id).map_or(found.partition_count < partition_count, |(a, b)| a != b);
-            self.successor = is_another.then_some(found);
+            let first_seen = self.successor.map_or(now, |successor| successor.first_seen);
+            let is_certain =
+                id.and(found.id).is_some() || now >= first_seen + FEWER_PARTITIONS_COUNT_AFTER;
+            self.successor =
+                is_another.then_some(Successor { incarnation: found, first_seen, is_certain });
             if !is_another {
                 let partition_count = partition_count.max(found.partition_count);
                 self.set_incarnation(Incarnation { id: found.id.or(id), partition_count });
@@ -180,10 +194,10 @@ impl Topic {
         self.cursor %= incarnation.partition_count;
     }
 
-    /// Lets the successor take over, if there is one and nothing is in flight. It then tells whether
-    /// the open transaction has written to the old topic.
+    /// Lets the successor take over, if it may. It then tells whether the open transaction has
+    /// written to the old topic.
     pub fn replace(&mut self, config: &Config, settlement: &mut Settlement) -> Option<bool> {
-        let successor = self.successor?;
+        let successor = self.successor.filter(|successor| successor.is_certain)?.incarnation;
         if self.partitions.iter().any(|partition| partition.sequencer().has_in_flight()) {
             return None;
         }

@@ -19,7 +19,8 @@ use crate::{ConsumedOffsets, Error, ErrorKind, Result, TopicPartition};
 
 const API: ApiKey = ApiKey::TxnOffsetCommit;
 
-type Deleted = BTreeMap<TopicPartition, Option<TopicId>>;
+/// The topic id and the offset of each partition, as they were when it was found to be deleted.
+pub(super) type Deleted = BTreeMap<TopicPartition, (Option<TopicId>, Option<i64>)>;
 
 struct Sending<'a> {
     shared: &'a Shared,
@@ -45,9 +46,9 @@ impl TransactionLink {
             consumed,
             producer,
         };
-        // Without an id, the name may be that of a new topic by now.
-        deleted
-            .retain(|partition, id| id.is_some() && consumed.read_from.get(partition) == Some(id));
+        // Without an id, the name may be that of a new topic by now. An offset that has moved is
+        // reason to ask again, since brokers that have all just started deny every topic.
+        deleted.retain(|partition, was| was.0.is_some() && *was == sending.standing_of(partition));
 
         let mut retry = shared.cluster.retry("sending offsets to a transaction");
         let give_up = |error| shared.lock().fail_transactional_call(error);
@@ -57,6 +58,11 @@ impl TransactionLink {
 }
 
 impl Sending<'_> {
+    fn standing_of(&self, partition: &TopicPartition) -> (Option<TopicId>, Option<i64>) {
+        let ConsumedOffsets { offsets, read_from, .. } = self.consumed;
+        (read_from.get(partition).copied().flatten(), offsets.get(partition).map(|it| it.offset))
+    }
+
     async fn attempt(&self, deleted: &mut Deleted) -> Result<()> {
         if !self.shared.config.has_kip_890() {
             let added = self.add_group().await;
@@ -87,7 +93,7 @@ impl Sending<'_> {
         suspects.retain(|partition, _| is_unknown(partition));
         if !suspects.is_empty() {
             self.shared.cluster.router.keep_deleted(&mut suspects).await?;
-            deleted.extend(suspects);
+            deleted.extend(suspects.keys().map(|it| (it.clone(), self.standing_of(it))));
         }
         let wanted = || offsets.keys().filter(|partition| !deleted.contains_key(partition));
         check_all(self.group, API, wanted(), &answers).map_err(|error| self.explain(error))?;

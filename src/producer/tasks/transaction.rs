@@ -9,9 +9,10 @@ use gracchus_protocol::messages::transactions::{
     AddPartitionsToTxnRequest, AddableTopic, EndTxnRequest, Identity, InitProducerIdRequest,
     InitProducerIdResponse, versions_of_protocol,
 };
-use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic, TopicId};
+use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic};
 use tokio::sync::{Mutex, MutexGuard};
 
+use super::offsets::Deleted;
 use crate::cluster::{Cluster, Coordinator, by_partition, policy};
 use crate::producer::config::{Config, Transactional};
 use crate::producer::core::{EndCall, EndStep};
@@ -30,7 +31,7 @@ pub(super) struct Turn {
     /// The link to the group that offsets were last sent to.
     pub group: Option<Coordinator>,
     /// The partitions among those offsets that are known to be of deleted topics.
-    pub deleted: BTreeMap<TopicPartition, Option<TopicId>>,
+    pub deleted: Deleted,
 }
 
 impl TransactionLink {

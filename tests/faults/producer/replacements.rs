@@ -118,6 +118,26 @@ fn a_transaction_fails_once_it_is_seen_to_have_written_to_a_topic_that_is_gone()
 }
 
 #[test]
+fn news_of_a_new_topic_does_not_undo_a_commit_that_is_under_way() {
+    under_both_protocols(async |new_world| {
+        let world = new_world();
+        let client = world.client().metadata_max_age(millis(500)).connect().await.unwrap();
+        let producer = client.producer().build_transactional(TRANSACTIONAL_ID).await.unwrap();
+        world.create_topic("kept", 1);
+        producer.begin_transaction().unwrap();
+        write(&producer, 0, 0..1).await;
+        producer.send(ProducerRecord::to("kept").value(&value(0, 7))).await.unwrap();
+        world.inject(Fault::on(Api::EndTxn).times(1).delay_reply(seconds(5)));
+        let recreating = async {
+            sleep(millis(500)).await;
+            world.recreate(0);
+        };
+        tokio::join!(producer.commit_transaction(), recreating).0.unwrap();
+        assert_eq!(log_of(&world, "kept", 0), [7]);
+    });
+}
+
+#[test]
 fn every_role_reports_another_cluster_that_has_given_our_producer_id_away() {
     simulate(async || {
         for versions in [Versions::Latest, Versions::Kafka21] {

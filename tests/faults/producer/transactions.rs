@@ -277,3 +277,19 @@ fn a_reader_waits_for_the_offsets_of_an_open_transaction() {
         reader.take(3).await;
     });
 }
+
+#[test]
+fn an_abort_that_waits_for_a_request_ends_when_the_answer_says_that_it_is_fenced() {
+    under_both_protocols(async |new_world| {
+        let world = new_world();
+        let old = transactional(&world).await;
+        old.begin_transaction().unwrap();
+        write(&old, 0, 0..1).await;
+        world.inject(Fault::on(Api::Produce).times(1).delay(seconds(1)));
+        send(&old, 0, 1..2).await;
+        sleep(millis(100)).await;
+        let aborting = timeout(seconds(10), old.abort_transaction());
+        let (aborted, _successor) = tokio::join!(aborting, transactional(&world));
+        assert_eq!(aborted.expect("it hangs").unwrap_err().recovery(), Some(Recovery::GiveUp));
+    });
+}

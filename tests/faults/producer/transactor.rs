@@ -204,3 +204,21 @@ fn an_abort_rewinds_a_topic_that_a_pattern_has_dropped_and_found_again() {
         assert_eq!(state.partition(first.topic_partition()).unwrap().position(), Some(0));
     });
 }
+
+#[test]
+fn offsets_are_committed_again_after_all_brokers_have_wrongly_denied_their_topic() {
+    simulate(async || {
+        let world = prepare(World::new(1, 2, 0));
+        let mut transactor = transactor(&world, TRANSACTIONAL_ID, 1).await;
+        copy_batch(&mut transactor, seconds(10)).await.unwrap();
+        for api in [Api::TxnOffsetCommit, Api::Metadata] {
+            world.inject(Fault::on(api).topic(TOPIC).error(codes::UNKNOWN_TOPIC_OR_PARTITION));
+        }
+        transactor.commit().await.unwrap();
+        assert!((0..2).all(|partition| world.committed(GROUP, TOPIC, partition).is_none()));
+        world.clear_faults();
+        let copying = copy_all(&world, &mut transactor, millis(1));
+        timeout(seconds(60), copying).await.expect("the offsets are left out for good");
+        assert_copied_once(&world);
+    });
+}

@@ -6,7 +6,7 @@
 //!
 //! - A batch is *in doubt* once an attempt may have written it. It is then never renumbered.
 //! - When such a batch is out of sequence, those in doubt behind it are sent again, one by one. If
-//!   the leader confirms one of them, it has all the earlier ones too.
+//!   the leader confirms one at an offset that leaves room for the earlier ones, it has those too.
 //! - If it confirms none, nobody can tell, and they fail as perhaps written. Those that are not in
 //!   doubt start again under a new epoch.
 
@@ -221,13 +221,16 @@ impl Sequencer {
 
     /// The pieces keep the batch's numbers, so those behind it stay valid.
     pub fn split(&mut self, place: usize, cut: Cut, settlement: &mut Settlement) {
-        let Some(Sent { batch, mut numbering, doubt, .. }) = self.window.remove(place) else {
+        let Some(Sent { batch, mut numbering, doubt, overtaken, .. }) = self.window.remove(place)
+        else {
             return;
         };
         let later = self.window.split_off(place);
         for piece in batch.split(cut, settlement) {
             let following = numbering.map(|numbering| after(numbering, piece.count()));
-            self.window.push_back(Sent::new(piece, numbering, doubt.min(Doubt::Inherited)));
+            let piece = Sent::new(piece, numbering, doubt.min(Doubt::Inherited));
+            let overtaken = overtaken.as_ref().map(|_| Overtaken::Unproven);
+            self.window.push_back(Sent { overtaken, ..piece });
             numbering = following;
         }
         self.window.extend(later);

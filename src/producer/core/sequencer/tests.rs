@@ -166,6 +166,19 @@ fn the_pieces_of_a_batch_share_its_numbers() {
 }
 
 #[test]
+fn the_pieces_of_a_batch_that_was_overtaken_are_not_written_behind_the_later_one() {
+    let mut rig = Rig::with_in_flight(2, false);
+    rig.sequencer.note_failure(0, false);
+    rig.confirm(2, 102);
+    rig.sequencer.split(0, Cut::InHalf, &mut rig.settlement);
+    for _piece in 0..2 {
+        rig.send();
+        assert!(rig.refuse_as_out_of_sequence(1).is_empty());
+    }
+    assert!(rig.sequencer.oldest().is_none());
+}
+
+#[test]
 fn a_new_topic_gets_a_new_epoch_and_only_batches_that_were_not_written() {
     let mut rig = Rig::with_in_flight(2, false);
     rig.sequencer.note_failure(0, true);

@@ -31,6 +31,8 @@ pub enum Blocked {
     Unknown(i32),
     /// The send is in line for room. Its ticket must be brought back, or given up.
     NoRoom(Ticket),
+    /// As `NoRoom`, but the send must first give the runtime's other tasks a turn.
+    MustYield(Ticket),
     Refused(Error),
 }
 
@@ -87,7 +89,7 @@ impl State {
         if has_filled_last || !partition.leader().is_some_and(|it| self.senders.looks_soon(it)) {
             self.effects.wake(Waiter::Senders);
         }
-        if !self.has_deadline || partition.leader().is_none() {
+        if !self.has_deadline || self.has_nowhere_to_send(at) {
             self.effects.wake(Waiter::Review);
         }
         let must_be_added = self.adds_partitions() && partition.involvement() == Involvement::None;
@@ -118,6 +120,25 @@ impl State {
     fn line_up(&mut self, size: usize) -> Ticket {
         self.hurry();
         self.budget.line_up(size)
+    }
+
+    #[inline]
+    pub fn has_line(&self) -> bool {
+        self.budget.has_waiters()
+    }
+
+    /// Lines a send up and stops the line, so that no later send overtakes it while it yields. There
+    /// is no need to if it will wait for its topic anyway.
+    #[cold]
+    pub fn stop_line(&mut self, send: &NewSend<'_>) -> Option<Ticket> {
+        self.topics.find(send.topic).filter(|it| self.topics[*it].missing_since().is_none())?;
+        let ticket = self.line_up(send.size);
+        self.budget.stop_for(ticket);
+        Some(ticket)
+    }
+
+    pub fn is_line_stopped_for(&self, ticket: Ticket) -> bool {
+        self.budget.is_stopped_for(ticket)
     }
 
     /// Tells whether the send may try again, and keeps `waker` if not.

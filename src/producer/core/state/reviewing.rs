@@ -116,14 +116,18 @@ impl State {
 
         let oldest = self.topics.busy().filter_map(|(_, it)| Some(it.oldest()?.created)).min();
         self.has_deadline = oldest.is_some();
-        let lacks_leader = self.topics.busy().any(|(_, partition)| partition.leader().is_none());
-        if lacks_leader && self.next_leader_check.is_none_or(|at| at <= now) {
+        let needs_news = self.topics.busy().any(|(at, _)| self.has_nowhere_to_send(at));
+        if needs_news && self.next_leader_check.is_none_or(|at| at <= now) {
             self.effects.refresh_metadata();
             self.next_leader_check = Some(now + LEADERLESS_CHECK);
         }
         let deadline = oldest.map(|created| created + self.config.delivery_timeout);
-        let leader_check = self.next_leader_check.filter(|_| lacks_leader);
+        let leader_check = self.next_leader_check.filter(|_| needs_news);
         [deadline, leader_check, self.budget.lapse_turns(now)].into_iter().flatten().min()
+    }
+
+    pub(super) fn has_nowhere_to_send(&self, at: PartitionIndex) -> bool {
+        self.topics[at].leader().is_none() || self.topics[at.topic].is_being_replaced()
     }
 
     fn expire(

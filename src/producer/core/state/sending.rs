@@ -118,7 +118,8 @@ impl State {
             self.replace_topic(at.topic, &mut settlement);
         }
         self.senders.end_request();
-        if self.senders.are_idle() && self.transaction.as_ref().is_some_and(|it| it.is_aborting()) {
+        // An abort may be waiting, although these answers have ended the transaction for good.
+        if self.senders.are_idle() && self.transaction.is_some() {
             self.effects.wake(Waiter::Watchers);
         }
         self.effects.wake(Waiter::Senders);

@@ -175,3 +175,23 @@ fn a_lookup_that_fails_for_good_is_not_made_again_at_once() {
     rig.state.accept_lookup(&asked, Err(&unreachable().fatal()), 0, rig.now);
     assert!(rig.state.due_lookups(rig.now).0.is_empty());
 }
+
+#[test]
+fn without_ids_a_topic_counts_as_new_only_once_it_has_had_fewer_partitions_for_a_while() {
+    let mut rig = Rig::new(Config::default());
+    let follow = |rig: &mut Rig, count, later| {
+        rig.now += seconds(later);
+        rig.state.accept_metadata(&metadata(&[("t", 0, count)]), rig.now);
+    };
+    let pinned = rig.queue(3, 10);
+    follow(&mut rig, 2, 0);
+    rig.queue(0, 10);
+    assert!(rig.request(true).is_empty());
+    follow(&mut rig, 4, 1);
+    follow(&mut rig, 2, 5);
+    follow(&mut rig, 2, 1);
+    assert!(pinned.outcome().is_none() && rig.request(true).is_empty());
+    follow(&mut rig, 2, 2);
+    assert!(pinned.outcome().is_some());
+    assert_eq!(shape(&rig.request(true)), [(0, 1)]);
+}

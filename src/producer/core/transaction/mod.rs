@@ -225,7 +225,11 @@ impl Transaction {
                 return Err(self.explain(ApiKey::EndTxn, error, now));
             }
         }
-        (self.progress, self.commits_in_doubt) = (Progress::Ended, 0);
+        self.progress = Progress::Ended;
+        // A producer that has died meanwhile gives an error, which must not deny the commit.
+        if self.failure().is_none() {
+            self.commits_in_doubt = 0;
+        }
         Ok(())
     }
 
@@ -279,21 +283,25 @@ impl Transaction {
             _ if error.is_retriable() || is_unreadable => error.with_recovery(Recovery::Retry),
             // An abort that is refused cannot be mended by another.
             Phase::Aborting => self.fail(error.with_recovery(Recovery::GiveUp)),
+            // The coordinator has refused the commit, so an abort is possible again.
+            Phase::Committing => {
+                self.phase = Phase::Flushing;
+                self.fail(error)
+            }
             _ => self.fail(error),
         }
     }
 
-    /// Notes a failure for good, and gives the error with what the application must do.
+    /// Notes a failure for good, and gives the error with what the application must do. Once the
+    /// coordinator may have been told to commit, only its own refusal leads to an abort.
     pub fn fail(&mut self, error: Error) -> Error {
         let is_fatal = error.is_fatal() || error.kind() == ErrorKind::Unsupported;
         let error = error.with_recovery(if is_fatal { Recovery::GiveUp } else { Recovery::Abort });
         match self.phase {
             Phase::Dead(_) => {}
             _ if is_fatal => self.phase = Phase::Dead(error.clone()),
-            Phase::Open | Phase::Flushing | Phase::Committing => {
-                self.phase = Phase::MustAbort(error.clone());
-            }
-            Phase::Ready | Phase::Aborting | Phase::MustAbort(_) => {}
+            Phase::Open | Phase::Flushing => self.phase = Phase::MustAbort(error.clone()),
+            Phase::Ready | Phase::Committing | Phase::Aborting | Phase::MustAbort(_) => {}
         }
         error
     }

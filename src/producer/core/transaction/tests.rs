@@ -98,3 +98,16 @@ fn a_refused_abort_is_the_end() {
     assert_eq!(transaction.fail_call(error).recovery(), Some(Recovery::GiveUp));
     assert_eq!(transaction.begin().unwrap_err().recovery(), Some(Recovery::GiveUp));
 }
+
+#[test]
+fn no_failure_beside_a_commit_makes_it_look_aborted() {
+    for is_fatal in [false, true] {
+        let mut transaction = with_a_write(true, start());
+        let call = transaction.begin_ending(true).unwrap();
+        assert_eq!(transaction.next_step(call, false).unwrap(), COMMIT);
+        transaction.fail(if is_fatal { unreachable().fatal() } else { unreachable() });
+        transaction.told(Ok(()), start()).unwrap();
+        let outcome = transaction.next_step(call, false).map_err(|error| error.may_be_written());
+        assert_eq!(outcome, if is_fatal { Err(true) } else { Ok(EndStep::Done) });
+    }
+}
