@@ -121,7 +121,8 @@ impl Run<'_> {
         self.world.restart_in_place();
     }
 
-    /// Does as the errors say. None of the faults here is a reason to give up.
+    /// Does as the errors say. The only reason to give up here is a lost answer with a new epoch,
+    /// which an old coordinator does not give again.
     async fn end_transaction(&mut self, mut commit: bool) -> Fate {
         loop {
             let producer = &self.producer;
@@ -138,6 +139,13 @@ impl Run<'_> {
                 Err(_cancelled) => {}
                 Ok(Err((Some(Recovery::Retry), _))) => self.world.calm_down(),
                 Ok(Err((Some(Recovery::Abort), _))) if commit => commit = false,
+                Ok(Err((_, error)))
+                    if !commit && error.to_string().contains("epoch was skipped") =>
+                {
+                    assert_eq!(self.world.versions, Versions::Kafka21);
+                    self.crash().await;
+                    return Fate::Aborted;
+                }
                 Ok(Err((_, error))) => panic!("{error:?}"),
             }
         }
@@ -179,14 +187,15 @@ impl Run<'_> {
         self.world.calm_down();
         self.world.bring_back_topic();
         sleep(millis(60_000)).await;
+        if self.transactional {
+            self.end_transaction(true).await;
+        }
         // Without topic ids, it takes a refusal to learn that a topic is a new one.
         if self.transactional && self.world.versions == Versions::Kafka21 {
             for lane in self.world.partitions().into_iter().map(Lane::Partition) {
                 self.send(&self.producer.clone(), lane, 60_000).await;
+                self.end_transaction(true).await;
             }
-        }
-        if self.transactional {
-            self.end_transaction(true).await;
         }
         // Whatever went before, every partition and every key takes records again.
         let keys = (0..6).map(|key| Lane::Key(self.world.any_partition().topic().into(), [key]));
@@ -199,6 +208,6 @@ impl Run<'_> {
             assert_eq!(self.end_transaction(true).await, Fate::Committed);
         }
         let _ = self.producer.close().await;
-        self.sends.check(self.world).await;
+        self.sends.check(self.world, self.transactional).await;
     }
 }

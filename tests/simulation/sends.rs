@@ -78,7 +78,9 @@ impl Sends {
     }
 
     /// `Ok` means in the log, once. An error means not in the log, unless it says otherwise.
-    pub async fn check(self, world: &World) {
+    pub async fn check(self, world: &World, is_transactional: bool) {
+        let writes_by_id =
+            world.versions == Versions::Latest && (world.has_kip_890 || !is_transactional);
         let mut copies = self.find_in_logs(world);
         for (id, Send { lane, delivery, fate, must_succeed }) in self.0.into_iter().enumerate() {
             let outcome = match delivery {
@@ -88,7 +90,7 @@ impl Sends {
             let found = copies.remove(&id).unwrap_or_default();
             let story = format!("send {id} to {lane:?}: {outcome:?}, {fate:?}, found {found:?}");
             // A request that names its topic may reach both a deleted one and its successor.
-            assert!(found.len() <= 1 || world.versions != Versions::Latest, "repeated: {story}");
+            assert!(found.len() <= 1 || !writes_by_id, "repeated: {story}");
             for Found { partition, is_aborted, .. } in &found {
                 assert!(!matches!(&lane, Lane::Partition(to) if to != partition), "{story}");
                 assert!(is_aborted.is_none_or(|is| is == (fate == Some(Fate::Aborted))), "{story}");

@@ -83,7 +83,12 @@ impl Instance {
             if error.is_fatal() {
                 let Seat { claiming, claims_ended, .. } = &*self.seat;
                 let claims = claiming.load(Relaxed) + claims_ended.load(Relaxed);
-                return Ending::GaveUp(error, claims > claims_before + 1);
+                let has_rival = claims > claims_before + 1;
+                // One that is only dropped keeps its partitions until its session has timed out.
+                if self.signals.is_calm.load(Relaxed) || self.rng.bool() {
+                    let _ = job.close().await;
+                }
+                return Ending::GaveUp(error, has_rival);
             }
         }
         let closed = job.close().await;

@@ -74,6 +74,8 @@ request!(AddOffsetsToTxn: AddOffsetsToTxnRequest => AddOffsetsToTxnResponse, 0..
 
 /// From this version on, TxnOffsetCommit names topics by their ids (KIP-1319).
 pub const FIRST_OFFSET_COMMIT_WITH_TOPIC_IDS: i16 = 6;
+/// From this version on, InitProducerId is refused if its producer has been fenced (KIP-360).
+pub const FIRST_INIT_WITH_PRODUCER: i16 = 3;
 
 structures! {
     pub struct TxnOffsetCommitRequest {

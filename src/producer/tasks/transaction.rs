@@ -6,8 +6,8 @@ use std::sync::Arc;
 use gracchus_protocol::messages::PartitionOutcome;
 use gracchus_protocol::messages::api_versions::ApiVersionsRequest;
 use gracchus_protocol::messages::transactions::{
-    AddPartitionsToTxnRequest, AddableTopic, EndTxnRequest, Identity, InitProducerIdRequest,
-    InitProducerIdResponse, versions_of_protocol,
+    AddPartitionsToTxnRequest, AddableTopic, EndTxnRequest, FIRST_INIT_WITH_PRODUCER, Identity,
+    InitProducerIdRequest, InitProducerIdResponse, versions_of_protocol,
 };
 use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic};
 use tokio::sync::{Mutex, MutexGuard};
@@ -18,7 +18,7 @@ use crate::producer::config::{Config, Transactional};
 use crate::producer::core::{EndCall, EndStep};
 use crate::producer::shared::Shared;
 use crate::runtime::now;
-use crate::{Error, ErrorKind, Result, TopicPartition};
+use crate::{Error, ErrorKind, Recovery, Result, TopicPartition};
 
 pub struct TransactionLink {
     pub(super) coordinator: Coordinator,
@@ -66,9 +66,14 @@ impl TransactionLink {
         let transactional_id = Some(self.coordinator.id().to_string());
         let transaction_timeout = config.transaction_timeout;
         let request = InitProducerIdRequest { transactional_id, transaction_timeout, producer };
+        let version = self.coordinator.connect_for(&request).await?;
         let response = self.coordinator.call(&request).await?;
         self.coordinator.check(ApiKey::InitProducerId, response.error)?;
-        identity_in(response)
+        let renewed = identity_in(response)?;
+        match producer.filter(|_| version < Some(FIRST_INIT_WITH_PRODUCER)) {
+            Some(old) => check_none_came_between(old, renewed),
+            None => Ok(renewed),
+        }
     }
 
     pub(super) async fn add_partitions(
@@ -139,6 +144,18 @@ pub(super) fn identity_in(response: InitProducerIdResponse) -> Result<Identity> 
     response
         .producer
         .ok_or_else(|| Error::new(ErrorKind::Protocol, "the broker gave no producer id"))
+}
+
+/// Before Kafka 2.5 a coordinator gives anybody a new epoch, even a producer that it has fenced. Only
+/// the very next one shows that no successor has committed meanwhile.
+fn check_none_came_between(old: Identity, renewed: Identity) -> Result<Identity> {
+    let is_next = match renewed.producer_id == old.producer_id {
+        true => Some(renewed.epoch) == old.epoch.checked_add(1),
+        false => old.epoch >= i16::MAX - 1 && renewed.epoch == 0,
+    };
+    let message = "another producer may have used this transactional id, as an epoch was skipped";
+    let fenced = || Error::new(ErrorKind::Fenced, message).with_recovery(Recovery::GiveUp);
+    is_next.then_some(renewed).ok_or_else(fenced)
 }
 
 pub(super) type Outcomes = BTreeMap<TopicPartition, Option<ErrorCode>>;

@@ -279,6 +279,30 @@ fn a_reader_waits_for_the_offsets_of_an_open_transaction() {
 }
 
 #[test]
+fn before_kafka_2_5_a_producer_gives_up_if_another_has_come_before_its_new_epoch() {
+    simulate(async || {
+        let world = World::speaking(Versions::Kafka21, 1, 1, 0);
+        let old = transactional(&world).await;
+        let fail_a_send = async || {
+            old.begin_transaction().unwrap();
+            world.inject(Fault::on(Api::Produce).times(1).error(codes::TOPIC_AUTHORIZATION_FAILED));
+            failure(&old, 0, 0).await;
+        };
+        fail_a_send().await;
+        old.abort_transaction().await.unwrap();
+
+        fail_a_send().await;
+        world.inject(Fault::on(Api::InitProducerId).times(1).delay(seconds(1)));
+        let taking_over = async {
+            sleep(millis(500)).await;
+            transactional(&world).await
+        };
+        let error = tokio::join!(old.abort_transaction(), taking_over).0.unwrap_err();
+        assert_eq!((error.kind(), error.recovery()), (ErrorKind::Fenced, Some(Recovery::GiveUp)));
+    });
+}
+
+#[test]
 fn an_abort_that_waits_for_a_request_ends_when_the_answer_says_that_it_is_fenced() {
     under_both_protocols(async |new_world| {
         let world = new_world();
