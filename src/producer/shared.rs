@@ -96,6 +96,8 @@ impl Shared {
         Task::spawn(&self.cluster.runtime, watched)
     }
 
+    /// Few sends have effects, and the rest are quicker with this out of their way.
+    #[cold]
     fn apply(&self, mut effects: Effects) {
         if let Some(rest) = effects.take_rest() {
             rest.disputed_topics.iter().for_each(|topic| self.interest.dispute(topic));
@@ -142,7 +144,9 @@ impl DerefMut for Guard<'_> {
 impl Drop for Guard<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.after_unlocking.effects = self.locked.state.take_effects();
+        if let Some(effects) = self.locked.state.take_effects() {
+            self.after_unlocking.effects = Some(effects);
+        }
     }
 }
 

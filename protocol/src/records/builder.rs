@@ -28,13 +28,16 @@ impl NewRecord<'_> {
     }
 
     /// The size of the key, value and headers as they are encoded.
-    #[inline]
+    #[inline(always)]
     fn fields_len(&self) -> usize {
+        let headers = if self.headers.is_empty() { 1 } else { self.headers_len() };
+        varint::field_len(self.key) + varint::field_len(self.value) + headers
+    }
+
+    fn headers_len(&self) -> usize {
         let header =
             |(key, value): &HeaderRef<'_>| varint::field_len(Some(key)) + varint::field_len(*value);
-        let headers =
-            varint::len(self.headers.len() as i64) + self.headers.iter().map(header).sum::<usize>();
-        varint::field_len(self.key) + varint::field_len(self.value) + headers
+        varint::len(self.headers.len() as i64) + self.headers.iter().map(header).sum::<usize>()
     }
 }
 
@@ -74,10 +77,16 @@ impl BatchBuilder {
         self.records.capacity()
     }
 
+    /// How much of the allocated memory no record has taken.
+    #[inline]
+    pub fn unused_bytes(&self) -> usize {
+        self.records.capacity() - self.records.len()
+    }
+
     /// Makes room for `additional` bytes, doubling up to `ceiling`.
     #[inline]
     pub fn reserve(&mut self, additional: usize, ceiling: usize) {
-        if self.records.capacity() - self.records.len() < additional {
+        if self.unused_bytes() < additional {
             let doubled = (self.records.capacity() * 2).min(ceiling);
             self.records.reserve_exact(additional.max(doubled.saturating_sub(self.records.len())));
         }

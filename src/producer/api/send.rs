@@ -49,9 +49,9 @@ impl Producer {
             };
             // Boxed, so that the common path's future stays small.
             match queued {
-                Ok(queued) => {
+                Ok((completion, index)) => {
                     line.ticket = None;
-                    return Ok(Delivery::new(queued.completion, queued.index, timestamp));
+                    return Ok(Delivery::new(completion, index, timestamp));
                 }
                 Err(Blocked::Refused(error)) => return Err(error),
                 Err(Blocked::NoRoom(ticket)) => line.wait(ticket).await,

@@ -61,6 +61,11 @@ impl OpenBatch {
         self.records.plain_len() + size <= limit
     }
 
+    #[inline]
+    pub fn has_memory_for(&self, size: usize) -> bool {
+        size <= self.records.unused_bytes()
+    }
+
     pub fn len(&self) -> usize {
         self.records.plain_len()
     }
@@ -75,7 +80,7 @@ impl OpenBatch {
     }
 
     /// Gives the record's index.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, record: &NewRecord<'_>, is_pinned: bool) -> i32 {
         let index = self.records.count();
         self.records.append(record);

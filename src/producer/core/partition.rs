@@ -116,8 +116,21 @@ impl Partition {
 
 /// Filling and sending.
 impl Partition {
-    /// `new_age` is asked only if a batch has to be opened. `size` is the record's `max_len`.
+    /// Adds a record if that takes neither a new batch nor more memory, as for nearly all.
     #[inline]
+    pub fn append_in_place(
+        &mut self,
+        (record, size): (&NewRecord<'_>, usize),
+        is_pinned: bool,
+        batch_bytes: usize,
+    ) -> Option<(Arc<Completion>, i32)> {
+        let fits = |it: &&mut OpenBatch| it.has_room(size, batch_bytes) && it.has_memory_for(size);
+        let batch = self.open.as_mut().filter(fits)?;
+        let index = batch.push(record, is_pinned);
+        Some((batch.completion().clone(), index))
+    }
+
+    /// `new_age` is asked only if a batch has to be opened. `size` is the record's `max_len`.
     pub fn append(
         &mut self,
         (record, size): (&NewRecord<'_>, usize),

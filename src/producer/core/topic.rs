@@ -142,6 +142,11 @@ impl Topic {
         self.cursor
     }
 
+    #[inline]
+    pub fn batch_bytes(&self) -> usize {
+        self.batch_size.get()
+    }
+
     /// Room that is taken on a guess must leave most of the `spare` memory to records.
     #[inline]
     pub fn room(&self, spare: usize) -> Room {

@@ -27,9 +27,15 @@ pub struct PartitionIndex {
 impl Topics {
     #[inline]
     pub fn find(&mut self, name: &str) -> Option<usize> {
-        if &**self.all.get(self.last_found)?.name() != name {
-            self.last_found = *self.indexes.get(name)?;
+        match &**self.all.get(self.last_found)?.name() == name {
+            true => Some(self.last_found),
+            false => self.find_another(name),
         }
+    }
+
+    #[inline(never)]
+    fn find_another(&mut self, name: &str) -> Option<usize> {
+        self.last_found = *self.indexes.get(name)?;
         Some(self.last_found)
     }
 

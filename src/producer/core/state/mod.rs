@@ -86,12 +86,17 @@ impl State {
     #[inline]
     pub fn take_effects(&mut self) -> Option<Effects> {
         if self.budget.has_waiters() {
-            self.budget.call_waiters(&mut self.effects);
-            if self.budget.is_newly_held_up() {
-                self.effects.wake(Waiter::Review);
-            }
+            self.move_line();
         }
         (!self.effects.is_empty()).then(|| std::mem::take(&mut self.effects))
+    }
+
+    #[cold]
+    fn move_line(&mut self) {
+        self.budget.call_waiters(&mut self.effects);
+        if self.budget.is_newly_held_up() {
+            self.effects.wake(Waiter::Review);
+        }
     }
 
     /// Refuses further sends. Those that are queued go on.

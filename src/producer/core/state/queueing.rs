@@ -1,16 +1,18 @@
 //! The application queueing records, and waiting for room, for a topic or for a flush.
 
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::Instant;
 
 use gracchus_protocol::records::NewRecord;
 
 use super::State;
+use crate::producer::completion::Completion;
 use crate::producer::core::batch::Age;
 use crate::producer::core::budget::Ticket;
 use crate::producer::core::effects::Waiter;
 use crate::producer::core::flushes::Flush;
-use crate::producer::core::partition::{Appended, Involvement};
+use crate::producer::core::partition::Involvement;
 use crate::producer::core::searches::SearchId;
 use crate::producer::core::topics::PartitionIndex;
 use crate::producer::partitioner::Choice;
@@ -43,6 +45,8 @@ impl State {
 
     /// Adds a record to its partition's open batch. `ticket` is used up if it does, or if the send
     /// has to line up again. `now` is asked only for a new batch, since a clock is slow to read.
+    ///
+    /// It gives the batch's completion, and the record's index there.
     #[inline]
     pub fn queue(
         &mut self,
@@ -50,7 +54,7 @@ impl State {
         choice: Choice,
         ticket: Option<Ticket>,
         now: impl FnOnce() -> Instant,
-    ) -> Result<Appended, Blocked> {
+    ) -> Result<(Arc<Completion>, i32), Blocked> {
         if let Some(error) = &self.refusal {
             return Err(Blocked::Refused(error.clone()));
         }
@@ -69,7 +73,20 @@ impl State {
 
         let topic = &mut self.topics[index];
         let at = PartitionIndex { topic: index, partition: topic.choose(choice, send.size) };
-        let room = topic.room(self.budget.spare());
+        let (record, batch_bytes) = ((&send.record, send.size), topic.batch_bytes());
+        let partition = &mut topic.partitions_mut()[at.partition];
+        let in_place = partition.append_in_place(record, send.is_pinned, batch_bytes);
+        Ok(in_place.unwrap_or_else(|| self.append_with_more_memory(at, send, now)))
+    }
+
+    #[cold]
+    fn append_with_more_memory(
+        &mut self,
+        at: PartitionIndex,
+        send: &NewSend<'_>,
+        now: impl FnOnce() -> Instant,
+    ) -> (Arc<Completion>, i32) {
+        let room = self.topics[at.topic].room(self.budget.spare());
         let new_age = || {
             self.next_serial += 1;
             Age { serial: self.next_serial - 1, created: now() }
@@ -80,7 +97,7 @@ impl State {
         if appended.index == 0 {
             self.note_new_batch(at, appended.has_filled_batch);
         }
-        Ok(appended)
+        (appended.completion, appended.index)
     }
 
     fn note_new_batch(&mut self, at: PartitionIndex, has_filled_last: bool) {

@@ -29,7 +29,7 @@ impl Rig {
         let value = vec![0; bytes];
         let record = NewRecord { timestamp: 0, key: None, value: Some(&value), headers: &[] };
         let send = NewSend { topic: "t", size: record.max_len(), record, is_pinned: true };
-        Ok(self.state.queue(&send, Choice::Exactly(number), None, || self.now)?.completion)
+        Ok(self.state.queue(&send, Choice::Exactly(number), None, || self.now)?.0)
     }
 
     fn queue(&mut self, number: i32, bytes: usize) -> Arc<Completion> {
