@@ -50,6 +50,8 @@ pub struct Topic {
     first_round: u64,
     /// Since when the metadata has said that the topic does not exist, or may not be used.
     missing_since: Option<Instant>,
+    /// Whether the last write named no incarnation, and so may have reached a new one.
+    is_written_by_name: bool,
     batch_size: BatchSize,
     /// The partition that records without a key go to, and how much has gone there.
     cursor: usize,
@@ -67,6 +69,7 @@ impl Topic {
             partitions: Vec::new(),
             first_round: 0,
             missing_since: None,
+            is_written_by_name: false,
             batch_size: BatchSize::new(batch_bytes),
             cursor,
             cursor_bytes: 0,
@@ -194,6 +197,10 @@ impl Topic {
         }
     }
 
+    pub fn note_write(&mut self, by_id: Option<TopicId>) {
+        self.is_written_by_name = by_id.is_none();
+    }
+
     fn set_incarnation(&mut self, incarnation: Incarnation) {
         self.current = incarnation;
         self.cursor %= incarnation.partition_count;
@@ -211,7 +218,15 @@ impl Topic {
         self.set_incarnation(successor);
         (self.successor, self.batch_size) = (None, BatchSize::new(config.batch_bytes()));
         let error = self.recreated();
-        self.partitions.iter_mut().for_each(|partition| partition.leave_topic(&error, settlement));
+        for (number, partition) in self.partitions.iter_mut().enumerate() {
+            // A batch in doubt may then be in the new topic. Only a retry under its numbers can tell.
+            let goes_on = self.is_written_by_name
+                && number < successor.partition_count
+                && partition.sequencer().has_doubt();
+            if !goes_on {
+                partition.leave_topic(&error, settlement);
+            }
+        }
         if has_other_count {
             let mut batches =
                 Vec::from_iter(self.partitions.iter_mut().flat_map(Partition::take_unsent));

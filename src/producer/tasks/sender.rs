@@ -88,7 +88,7 @@ async fn compress(shared: &Shared, batches: &[Outgoing]) {
 }
 
 /// The request is queued on the connection before this returns, which keeps requests in order.
-fn exchange(shared: &Shared, pipe: Pipe, batches: Vec<Outgoing>) -> impl Future<Output = ()> {
+fn exchange(shared: &Shared, pipe: Pipe, mut batches: Vec<Outgoing>) -> impl Future<Output = ()> {
     let request = ProduceRequest {
         transaction: (shared.config.transactional.as_ref())
             .map(|it| produce::Transaction { id: it.id.clone(), adds_partitions: it.has_kip_890 }),
@@ -104,6 +104,9 @@ fn exchange(shared: &Shared, pipe: Pipe, batches: Vec<Outgoing>) -> impl Future<
                 .map(|it| (&it.completion.partition().topic, it.topic_id, it.batch.clone())),
         ),
     };
+    if pipe.version_for(&request) < Some(produce::FIRST_VERSION_WITH_TOPIC_IDS) {
+        batches.iter_mut().for_each(|outgoing| outgoing.topic_id = None);
+    }
     let queued = pipe.queue(&request, request.acks != produce::Acks::None);
     async move {
         let answer = match queued {

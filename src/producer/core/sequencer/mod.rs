@@ -111,6 +111,10 @@ impl Sequencer {
         self.window.iter().any(Sent::is_in_flight)
     }
 
+    pub fn has_doubt(&self) -> bool {
+        self.window.iter().any(Sent::may_be_written)
+    }
+
     /// `None` if an answer must come first.
     pub fn turn(&self, now: Instant) -> Option<Turn<'_>> {
         let place = self.next_retry().unwrap_or(self.window.len());

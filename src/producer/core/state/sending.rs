@@ -22,6 +22,7 @@ const FRAMING_PER_BATCH: usize = 32;
 pub struct Outgoing {
     at: PartitionIndex,
     pub completion: Arc<Completion>,
+    /// The sender clears it if the request cannot carry it.
     pub topic_id: Option<TopicId>,
     pub batch: PartitionBatch,
 }
@@ -98,7 +99,7 @@ impl State {
     /// Takes what came of each batch of a request.
     pub fn accept_answers(&mut self, answers: Vec<(Outgoing, Attempt)>, now: Instant) {
         let mut settlement = Settlement::default();
-        for (Outgoing { at, completion, batch, .. }, attempt) in answers {
+        for (Outgoing { at, completion, batch, topic_id }, attempt) in answers {
             let attempt = match attempt {
                 Attempt::Written(placement) => {
                     self.transaction.iter_mut().for_each(|transaction| transaction.confirm());
@@ -109,6 +110,7 @@ impl State {
                 }
             };
             let topic = &mut self.topics[at.topic];
+            topic.note_write(topic_id);
             let (partition, size) = topic.partition_and_size(at.partition);
             partition.settle(&completion, attempt, size, (now, &mut self.retries), &mut settlement);
             if partition.health().disputes_metadata(now) {

@@ -195,3 +195,26 @@ fn without_ids_a_topic_counts_as_new_only_once_it_has_had_fewer_partitions_for_a
     assert!(pinned.outcome().is_some());
     assert_eq!(shape(&rig.request(true)), [(0, 1)]);
 }
+
+#[test]
+fn a_batch_in_doubt_goes_on_to_a_new_topic_only_if_it_was_sent_by_name() {
+    for is_by_name in [false, true] {
+        let mut rig = Rig::new(Config::default());
+        let (kept, homeless) = (rig.queue(1, 10), rig.queue(3, 10));
+        let mut request = rig.request(true);
+        let numbering = request[0].batch.numbering;
+        request.iter_mut().for_each(|it| it.topic_id = it.topic_id.filter(|_| !is_by_name));
+        rig.answer(request, || Attempt::Failed { error: unreachable(), leaves_doubt: true });
+        rig.now += seconds(2);
+        rig.state.accept_metadata(&metadata(&[("t", 2, 2)]), rig.now);
+
+        let in_doubt = Some((ErrorKind::TopicRecreated, true));
+        assert_eq!(failure(&homeless), in_doubt);
+        assert_eq!(failure(&kept), in_doubt.filter(|_| !is_by_name));
+        let retry = rig.request(true);
+        assert_eq!(
+            retry.first().and_then(|it| it.batch.numbering),
+            numbering.filter(|_| is_by_name)
+        );
+    }
+}
