@@ -3,24 +3,19 @@
 //! An offset that a consumer has read up to is sent only for the topic that it was read from. If that
 //! has been deleted, the offset means nothing any more, and the transaction goes on without it.
 
-use std::collections::BTreeMap;
-
 use gracchus_protocol::messages::transactions::{
     AddOffsetsToTxnRequest, FIRST_OFFSET_COMMIT_WITH_TOPIC_IDS, Identity, TxnOffset,
     TxnOffsetCommitRequest, TxnTopicOffsets, versions_of_protocol,
 };
 use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic, TopicId};
 
-use super::transaction::{Outcomes, TransactionLink, Turn, check_all, outcomes};
+use super::transaction::{Deleted, Outcomes, TransactionLink, Turn, check_all, outcomes};
 use crate::cluster::{Coordinator, with_names};
 use crate::producer::shared::Shared;
 use crate::runtime::now;
 use crate::{ConsumedOffsets, Error, ErrorKind, Result, TopicPartition};
 
 const API: ApiKey = ApiKey::TxnOffsetCommit;
-
-/// The topic id and the offset of each partition, as they were when it was found to be deleted.
-pub(super) type Deleted = BTreeMap<TopicPartition, (Option<TopicId>, Option<i64>)>;
 
 struct Sending<'a> {
     shared: &'a Shared,

@@ -9,10 +9,9 @@ use gracchus_protocol::messages::transactions::{
     AddPartitionsToTxnRequest, AddableTopic, EndTxnRequest, FIRST_INIT_WITH_PRODUCER, Identity,
     InitProducerIdRequest, InitProducerIdResponse, versions_of_protocol,
 };
-use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic};
+use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic, TopicId};
 use tokio::sync::{Mutex, MutexGuard};
 
-use super::offsets::Deleted;
 use crate::cluster::{Cluster, Coordinator, by_partition, policy};
 use crate::producer::config::{Config, Transactional};
 use crate::producer::core::{EndCall, EndStep};
@@ -33,6 +32,9 @@ pub(super) struct Turn {
     /// The partitions among those offsets that are known to be of deleted topics.
     pub deleted: Deleted,
 }
+
+/// The topic id and the offset of each partition, as they were when it was found to be deleted.
+pub(super) type Deleted = BTreeMap<TopicPartition, (Option<TopicId>, Option<i64>)>;
 
 impl TransactionLink {
     pub fn new(cluster: &Cluster, id: Arc<str>) -> Self {
