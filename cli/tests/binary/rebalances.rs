@@ -48,21 +48,22 @@ fn a_clean_rebalance_repeats_nothing() {
     }
 }
 
+fn hand_over_on_kafka(protocol: &str) {
+    let topic = kafka::topic_with_sequence(4, BACKLOG as u32, LINE as u32 - 1);
+    let consume = format!("consume {topic} --group {} {protocol}", kafka::unique_name());
+    hand_over_a_backlog(|flags| kafka::command(&format!("{consume} {flags}")));
+}
+
 #[test]
 #[ignore = "needs Kafka: run tests/run"]
 fn a_clean_rebalance_repeats_nothing_on_kafka() {
-    let topic = kafka::topic_with_sequence(4, BACKLOG as u32, LINE as u32 - 1);
-    for protocol in PROTOCOLS {
-        let group = kafka::unique_name();
-        let consume = format!("consume {topic} --group {group} {protocol}");
-        // Brokers before 4.0 lack KIP-848.
-        if protocol == KIP_848
-            && std::env::var("KAFKA_VERSION").is_ok_and(|v| v.starts_with(['2', '3']))
-        {
-            continue;
-        }
-        hand_over_a_backlog(|flags| kafka::command(&format!("{consume} {flags}")));
-    }
+    PROTOCOLS.into_iter().filter(|protocol| *protocol != KIP_848).for_each(hand_over_on_kafka);
+}
+
+#[test]
+#[ignore = "needs Kafka: run tests/run"]
+fn a_clean_kip_848_rebalance_repeats_nothing_on_kafka() {
+    hand_over_on_kafka(KIP_848);
 }
 
 #[test]

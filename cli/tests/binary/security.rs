@@ -3,21 +3,12 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use test_support::programs::{ask_secure_cluster, kafka_script};
+
 use crate::kafka::unique_name;
 use crate::process::{Running, gracchus};
 
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cluster/kafka");
 const LINES: [&str; 3] = ["eins", "zwei", "drei"];
-
-fn ask_script(question: &str) -> String {
-    let cluster = std::env::var("GRACCHUS_SECURE_CLUSTER")
-        .expect("this test needs Kafka: run tests/run, or set GRACCHUS_SECURE_CLUSTER");
-    let mut script = Command::new(SCRIPT);
-    let output =
-        script.args(question.split(' ')).env("GRACCHUS_CLUSTER", cluster).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap().trim().to_owned()
-}
 
 struct Shared {
     file: PathBuf,
@@ -28,9 +19,9 @@ struct Shared {
 impl Shared {
     /// Saves `text` for a listener, with `$CERTIFICATES` filled in.
     fn file(listener: &str, text: &str) -> Self {
-        let (topic, address) = (unique_name(), ask_script(&format!("address {listener}")));
+        let (topic, address) = (unique_name(), ask_secure_cluster(&format!("address {listener}")));
         let file = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(&topic);
-        let text = text.replace("$CERTIFICATES", &ask_script("certificates"));
+        let text = text.replace("$CERTIFICATES", &ask_secure_cluster("certificates"));
         std::fs::write(&file, format!("bootstrap.servers={address}\n{text}")).unwrap();
         Self { file, address, topic }
     }
@@ -54,7 +45,7 @@ impl Shared {
     }
 
     fn assert_serves_us_and_the_console_consumer(&self) {
-        let mut java = Command::new(SCRIPT);
+        let mut java = kafka_script();
         java.args(["tool", "consumer.ConsoleConsumer", "--bootstrap-server", &self.address]);
         java.args(["--topic", &self.topic, "--from-beginning", "--max-messages", "3"]);
         java.arg("--command-config").arg(&self.file);
@@ -76,7 +67,8 @@ impl Drop for Shared {
 }
 
 fn inline(name: &str) -> String {
-    let pem = std::fs::read_to_string(format!("{}/{name}", ask_script("certificates"))).unwrap();
+    let pem =
+        std::fs::read_to_string(format!("{}/{name}", ask_secure_cluster("certificates"))).unwrap();
     pem.trim().replace('\n', " \\\n    ")
 }
 

@@ -7,9 +7,10 @@ use kafka_protocol::messages::join_group_request::JoinGroupRequestProtocol;
 use kafka_protocol::messages::{
     ConsumerGroupHeartbeatRequest, GroupId, JoinGroupRequest, SyncGroupRequest,
 };
+use test_support::programs::kafka_script;
 use tokio::time::{Instant, sleep};
 
-use crate::other_clients::{KAFKA, run};
+use crate::other_clients::run;
 use crate::support::*;
 
 const GROUP: &str = "g";
@@ -135,7 +136,7 @@ async fn javas_console_consumer_reads_in_a_group_under_both_protocols() {
              --timeout-ms 60000",
             cluster.bootstrap()
         );
-        let output = run(KAFKA, &arguments, "").await;
+        let output = run(kafka_script(), &arguments, "").await;
         // Newer releases print a deprecation notice among the records.
         let records: Vec<_> = output.lines().filter(|line| !line.contains("deprecated")).collect();
         assert_read_committed_and_left(&cluster, &records.join("\n"));
@@ -152,6 +153,9 @@ async fn kcat_reads_in_a_group() {
             "-b {} -X auto.offset.reset=earliest -e -G {GROUP} {TOPIC}",
             cluster.bootstrap()
         );
-        assert_read_committed_and_left(&cluster, &run("kcat", &arguments, "").await);
+        assert_read_committed_and_left(
+            &cluster,
+            &run(tokio::process::Command::new("kcat"), &arguments, "").await,
+        );
     }
 }

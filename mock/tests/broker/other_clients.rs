@@ -4,23 +4,24 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use gracchus_mock::{Cluster, Record};
+use test_support::programs::kafka_script;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::support::*;
 
-pub const KAFKA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cluster/kafka");
 const CODECS: [&str; 5] = ["none", "gzip", "snappy", "lz4", "zstd"];
 
-pub async fn run(program: &str, arguments: &str, input: &str) -> String {
-    let mut child = Command::new(program)
+pub async fn run(program: impl Into<Command>, arguments: &str, input: &str) -> String {
+    let mut program = program.into();
+    let mut child = program
         .args(arguments.split(' '))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true)
         .spawn()
-        .unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+        .unwrap_or_else(|error| panic!("cannot run {program:?}: {error}"));
     child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
     let output = tokio::time::timeout(Duration::from_secs(120), child.wait_with_output());
     let output = output.await.expect("the tool to end").unwrap();
@@ -52,7 +53,7 @@ async fn javas_console_producer_writes_in_every_codec() {
         format!("tool ConsoleProducer --bootstrap-server {} --topic {TOPIC}", cluster.bootstrap());
     for (codec, name) in CODECS.iter().enumerate() {
         let first_offset = cluster.end_offset(TOPIC, 0);
-        run(KAFKA, &format!("{tool} --compression-codec {name}"), &lines()).await;
+        run(kafka_script(), &format!("{tool} --compression-codec {name}"), &lines()).await;
         assert_written(&cluster, 0, codec, first_offset).await;
     }
 }
@@ -84,7 +85,7 @@ async fn javas_console_consumer_reads_a_partition() {
          --offset earliest --isolation-level read_committed --max-messages 3 --timeout-ms 60000",
         cluster.bootstrap()
     );
-    assert_eq!(run(KAFKA, &arguments, "").await, "kept\ncommitted\nlast\n");
+    assert_eq!(run(kafka_script(), &arguments, "").await, "kept\ncommitted\nlast\n");
 }
 
 #[tokio::test]
@@ -92,7 +93,7 @@ async fn javas_console_consumer_reads_a_partition() {
 async fn kcat_reads_a_topic() {
     let cluster = cluster_with_history().await;
     let arguments = format!("-C -b {} -t {TOPIC} -o beginning -e", cluster.bootstrap());
-    assert_eq!(run("kcat", &arguments, "").await, "kept\ncommitted\nlast\n");
+    assert_eq!(run(Command::new("kcat"), &arguments, "").await, "kept\ncommitted\nlast\n");
 }
 
 #[tokio::test]
@@ -103,8 +104,9 @@ async fn kcat_writes_in_every_codec_and_finds_its_records_by_time() {
     for (codec, name) in CODECS.iter().enumerate() {
         let target = format!("-b {} -t {TOPIC} -p {codec}", cluster.bootstrap());
         cluster.append(TOPIC, codec as i32, [Record::new("early").timestamp(1)]);
-        run("kcat", &format!("-P {target} -z {name} -X linger.ms=200"), &lines()).await;
+        run(Command::new("kcat"), &format!("-P {target} -z {name} -X linger.ms=200"), &lines())
+            .await;
         assert_written(&cluster, codec as i32, codec, 1).await;
-        assert_eq!(run("kcat", &format!("-C {target} -o s@2 -e"), "").await, lines());
+        assert_eq!(run(Command::new("kcat"), &format!("-C {target} -o s@2 -e"), "").await, lines());
     }
 }

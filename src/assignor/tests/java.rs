@@ -5,17 +5,16 @@ use std::process::{Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use test_support::programs::{in_repository, kafka_script, output_of};
 
 use super::*;
 
 fn ask_java(questions: &Value) -> Vec<Value> {
-    let root = env!("CARGO_MANIFEST_DIR");
-    let mut kafka = Command::new(format!("{root}/tests/cluster/kafka"));
-    let jars = kafka.arg("classpath").env_remove("KAFKA_VERSION").stderr(Stdio::inherit());
-    let jars = String::from_utf8(jars.output().unwrap().stdout).unwrap();
+    let jars = output_of(kafka_script().arg("classpath").env_remove("KAFKA_VERSION"));
     let mut java = Command::new("java")
         .args(["-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"])
-        .args(["-cp", jars.trim(), &format!("{root}/tests/java/src/AssignorComparison.java")])
+        .args(["-cp", &jars])
+        .arg(in_repository("tests/java/src/AssignorComparison.java"))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -6,7 +6,7 @@ KEY_PASSWORD=key-secret
 
 # Fills the new directory $1.
 make_certificates() (
-    command -v openssl >/dev/null || fail "openssl is needed to make certificates"
+    has openssl || fail "openssl is missing; tests/prepare brings it"
     mkdir -p "$1/issued"
     cd "$1" || exit
     touch issued/index

@@ -1,59 +1,75 @@
 # shellcheck shell=bash
-# Runs nodes as containers. nodes-jars.sh defines the same nodes_* and node_* functions.
+# Runs nodes as the containers of docker-compose.yml. lifecycle.sh says what a runner provides.
+#
+# Compose only creates and removes them. Its own `kill` passes over a paused container.
+
+runner_fetch() {
+    docker image inspect "apache/kafka:$1" >/dev/null 2>&1 || docker pull "apache/kafka:$1" >&2
+}
 
 nodes_create() {
+    local node
+    # Containers outlive a restart of the machine, which the cluster's state does not.
+    nodes_destroy
     compose create >&2
-}
-
-nodes_destroy() {
-    compose down --volumes --timeout 0 >&2
-}
-
-node_start() {
-    compose start "$(service_of "$1")" >&2
-}
-
-node_is_running() {
-    [[ -n $(compose ps --quiet --status running "$(service_of "$1")") ]]
-}
-
-node_kill() {
-    if node_is_running "$1"; then
-        compose kill "$(service_of "$1")" >&2
+    if (($(recall nodes) == 1)); then
+        remember_container 1 kafka
+    else
+        remember_container network network
+        node_start network
+        for node in $(all_nodes); do
+            remember_container "$node" "kafka-$node"
+        done
     fi
 }
 
-node_shut_down() {
-    compose stop --timeout "$SHUTDOWN_SECONDS" "$(service_of "$1")" >&2
+nodes_destroy() {
+    local output
+    # Without an engine nothing runs, and the next start removes what is left.
+    output=$(compose down --volumes --timeout 0 2>&1) || ! engine_answers ||
+        fail "could not remove the containers: $output"
 }
 
-node_freeze() {
-    compose pause "$(service_of "$1")" >&2
+node_state() {
+    local status
+    status=$(docker inspect --format '{{.State.Status}}' "$(container_of "$1")") || return
+    case $status in
+        running) echo running ;;
+        paused) echo frozen ;;
+        *) echo stopped ;;
+    esac
 }
 
-node_thaw() {
-    compose unpause "$(service_of "$1")" >&2
-}
+node_start() { docker start "$(container_of "$1")" >/dev/null; }
+node_signal() { docker kill --signal "$2" "$(container_of "$1")" >/dev/null; }
+node_freeze() { docker pause "$(container_of "$1")" >/dev/null; }
+node_thaw() { docker unpause "$(container_of "$1")" >/dev/null; }
+node_log() { docker logs "$(container_of "$1")" 2>&1; }
 
-node_log() {
-    compose logs --no-log-prefix "$(service_of "$1")"
-}
+container_of() { recall "container-$1"; }
 
-service_of() {
-    if [[ $(layout) == one-node ]]; then echo kafka; else echo "kafka-$1"; fi
+remember_container() {
+    local id
+    id=$(compose ps --all --quiet "$2")
+    [[ -n $id ]] || fail "Compose has created no container for $2"
+    remember "container-$1" "$id"
 }
 
 compose() {
-    local program=(docker compose)
-    docker compose version >/dev/null 2>&1 || program=(docker-compose)
+    local program profile=one-node ports
+    program=$(compose_program) || fail "Docker Compose 2 is missing"
+    ports=$(client_port 1)
+    if (($(recall nodes) == 3)); then
+        profile=three-nodes ports+=-$(client_port 3)
+    fi
+    # All users of a machine share its engine, so the project's name has the user's id.
+    # shellcheck disable=SC2086 # The program may be two words.
     KAFKA_VERSION=$(recall version) \
     GRACCHUS_CLUSTER_ID=$(recall cluster-id) \
-    GRACCHUS_PORT_1=$(client_port 1) \
-    GRACCHUS_PORT_2=$(client_port 2) \
-    GRACCHUS_PORT_3=$(client_port 3) \
+    GRACCHUS_PORTS=$ports \
     GRACCHUS_EXTRA_SETTINGS=$(recall extra-settings) \
     GRACCHUS_JVM_FLAGS=$(recall jvm-flags) \
     GRACCHUS_CPUS=$(recall cpus) \
-        "${program[@]}" --file "$CLUSTER_SCRIPTS/../../docker-compose.yml" \
-        --project-name "gracchus-$CLUSTER_NAME" --profile "$(layout)" "$@"
+    COMPOSE_PROFILES=$profile \
+        $program --file "$REPOSITORY/docker-compose.yml" --project-name "gracchus-$UID-$CLUSTER_NAME" "$@"
 }

@@ -1,9 +1,13 @@
 # shellcheck shell=bash
-# Runs nodes as local JVMs. nodes-compose.sh defines the same nodes_* and node_* functions.
+# Runs nodes as local JVMs. lifecycle.sh says what a runner provides.
+
+runner_fetch() {
+    classpath_of "$1" >/dev/null
+}
 
 nodes_create() {
     local classpath node
-    command -v java >/dev/null || fail "Java 17 or later is needed where no Docker engine runs"
+    { has java && has ps; } || fail "java or ps is missing; tests/prepare brings them"
     classpath=$(classpath_of "$(recall version)")
     remember classpath "$classpath"
     for node in $(all_nodes); do
@@ -35,7 +39,7 @@ format_storage() {
 nodes_destroy() {
     local node
     for node in $(all_nodes) zookeeper; do
-        node_kill "$node"
+        kill_node "$node"
     done
 }
 
@@ -62,53 +66,27 @@ launch() {
     disown
     set +m
     # Until its exec, the child cannot be recognised as the node.
-    while kill -0 $! 2>/dev/null && ! node_is_running "$node"; do
+    while kill -0 $! 2>/dev/null && node_is "$node" stopped; do
         sleep 0.02
     done
 }
 
 # Pids are reused, so the process must also name this node's settings file.
-node_is_running() {
-    [[ -s $STATE/$1/pid ]] &&
-        [[ $(ps -ww -o args= -p "$(recall "$1/pid")") == *" $STATE/$1/server.properties" ]]
+node_state() {
+    local process=
+    has ps || return
+    [[ ! -s $STATE/$1/pid ]] || process=$(ps -ww -o stat= -o args= -p "$(recall "$1/pid")") || true
+    case $process in
+        T*" $STATE/$1/server.properties") echo frozen ;;
+        *" $STATE/$1/server.properties") echo running ;;
+        *) echo stopped ;;
+    esac
 }
 
-node_kill() {
-    node_is_running "$1" || return 0
-    signal_and_wait "$1" KILL || fail "node $1 outlived SIGKILL"
-    remember "$1/killed" "$(date +%s)"
-}
-
-node_shut_down() {
-    signal_and_wait "$1" TERM || node_kill "$1"
-}
-
-node_freeze() {
-    signal_running "$1" STOP
-}
-
-node_thaw() {
-    signal_running "$1" CONT
-}
-
-node_log() {
-    cat "$STATE/$1/log"
-}
-
-signal_running() {
-    node_is_running "$1" || fail "node $1 of cluster '$CLUSTER_NAME' does not run"
-    kill -s "$2" "$(recall "$1/pid")"
-}
-
-signal_and_wait() {
-    local node=$1 signal=$2 deadline=$((SECONDS + SHUTDOWN_SECONDS))
-    node_is_running "$node" || return 0
-    kill -s "$signal" "$(recall "$node/pid")" 2>/dev/null || true
-    while node_is_running "$node"; do
-        ((SECONDS < deadline)) || return 1
-        sleep 0.05
-    done
-}
+node_signal() { kill -s "$2" "$(recall "$1/pid")"; }
+node_freeze() { node_signal "$1" STOP; }
+node_thaw() { node_signal "$1" CONT; }
+node_log() { cat "$STATE/$1/log"; }
 
 # A node outlives its caller, and must not keep the caller's locks or pipes open.
 close_inherited_files() {
@@ -121,29 +99,18 @@ close_inherited_files() {
     done
 }
 
+# What follows the shared settings is for the clusters that only jars can run.
 server_properties() {
     local node=$1 endpoints
+    sh "$CLUSTER_SCRIPTS/settings/print" "$node" "$(recall nodes)" "$(recall port)" 127.0.0.1 "$STATE/$node/data"
     endpoints=PLAINTEXT://127.0.0.1:$(client_port "$node")$(added_endpoints)
-    cat "$CLUSTER_SCRIPTS/settings/common.properties" "$CLUSTER_SCRIPTS/settings/$(layout).properties"
-    cat <<EOF
-broker.rack=rack-$node
-log.dirs=$STATE/$node/data
-listeners=$endpoints
-advertised.listeners=$endpoints
-EOF
+    if has_zookeeper; then
+        zookeeper_properties "$node"
+        printf '%s\n' "listeners=$endpoints" "advertised.listeners=$endpoints"
+    elif [[ $(recall security) != none ]]; then
+        echo "listeners=$endpoints,CONTROLLER://127.0.0.1:$(controller_port "$node")"
+        echo "advertised.listeners=$endpoints"
+    fi
     security_properties
-    if has_zookeeper; then zookeeper_properties "$node"; else kraft_properties "$node" "$endpoints"; fi
     recall extra-settings
-}
-
-kraft_properties() {
-    local node=$1 endpoints=$2 voter voters=()
-    for voter in $(all_nodes); do
-        voters+=("$voter@127.0.0.1:$(controller_port "$voter")")
-    done
-    cat <<EOF
-node.id=$node
-controller.quorum.voters=$(comma_separated "${voters[@]}")
-listeners=$endpoints,CONTROLLER://127.0.0.1:$(controller_port "$node")
-EOF
 }

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Compares Kafka's versions.
 
+# shellcheck disable=SC2034 # The scripts that source this use it.
+NEWEST_VERSION=4.4.0
+
 # Succeeds if version $1, such as 2.8.2, is older than $2, such as 3.5.
 is_before() {
     local major minor

@@ -38,8 +38,8 @@ EOF
 # A broker refuses to start while ZooKeeper holds the session of its former self.
 outlive_session() {
     local ended
-    [[ -f $STATE/$1/killed ]] || return 0
-    ended=$(($(recall "$1/killed") + ZOOKEEPER_SESSION_SECONDS + 2))
+    [[ -f $STATE/killed-$1 ]] || return 0
+    ended=$(($(recall "killed-$1") + ZOOKEEPER_SESSION_SECONDS + 2))
     while (($(date +%s) < ended)); do sleep 0.25; done
 }
 
@@ -53,6 +53,7 @@ zookeeper.connect=$(zookeeper_address)
 zookeeper.session.timeout.ms=${ZOOKEEPER_SESSION_SECONDS}000
 zookeeper.connection.timeout.ms=${STARTUP_SECONDS}000
 controller.listener.names=
+controller.quorum.voters=
 EOF
     ! is_before "$(recall version)" 2.4 || authorizer=kafka.security.auth.SimpleAclAuthorizer
     [[ $(recall security) != secure ]] || echo "authorizer.class.name=$authorizer"

@@ -1,0 +1,11 @@
+//! Group members under faults.
+
+mod closing;
+mod commits;
+mod error_codes;
+mod handovers;
+mod late_fetches;
+mod member_data;
+mod outages;
+mod overtaken_sync;
+mod versions;

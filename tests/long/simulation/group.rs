@@ -1,0 +1,352 @@
+//! Several members of one group, which join, leave, crash, stall and are fenced.
+
+use std::collections::BTreeMap;
+
+use gracchus::assignor::{CooperativeSticky, Range, RoundRobin, Sticky};
+use gracchus::{Batch, Consumer, Event, GroupProtocol, TopicPartition};
+use gracchus_mock::codes::*;
+use gracchus_mock::{Api, Versions};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::changes::Change;
+use crate::history::id_of;
+use crate::ledger::Ledger;
+use crate::world::{GROUP, SeededWorld, TOPICS, millis};
+
+const STEPS: usize = 200;
+const MAX_MEMBERS: usize = 4;
+/// The longest session, which is KIP-848's, and a little.
+const ZOMBIE_LIMIT_MILLIS: u64 = 46_000;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Protocol {
+    Range,
+    RoundRobin,
+    Sticky,
+    Cooperative,
+    Kip848,
+}
+
+impl Protocol {
+    /// KIP-848 assigns by topic id, so it gives out the partitions of a recreated topic without
+    /// waiting for those of the old one to be released.
+    fn may_share(self, world: &SeededWorld, partition: &TopicPartition) -> bool {
+        self == Self::Kip848 && world.was_deleted(partition.topic())
+    }
+}
+
+struct Member {
+    name: String,
+    consumer: Consumer,
+    /// What the events have told the application that it owns, and the next offset due in each.
+    owned: BTreeMap<TopicPartition, Option<i64>>,
+    /// Handed out, and not yet followed by a poll or commit.
+    in_hand: Option<Batch>,
+    zombie_since: Option<Instant>,
+}
+
+struct Run<'a> {
+    world: &'a mut SeededWorld,
+    protocol: Protocol,
+    auto_commit: bool,
+    /// Without faults, crashes or stalls, no record of a log that stays as it was may come twice.
+    clean: bool,
+    members: Vec<Member>,
+    joined: usize,
+    ledger: Ledger,
+}
+
+pub async fn scenario(world: &mut SeededWorld) {
+    use Protocol::*;
+    let protocol =
+        match world.pick(&[Range, RoundRobin, Sticky, Cooperative, Cooperative, Kip848, Kip848]) {
+            Kip848 if world.versions != Versions::Latest => Cooperative,
+            protocol => protocol,
+        };
+    let (auto_commit, clean) = (world.rng.u8(..4) > 0, world.rng.u8(..3) == 0);
+    world.tell(format_args!("{protocol:?}, auto-commit: {auto_commit}, clean: {clean}"));
+    if clean {
+        world.changes.kinds.retain(|kind| *kind != Change::Restart);
+    }
+    let ledger = Ledger::default();
+    let mut run =
+        Run { world, protocol, auto_commit, clean, members: Vec::new(), joined: 0, ledger };
+    for _ in 0..STEPS {
+        run.step().await;
+        run.check();
+        if run.world.change(run.ledger.last_handed_out()).await {
+            run.check();
+        }
+    }
+    run.finish().await;
+}
+
+impl Run<'_> {
+    async fn step(&mut self) {
+        if self.members.is_empty() {
+            return self.join().await;
+        }
+        let who = self.world.rng.usize(..self.members.len());
+        match self.world.rng.u8(..100) {
+            0..50 => self.poll(who).await,
+            50..60 => sleep(millis(self.world.pick(&[1, 100, 600, 2000]))).await,
+            60..72 => self.world.write(),
+            72..77 if self.members.len() < MAX_MEMBERS => self.join().await,
+            77..80 => self.close(who).await,
+            80..82 => self.resubscribe(who),
+            82..85 => drop(self.commit(who)),
+            85..87 => self.commit_unowned(who),
+            _ if self.clean => self.world.write(),
+            87..95 => self.disturb(),
+            95 => self.world.clean(),
+            96 => {
+                let crashed = self.members.remove(who);
+                self.world.tell(format_args!("{} crashes", crashed.name));
+            }
+            97 => self.expel(),
+            98 => sleep(millis(25_000)).await,
+            _ => {}
+        }
+    }
+
+    async fn join(&mut self) {
+        self.joined += 1;
+        let name = format!("member-{}", self.joined);
+        let builder = self.world.consumer(&name).await.auto_commit(self.auto_commit);
+        let builder =
+            builder.max_poll_interval(millis(if self.clean { 3_600_000 } else { 20_000 }));
+        let classic = builder.clone().session_timeout(millis(6000)).heartbeat_interval(millis(500));
+        let builder = match self.protocol {
+            Protocol::Range => classic.assignor(Range),
+            Protocol::RoundRobin => classic.assignor(RoundRobin),
+            Protocol::Sticky => classic.assignor(Sticky),
+            Protocol::Cooperative => classic.assignor(CooperativeSticky),
+            Protocol::Kip848 => builder.group_protocol(GroupProtocol::Consumer),
+        };
+        self.world.tell(format_args!("{name} joins"));
+        let consumer = builder.subscribe(TOPICS.map(|(topic, _)| topic)).unwrap();
+        self.members.push(Member {
+            name,
+            consumer,
+            owned: BTreeMap::new(),
+            in_hand: None,
+            zombie_since: None,
+        });
+    }
+
+    fn resubscribe(&mut self, who: usize) {
+        let topics = self.world.pick(&[&["a"][..], &["b"], &["a", "b"]]);
+        self.world.tell(format_args!("{} subscribes to {topics:?}", self.members[who].name));
+        self.members[who].consumer.subscribe(topics).unwrap();
+    }
+
+    fn disturb(&mut self) {
+        let classic = [
+            (Api::JoinGroup, COORDINATOR_LOAD_IN_PROGRESS),
+            (Api::JoinGroup, NOT_COORDINATOR),
+            (Api::SyncGroup, REBALANCE_IN_PROGRESS),
+            (Api::SyncGroup, ILLEGAL_GENERATION),
+            (Api::Heartbeat, REBALANCE_IN_PROGRESS),
+            (Api::Heartbeat, UNKNOWN_MEMBER_ID),
+            (Api::Heartbeat, COORDINATOR_NOT_AVAILABLE),
+            (Api::LeaveGroup, NOT_COORDINATOR),
+            (Api::OffsetCommit, ILLEGAL_GENERATION),
+        ];
+        let kip848 = [
+            (Api::ConsumerGroupHeartbeat, FENCED_MEMBER_EPOCH),
+            (Api::ConsumerGroupHeartbeat, UNKNOWN_MEMBER_ID),
+            (Api::ConsumerGroupHeartbeat, NOT_COORDINATOR),
+            (Api::ConsumerGroupHeartbeat, COORDINATOR_LOAD_IN_PROGRESS),
+            (Api::OffsetCommit, STALE_MEMBER_EPOCH),
+        ];
+        self.world.disturb(if self.protocol == Protocol::Kip848 { &kip848 } else { &classic });
+    }
+
+    fn expel(&mut self) {
+        if let Some(member) = self.world.rng.choice(self.world.cluster.members(GROUP)) {
+            self.world.tell(format_args!("{} is expelled", member.id()));
+            self.world.cluster.expel_member(GROUP, member.id());
+        }
+    }
+
+    fn finish_in_hand(&mut self, who: usize) {
+        let Some(batch) = self.members[who].in_hand.take() else { return };
+        let may_repeat = !self.clean || self.world.is_rewritten(batch.topic_partition());
+        for record in &batch {
+            assert!(self.ledger.finish(record) || may_repeat, "{record:?} came twice");
+        }
+    }
+
+    /// With nothing wrong, a commit fails only for a topic that has been deleted.
+    fn check_commit(&self, committed: gracchus::Result<()>) {
+        if let Err(error) = committed {
+            assert!(!self.clean || self.world.is_refused_for_deletion(&error), "{error:?}");
+        }
+    }
+
+    fn commit(&mut self, who: usize) -> gracchus::Commit {
+        self.world.tell(format_args!("{} commits", self.members[who].name));
+        self.finish_in_hand(who);
+        self.members[who].consumer.commit()
+    }
+
+    /// If this were stored, the group would move backwards.
+    fn commit_unowned(&mut self, who: usize) {
+        let (partition, consumer) = (self.world.any_partition(), &self.members[who].consumer);
+        if !consumer.assignment().contains(&partition) {
+            drop(consumer.commit_offsets([(partition, 0)]));
+        }
+    }
+
+    async fn poll(&mut self, who: usize) {
+        self.finish_in_hand(who);
+        let patience = millis(self.world.pick(&[0, 1, 50, 400]));
+        let member = &mut self.members[who];
+        let Ok(outcome) = timeout(patience, member.consumer.poll()).await else { return };
+        self.world.tell(format_args!("{} polls {outcome:?}", member.name));
+        match outcome {
+            Ok(Event::Records(batch)) => self.receive(who, batch),
+            Ok(Event::Assigned(partitions)) => {
+                for partition in partitions {
+                    assert!(member.owned.insert(partition, None).is_none(), "assigned twice");
+                }
+            }
+            Ok(Event::Revoking(partitions)) => {
+                for partition in partitions {
+                    assert!(member.owned.remove(&partition).is_some(), "{partition} was not ours");
+                }
+                if !self.auto_commit {
+                    let committed = self.commit(who).await;
+                    self.check_commit(committed);
+                }
+            }
+            Ok(Event::Lost(partitions)) => {
+                let is_explained =
+                    !self.clean || partitions.iter().all(|p| self.world.was_deleted(p.topic()));
+                assert!(is_explained, "{partitions:?} were lost with nothing wrong");
+                member.owned.retain(|partition, _| !partitions.contains(partition));
+            }
+            Ok(Event::Reset(reset)) => self.world.check_reset(&reset),
+            Ok(_) => {}
+            Err(error) => {
+                self.world.check_error(&error);
+                self.ledger.skip(self.world, &member.consumer, &error);
+            }
+        }
+    }
+
+    fn receive(&mut self, who: usize, batch: Batch) {
+        let partition = batch.topic_partition();
+        // Otherwise another member may come to own the partition, and be free to commit it.
+        let is_sole_owner = self.clean && !self.protocol.may_share(self.world, partition);
+        let member = &mut self.members[who];
+        let next =
+            member.owned.get_mut(partition).expect("a record of a partition that is not ours");
+        for record in &batch {
+            self.ledger.hand_out(self.world, record);
+            if is_sole_owner {
+                self.ledger.hold(id_of(record));
+            }
+            let offset = record.offset();
+            let previous = next.replace(offset + 1);
+            if self.world.is_rewritten(partition) {
+                continue;
+            }
+            let history = &self.world.histories[partition];
+            let follows = |from: i64| {
+                from <= offset && history.due(from..offset).all(|it| self.ledger.is_skipped(it.id))
+            };
+            match previous {
+                Some(next) => assert!(follows(next), "{record:?} does not follow {next}"),
+                None => {
+                    let commits = self.world.commits(partition);
+                    let is_resumed = follows(0) || commits.iter().copied().any(follows);
+                    assert!(is_resumed, "{record:?} follows none of the commits {commits:?}");
+                }
+            }
+        }
+        member.in_hand = Some(batch);
+    }
+
+    async fn close(&mut self, who: usize) {
+        self.finish_in_hand(who);
+        let member = self.members.remove(who);
+        self.world.tell(format_args!("{} closes", member.name));
+        if !self.auto_commit {
+            let committed = member.consumer.commit().await;
+            self.check_commit(committed);
+        }
+        let began = Instant::now();
+        // It also reports the refusal of `commit_unowned`, so only its time is checked.
+        let _ = member.consumer.close().await;
+        assert!(began.elapsed() <= millis(5001), "close took {:?}", began.elapsed());
+    }
+
+    fn check(&mut self) {
+        self.check_owners();
+        self.ledger.check_commits(self.world);
+        for partition in self.world.histories.keys().filter(|p| !self.world.is_rewritten(p)) {
+            let commits = self.world.commits(partition);
+            assert!(commits.is_sorted(), "{partition}: a commit moved backwards in {commits:?}");
+        }
+    }
+
+    /// Only a member that the group has dropped may overlap another, and it must find out in time.
+    fn check_owners(&mut self) {
+        let in_group = self.world.cluster.members(GROUP);
+        let mut owners = BTreeMap::new();
+        for member in &mut self.members {
+            let (me, partitions) = (member.consumer.group_member(), member.consumer.assignment());
+            let known = me.is_some_and(|me| in_group.iter().any(|m| m.id() == me.id()));
+            if known || partitions.is_empty() {
+                member.zombie_since = None;
+                for partition in partitions {
+                    if self.protocol.may_share(self.world, &partition) {
+                        continue;
+                    }
+                    let other = owners.insert(partition.clone(), &member.name);
+                    assert_eq!(other, None, "{} owns {partition} too", member.name);
+                }
+            } else {
+                let since = *member.zombie_since.get_or_insert_with(Instant::now);
+                assert!(since.elapsed() < millis(ZOMBIE_LIMIT_MILLIS), "{} reads on", member.name);
+            }
+        }
+    }
+
+    /// Once the faults stop, the group reads and commits everything.
+    async fn finish(mut self) {
+        self.world.calm_down();
+        self.world.end_transactions();
+        self.world.end_changes(|_| 0);
+        self.join().await;
+        let deadline = Instant::now() + millis(900_000);
+        while !self.is_done() {
+            assert!(
+                Instant::now() < deadline,
+                "no progress, with {:?} owed\n{:#?}",
+                self.ledger.owed(self.world),
+                Vec::from_iter(self.members.iter().map(|it| (&it.name, it.consumer.state())))
+            );
+            for who in 0..self.members.len() {
+                self.poll(who).await;
+                while self.members[who].in_hand.is_some() {
+                    self.poll(who).await;
+                }
+                if !self.auto_commit {
+                    drop(self.commit(who));
+                }
+            }
+            self.check();
+        }
+        while !self.members.is_empty() {
+            self.close(0).await;
+        }
+        self.check();
+    }
+
+    fn is_done(&self) -> bool {
+        let is_at_end = |p| self.world.commits(p).last() == Some(&self.world.end(p));
+        self.world.histories.keys().all(is_at_end) && self.ledger.owed(self.world).is_empty()
+    }
+}

@@ -1,0 +1,13 @@
+//! What the tests of this workspace share.
+//!
+//! A test imports all of [`embedded`] or all of [`kafka`], by where it runs.
+
+pub mod embedded;
+mod examples;
+pub mod kafka;
+mod logs;
+pub mod programs;
+pub mod proxy;
+pub mod team;
+mod waiting;
+mod wire;
