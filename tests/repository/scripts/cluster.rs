@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -42,11 +43,19 @@ impl Cluster {
     }
 
     pub fn run(&self, arguments: &str) -> String {
-        self.run_command(&mut self.command(arguments))
+        let mut command = self.command(arguments);
+        if arguments.contains("start") {
+            self.serving(&mut command)
+        } else {
+            output_of(&mut command)
+        }
     }
 
-    /// Meanwhile, each node that runs answers the script's probes.
-    pub fn run_command(&self, command: &mut Command) -> String {
+    /// Runs a start or a restart, during which each node that runs answers the script's probes.
+    pub fn serving(&self, command: &mut Command) -> String {
+        // Two clusters could otherwise find the same ports to be free.
+        static PORTS: Mutex<()> = Mutex::new(());
+        let _ports = PORTS.lock().unwrap_or_else(PoisonError::into_inner);
         let has_ended = AtomicBool::new(false);
         thread::scope(|threads| {
             threads.spawn(|| self.answer_probes(&has_ended));

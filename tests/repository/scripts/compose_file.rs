@@ -58,7 +58,7 @@ fn parse(properties: &str) -> Settings {
 fn start(cluster: &Cluster, nodes: u16) -> u16 {
     let mut command = cluster.command("start --version 4.0.1 --set log.retention.ms=7 --nodes");
     command.args([&nodes.to_string(), "--set", AWKWARD_SETTING, "--jvm-flags", "-Xmx1g -Dx=y"]);
-    let bootstrap = cluster.run_command(&mut command);
+    let bootstrap = cluster.serving(&mut command);
     bootstrap.split([':', ',']).nth(1).unwrap().parse().unwrap()
 }
 
