@@ -2,8 +2,9 @@
 #
 #   docker compose up --detach                          one node, 127.0.0.1:9092
 #   docker compose --profile three-nodes up --detach    three nodes, ports 9092 to 9094
+#   docker compose --profile '*' down --volumes         removes either
 #
-# tests/cluster/kafka sets the GRACCHUS_* variables; none is required.
+# The first needs Compose 2.21. tests/cluster/kafka sets the GRACCHUS_* variables; none is required.
 
 x-node: &node
   image: &image apache/kafka:${KAFKA_VERSION:-4.4.0}

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Finds out what this machine has of Docker.
 
-# Prints the command that runs Compose. Compose 1 creates no network for containers that are
-# started one by one, so it does not count.
+# Prints the command that runs Compose. podman-compose has no `create`, and that of Compose 1 makes
+# no network, so neither counts.
 compose_program() {
     local version
-    if docker compose version >/dev/null 2>&1; then
+    if docker compose version >/dev/null 2>&1 && docker compose create --help >/dev/null 2>&1; then
         echo docker compose
     elif version=$(docker-compose version --short 2>/dev/null) && [[ $version != 1.* ]]; then
         echo docker-compose

@@ -11,6 +11,8 @@ nodes_create() {
     local node
     # Containers outlive a restart of the machine, which the cluster's state does not.
     nodes_destroy
+    # The image's user is not the one who owns this checkout.
+    chmod -R a+rX "$CLUSTER_SCRIPTS/settings" 2>/dev/null || true
     compose create >&2
     if (($(recall nodes) == 1)); then
         remember_container 1 kafka
@@ -25,7 +27,7 @@ nodes_create() {
 
 nodes_destroy() {
     local output
-    # Without an engine nothing runs, and the next start removes what is left.
+    # Without an engine nothing runs, and the next start of this name removes what is left.
     output=$(compose down --volumes --timeout 0 2>&1) || ! engine_answers ||
         fail "could not remove the containers: $output"
 }
@@ -62,6 +64,8 @@ compose() {
     if (($(recall nodes) == 3)); then
         profile=three-nodes ports+=-$(client_port 3)
     fi
+    # Compose removes only the containers of the profiles that it is given.
+    [[ $1 != down ]] || profile=one-node,three-nodes
     # All users of a machine share its engine, so the project's name has the user's id.
     # shellcheck disable=SC2086 # The program may be two words.
     KAFKA_VERSION=$(recall version) \

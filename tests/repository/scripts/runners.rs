@@ -97,8 +97,9 @@ fn compose_is_chosen_only_where_it_can_run_the_cluster() {
     }
     assert_eq!(with("DOCKER_HOST", "ssh://elsewhere.test"), None);
     assert_eq!(with("GRACCHUS_CLUSTER_RUNNER", "jars"), None);
-    assert_eq!(image_chosen(|cluster| cluster.sandbox.touch("no-engine")), None);
-    assert_eq!(image_chosen(|cluster| cluster.sandbox.touch("no-compose")), None);
+    for trouble in ["no-engine", "no-compose", "podman-compose"] {
+        assert_eq!(image_chosen(|cluster| cluster.sandbox.touch(trouble)), None, "{trouble}");
+    }
 
     let beside_docker = |version: &str| {
         image_chosen(|cluster| {
@@ -124,6 +125,7 @@ fn a_cluster_that_compose_cannot_start_leaves_nothing_and_points_to_the_jars() {
     for (trouble, verb, cause) in [
         (Some("no-such-image"), "fetch", "manifest unknown"),
         (Some("no-such-image"), "start --nodes 3", "manifest unknown"),
+        (Some("broker-crashes"), "start", "what kafka wrote to standard error"),
         (Some("no-engine"), "start", "no Docker engine answers"),
         (Some("no-compose"), "start", "Docker Compose 2 is missing"),
         (None, "start --version 3.6.2", "starts at 3.7"),
@@ -143,7 +145,7 @@ fn a_cluster_that_compose_cannot_start_leaves_nothing_and_points_to_the_jars() {
 #[test]
 fn a_kill_fails_when_the_engine_has_gone_but_a_stop_does_not() {
     let cluster = Cluster::run_by("compose");
-    cluster.run("start");
+    cluster.run("start --nodes 3");
     cluster.sandbox.touch("no-engine");
 
     assert_contains(&complaint_of(&mut cluster.command("kill 1")), "cannot tell");
