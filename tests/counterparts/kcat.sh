@@ -2,5 +2,6 @@
 # librdkafka, as a member of groups and as a writer.
 
 programs() {
-    need kcat conda=kafkacat debian=kcat fedora=kcat
+    # conda-forge has none for Apple's processors.
+    need kcat brew=kcat conda=kafkacat debian=kcat fedora=kcat
 }

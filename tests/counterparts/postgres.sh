@@ -12,8 +12,11 @@ as_owner() {
 }
 
 programs() {
+    local from_conda=postgresql
+    # The user `postgres`, who stands in for root, could not read root's cache.
+    ((EUID != 0)) || from_conda=
     [[ -n ${GRACCHUS_POSTGRES-} ]] ||
-        need 'initdb pg_ctl' conda=postgresql debian=postgresql fedora=postgresql-server
+        need 'initdb pg_ctl postgres' conda="$from_conda" debian=postgresql fedora=postgresql-server
 }
 
 start() {

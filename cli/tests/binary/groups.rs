@@ -124,7 +124,6 @@ fn a_slow_reader_gets_no_line_after_the_last_commit() {
 
 #[test]
 #[ignore = "needs Kafka: run tests/run"]
-#[cfg(target_os = "linux")]
 fn a_full_disk_fails_and_commits_nothing() {
     let group = Group::on(topic_with_sequence(1, 5, 1));
     let mut command = command(&group.consume("--count 5"));

@@ -77,7 +77,7 @@ fn a_start_at_the_end_is_committed_so_that_a_restart_skips_nothing() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
 fn a_start_at_the_end_is_committed_even_if_no_line_can_be_written() {
     let broker = Broker::start(1);
     broker.produce(0..5);

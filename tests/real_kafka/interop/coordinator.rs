@@ -9,7 +9,10 @@ use super::group::Group;
 use super::members::{Kind, example_binary};
 use super::protocol::Protocol;
 
-on_own_cluster!(killing_the_coordinator_loses_no_record_and_no_confirmed_commit);
+on_own_cluster!(
+    killing_the_coordinator_loses_no_record_and_no_confirmed_commit,
+    a_kip_848_group_loses_nothing_with_its_coordinator_either,
+);
 
 const ON_ALL_NODES: [&[i32]; 6] =
     [&[1, 2, 3], &[2, 3, 1], &[3, 1, 2], &[1, 3, 2], &[2, 1, 3], &[3, 2, 1]];
@@ -17,14 +20,23 @@ const ON_ALL_NODES: [&[i32]; 6] =
 const QUIET_PARTITION: i32 = 5;
 const FIRST_RECORDS: i64 = 1_000;
 
-/// Two protocols share one death, because bringing a node back is slow.
 async fn killing_the_coordinator_loses_no_record_and_no_confirmed_commit(cluster: OwnCluster) {
+    kill_the_coordinator_of(&[Protocol::Range, Protocol::CooperativeSticky], cluster).await;
+}
+
+async fn a_kip_848_group_loses_nothing_with_its_coordinator_either(cluster: OwnCluster) {
+    kill_the_coordinator_of(&[Protocol::Kip848], cluster).await;
+}
+
+/// A group for each protocol shares the one death, because bringing a node back is slow.
+async fn kill_the_coordinator_of(protocols: &[Protocol], cluster: OwnCluster) {
     example_binary().await;
     let topic = cluster.placed_topic(&ON_ALL_NODES, json!({})).await;
-    let classic = Group::new(&cluster, &topic, Protocol::Range);
-    let coordinator = cluster.coordinator_of(classic.name()).await;
-    let other = if cluster.has_kip_848() { Protocol::Kip848 } else { Protocol::CooperativeSticky };
-    let mut groups = [classic, group_at(coordinator, &cluster, &topic, other).await];
+    let mut groups = vec![Group::new(&cluster, &topic, protocols[0])];
+    let coordinator = cluster.coordinator_of(groups[0].name()).await;
+    for &protocol in &protocols[1..] {
+        groups.push(group_at(coordinator, &cluster, &topic, protocol).await);
+    }
     for group in &mut groups {
         for _ in 0..2 {
             let member = group.join(Kind::Example);
@@ -55,7 +67,7 @@ async fn killing_the_coordinator_loses_no_record_and_no_confirmed_commit(cluster
         group.all_consume_more().await;
     }
     feed.stop().await;
-    join_all(groups.map(Group::finish)).await;
+    join_all(groups.into_iter().map(Group::finish)).await;
 }
 
 /// A group's name decides on its coordinator.

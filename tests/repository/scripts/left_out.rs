@@ -24,7 +24,7 @@ fn left_out(machine: &Sandbox, names: &str) -> Command {
 #[test]
 fn each_test_that_cannot_run_is_named_with_what_it_lacks() {
     let machine = Sandbox::new();
-    machine.script("getent", "echo '127.0.0.1 STREAM localhost'");
+    machine.script("getent", "echo '127.0.0.1 localhost'");
 
     let on_old_kafka = output_of(left_out(&machine, &names()).env("KAFKA_VERSION", "3.9.1"));
 
@@ -35,7 +35,10 @@ fn each_test_that_cannot_run_is_named_with_what_it_lacks() {
 
     machine.stand_in("docker");
     let on_the_newest = output_of(&mut left_out(&machine, &names()));
-    assert!(on_the_newest.lines().all(|line| line.contains("loopback::")), "{on_the_newest}");
+    assert!(
+        !on_the_newest.contains("Kafka") && !on_the_newest.contains("Compose"),
+        "{on_the_newest}"
+    );
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn the_line_to_install_it_is_for_this_machine() {
     for (manager, line) in [
         ("apt-get", "sudo apt-get satisfy 'kcat, openssl, procps'\n"),
         ("dnf", "sudo dnf install kcat openssl procps-ng\n"),
-        ("brew", "brew install micromamba"),
+        ("brew", "brew install kcat\n    brew install micromamba"),
         ("micromamba", "micromamba install --channel conda-forge kafkacat openssl procps-ng\n"),
     ] {
         let machine = machine_of_user(1000);
@@ -76,7 +76,7 @@ fn a_java_that_is_too_old_counts_as_missing() {
 #[test]
 fn root_uses_the_systems_packages() {
     for (manager, call) in [
-        ("apt-get", "apt-get satisfy -qq --no-install-recommends kcat"),
+        ("apt-get", "apt-get satisfy -qq --no-install-recommends -o DPkg::Lock::Timeout=120 kcat"),
         ("dnf", "dnf install --quiet --assumeyes kcat"),
     ] {
         let machine = machine_of_user(0);
@@ -118,4 +118,17 @@ fn an_optional_program_is_not_missed_and_an_unknown_counterpart_is() {
 
     let complaint = complaint_of(script(&machine, "tests/prepare").arg("kafak"));
     assert_contains(&complaint, "no counterpart 'kafak'");
+}
+
+#[test]
+fn a_package_that_conda_lacks_costs_no_other_and_leaves_nothing() {
+    let machine = machine_of_user(1000);
+    let create = format!(r#"[[ $* != *docker-compose* ]] || exit 1; bin=$5/bin; {INSTALL_KCAT}"#);
+    machine.script("micromamba", &create);
+
+    output_of(script(&machine, "tests/prepare").args(["compose", "kcat"]));
+
+    assert!(machine.path(".cache/gracchus/bin/kcat").exists());
+    let bin_and_one_root = machine.path(".cache/gracchus").read_dir().unwrap();
+    assert_eq!(bin_and_one_root.count(), 2);
 }

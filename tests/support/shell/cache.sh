@@ -23,13 +23,12 @@ fingerprint() { cksum | cut -d ' ' -f 1; }
 
 # Unless the directory $1 exists, has the command that follows fill it. The command gets a
 # directory as its last argument. Neither a failure nor a parallel run leaves a half-filled one.
-fill_once() {
-    local directory=$1 staging
-    [[ ! -d $directory ]] || return 0
-    mkdir -p "${directory%/*}" && staging=$(mktemp -d "${directory%/*}/staging.XXXXXX") || return
-    if "${@:2}" "$staging/${directory##*/}" </dev/null >&2; then
-        mv "$staging/${directory##*/}" "${directory%/*}/" 2>/dev/null || true
-    fi
-    rm -rf "$staging"
-    [[ -d $directory ]]
-}
+fill_once() (
+    directory=$1
+    [[ ! -d $directory ]] || exit 0
+    mkdir -p "${directory%/*}" && staging=$(mktemp -d "${directory%/*}/staging.XXXXXX") || exit
+    trap 'rm -rf "$staging"' EXIT
+    "${@:2}" "$staging/${directory##*/}" </dev/null >&2 || exit
+    # The rename fails if a parallel run was first.
+    mv "$staging/${directory##*/}" "${directory%/*}/" 2>/dev/null || [[ -d $directory ]]
+)

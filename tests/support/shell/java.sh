@@ -12,7 +12,8 @@ need_java() {
 
 # A machine can have a new compiler beside an old runtime, so both are asked.
 has_jdk_17() {
-    javac --release 17 -version && [[ $(java --version) =~ \ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 17))
+    has keytool && javac --release 17 -version &&
+        [[ $(java --version) =~ \ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 17))
 }
 
 # Copies the jars that the POM $1 names into the directory that is the last argument. Those in

@@ -11,6 +11,7 @@ lack_of() {
     case $1 in
         [0-9]*) ! is_before "${KAFKA_VERSION:-$NEWEST_VERSION}" "$1" || echo "Kafka $1" ;;
         compose) compose_program >/dev/null || echo 'Docker Compose 2' ;;
+        dev-full) [[ -c /dev/full ]] || echo /dev/full ;;
         ipv6) has_ipv6 || echo 'IPv6 on loopback' ;;
         ipv6-localhost) { has_ipv6 && localhost_has_ipv6; } || echo 'localhost to name ::1' ;;
         *) fail "tests/needs names the unknown need '$1'" ;;
@@ -19,7 +20,7 @@ lack_of() {
 
 # Only Linux is commonly set up without these.
 has_ipv6() { [[ $OSTYPE != linux* ]] || grep -qs '^0*1 ' /proc/net/if_inet6; }
-localhost_has_ipv6() { ! has getent || [[ $(getent ahosts localhost) == *::1\ * ]]; }
+localhost_has_ipv6() { ! has getent || [[ $(getent hosts localhost) == *::1\ * ]]; }
 
 # Of the tests' names in $1, prints those that cannot run, each with what it lacks.
 tests_left_out() {

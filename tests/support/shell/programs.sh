@@ -8,16 +8,17 @@ source "$REPOSITORY/tests/support/shell/sources.sh"
 #
 #   debian, fedora, conda  The packages that have them, where there are some. Debian's are written
 #                          as a dependency is, with `,` for "and" and `|` for "or"
+#   brew                   A package that is only named in advice, for what conda-forge may lack
 #   check                  A function that fails if those on the PATH will not do
 #   optional=yes           The tests go on without them, and tests/needs names those left out
 #
 # It prints a row if they are missing.
 need() {
-    local programs=$1 debian='' fedora='' conda='' check='' optional=no
+    local programs=$1 debian='' fedora='' conda='' brew='' check='' optional=no
     (($# == 1)) || local "${@:2}"
     # shellcheck disable=SC2086 # The programs are separate words.
     if [[ -n $check ]]; then "$check"; else has_all $programs; fi >/dev/null 2>&1 ||
-        echo "$programs;$debian;$fedora;$conda;$optional"
+        echo "$programs;$debian;$fedora;$conda;$brew;$optional"
 }
 
 has_all() {

@@ -1,14 +1,16 @@
 # shellcheck shell=bash
 # Where missing programs come from. Each bring_by_* takes the rows that `need` has printed.
 
+is_root() { [[ $(id -u) == 0 ]]; }
+
 # In the order in which they are tried.
 usable_sources() {
-    if [[ $(id -u) == 0 ]]; then
+    if is_root; then
         ! has apt-get || echo apt
         ! has dnf || echo dnf
     fi
     ! conda_program >/dev/null || echo conda
-    ! has_all apt-get dpkg-deb || echo unpacking
+    is_root || ! has_all apt-get dpkg-deb || echo unpacking
 }
 
 column_of() {
@@ -16,6 +18,7 @@ column_of() {
         apt | unpacking) echo 2 ;;
         dnf) echo 3 ;;
         conda) echo 4 ;;
+        brew) echo 5 ;;
     esac
 }
 
@@ -30,13 +33,16 @@ how_it_brings() {
 # Prints how a person installs the programs of the rows $1.
 advise() {
     local rest=$1 sudo='sudo ' from_conda
-    [[ $(id -u) != 0 ]] || sudo=
+    ! is_root || sudo=
     if has apt-get && [[ -n $(packages_in apt "$rest") ]]; then
         echo "    ${sudo}apt-get update && ${sudo}apt-get satisfy '$(apt_dependencies "$rest")'"
         rest=$(rows_of apt without <<<"$rest")
     elif has dnf && [[ -n $(packages_in dnf "$rest") ]]; then
         echo "    ${sudo}dnf install $(packages_in dnf "$rest" | paste -s -d ' ' -)"
         rest=$(rows_of dnf without <<<"$rest")
+    elif has brew && [[ -n $(packages_in brew "$rest") ]]; then
+        echo "    brew install $(packages_in brew "$rest" | paste -s -d ' ' -)"
+        rest=$(rows_of brew without <<<"$rest")
     fi
     from_conda=$(packages_in conda "$rest" | paste -s -d ' ' -)
     if [[ -n $from_conda ]] && conda_program >/dev/null; then
@@ -46,6 +52,8 @@ advise() {
     elif [[ -n $from_conda ]]; then
         echo "    Install micromamba and run this again, which then brings: $from_conda"
     fi
+    rest=$(rows_of conda without <<<"$rest")
+    [[ -z $rest ]] || echo "    Install with the system's packages: $(programs_in "$rest")"
 }
 
 apt_dependencies() { packages_in apt "$1" | paste -s -d , - | sed 's/, */, /g'; }
@@ -53,7 +61,7 @@ apt_dependencies() { packages_in apt "$1" | paste -s -d , - | sed 's/, */, /g'; 
 bring_by_apt() {
     apt-get update -qq &&
         DEBIAN_FRONTEND=noninteractive apt-get satisfy -qq --no-install-recommends \
-            "$(apt_dependencies "$1")" >/dev/null
+            -o DPkg::Lock::Timeout=120 "$(apt_dependencies "$1")" >/dev/null
 }
 
 bring_by_dnf() {
@@ -69,21 +77,26 @@ conda_program() {
     return 1
 }
 
-bring_by_conda() { bring_into_cache create_conda_environment "$1"; }
+bring_by_conda() {
+    local row
+    ! bring_into_cache create_conda_environment "$1" || return 0
+    [[ $1 == *$'\n'* ]] || return 1
+    # A package that this kind of machine lacks must not cost the others.
+    while IFS= read -r row; do
+        bring_into_cache create_conda_environment "$row" </dev/null || true
+    done <<<"$1"
+}
+
 bring_by_unpacking() { bring_into_cache unpack_debian_packages "$1"; }
 
 # Has the function $1 put the packages of the rows $2 under a new root, and offers their programs.
 # Packages record where they lie, so the root cannot be filled elsewhere and moved.
-bring_into_cache() {
-    local place
-    mkdir -p "$BROUGHT_PROGRAMS" && place=$(mktemp -d "$CACHE/programs.XXXXXX") || return
-    if "$1" "$2" "$place/root" "$place/downloads" && offer_programs "$2" "$place/root"; then
-        rm -rf "$place/downloads"
-    else
-        rm -rf "$place"
-        return 1
-    fi
-}
+bring_into_cache() (
+    mkdir -p "$BROUGHT_PROGRAMS" && place=$(mktemp -d "$CACHE/programs.XXXXXX") || exit
+    trap 'rm -rf "$place"' EXIT
+    "$1" "$2" "$place/root" "$place/downloads" && offer_programs "$2" "$place/root" || exit
+    trap 'rm -rf "$place/downloads"' EXIT
+)
 
 create_conda_environment() {
     # shellcheck disable=SC2046 # The packages are separate words.

@@ -50,10 +50,6 @@ impl Backend {
         numbers.ge([major, minor])
     }
 
-    pub fn has_kip_848(&self) -> bool {
-        self.is_at_least(4, 0)
-    }
-
     pub fn unique_group(&self) -> String {
         unique_name("group")
     }
