@@ -104,6 +104,7 @@ server_properties() {
     local node=$1 endpoints
     sh "$CLUSTER_SCRIPTS/settings/print" "$node" "$(recall nodes)" "$(recall port)" 127.0.0.1 "$STATE/$node/data"
     endpoints=PLAINTEXT://127.0.0.1:$(client_port "$node")$(added_endpoints)
+    security_properties
     if has_zookeeper; then
         zookeeper_properties "$node"
         printf '%s\n' "listeners=$endpoints" "advertised.listeners=$endpoints"
@@ -111,6 +112,5 @@ server_properties() {
         echo "listeners=$endpoints,CONTROLLER://127.0.0.1:$(controller_port "$node")"
         echo "advertised.listeners=$endpoints"
     fi
-    security_properties
     recall extra-settings
 }
