@@ -57,7 +57,7 @@ launch() {
     (
         close_inherited_files
         exec nohup ${pinning[@]+"${pinning[@]}"} java ${flags[@]+"${flags[@]}"} \
-            -Djava.net.preferIPv4Stack=true \
+            -Djava.net.preferIPv4Stack=true -Djava.io.tmpdir="$STATE/$node" \
             -Dorg.slf4j.simpleLogger.showDateTime=true \
             -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
             -cp "$(recall classpath)" "$main_class" "$STATE/$node/server.properties"

@@ -76,7 +76,10 @@ fn a_java_that_is_too_old_counts_as_missing() {
 #[test]
 fn root_uses_the_systems_packages() {
     for (manager, call) in [
-        ("apt-get", "apt-get satisfy -qq --no-install-recommends -o DPkg::Lock::Timeout=120 kcat"),
+        (
+            "apt-get",
+            "apt-get satisfy -qq --no-install-recommends -o DPkg::Lock::Timeout=120 -o DPkg::Use-Pty=false kcat",
+        ),
         ("dnf", "dnf install --quiet --assumeyes kcat"),
     ] {
         let machine = machine_of_user(0);

@@ -61,7 +61,7 @@ apt_dependencies() { packages_in apt "$1" | paste -s -d , - | sed 's/, */, /g'; 
 bring_by_apt() {
     apt-get update -qq &&
         DEBIAN_FRONTEND=noninteractive apt-get satisfy -qq --no-install-recommends \
-            -o DPkg::Lock::Timeout=120 "$(apt_dependencies "$1")" >/dev/null
+            -o DPkg::Lock::Timeout=120 -o DPkg::Use-Pty=false "$(apt_dependencies "$1")" >/dev/null
 }
 
 bring_by_dnf() {
