@@ -27,6 +27,8 @@ pub(crate) fn action(api: ApiKey, code: ErrorCode) -> Action {
         (OffsetCommit, RequestTimedOut) => Action::Rediscover,
 
         (_, ConcurrentTransactions) => Action::Retry,
+        // Kafka 4.4 throws when this meets a takeover halfway. A repeat is safe, and gets a verdict.
+        (EndTxn, UnknownServerError) => Action::Retry,
         (AddPartitionsToTxn, UnknownTopicOrPartition) => Action::Refresh,
         (Produce, NotEnoughReplicas | NotEnoughReplicasAfterAppend | CorruptMessage) => {
             Action::Retry

@@ -152,12 +152,32 @@ fn a_transaction_that_was_committed_is_never_reported_as_aborted() {
         let world = new_world();
         let producer = transactional(&world).await;
         world.inject(Fault::on(Api::EndTxn).times(1).lose_reply());
-        world.inject(Fault::on(Api::EndTxn).times(1).error(codes::UNKNOWN_SERVER_ERROR));
+        world.inject(Fault::on(Api::EndTxn).times(1).error(codes::INVALID_REQUEST));
         producer.begin_transaction().unwrap();
         send(&producer, 0, 0..3).await;
         producer.commit_transaction().await.unwrap_err();
         producer.abort_transaction().await.unwrap_err();
         assert_eq!(log(&world, 0), all(0..3));
+    });
+}
+
+#[test]
+fn a_commit_that_trips_the_coordinator_is_repeated_for_a_clear_answer() {
+    under_both_protocols(async |new_world| {
+        for is_taken_over in [false, true] {
+            let world = new_world();
+            let producer = transactional(&world).await;
+            producer.begin_transaction().unwrap();
+            write(&producer, 0, 0..3).await;
+            if is_taken_over {
+                transactional(&world).await;
+            }
+            world.inject(Fault::on(Api::EndTxn).times(1).error(codes::UNKNOWN_SERVER_ERROR));
+
+            let outcome = producer.commit_transaction().await.map_err(|error| error.kind());
+
+            assert_eq!(outcome, if is_taken_over { Err(ErrorKind::Fenced) } else { Ok(()) });
+        }
     });
 }
 

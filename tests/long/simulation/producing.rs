@@ -12,7 +12,7 @@ const STEPS: usize = 70;
 /// The group's name, so that moves of its coordinator hit the producer.
 const TRANSACTIONAL_ID: &str = crate::world::GROUP;
 const MAX_MESSAGE_BYTES: usize = 1500;
-const ERRORS: [(Api, i16); 12] = [
+const ERRORS: [(Api, i16); 13] = [
     (Api::Produce, NOT_LEADER_OR_FOLLOWER),
     (Api::Produce, NOT_LEADER_OR_FOLLOWER),
     (Api::Produce, NOT_ENOUGH_REPLICAS),
@@ -25,6 +25,7 @@ const ERRORS: [(Api, i16); 12] = [
     (Api::AddPartitionsToTxn, CONCURRENT_TRANSACTIONS),
     (Api::EndTxn, CONCURRENT_TRANSACTIONS),
     (Api::EndTxn, NOT_COORDINATOR),
+    (Api::EndTxn, UNKNOWN_SERVER_ERROR),
 ];
 
 struct Run<'a> {

@@ -17,7 +17,7 @@ use crate::transactor::{Ending, Instance, OUTPUT, Seat, Signals};
 use crate::world::{BROKERS, GROUP, SeededWorld, millis};
 
 const STEPS: usize = 80;
-const ERRORS: [(Api, i16); 12] = [
+const ERRORS: [(Api, i16); 13] = [
     (Api::Produce, NOT_LEADER_OR_FOLLOWER),
     (Api::Produce, NOT_ENOUGH_REPLICAS),
     (Api::Produce, TRANSACTION_ABORTABLE),
@@ -29,6 +29,7 @@ const ERRORS: [(Api, i16); 12] = [
     (Api::TxnOffsetCommit, ILLEGAL_GENERATION),
     (Api::EndTxn, CONCURRENT_TRANSACTIONS),
     (Api::EndTxn, NOT_COORDINATOR),
+    (Api::EndTxn, UNKNOWN_SERVER_ERROR),
     (Api::Heartbeat, NOT_COORDINATOR),
 ];
 

@@ -94,7 +94,7 @@ fn only_an_overdue_transaction_under_kip_890_survives_being_aborted_by_the_coord
 fn a_refused_abort_is_the_end() {
     let mut transaction = with_a_write(true, start());
     first_step(&mut transaction, false).unwrap();
-    let error = transaction.told(refused(ErrorCode::UnknownServerError), start()).unwrap_err();
+    let error = transaction.told(refused(ErrorCode::InvalidRequest), start()).unwrap_err();
     assert_eq!(transaction.fail_call(error).recovery(), Some(Recovery::GiveUp));
     assert_eq!(transaction.begin().unwrap_err().recovery(), Some(Recovery::GiveUp));
 }
