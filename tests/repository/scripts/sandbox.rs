@@ -9,7 +9,7 @@ use test_support::kafka::oracle::unique_name;
 use test_support::programs::in_repository;
 
 /// What the scripts may take for granted on any machine.
-const BASICS: &str = "awk basename bash cat chmod cksum cut date dirname env grep ls mkdir mktemp \
+const BASICS: &str = "awk basename bash cat chmod cksum cut date dirname env getconf grep ls mkdir mktemp \
                       mv nohup od paste rm sed seq sh sleep sort tail touch tr";
 
 pub struct Sandbox(PathBuf);
