@@ -104,6 +104,7 @@ impl Run<'_> {
             Lane::Partition(to) => ProducerRecord::to(to.topic()).partition(to.partition()),
             Lane::Key(topic, key) => ProducerRecord::to(topic).key(key),
         };
+        let record = record.timestamp(self.world.timestamp());
         let sent = timeout(millis(patience), producer.send(record.value(&value))).await;
         self.world.tell(format_args!("send {} to {lane:?}: {sent:?}", self.sends.len()));
         self.sends.add(lane, sent.ok().and_then(Result::ok));

@@ -19,6 +19,7 @@ use crate::history::{Fate, History, Id, Stored, value_of};
 pub const GROUP: &str = "group";
 pub const TOPICS: [(&str, i32); 2] = [("a", 3), ("b", 2)];
 pub const BROKERS: i32 = 3;
+const FIRST_TIMESTAMP: i64 = 1_700_000_000_000;
 
 /// The records of each batch that a transaction has written.
 type Batches = Vec<(TopicPartition, Range<Id>)>;
@@ -182,6 +183,11 @@ impl SeededWorld {
         self.cluster.requests().iter().map(line).collect()
     }
 
+    /// For every record. Times from the real clock would vary the size of a batch, and so the replay.
+    pub fn timestamp(&self) -> i64 {
+        FIRST_TIMESTAMP + self.story.began.elapsed().as_millis() as i64
+    }
+
     pub fn client_builder(&mut self, client_id: &str) -> ClientBuilder {
         Client::builder(self.cluster.bootstrap())
             .client_id(client_id)
@@ -255,7 +261,9 @@ impl SeededWorld {
         let (topic, number) = (partition.topic(), partition.partition());
         let ids = self.written..self.written + keys.len();
         self.written = ids.end;
-        let keyed = |(id, key): (Id, &u8)| Record::new(value_of(id)).key(key.to_string());
+        let now = self.timestamp();
+        let keyed =
+            |(id, key): (Id, &u8)| Record::new(value_of(id)).key(key.to_string()).timestamp(now);
         let records = ids.clone().zip(keys).map(keyed);
         let (offsets, fate) = match transaction.map(|index| &mut self.transactions[index]) {
             Some((transaction, batches)) => {
