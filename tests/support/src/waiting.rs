@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// Far above any expected wait, and below the library's API timeout, so that an error which only
 /// that timeout produces does not pass for a prompt one.
-const PATIENCE: Duration = Duration::from_secs(40);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(40);
 
 pub async fn patiently<T>(what: &str, future: impl IntoFuture<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future)

@@ -7,6 +7,7 @@ use std::time::Duration;
 use gracchus::{Batch, Consumer, Error, Event, OffsetReset, OwnedRecord, TopicPartition};
 
 use super::{Topic, patiently};
+use crate::waiting::PATIENCE;
 
 /// The offsets delivered, as runs in order of arrival, so that a gap or a repeat stands out.
 #[derive(Debug, Default, PartialEq)]
@@ -46,8 +47,12 @@ impl Delivered {
     }
 }
 
+/// A failure shows positions and high watermarks, which tell a stuck reader from a stuck writer.
 pub async fn next_batch(consumer: &mut Consumer, limit: usize) -> Batch {
-    patiently("records", consumer.next_batch_up_to(limit)).await.unwrap().unwrap()
+    let Ok(batch) = tokio::time::timeout(PATIENCE, consumer.next_batch_up_to(limit)).await else {
+        panic!("waited {PATIENCE:?} for records: {:#?}", consumer.state());
+    };
+    batch.unwrap().unwrap()
 }
 
 /// Takes exactly `count` records.
