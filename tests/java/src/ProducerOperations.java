@@ -44,6 +44,9 @@ final class ProducerOperations {
 
     private static Producer<byte[], byte[]> open(Request request) {
         Map<String, Object> configs = request.clientConfigs();
+        // A new leader may refuse a producer's first batch and accept its second. Java then retries
+        // the first in vain until it expires (KAFKA-14359).
+        configs.putIfAbsent("max.in.flight.requests.per.connection", 1);
         var producer =
                 new KafkaProducer<>(configs, new ByteArraySerializer(), new ByteArraySerializer());
         if (configs.containsKey("transactional.id")) {
