@@ -68,6 +68,9 @@ impl Consumer {
     ///
     /// It fails with [`NotOwner`](crate::ErrorKind::NotOwner) if partitions have been lost since the last poll: what
     /// was written for their records must be aborted.
+    ///
+    /// End the transaction before polling past [`Event::Revoking`](crate::Event::Revoking) or
+    /// [`Event::Lost`](crate::Event::Lost). The partitions' next reader may start from then on.
     pub fn consumed(&self) -> Result<ConsumedOffsets> {
         self.shared.lock().consumed()
     }

@@ -8,12 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gracchus::{ErrorKind, GroupProtocol};
 use gracchus_mock::codes::*;
-use gracchus_mock::{Api, Versions};
+use gracchus_mock::{Api, Fault, Versions};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::history::{Fate, History, Id, Written, id_in};
-use crate::transactor::{Ending, Instance, OUTPUT, Seat, Signals};
+use crate::transactor::{Ending, Instance, OUTPUT, SESSION_TIMEOUT, Seat, Signals};
 use crate::world::{BROKERS, GROUP, SeededWorld, millis};
 
 const STEPS: usize = 80;
@@ -86,7 +86,8 @@ impl Run<'_> {
         match self.world.rng.u16(..300) {
             0..100 => (0..self.world.rng.u8(1..5)).for_each(|_| self.world.write()),
             100..200 => sleep(millis(self.world.pick(&[1, 30, 400, 1500]))).await,
-            200..255 => self.world.disturb(&ERRORS),
+            200..249 => self.world.disturb(&ERRORS),
+            249..255 => self.hold_commits_for_a_session().await,
             255..261 => {
                 self.world.lose_produce_replies();
                 (0..4).for_each(|_| self.world.write());
@@ -121,6 +122,20 @@ impl Run<'_> {
                 self.create_output();
             }
         }
+    }
+
+    /// The members give their partitions up while the group keeps them, and their commits come late.
+    async fn hold_commits_for_a_session(&mut self) {
+        self.world.tell(format_args!("the group's coordinator is silent for a session"));
+        let cluster = &self.world.cluster;
+        let unanswered = [Api::Heartbeat, Api::ConsumerGroupHeartbeat]
+            .map(|api| cluster.inject(Fault::on(api).lose_reply()));
+        let held = cluster.inject(Fault::on(Api::TxnOffsetCommit).error(NOT_COORDINATOR));
+        (0..4).for_each(|_| self.world.write());
+        sleep(millis(SESSION_TIMEOUT)).await;
+        unanswered.iter().for_each(|fault| fault.remove());
+        sleep(millis(self.world.pick(&[0, 400, 1200]))).await;
+        held.remove();
     }
 
     fn create_output(&mut self) {

@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 use crate::world::{GROUP, Story, TOPICS, millis};
 
 pub const OUTPUT: &str = "output";
+pub const SESSION_TIMEOUT: u64 = 6000;
 const TRANSACTION_TIMEOUT: u64 = 9000;
 
 /// What the instances that share a transactional id know of each other.
@@ -113,11 +114,11 @@ impl Instance {
             .reset(OffsetResetStrategy::Earliest)
             .isolation(Isolation::ReadCommitted)
             .max_poll_records(self.pick(&[1, 5, 500]))
+            .session_timeout(millis(SESSION_TIMEOUT))
             .close_timeout(millis(5000));
         let topics = TOPICS.map(|(topic, _)| topic);
         let built = match self.protocol {
             None => builder.assign_topics(topics),
-            Some(GroupProtocol::Classic) => builder.session_timeout(millis(6000)).subscribe(topics),
             Some(protocol) => builder.group_protocol(protocol).subscribe(topics),
         };
         built.unwrap()

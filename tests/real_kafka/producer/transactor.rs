@@ -3,9 +3,13 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gracchus::{Client, Consumer, ErrorKind, Isolation, OffsetResetStrategy, Recovery, Transactor};
+use gracchus::{
+    Client, Consumer, ErrorKind, GroupProtocol, Isolation, OffsetResetStrategy, Recovery,
+    Transactor,
+};
 use serde_json::json;
 use test_support::kafka::*;
+use test_support::proxy::Proxy;
 
 use super::*;
 
@@ -14,6 +18,7 @@ real_only!(
     an_instance_whose_consumer_came_first_repeats_nothing,
     one_input_goes_on_when_another_is_deleted,
     a_busy_instance_gives_way_to_its_successor,
+    a_kip_848_member_that_is_cut_off_during_a_commit_repeats_nothing,
 );
 
 const NEVER: Duration = Duration::from_secs(3600);
@@ -177,4 +182,46 @@ async fn a_busy_instance_gives_way_to_its_successor(kafka: RealKafka) {
     job.copy(&mut last, (DEPTH - done) as usize).await;
     last.close().await.unwrap();
     job.assert_output(&kafka, 0..DEPTH).await;
+}
+
+/// The group outlasts the member's patience. It would take the member back under the same epoch, and
+/// so accept the commit after the member had looked up where to start.
+async fn a_kip_848_member_that_is_cut_off_during_a_commit_repeats_nothing(kafka: RealKafka) {
+    let (job, input) = (Job::new(&kafka).await, kafka.empty_topic(1).await);
+    kafka.produce_sequence(&input, 0..20).await;
+    let (proxy, client) = Proxy::connect(&kafka).await;
+    let builder = client.consumer().group(&job.id).group_protocol(GroupProtocol::Consumer);
+    let builder = builder.session_timeout(Duration::from_secs(2)).auto_commit(false);
+    let builder = builder.reset(OffsetResetStrategy::Earliest).max_poll_records(10);
+    let mut consumer = builder.subscribe([&input.name]).unwrap();
+    let producer = job.client.producer().build_transactional(&job.id).await.unwrap();
+
+    for round in 0.. {
+        let batch = patiently("a batch", consumer.next_batch()).await.unwrap().unwrap();
+        producer.begin_transaction().unwrap();
+        for record in &batch {
+            producer.send(ProducerRecord::copy_of(record, &job.output.name)).await.unwrap();
+        }
+        let consumed = consumer.consumed();
+        if round == 0 {
+            proxy.cut();
+            eventually("the loss", async || consumer.assignment().is_empty()).await;
+            proxy.mend();
+            // Long enough to join again, for a member that did not wait.
+            tokio::time::sleep(Duration::from_millis(1500)).await;
+        }
+        match async { producer.send_offsets(&consumed?).await }.await {
+            Ok(()) => producer.commit_transaction().await.unwrap(),
+            // On a slow machine the group may have dropped the member too.
+            Err(error) => {
+                assert_eq!(error.kind(), ErrorKind::NotOwner, "{error}");
+                producer.abort_transaction().await.unwrap();
+                continue;
+            }
+        }
+        if batch.next_offset() == 20 {
+            break;
+        }
+    }
+    job.assert_output(&kafka, 0..20).await;
 }

@@ -8,6 +8,7 @@ mod subscription;
 mod target;
 #[cfg(test)]
 mod tests;
+mod transactions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ use gracchus_protocol::TopicId;
 pub use revocation::{Revocation, RevocationStep};
 pub use subscription::Subscription;
 pub use target::{AssignedTopics, Reconciliation, TargetAssignment};
+pub use transactions::Transactions;
 
 use super::commits::CommitId;
 use super::group_member::GroupMember;
@@ -65,6 +67,7 @@ pub struct Membership {
     /// It is empty in a classic group, which assigns by name.
     assigned_topics: AssignedTopics,
     revocation: Option<Revocation>,
+    pub transactions: Transactions,
     /// The time at which the coordinator may drop us for our silence. Reading past it could overlap
     /// with a new owner, so the member then gives its partitions up by itself.
     lease: Option<Instant>,

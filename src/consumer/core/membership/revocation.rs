@@ -47,14 +47,14 @@ pub enum RevocationStep {
 }
 
 impl Revocation {
-    /// For a consumer that is polled. `is_announced` if an event has been queued for it.
+    /// For a consumer that is polled. Without `needs_poll`, the application is not waited for.
     pub fn of_polled(
         partitions: Partitions,
-        is_announced: bool,
+        needs_poll: bool,
         config: &Config,
         now: Instant,
     ) -> Self {
-        let stage = if is_announced { Stage::Announced } else { Stage::Finished };
+        let stage = if needs_poll { Stage::Announced } else { Stage::Finished };
         Self::new(partitions, stage, Duration::MAX, config, now)
     }
 

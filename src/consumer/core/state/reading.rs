@@ -98,6 +98,9 @@ impl State {
         if self.membership.lifecycle() == Lifecycle::Stale {
             self.effects.wake([Waiter::Watchers]);
         }
+        if !self.may_address_group() {
+            self.note_poll_after_loss();
+        }
         if let Some(event) = self.inbox.next_event() {
             if let (Event::Revoking(_), Some(revocation)) =
                 (&event, self.membership.revocation_mut())

@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use super::{Stage, State};
 use crate::consumer::core::event::Event;
-use crate::consumer::core::membership::{AssignedTopics, Partitions, Revocation, RevocationStep};
+use crate::consumer::core::membership::{
+    AssignedTopics, Partitions, Revocation, RevocationStep, Transactions,
+};
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::start;
 
@@ -56,7 +58,13 @@ impl State {
             if is_announced {
                 self.inbox.announce(Event::Revoking(known));
             }
-            Revocation::of_polled(partitions, is_announced, &self.config, now)
+            // A transaction holds offsets even of partitions that the application has not heard of.
+            let needs_poll = is_announced || self.membership.transactions != Transactions::Unused;
+            let mut revocation = Revocation::of_polled(partitions, needs_poll, &self.config, now);
+            if !is_announced {
+                revocation.note_event_seen();
+            }
+            revocation
         };
         self.membership.begin_revocation(revocation);
         true
@@ -124,6 +132,9 @@ impl State {
     }
 
     fn announce_lost(&mut self, partitions: &Partitions, reason: &str) {
+        if !partitions.is_empty() {
+            self.membership.transactions.note_loss();
+        }
         self.inbox.retract_revoking();
         let known = self.inbox.retract_assigned(partitions);
         if !known.is_empty() {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::State;
+use crate::consumer::core::effects::Waiter;
+use crate::consumer::core::membership::Transactions;
 use crate::consumer::core::progress::CommitKind;
 use crate::consumer::core::subscription_state::Incarnation;
 use crate::types::ReadingMember;
@@ -17,6 +19,7 @@ impl State {
             return Err(error.with_partition(lost));
         }
         self.progress.finish_batch();
+        self.membership.transactions.note_use();
         let member = self.membership.member().filter(|_| self.membership.is_subscribed());
         let member = member.map(|member| ReadingMember {
             id: member.id().to_owned(),
@@ -54,6 +57,19 @@ impl State {
                 self.progress.add(token, None);
                 self.routing.health_mut(of).clear();
             }
+        }
+    }
+
+    /// Whether the member may join, or say what it owns.
+    pub fn may_address_group(&self) -> bool {
+        self.membership.transactions != Transactions::OutlastLoss
+    }
+
+    /// A poll with no loss left to hear of shows that the transaction from before it has ended.
+    pub(super) fn note_poll_after_loss(&mut self) {
+        if self.inbox.unseen_losses().next().is_none() {
+            self.membership.transactions = Transactions::Used;
+            self.effects.wake([Waiter::Member]);
         }
     }
 

@@ -97,6 +97,7 @@ impl Classic {
         let mut leaving = context.shared.lock().owned();
         leaving.retain(|partition| !keeps(partition.topic()));
         self.revoke(context, leaving).await?;
+        context.outwait_transaction().await;
 
         context.shared.lock().set_joining(true);
         let shared = context.shared.clone();

@@ -147,6 +147,13 @@ impl Context {
         }
     }
 
+    /// Waits until no transaction can commit offsets of partitions that the member has lost.
+    pub async fn outwait_transaction(&self) {
+        while !self.shared.lock().may_address_group() {
+            self.shared.wakeups.member.notified().await;
+        }
+    }
+
     /// Gives the time by which to call again while partitions are on their way out.
     pub fn advance_revocation(&self) -> Option<Instant> {
         self.shared.lock().advance_revocation(now())

@@ -132,6 +132,7 @@ impl Kip848 {
     }
 
     async fn beat(&mut self, context: &Context, subscribed: Subscribed) -> Result<(), Setback> {
+        context.outwait_transaction().await;
         let (config, rack) = (context.config(), &context.shared.config.rack);
         let confirmed = self.confirmed.take();
         let (full, changed) = (confirmed.is_none(), confirmed.as_ref() != Some(&subscribed));

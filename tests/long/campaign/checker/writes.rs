@@ -119,10 +119,15 @@ fn check_copy(logs: &Logs, findings: &mut Findings) {
             report(Kind::Lost, format!("lacks {record:#x}"));
         } else if let Some(record) = found.difference(&wanted).next() {
             report(Kind::AbortedRead, format!("has {record:#x}"));
-        } else if copy.len() > ledger.len() {
-            report(Kind::Duplicated, format!("has {} records too many", copy.len() - ledger.len()));
+        } else if let Some((record, offsets)) = first_repeat(copy) {
+            report(Kind::Duplicated, format!("has {record:#x} at the offsets {offsets:?}"));
         } else if copy.len() == ledger.len() && !copy.values().eq(ledger.values()) {
             report(Kind::Reordered, "differs from the ledger".into());
         }
     }
+}
+
+fn first_repeat(log: &BTreeMap<i64, Id>) -> Option<(Id, [i64; 2])> {
+    let mut seen = BTreeMap::new();
+    log.iter().find_map(|(&offset, &record)| Some((record, [seen.insert(record, offset)?, offset])))
 }
