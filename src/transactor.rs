@@ -40,6 +40,8 @@ pub struct Transactor {
     commit_interval: Duration,
     stage: Stage,
     last_committed: Option<ConsumedOffsets>,
+    /// Kept between calls, or one that is always cancelled sooner would never get there.
+    next_idle_check: Instant,
 }
 
 /// Kept between calls, so that one which is cancelled is finished by the next.
@@ -62,8 +64,14 @@ impl Transactor {
                 .with_advice("use build_transactional"));
         }
         consumer.begin_transacting()?;
-        let commit_interval = Duration::from_millis(100);
-        Ok(Self { consumer, producer, commit_interval, stage: Stage::Idle, last_committed: None })
+        Ok(Self {
+            consumer,
+            producer,
+            commit_interval: Duration::from_millis(100),
+            stage: Stage::Idle,
+            last_committed: None,
+            next_idle_check: Instant::now() + IDLE_CHECK,
+        })
     }
 
     /// How long a transaction takes in more batches before it is committed. The default is 100 ms.
@@ -96,7 +104,7 @@ impl Transactor {
         loop {
             let wake_at = match self.stage {
                 Stage::Open { due } if Instant::now() < due => due,
-                Stage::Idle => Instant::now() + IDLE_CHECK,
+                Stage::Idle => self.next_idle_check,
                 _ => {
                     self.commit_unless_rebalanced().await?;
                     continue;
@@ -192,6 +200,7 @@ impl Transactor {
     }
 
     async fn try_commit(&mut self) -> Result<()> {
+        self.next_idle_check = Instant::now() + IDLE_CHECK;
         if self.stage == Stage::Aborting {
             return Err(Error::new(ErrorKind::Aborted, "the transaction was being aborted"));
         }

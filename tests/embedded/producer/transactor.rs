@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gracchus::{Recovery, Transactor};
+use gracchus::{GroupProtocol, Recovery, Transactor};
 
 use super::*;
 
@@ -152,6 +152,58 @@ fn an_expelled_member_that_has_not_heard_of_it_cannot_commit() {
         assert_eq!(aborted_copies(&world), 20);
         assert!(copy_all(&world, &mut transactor, millis(30)).await.is_empty());
         assert_copied_once(&world);
+    });
+}
+
+#[test]
+fn a_commit_that_outlasts_the_session_repeats_nothing() {
+    under_both_protocols(async |new_world| {
+        for protocol in [GroupProtocol::Classic, GroupProtocol::Consumer] {
+            let world = prepare(new_world());
+            let client = world.client().connect().await.unwrap();
+            let builder = client.consumer().group(GROUP).group_protocol(protocol);
+            let builder = builder.session_timeout(seconds(6)).auto_commit(false);
+            let builder = builder.reset(OffsetResetStrategy::Earliest).max_poll_records(20);
+            let producer = client.producer().build_transactional("a").await.unwrap();
+            let mut transactor =
+                Transactor::new(builder.subscribe([TOPIC]).unwrap(), producer).unwrap();
+            copy_batch(&mut transactor, seconds(10)).await.unwrap();
+
+            // The group hears the member, and so keeps it, while the member gives up.
+            let unanswered = [Api::Heartbeat, Api::ConsumerGroupHeartbeat]
+                .map(|api| world.inject(Fault::on(api).lose_reply()));
+            world.inject(Fault::on(Api::TxnOffsetCommit).times(1).delay(seconds(15)));
+            let mend = async {
+                sleep(seconds(7)).await;
+                unanswered.iter().for_each(|fault| fault.remove());
+            };
+            let (committed, ()) = tokio::join!(biased; transactor.commit(), mend);
+            // A classic group's session is the member's own, and has run out there too by now.
+            let refusal = (protocol == GroupProtocol::Classic).then_some(ErrorKind::NotOwner);
+            assert_eq!(committed.err().map(|error| error.kind()), refusal);
+
+            assert!(copy_all(&world, &mut transactor, millis(30)).await.is_empty());
+            assert_copied_once(&world);
+        }
+    });
+}
+
+#[test]
+fn markers_are_committed_past_even_if_every_wait_is_cut_short() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let transaction = world.begin_transaction();
+        transaction.append(TOPIC, 0, [gracchus_mock::Record::new("last")]);
+        let mut transactor = transactor(&world, "a", 1).await;
+        while world.committed(GROUP, TOPIC, 0) != Some(RECORDS + 1) {
+            copy_batch(&mut transactor, millis(70)).await.unwrap();
+        }
+
+        transaction.commit();
+        for _ in 0..30 {
+            let _ = timeout(millis(100), transactor.next_batch()).await;
+        }
+        assert_eq!(world.committed(GROUP, TOPIC, 0), Some(RECORDS + 2));
     });
 }
 

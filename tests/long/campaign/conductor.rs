@@ -32,9 +32,9 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
     let until = Instant::now() + duration;
     Nemesis { journal, kafka: &kafka, proxy: &proxy, until }.run(&mut crew).await?;
 
-    // Where a wait runs out, the checker says what was missing.
     eprintln!("The faults have ended");
-    // The writers go on until each reader has shown that it gets what they write.
+    // The writers go on until each reader has shown that it gets what they write. If this wait runs
+    // out, the checker says who has stalled.
     wait_until(async || {
         let history = journal.entries();
         stalled_writers(&history).is_empty() && stalled_readers(&history).is_empty()
@@ -48,7 +48,9 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
         crew.stop(seat).await?;
     }
     let client = Client::connect(&kafka.bootstrap).await?;
-    wait_until(async || have_caught_up(&client).await.unwrap_or(false)).await;
+    if !wait_until(async || have_caught_up(&client).await.unwrap_or(false)).await {
+        journal.tell(Fact::Unexpected("a group did not commit the end of its input".into()));
+    }
     for seat in readers {
         crew.stop(seat).await?;
     }
@@ -64,13 +66,14 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
     Ok(())
 }
 
-async fn wait_until(is_done: impl AsyncFn() -> bool) {
+/// Tells whether it was done in time.
+async fn wait_until(is_done: impl AsyncFn() -> bool) -> bool {
     let waiting = async {
         while !is_done().await {
             sleep(CHECK_EVERY).await;
         }
     };
-    let _ = timeout(Duration::from_micros(RECOVERY_LIMIT), waiting).await;
+    timeout(Duration::from_micros(RECOVERY_LIMIT), waiting).await.is_ok()
 }
 
 /// Whether every group has committed the end of every partition that it reads.
