@@ -69,8 +69,14 @@ impl Consumer {
     /// It fails with [`NotOwner`](crate::ErrorKind::NotOwner) if partitions have been lost since the last poll: what
     /// was written for their records must be aborted.
     ///
-    /// End the transaction before polling past [`Event::Revoking`](crate::Event::Revoking) or
-    /// [`Event::Lost`](crate::Event::Lost). The partitions' next reader may start from then on.
+    /// For each record to take effect once, a transaction must end before its member's partitions
+    /// move. [`Transactor`](crate::Transactor) follows these rules by itself:
+    ///
+    /// - Commit or abort on [`Event::Revoking`](crate::Event::Revoking), and abort on
+    ///   [`Event::Lost`](crate::Event::Lost), before the next poll.
+    /// - `next_batch` and `recv` pass over those events, so end the transaction before each call.
+    /// - End it before `unsubscribe` too.
+    /// - Do not read from a stream, which hands partitions over without waiting for a transaction.
     pub fn consumed(&self) -> Result<ConsumedOffsets> {
         self.shared.lock().consumed()
     }

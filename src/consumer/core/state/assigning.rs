@@ -168,6 +168,8 @@ impl State {
         self.progress.remove(ownership);
         self.prefetch.remove(ownership);
         self.bounds.remove(ownership);
+        // The partition may have counted as finished by its position, which goes with it.
+        self.bounds.set_group_has_finished(false);
         self.readers.remove(partition, ownership, &mut self.effects);
         self.inbox.withdraw_stale(partition, None);
         self.commits.end_ownership(ownership);

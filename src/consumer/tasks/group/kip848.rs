@@ -70,9 +70,14 @@ impl Kip848 {
     pub async fn take_part(&mut self, context: &mut Context) -> Error {
         self.start_over();
         loop {
+            context.outwait_transaction().await;
             let subscription = context.subscription();
             let metadata = context.watch(&subscription, &Topics::new());
             let revocation_deadline = self.reconcile(context, metadata.as_deref());
+            // A revocation that was overdue has ended as a loss.
+            if !context.shared.lock().may_address_group() {
+                continue;
+            }
             let subscribed = match subscription {
                 Subscription::Topics(topics) => Some(Subscribed::Topics(topics)),
                 Subscription::BrokerPattern(pattern) => Some(Subscribed::Pattern(pattern)),
@@ -132,7 +137,6 @@ impl Kip848 {
     }
 
     async fn beat(&mut self, context: &Context, subscribed: Subscribed) -> Result<(), Setback> {
-        context.outwait_transaction().await;
         let (config, rack) = (context.config(), &context.shared.config.rack);
         let confirmed = self.confirmed.take();
         let (full, changed) = (confirmed.is_none(), confirmed.as_ref() != Some(&subscribed));
