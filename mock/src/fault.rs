@@ -37,6 +37,7 @@ type Predicate = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Reaction {
     pub delay: Duration,
+    pub stall: Duration,
     pub reply_delay: Duration,
     pub throttle: Duration,
     pub error: Option<i16>,
@@ -137,6 +138,12 @@ impl Fault {
     /// Waits before applying the request, and drops it if the client hangs up meanwhile.
     pub fn delay(mut self, delay: Duration) -> Self {
         self.reaction.delay = delay;
+        self
+    }
+
+    /// Waits before applying the request, and applies it even if the client hangs up meanwhile.
+    pub fn stall(mut self, time: Duration) -> Self {
+        self.reaction.stall = time;
         self
     }
 

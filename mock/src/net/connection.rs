@@ -117,6 +117,9 @@ impl Connection {
         // The request is logged first, so that a test can tell who waited: the client or we.
         self.wait(self.muted.1.saturating_sub(self.muted.0.elapsed())).await?;
         self.wait(call.fault.delay).await?;
+        if !call.fault.stall.is_zero() {
+            sleep(call.fault.stall).await;
+        }
         let corruption = match call.fault.outcome {
             Outcome::Disconnect => return Err(Closed::ByFault),
             Outcome::Hang => return Err(self.hang_up().await),

@@ -57,6 +57,7 @@ async fn only_some_reactions_apply_the_request() {
         (commits().hang(), false),
         (commits().delay(3 * SECOND), false),
         (commits().delay(SECOND), true),
+        (commits().stall(3 * SECOND), true),
         (commits().delay_reply(3 * SECOND), true),
         (commits().lose_reply(), true),
         (commits().corrupt(Corruption::HugeSize), true),

@@ -122,8 +122,10 @@ impl Sending<'_> {
             }
         }
         if !topics.is_empty() {
+            self.shared.lock().note_offsets_sent();
             let response =
                 self.group.call(&self.request(&topics)).await.map_err(name_missing_kip_447)?;
+            self.shared.lock().note_offsets_answered();
             let answered = response.topics.into_iter();
             let answered = answered.map(|it| Topic {
                 name: it.name,

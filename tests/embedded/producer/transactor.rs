@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gracchus::{GroupProtocol, Recovery, Transactor};
+use gracchus::{Batch, GroupProtocol, Recovery, Stop, Transactor};
 
 use super::*;
 
@@ -25,9 +25,12 @@ async fn transactor(world: &World, id: &str, seed: u64) -> Transactor {
 
 async fn copy_batch(transactor: &mut Transactor, patience: Duration) -> Result<(), Error> {
     let Ok(batch) = timeout(patience, transactor.next_batch()).await else { return Ok(()) };
-    let batch = batch?.unwrap();
+    copy(transactor, &batch?.unwrap()).await
+}
+
+async fn copy(transactor: &mut Transactor, batch: &Batch) -> Result<(), Error> {
     let partition = batch.topic_partition().partition();
-    for record in &batch {
+    for record in batch {
         transactor.send(ProducerRecord::copy_of(record, COPIES).partition(partition)).await?;
     }
     Ok(())
@@ -204,6 +207,51 @@ fn markers_are_committed_past_even_if_every_wait_is_cut_short() {
             let _ = timeout(millis(100), transactor.next_batch()).await;
         }
         assert_eq!(world.committed(GROUP, TOPIC, 0), Some(RECORDS + 2));
+    });
+}
+
+#[test]
+fn a_bounded_read_does_not_end_on_a_transaction_that_a_loss_has_aborted() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let client = world.client().connect().await.unwrap();
+        let builder = client.consumer().group(GROUP).auto_commit(false).stop(Stop::Latest);
+        let consumer = builder.reset(OffsetResetStrategy::Earliest).subscribe([TOPIC]).unwrap();
+        let producer = client.producer().build_transactional("a").await.unwrap();
+        let mut transactor = Transactor::new(consumer, producer).unwrap();
+        for _partition in 0..2 {
+            copy_batch(&mut transactor, seconds(10)).await.unwrap();
+        }
+        sleep(seconds(1)).await;
+        world.expel_member(GROUP, world.members(GROUP)[0].id());
+
+        while let Some(batch) = transactor.next_batch().await.unwrap() {
+            copy(&mut transactor, &batch).await.unwrap();
+            sleep(millis(10)).await;
+        }
+        assert_copied_once(&world);
+    });
+}
+
+#[test]
+fn offsets_of_an_aborted_transaction_that_arrive_late_are_not_committed_with_the_next() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let mut transactor = transactor(&world, "a", 1).await.commit_interval(seconds(60));
+        for _ in 0..6 {
+            copy_batch(&mut transactor, seconds(10)).await.unwrap();
+        }
+        // The first attempt times out and the second is refused, a second before the first is read.
+        let attempt = || Fault::on(Api::TxnOffsetCommit).times(1);
+        world.inject(attempt().stall(seconds(3)));
+        world.inject(attempt().error(codes::TRANSACTION_ABORTABLE));
+        assert_eq!(transactor.commit().await.unwrap_err().recovery(), Some(Recovery::Abort));
+
+        copy_batch(&mut transactor, seconds(10)).await.unwrap();
+        world.inject(Fault::on(Api::EndTxn).times(1).delay(millis(1500)));
+        transactor.commit().await.unwrap();
+        let committed = (0..2).filter_map(|p| world.committed(GROUP, TOPIC, p)).sum::<i64>();
+        assert_eq!(committed, 20);
     });
 }
 

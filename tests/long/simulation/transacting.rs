@@ -12,6 +12,7 @@ use gracchus_mock::{Api, Fault, Versions};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
+use crate::changes::Change;
 use crate::history::{Fate, History, Id, Written, id_in};
 use crate::transactor::{Ending, Instance, OUTPUT, SESSION_TIMEOUT, Seat, Signals};
 use crate::world::{BROKERS, GROUP, SeededWorld, millis};
@@ -47,6 +48,7 @@ struct Run<'a> {
     running: Vec<Running>,
     started: usize,
     is_calm: bool,
+    is_bounded: bool,
     output_partitions: i32,
     /// Inputs before this one are of an earlier cluster.
     first_input: Id,
@@ -67,6 +69,7 @@ pub async fn scenario(world: &mut SeededWorld) {
         running: Vec::new(),
         started: 0,
         is_calm: false,
+        is_bounded: false,
         output_partitions: 0,
         first_input: 0,
         excused: Vec::new(),
@@ -86,7 +89,8 @@ impl Run<'_> {
         match self.world.rng.u16(..300) {
             0..100 => (0..self.world.rng.u8(1..5)).for_each(|_| self.world.write()),
             100..200 => sleep(millis(self.world.pick(&[1, 30, 400, 1500]))).await,
-            200..249 => self.world.disturb(&ERRORS),
+            200..241 => self.world.disturb(&ERRORS),
+            241..249 => self.stall_offsets(),
             249..255 => self.hold_commits_for_a_session().await,
             255..261 => {
                 self.world.lose_produce_replies();
@@ -104,12 +108,7 @@ impl Run<'_> {
             286..291 => {
                 self.of_seat(seat).for_each(|it| it.signals.must_close.store(true, Relaxed))
             }
-            291..297 => {
-                if let Some(member) = self.world.rng.choice(self.world.cluster.members(GROUP)) {
-                    self.world.tell(format_args!("expel {}", member.client_id()));
-                    self.world.cluster.expel_member(GROUP, member.id());
-                }
-            }
+            291..297 => self.expel_a_member(),
             297..299 => {
                 self.excused.extend(self.outputs().into_keys());
                 self.world.tell(format_args!("RECREATE the output"));
@@ -138,6 +137,25 @@ impl Run<'_> {
         held.remove();
     }
 
+    /// They arrive after their request has timed out, perhaps while the next transaction is open.
+    fn stall_offsets(&mut self) {
+        // Without KIP-890 they go by name, and nothing can keep them from a topic that is new by then.
+        if !self.world.has_kip_890 && self.world.changes.kinds.contains(&Change::Recreation) {
+            return;
+        }
+        let time = millis(self.world.rng.u64(2000..3500));
+        self.world.tell(format_args!("a transaction's offsets stall for {time:?}"));
+        self.world.cluster.inject(Fault::on(Api::TxnOffsetCommit).times(1).stall(time));
+        self.world.cluster.inject(Fault::on(Api::EndTxn).times(3).delay(millis(500)));
+    }
+
+    fn expel_a_member(&mut self) {
+        if let Some(member) = self.world.rng.choice(self.world.cluster.members(GROUP)) {
+            self.world.tell(format_args!("expel {}", member.client_id()));
+            self.world.cluster.expel_member(GROUP, member.id());
+        }
+    }
+
     fn create_output(&mut self) {
         self.output_partitions = self.world.rng.i32(1..4);
         self.world.cluster.create_topic(OUTPUT, self.output_partitions);
@@ -159,6 +177,7 @@ impl Run<'_> {
             seat: self.seats[seat].clone(),
             signals: signals.clone(),
             protocol: self.protocol,
+            is_bounded: self.is_bounded,
             rng: self.world.rng.fork(),
             story: self.world.story,
         };
@@ -207,6 +226,8 @@ impl Run<'_> {
         // Any transaction that is still open times out.
         sleep(millis(20_000)).await;
         assert_eq!(self.first_missing(), None, "an input has no output");
+        self.run_a_bounded_instance().await;
+        assert_eq!(self.first_missing(), None, "a bounded read has ended too soon");
         let outputs = self.outputs();
         for Written { id, fate, .. } in self.inputs() {
             let count = outputs.get(id).copied().unwrap_or(0);
@@ -239,6 +260,25 @@ impl Run<'_> {
         let successor = self.running.last().unwrap();
         assert!(successor.signals.has_started.load(Relaxed), "the takeover is slow");
         assert!(!successor.task.is_finished(), "the successor has lost");
+    }
+
+    /// It is expelled once, at some time after its first output.
+    async fn run_a_bounded_instance(&mut self) {
+        self.world.partitions().iter().for_each(|partition| self.world.write_plainly(partition));
+        let length_before = self.output_length();
+        self.is_bounded = true;
+        self.start(0);
+        let task = self.running.pop().unwrap().task;
+        while self.output_length() == length_before && !task.is_finished() {
+            sleep(millis(20)).await;
+        }
+        sleep(millis(self.world.pick(&[0, 20, 100]))).await;
+        self.expel_a_member();
+        assert!(matches!(task.await.unwrap(), Ending::Closed));
+    }
+
+    fn output_length(&self) -> i64 {
+        (0..self.output_partitions).map(|p| self.world.cluster.end_offset(OUTPUT, p)).sum()
     }
 
     /// How many outputs each input has that are not aborted.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use fastrand::Rng;
 use gracchus::{
     Client, ClientBuilder, Consumer, Error, GroupProtocol, Isolation, OffsetResetStrategy,
-    Producer, ProducerRecord, Transactor,
+    Producer, ProducerRecord, Stop, Transactor,
 };
 use tokio::time::{sleep, timeout};
 
@@ -51,6 +51,8 @@ pub struct Instance {
     pub client: ClientBuilder,
     /// `None` assigns the partitions.
     pub protocol: Option<GroupProtocol>,
+    /// It closes by itself at the end of what was written before it began.
+    pub is_bounded: bool,
     pub rng: Rng,
     pub story: Story,
 }
@@ -116,6 +118,7 @@ impl Instance {
             .max_poll_records(self.pick(&[1, 5, 500]))
             .session_timeout(millis(SESSION_TIMEOUT))
             .close_timeout(millis(5000));
+        let builder = if self.is_bounded { builder.stop(Stop::Latest) } else { builder };
         let topics = TOPICS.map(|(topic, _)| topic);
         let built = match self.protocol {
             None => builder.assign_topics(topics),
@@ -139,7 +142,11 @@ impl Instance {
     async fn step(&mut self, job: &mut Transactor) -> gracchus::Result<()> {
         let patience = millis(self.pick(&[1, 50, 1000, 1000]));
         let Ok(batch) = timeout(patience, job.next_batch()).await else { return Ok(()) };
-        let batch = batch?.expect("the read has no end");
+        let Some(batch) = batch? else {
+            assert!(self.is_bounded, "the read has no end");
+            self.signals.must_close.store(true, Relaxed);
+            return Ok(());
+        };
         let offsets = batch.get(0).unwrap().offset()..batch.next_offset();
         self.story.tell(format_args!("{} has {} {offsets:?}", self.name, batch.topic_partition()));
         for record in &batch {

@@ -22,6 +22,7 @@ mod under_each_protocol {
     real_only!(
         the_older_protocol_commits_aborts_and_fences,
         kip_890_is_used_where_the_cluster_has_it,
+        offsets_that_arrive_late_do_not_join_the_next_transaction,
         a_refused_record_aborts_its_transaction_and_no_later_one,
     );
 }
@@ -215,5 +216,36 @@ async fn a_refused_record_aborts_its_transaction_and_no_later_one(kafka: RealKaf
         begin_with(&producer, &topic, "committed").await;
         producer.commit_transaction().await.unwrap();
         assert_committed(&kafka, &topic, &["committed"]).await;
+    }
+}
+
+/// Without KIP-890 one epoch can serve many transactions, and a broker cannot tell them apart.
+async fn offsets_that_arrive_late_do_not_join_the_next_transaction(kafka: RealKafka) {
+    const TXN_OFFSET_COMMIT: i16 = 28;
+    let (topic, group) = (kafka.empty_topic(1).await, kafka.unique_group());
+    let (proxy, client) = with_older_protocol(&kafka).await;
+    let producer = transactional(&client, &group).await;
+    let begin_with = async |offset: i64| {
+        producer.begin_transaction().unwrap();
+        let offsets = ConsumedOffsets::new(&group, [(topic.partition(0), offset)]);
+        producer.send_offsets(&offsets).await.unwrap();
+    };
+    // The coordinator is ready after this, so that a request which comes late could be accepted.
+    begin_with(1).await;
+    producer.commit_transaction().await.unwrap();
+
+    for (late, is_committed, next) in [(100, false, 10), (20, true, 30)] {
+        proxy.intercept_next(TXN_OFFSET_COMMIT);
+        begin_with(late).await;
+        match is_committed {
+            true => producer.commit_transaction().await.unwrap(),
+            false => producer.abort_transaction().await.unwrap(),
+        }
+        begin_with(next).await;
+        proxy.deliver_intercepted().await;
+        producer.commit_transaction().await.unwrap();
+
+        let is_stored = async || kafka.committed_offsets(&group, &topic).await == [Some(next)];
+        eventually("the next transaction's own offset", is_stored).await;
     }
 }

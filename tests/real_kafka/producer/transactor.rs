@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use gracchus::{
-    Client, Consumer, ErrorKind, GroupProtocol, Isolation, OffsetResetStrategy, Recovery,
-    Transactor,
+    Client, Consumer, ConsumerBuilder, ErrorKind, GroupProtocol, Isolation, OffsetResetStrategy,
+    Recovery, Stop, Transactor,
 };
 use serde_json::json;
 use test_support::kafka::*;
@@ -18,6 +18,7 @@ real_only!(
     an_instance_whose_consumer_came_first_repeats_nothing,
     one_input_goes_on_when_another_is_deleted,
     a_busy_instance_gives_way_to_its_successor,
+    a_kip_848_member_that_is_cut_off_before_its_last_commit_reads_on,
     a_kip_848_member_that_is_cut_off_during_a_commit_repeats_nothing,
 );
 
@@ -42,6 +43,13 @@ impl Job {
         let builder = builder.isolation(Isolation::ReadCommitted).max_poll_records(10);
         let partitions = inputs.iter().flat_map(|topic| topic.partitions());
         builder.reset(OffsetResetStrategy::Earliest).assign(partitions).unwrap()
+    }
+
+    /// It gives its partitions up well before the group would drop it.
+    fn impatient_member(&self, client: &Client) -> ConsumerBuilder {
+        let builder = client.consumer().group(&self.id).group_protocol(GroupProtocol::Consumer);
+        let builder = builder.session_timeout(Duration::from_secs(2)).auto_commit(false);
+        builder.reset(OffsetResetStrategy::Earliest).max_poll_records(10)
     }
 
     async fn start(&self, consumer: Consumer) -> Transactor {
@@ -190,10 +198,7 @@ async fn a_kip_848_member_that_is_cut_off_during_a_commit_repeats_nothing(kafka:
     let (job, input) = (Job::new(&kafka).await, kafka.empty_topic(1).await);
     kafka.produce_sequence(&input, 0..20).await;
     let (proxy, client) = Proxy::connect(&kafka).await;
-    let builder = client.consumer().group(&job.id).group_protocol(GroupProtocol::Consumer);
-    let builder = builder.session_timeout(Duration::from_secs(2)).auto_commit(false);
-    let builder = builder.reset(OffsetResetStrategy::Earliest).max_poll_records(10);
-    let mut consumer = builder.subscribe([&input.name]).unwrap();
+    let mut consumer = job.impatient_member(&client).subscribe([&input.name]).unwrap();
     let producer = job.client.producer().build_transactional(&job.id).await.unwrap();
 
     for round in 0.. {
@@ -224,4 +229,23 @@ async fn a_kip_848_member_that_is_cut_off_during_a_commit_repeats_nothing(kafka:
         }
     }
     job.assert_output(&kafka, 0..20).await;
+}
+
+async fn a_kip_848_member_that_is_cut_off_before_its_last_commit_reads_on(kafka: RealKafka) {
+    let (job, input) = (Job::new(&kafka).await, kafka.empty_topic(1).await);
+    kafka.produce_sequence(&input, 0..10).await;
+    let (proxy, client) = Proxy::connect(&kafka).await;
+    let consumer = job.impatient_member(&client).stop(Stop::Latest).subscribe([&input.name]);
+    let mut transactor = job.start(consumer.unwrap()).await;
+    job.copy(&mut transactor, 10).await;
+    // Long enough for the member to see that it has read all that the group has to.
+    tokio::time::sleep(Duration::from_millis(500)).await;
+
+    proxy.cut();
+    eventually("the loss", async || transactor.state().partitions().count() == 0).await;
+    proxy.mend();
+
+    job.copy(&mut transactor, 10).await;
+    assert!(patiently("the end", transactor.next_batch()).await.unwrap().is_none());
+    job.assert_output(&kafka, 0..10).await;
 }

@@ -22,6 +22,14 @@ impl State {
         Ok(self.identity)
     }
 
+    pub fn note_offsets_sent(&mut self) {
+        self.transaction.iter_mut().for_each(Transaction::note_offsets_sent);
+    }
+
+    pub fn note_offsets_answered(&mut self) {
+        self.transaction.iter_mut().for_each(Transaction::note_offsets_answered);
+    }
+
     pub fn check_transaction_is_open(&mut self) -> Result<()> {
         self.transaction()?.check_open()
     }
@@ -89,6 +97,7 @@ impl State {
 
     fn adopt(&mut self, identity: Identity) {
         self.identity = Some(identity);
+        self.transaction.iter_mut().for_each(Transaction::note_new_epoch);
         self.topics.partitions_mut().for_each(Partition::restart_numbering);
     }
 

@@ -33,6 +33,8 @@ pub struct Transaction {
     progress: Progress,
     /// How many requests to commit may have taken effect unseen.
     commits_in_doubt: u32,
+    /// How many requests with offsets, of this epoch, a broker may have yet to read.
+    unanswered_offsets: u32,
     last_ended: Option<EndCall>,
 }
 
@@ -73,7 +75,7 @@ pub enum EndStep {
     Tell {
         commit: bool,
     },
-    /// Send InitProducerId, since the sequence numbers have a gap.
+    /// Send InitProducerId, since the sequence numbers have a gap or offsets have gone astray.
     NewEpoch,
     Done,
 }
@@ -89,6 +91,7 @@ impl Transaction {
             phase,
             progress,
             commits_in_doubt: 0,
+            unanswered_offsets: 0,
             last_ended: None,
         }
     }
@@ -159,10 +162,12 @@ impl Transaction {
             }
             // It holds nothing that was confirmed, and a coordinator refuses to commit an empty one.
             Progress::Announced(_) => EndStep::Tell { commit: false },
-            Progress::Unannounced | Progress::Ended if has_gap => EndStep::NewEpoch,
+            Progress::Unannounced | Progress::Ended if has_gap || self.has_stray_offsets() => {
+                EndStep::NewEpoch
+            }
             Progress::Unannounced | Progress::Ended => {
                 (self.phase, self.progress) = (Phase::Ready, Progress::Unannounced);
-                self.last_ended = Some(call);
+                (self.last_ended, self.commits_in_doubt) = (Some(call), 0);
                 EndStep::Done
             }
         })
@@ -200,6 +205,24 @@ impl Transaction {
         }
     }
 
+    pub fn note_offsets_sent(&mut self) {
+        self.unanswered_offsets = self.unanswered_offsets.saturating_add(1);
+    }
+
+    pub fn note_offsets_answered(&mut self) {
+        self.unanswered_offsets = self.unanswered_offsets.saturating_sub(1);
+    }
+
+    pub fn note_new_epoch(&mut self) {
+        self.unanswered_offsets = 0;
+    }
+
+    /// Offsets have no sequence numbers, so a broker that read them late would add them to whichever
+    /// transaction of their epoch was open by then. Under KIP-890 each has an epoch of its own.
+    fn has_stray_offsets(&self) -> bool {
+        self.unanswered_offsets > 0 && !self.has_kip_890
+    }
+
     /// Takes the coordinator's answer to EndTxn.
     pub fn told(&mut self, answer: Result<()>, now: Instant) -> Result<()> {
         let is_in_wrong_state =
@@ -226,8 +249,9 @@ impl Transaction {
             }
         }
         self.progress = Progress::Ended;
-        // A producer that has died meanwhile gives an error, which must not deny the commit.
-        if self.failure().is_none() {
+        // A producer that has died meanwhile, or gets no new epoch, gives an error. That must not
+        // deny the commit.
+        if self.failure().is_none() && !(is_commit && self.has_stray_offsets()) {
             self.commits_in_doubt = 0;
         }
         Ok(())
@@ -283,6 +307,10 @@ impl Transaction {
             _ if error.is_retriable() || is_unreadable => error.with_recovery(Recovery::Retry),
             // An abort that is refused cannot be mended by another.
             Phase::Aborting => self.fail(error.with_recovery(Recovery::GiveUp)),
+            // It was the new epoch that was refused, and a commit cannot be taken back.
+            Phase::Committing if matches!(self.progress, Progress::Ended) => {
+                self.fail(error.with_recovery(Recovery::GiveUp))
+            }
             // The coordinator has refused the commit, so an abort is possible again.
             Phase::Committing => {
                 self.phase = Phase::Flushing;

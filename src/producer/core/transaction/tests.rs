@@ -111,3 +111,17 @@ fn no_failure_beside_a_commit_makes_it_look_aborted() {
         assert_eq!(outcome, if is_fatal { Err(true) } else { Ok(EndStep::Done) });
     }
 }
+
+#[test]
+fn stray_offsets_take_a_new_epoch_whose_refusal_does_not_deny_the_commit() {
+    let mut transaction = with_a_write(false, start());
+    transaction.note_offsets_sent();
+    let call = transaction.begin_ending(true).unwrap();
+    assert_eq!(transaction.next_step(call, false).unwrap(), COMMIT);
+    transaction.told(Ok(()), start()).unwrap();
+    assert_eq!(transaction.next_step(call, false).unwrap(), EndStep::NewEpoch);
+
+    let refusal = policy::refusal(ApiKey::InitProducerId, ErrorCode::InvalidRequest);
+    let error = transaction.fail_call(refusal);
+    assert_eq!((error.recovery(), error.may_be_written()), (Some(Recovery::GiveUp), true));
+}

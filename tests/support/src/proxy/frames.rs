@@ -29,6 +29,8 @@ struct State {
 
     pattern_to_corrupt: Option<Vec<u8>>,
     port_ignoring_fetches: Option<u16>,
+    api_key_to_intercept: Option<i16>,
+    intercepted: Option<(u16, Vec<u8>)>,
     withholds_produce_replies: bool,
     produce_replies_per_loss: Option<u32>,
 }
@@ -46,6 +48,16 @@ impl Frames {
     /// Makes a broker seem to hang, for fetches only.
     pub fn swallow_fetches_to(&self, port: u16) {
         self.state().port_ignoring_fetches = Some(port);
+    }
+
+    /// Keeps the next request of a kind from its broker, and closes its connection.
+    pub fn intercept_next(&self, api_key: i16) {
+        self.state().api_key_to_intercept = Some(api_key);
+    }
+
+    /// That request, with its broker's port.
+    pub(super) fn take_intercepted(&self) -> Option<(u16, Vec<u8>)> {
+        self.state().intercepted.take()
     }
 
     /// At random, closes a connection that has carried a write instead of passing on a reply.
@@ -86,6 +98,10 @@ impl Frames {
 
     pub(super) fn on_request(&self, port: u16, frame: Vec<u8>) -> Passage {
         let (mut state, [api_key, version]) = (self.state(), api_key_and_version(&frame));
+        if state.api_key_to_intercept.take_if(|wanted| *wanted == api_key).is_some() {
+            state.intercepted = Some((port, frame));
+            return Passage::HangUp;
+        }
         let is_swallowed = api_key == FETCH && state.port_ignoring_fetches == Some(port);
         if state.records_requests {
             state.versions_by_api_key.insert(api_key, version);

@@ -81,6 +81,14 @@ impl Proxy {
         self.rules.clear();
     }
 
+    /// Has a broker read the request that was [intercepted](Frames::intercept_next), and answer it.
+    pub async fn deliver_intercepted(&self) {
+        let (port, request) = self.take_intercepted().expect("a request was intercepted");
+        let mut broker = TcpStream::connect((HOST, port)).await.unwrap();
+        broker.write_all(&with_size(&request)).await.unwrap();
+        read_frame(&mut broker).await.unwrap();
+    }
+
     /// Has every new connection lead to this address.
     pub fn divert_to(&self, address: &str) {
         *self.diversion.lock().unwrap() = Some(address.into());
