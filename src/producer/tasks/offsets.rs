@@ -3,14 +3,19 @@
 //! An offset that a consumer has read up to is sent only for the topic that it was read from. If that
 //! has been deleted, the offset means nothing any more, and the transaction goes on without it.
 
+use std::collections::BTreeMap;
+
+use gracchus_protocol::messages::metadata::MetadataRequest;
 use gracchus_protocol::messages::transactions::{
     AddOffsetsToTxnRequest, FIRST_OFFSET_COMMIT_WITH_TOPIC_IDS, Identity, TxnOffset,
     TxnOffsetCommitRequest, TxnTopicOffsets, versions_of_protocol,
 };
 use gracchus_protocol::{ApiKey, ErrorCode, Qualified, Topic, TopicId};
 
-use super::transaction::{Deleted, Outcomes, TransactionLink, Turn, check_all, outcomes};
-use crate::cluster::{Coordinator, with_names};
+use super::transaction::{
+    Deleted, Outcomes, SentByName, TransactionLink, Turn, check_all, outcomes,
+};
+use crate::cluster::{Coordinator, Topics, with_names};
 use crate::producer::shared::Shared;
 use crate::runtime::now;
 use crate::{ConsumedOffsets, Error, ErrorKind, Result, TopicPartition};
@@ -27,7 +32,25 @@ struct Sending<'a> {
 
 impl TransactionLink {
     pub async fn send_offsets(&self, shared: &Shared, consumed: &ConsumedOffsets) -> Result<()> {
-        let Turn { group, deleted } = &mut *self.turn().await;
+        let turn = &mut *self.turn().await;
+        self.add_offsets(shared, consumed, turn).await?;
+        let Turn { group: Some(group), sent_by_name, .. } = turn else { return Ok(()) };
+        if !sent_by_name.is_empty() {
+            let retry = shared.cluster.retry("checking the topics of a transaction's offsets");
+            let checked = retry.run(|| check_none_is_new(group, sent_by_name)).await;
+            checked.map_err(|error| shared.lock().fail_transactional_call(error))?;
+            sent_by_name.clear();
+        }
+        Ok(())
+    }
+
+    async fn add_offsets(
+        &self,
+        shared: &Shared,
+        consumed: &ConsumedOffsets,
+        turn: &mut Turn,
+    ) -> Result<()> {
+        let Turn { group, deleted, sent_by_name } = turn;
         if consumed.offsets.is_empty() {
             return shared.lock().check_transaction_is_open();
         }
@@ -47,7 +70,12 @@ impl TransactionLink {
 
         let mut retry = shared.cluster.retry("sending offsets to a transaction");
         let give_up = |error| shared.lock().fail_transactional_call(error);
-        while retry.attempt(sending.attempt(deleted)).await.map_err(give_up)?.is_none() {}
+        while retry
+            .attempt(sending.attempt(deleted, sent_by_name))
+            .await
+            .map_err(give_up)?
+            .is_none()
+        {}
         Ok(())
     }
 }
@@ -58,12 +86,12 @@ impl Sending<'_> {
         (read_from.get(partition).copied().flatten(), offsets.get(partition).map(|it| it.offset))
     }
 
-    async fn attempt(&self, deleted: &mut Deleted) -> Result<()> {
+    async fn attempt(&self, deleted: &mut Deleted, by_name: &mut SentByName) -> Result<()> {
         if !self.shared.config.has_kip_890() {
             let added = self.add_group().await;
             self.shared.lock().accept_addition(ApiKey::AddOffsetsToTxn, added, now())?;
         }
-        match self.commit(deleted).await {
+        match self.commit(deleted, by_name).await {
             Ok(false) => Ok(()),
             outcome => self.shared.lock().accept_addition(API, outcome.map(drop), now()),
         }
@@ -77,9 +105,9 @@ impl Sending<'_> {
     }
 
     /// Tells whether the group has taken any offset.
-    async fn commit(&self, deleted: &mut Deleted) -> Result<bool> {
+    async fn commit(&self, deleted: &mut Deleted, by_name: &mut SentByName) -> Result<bool> {
         let ConsumedOffsets { offsets, read_from, .. } = self.consumed;
-        let answers = self.send(deleted).await?;
+        let answers = self.send(deleted, by_name).await?;
         let is_unknown = |partition: &TopicPartition| {
             let code = answers.get(partition).copied().flatten();
             matches!(code, Some(ErrorCode::UnknownTopicId | ErrorCode::UnknownTopicOrPartition))
@@ -95,7 +123,7 @@ impl Sending<'_> {
         Ok(wanted().next().is_some())
     }
 
-    async fn send(&self, deleted: &Deleted) -> Result<Outcomes> {
+    async fn send(&self, deleted: &Deleted, by_name: &mut SentByName) -> Result<Outcomes> {
         let ConsumedOffsets { offsets, read_from, .. } = self.consumed;
         let wanted = offsets.iter().filter(|(partition, _)| !deleted.contains_key(partition));
         let mut topics = Topic::group_with_ids(wanted.map(|(partition, at)| {
@@ -120,6 +148,7 @@ impl Sending<'_> {
                     .map(|it| TopicPartition::shared(topic.name.clone(), it.partition));
                 answers.extend(partitions.map(|partition| (partition, code_of(&topic))));
             }
+            by_name.extend(topics.iter().filter_map(|it| Some((it.name.clone(), it.id?))));
         }
         if !topics.is_empty() {
             self.shared.lock().note_offsets_sent();
@@ -173,6 +202,23 @@ impl Sending<'_> {
             }
             _ => error,
         }
+    }
+}
+
+/// A topic that took the name while the offsets were on their way may hold them now, and only an abort
+/// takes them back. One that is merely gone has taken its offsets with it.
+async fn check_none_is_new(group: &Coordinator, sent: &SentByName) -> Result<()> {
+    let request =
+        MetadataRequest::of(sent.iter().map(|(name, _)| name.clone()).collect::<Topics>());
+    let described = group.call(&request).await?.topics.into_iter();
+    let ids: BTreeMap<_, _> = described.filter_map(|it| Some((it.name, it.id?))).collect();
+    match sent.iter().find(|(name, id)| ids.get(name).is_some_and(|now| now != id)) {
+        Some((name, _)) => {
+            let message =
+                format!("topic {name:?} was created again while its offsets were being sent");
+            Err(Error::new(ErrorKind::TopicRecreated, message))
+        }
+        None => Ok(()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The requests to a transaction's coordinator. Most run in the application's own call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gracchus_protocol::messages::PartitionOutcome;
@@ -31,7 +31,11 @@ pub(super) struct Turn {
     pub group: Option<Coordinator>,
     /// The partitions among those offsets that are known to be of deleted topics.
     pub deleted: Deleted,
+    pub sent_by_name: SentByName,
 }
+
+/// The topics whose offsets the open transaction has sent by name, and has not checked since.
+pub(super) type SentByName = BTreeSet<(Arc<str>, TopicId)>;
 
 /// The topic id and the offset of each partition, as they were when it was found to be deleted.
 pub(super) type Deleted = BTreeMap<TopicPartition, (Option<TopicId>, Option<i64>)>;
@@ -99,7 +103,7 @@ impl TransactionLink {
 
     /// Commits or aborts, once the transaction's sends have ended.
     pub async fn end(&self, shared: &Shared, call: EndCall) -> Result<()> {
-        let _turn = self.turn().await;
+        let mut turn = self.turn().await;
         let mut retry = shared.cluster.retry(if call.commits { "committing" } else { "aborting" });
         loop {
             let (step, identity) = shared.lock().next_end_step(call)?;
@@ -122,6 +126,7 @@ impl TransactionLink {
                 .await
                 .map_err(|error| shared.lock().fail_transactional_call(error))?;
             if step == EndStep::Done {
+                turn.sent_by_name.clear();
                 return Ok(());
             }
         }

@@ -256,6 +256,26 @@ fn offsets_of_an_aborted_transaction_that_arrive_late_are_not_committed_with_the
 }
 
 #[test]
+fn offsets_on_their_way_are_not_committed_to_a_topic_that_is_new_by_then() {
+    under_both_protocols(async |new_world| {
+        let world = prepare(new_world());
+        let mut transactor = transactor(&world, "a", 1).await;
+        copy_batch(&mut transactor, seconds(10)).await.unwrap();
+        world.inject(Fault::on(Api::TxnOffsetCommit).times(1).delay(seconds(1)));
+        let recreate = async {
+            sleep(millis(500)).await;
+            world.delete_topic(TOPIC);
+            world.create_topic(TOPIC, 2);
+        };
+
+        let (outcome, ()) = tokio::join!(biased; transactor.commit(), recreate);
+        // By id they are left out. By name only an abort can take them back.
+        assert!(outcome.err().is_none_or(|error| error.kind() == ErrorKind::TopicRecreated));
+        assert_eq!([0, 1].map(|p| world.committed(GROUP, TOPIC, p)), [None, None]);
+    });
+}
+
+#[test]
 fn a_cancelled_send_aborts_so_that_its_input_comes_again() {
     under_both_protocols(async |new_world| {
         let world = prepare(new_world());

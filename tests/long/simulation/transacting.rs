@@ -139,7 +139,7 @@ impl Run<'_> {
 
     /// They arrive after their request has timed out, perhaps while the next transaction is open.
     fn stall_offsets(&mut self) {
-        // Without KIP-890 they go by name, and nothing can keep them from a topic that is new by then.
+        // Without KIP-890 they go by name, and can reach a new topic after the producer's last check.
         if !self.world.has_kip_890 && self.world.changes.kinds.contains(&Change::Recreation) {
             return;
         }

@@ -1,3 +1,5 @@
+use std::future::poll_fn;
+use std::task::Poll;
 use std::time::Duration;
 
 use gracchus::{
@@ -23,12 +25,14 @@ mod under_each_protocol {
         the_older_protocol_commits_aborts_and_fences,
         kip_890_is_used_where_the_cluster_has_it,
         offsets_that_arrive_late_do_not_join_the_next_transaction,
+        offsets_that_reach_a_new_topic_by_name_abort_their_transaction,
         a_refused_record_aborts_its_transaction_and_no_later_one,
     );
 }
 
 const ADD_PARTITIONS_TO_TXN: i16 = 24;
 const END_TXN: i16 = 26;
+const TXN_OFFSET_COMMIT: i16 = 28;
 
 async fn transactional(client: &Client, id: &str) -> Producer {
     client.producer().build_transactional(id).await.unwrap()
@@ -221,7 +225,6 @@ async fn a_refused_record_aborts_its_transaction_and_no_later_one(kafka: RealKaf
 
 /// Without KIP-890 one epoch can serve many transactions, and a broker cannot tell them apart.
 async fn offsets_that_arrive_late_do_not_join_the_next_transaction(kafka: RealKafka) {
-    const TXN_OFFSET_COMMIT: i16 = 28;
     let (topic, group) = (kafka.empty_topic(1).await, kafka.unique_group());
     let (proxy, client) = with_older_protocol(&kafka).await;
     let producer = transactional(&client, &group).await;
@@ -248,4 +251,40 @@ async fn offsets_that_arrive_late_do_not_join_the_next_transaction(kafka: RealKa
         let is_stored = async || kafka.committed_offsets(&group, &topic).await == [Some(next)];
         eventually("the next transaction's own offset", is_stored).await;
     }
+}
+
+async fn offsets_that_reach_a_new_topic_by_name_abort_their_transaction(kafka: RealKafka) {
+    let (mut topic, group) = (kafka.empty_topic(1).await, kafka.unique_group());
+    kafka.produce_sequence(&topic, 0..5).await;
+    let reading = kafka.consumer().await.group(&group).auto_commit(false);
+    let mut consumer = reading.start(gracchus::Start::Earliest).assign(topic.partitions()).unwrap();
+    patiently("a batch", consumer.next_batch()).await.unwrap();
+    let consumed = consumer.consumed().unwrap();
+    let (proxy, client) = with_older_protocol(&kafka).await;
+    let producer = transactional(&client, &group).await;
+
+    producer.begin_transaction().unwrap();
+    proxy.intercept_next(TXN_OFFSET_COMMIT);
+    // The lost connection wakes this task, which then cancels the call before it can try again.
+    let intercepted =
+        poll_fn(|_| if proxy.has_intercepted() { Poll::Ready(()) } else { Poll::Pending });
+    tokio::select! {
+        biased;
+        () = intercepted => {}
+        sent = producer.send_offsets(&consumed) => panic!("{sent:?}"),
+    }
+    kafka.recreate_topic(&mut topic, 1).await;
+    kafka.produce_sequence(&topic, 0..5).await;
+    proxy.deliver_intercepted().await;
+
+    let error = producer.send_offsets(&consumed).await.unwrap_err();
+    assert_eq!(
+        (error.kind(), error.recovery()),
+        (ErrorKind::TopicRecreated, Some(Recovery::Abort))
+    );
+    producer.abort_transaction().await.unwrap();
+    producer.begin_transaction().unwrap();
+    producer.send_offsets(&consumed).await.unwrap();
+    producer.commit_transaction().await.unwrap();
+    assert_eq!(kafka.committed_offsets(&group, &topic).await, [None]);
 }

@@ -55,6 +55,10 @@ impl Frames {
         self.state().api_key_to_intercept = Some(api_key);
     }
 
+    pub fn has_intercepted(&self) -> bool {
+        self.state().intercepted.is_some()
+    }
+
     /// That request, with its broker's port.
     pub(super) fn take_intercepted(&self) -> Option<(u16, Vec<u8>)> {
         self.state().intercepted.take()
