@@ -207,7 +207,7 @@ impl ClientBuilder {
         Connecting: Future<Output = io::Result<S>> + Send + 'static,
         S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
-        self.config.dialer.connector = Arc::new(connect);
+        self.config.dialer.connector = Some(Arc::new(connect));
         self
     }
 

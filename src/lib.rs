@@ -22,6 +22,7 @@ mod settings;
 #[cfg(test)]
 mod testing;
 mod transactor;
+mod transport;
 mod types;
 
 pub use checkpoint::Checkpoint;

@@ -14,6 +14,7 @@ use super::handshake::{self, CORRELATION_ID, Versions};
 use super::{Address, Dialer};
 use crate::runtime::{FOREVER, now, sleep_until};
 use crate::security::sasl::Courier;
+use crate::transport::Route;
 use crate::{Error, ErrorKind, Result, Sasl};
 
 /// The share of a session after which it is renewed. The rest is for requests on their way.
@@ -29,6 +30,7 @@ pub(super) trait Transport: Send {
 pub(super) struct Authenticator {
     sasl: Sasl,
     address: Address,
+    route: Route,
     client_id: String,
     versions: Versions,
     pub time_limit: Duration,
@@ -41,6 +43,7 @@ impl Authenticator {
         Some(Self {
             sasl: dialer.sasl.clone()?,
             address: address.clone(),
+            route: dialer.route.clone(),
             client_id: dialer.client_id.clone(),
             versions: versions.clone(),
             time_limit: dialer.connect_timeout,
@@ -87,7 +90,8 @@ impl Authenticator {
 
         let mut courier = SessionCourier { line, mechanism, has_sent: false, renew_at: None };
         let (Address { host, port }, limit) = (&self.address, self.time_limit);
-        let Ok(outcome) = timeout(limit, self.sasl.authenticate(host, *port, &mut courier)).await
+        let Ok(outcome) =
+            timeout(limit, self.sasl.authenticate(host, *port, &self.route, &mut courier)).await
         else {
             let message = match courier.has_sent {
                 true => format!("{mechanism} authentication did not end in {limit:?}"),

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use gracchus_protocol::messages::api_versions::{
     ApiRange, ApiVersionsRequest, ApiVersionsResponse,
 };
@@ -16,6 +17,7 @@ use super::authenticate::Transport;
 use super::connector::Stream;
 use super::{Address, Dialer};
 use crate::security::tls_failure;
+use crate::transport::unreachable;
 use crate::{Error, ErrorKind, Result};
 
 /// A real answer is under 2 KiB, and text read as a size is over 150 MB.
@@ -69,7 +71,8 @@ pub(super) async fn open(
         let is_reused = still_open.is_some();
         let mut stream = match still_open.take() {
             Some(stream) => stream,
-            None => dial(dialer, address, deadline).await?,
+            // With its type kept, a caller's own future would near the compiler's recursion limit.
+            None => dial(dialer, address, deadline).boxed().await?,
         };
         let frame = encode_request(&request, version, CORRELATION_ID, &dialer.client_id)
             .map_err(|cause| Error::config(format!("the client id is too long: {cause}")))?;
@@ -113,12 +116,14 @@ pub(super) async fn open(
 
 async fn dial(dialer: &Dialer, address: &Address, deadline: Instant) -> Result<Box<dyn Stream>> {
     let limit = dialer.connect_timeout;
-    let stream = timeout_at(deadline, dialer.connector.connect(address))
-        .await
-        .unwrap_or_else(|_| Err(io::Error::other(format!("no answer in {limit:?}"))))
-        .map_err(|cause| {
-            Error::new(ErrorKind::Unreachable, format!("cannot connect to {address}: {cause}"))
-        })?;
+    let open = async |host: &str, port| match &dialer.connector {
+        Some(connector) => connector.connect(host, port).await,
+        None => Ok(Box::new(dialer.route.tcp(host, port).await?) as Box<dyn Stream>),
+    };
+    let connecting = dialer.route.connect_with(&address.host, address.port, open);
+    let stream = timeout_at(deadline, connecting).await.map_err(|_| {
+        unreachable(address, format!("no answer in {limit:?}{}", dialer.route.through()))
+    })??;
     #[cfg(feature = "tls")]
     if let Some(tls) = &dialer.tls {
         let silent = |_| {

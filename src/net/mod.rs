@@ -15,7 +15,7 @@ use std::time::Duration;
 
 pub(crate) use address::{Address, Bootstrap, parse_bootstrap};
 pub(crate) use connection::{Answer, Failure, Unanswered};
-pub(crate) use connector::{Connector, TcpConnector};
+pub(crate) use connector::Connector;
 pub(crate) use link::{Link, Pipe, PipeId};
 use pool::BufferPool;
 use tokio::runtime::Handle;
@@ -23,11 +23,13 @@ use tracing::Instrument;
 
 use crate::Sasl;
 use crate::runtime::Task;
+use crate::transport::Route;
 
 /// What every connection of a client is made with.
 #[derive(Clone)]
 pub(crate) struct Dialer {
-    pub connector: Arc<dyn Connector>,
+    pub connector: Option<Arc<dyn Connector>>,
+    pub route: Route,
     #[cfg(feature = "tls")]
     pub tls: Option<crate::security::TlsConnector>,
     pub sasl: Option<Sasl>,
@@ -46,7 +48,8 @@ pub(crate) struct Dialer {
 impl Default for Dialer {
     fn default() -> Self {
         Self {
-            connector: Arc::new(TcpConnector),
+            connector: None,
+            route: Route::default(),
             #[cfg(feature = "tls")]
             tls: None,
             sasl: None,

@@ -1,5 +1,7 @@
 //! What secures a connection: TLS, and SASL's mechanisms. `net` applies them.
 
+#[cfg(feature = "__http")]
+pub(crate) mod http;
 pub mod sasl;
 #[cfg(feature = "tls")]
 mod tls;

@@ -18,6 +18,8 @@ pub(super) enum Module {
     /// Java takes the modules of PLAIN and SCRAM for each other.
     Password,
     OAuthBearer,
+    Kerberos,
+    AwsIam,
     Other,
 }
 
@@ -37,6 +39,8 @@ fn parse(scanner: &mut Scanner<'_>) -> Result<Jaas, &'static str> {
     let module = match scanner.word().rsplit('.').next() {
         Some("PlainLoginModule" | "ScramLoginModule") => Module::Password,
         Some("OAuthBearerLoginModule") => Module::OAuthBearer,
+        Some("Krb5LoginModule") => Module::Kerberos,
+        Some("IAMLoginModule") => Module::AwsIam,
         _ => Module::Other,
     };
     let flag = scanner.word();

@@ -16,6 +16,7 @@ mod consuming;
 mod file;
 mod jaas;
 mod keys;
+mod logins;
 mod other_keys;
 mod producing;
 mod properties;
@@ -23,6 +24,7 @@ mod sasl;
 mod security;
 mod source;
 mod tls;
+mod transport;
 mod unsecured;
 mod values;
 
@@ -34,6 +36,7 @@ use std::sync::Arc;
 use self::keys::{Key, Values};
 use self::other_keys::Refusal;
 use self::source::{Origin, Source};
+use self::values::Reason;
 use crate::security::Secret;
 use crate::{Client, ClientBuilder, ConsumerBuilder, Error, ProducerBuilder, Result};
 
@@ -59,6 +62,8 @@ pub struct Settings {
     entries: BTreeMap<&'static str, Entry>,
     /// Security keys that have no field. Those that hold a refusal cannot be honoured.
     others: BTreeMap<String, (Label, Option<&'static Refusal>)>,
+    /// Keys that are only read once their login or layer is known to be in use.
+    deferred: BTreeMap<String, (Label, Secret)>,
     /// Where `security.protocol` seems to be meant, but is not set.
     garbled_protocol: Option<Origin>,
     warnings: Vec<String>,
@@ -130,6 +135,7 @@ impl Settings {
             self.entries.insert(field, entry);
         }
         self.others.extend(later.others);
+        self.deferred.extend(later.deferred);
         self.garbled_protocol = self.garbled_protocol.or(later.garbled_protocol);
         self.warnings.extend(later.warnings);
         self
@@ -151,7 +157,7 @@ impl Settings {
     pub fn client(&self) -> ClientBuilder {
         let connecting = &self.values.connecting;
         let builder = Client::builder(connecting.bootstrap.as_deref().unwrap_or_default());
-        connecting.configure(builder).settings(Arc::new(self.clone()))
+        self.configure_transport(connecting.configure(builder)).settings(Arc::new(self.clone()))
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -159,6 +165,7 @@ impl Settings {
             return Err(Error::config("bootstrap.servers is not set"));
         }
         self.check_protocol()?;
+        self.check_transport()?;
         self.check_consuming()?;
         self.check_producing()
     }
@@ -173,10 +180,20 @@ impl Settings {
 
     /// Under which of its names, and where, a key was given.
     fn label(&self, name: &str) -> Label {
-        match keys::find(name).and_then(|key| self.entries.get(key.field)) {
-            Some(entry) => entry.label.clone(),
-            None => Label { name: name.to_owned(), origin: Origin::Pair },
-        }
+        let entry = keys::find(name).and_then(|key| self.entries.get(key.field));
+        let label = entry.map(|entry| &entry.label).or(self.deferred.get(name).map(|(it, _)| it));
+        label.cloned().unwrap_or_else(|| Label { name: name.to_owned(), origin: Origin::Pair })
+    }
+
+    /// The text of a deferred key, exactly as it was given. A blank one counts as not set.
+    fn given(&self, name: &str) -> Option<&str> {
+        self.deferred.get(name).map(|(_, text)| text.expose()).filter(|it| !it.trim().is_empty())
+    }
+
+    /// The value of a deferred key, or an error that names it.
+    fn parsed<T>(&self, name: &str, parse: fn(&str) -> Result<T, Reason>) -> Result<Option<T>> {
+        let fault = |reason| Error::config(format!("{}: {reason}", self.label(name)));
+        self.given(name).map(parse).transpose().map_err(fault)
     }
 
     fn conflict(&self, first: &str, relation: &str, second: &str) -> Error {

@@ -1,6 +1,6 @@
 //! Keys that are known, but have no counterpart here. A `*` stands for any ending.
 
-use super::sasl::{OWN_MECHANISM, OWN_TOKENS};
+use super::sasl::OWN_MECHANISM;
 
 #[derive(Clone, Copy)]
 pub(super) enum Treatment {
@@ -42,17 +42,7 @@ static REFUSED: &[Refusal] = &[
         harmless: &["root"],
         advice: "export the certificates as PEM, and name that file in ssl.ca.location",
     },
-    Refusal {
-        names: &["sasl.oauthbearer.token.endpoint.url", "sasl.oauthbearer.method"],
-        harmless: &["default"],
-        advice: OWN_TOKENS,
-    },
-    Refusal { names: &["sasl.login.callback.handler.class"], harmless: &[], advice: OWN_TOKENS },
-    Refusal {
-        names: &["sasl.client.callback.handler.class", "sasl.login.class"],
-        harmless: &[],
-        advice: OWN_MECHANISM,
-    },
+    Refusal { names: &["sasl.login.class"], harmless: &[], advice: OWN_MECHANISM },
 ];
 
 /// For the JVM, a schema registry, a broker or a tool, or for what is refused under another key.
@@ -62,7 +52,10 @@ const PASSED_OVER: &[&str] = &[
     "basic.auth.*",
     "bearer.auth.*",
     "confluent.*",
+    "connections.max.idle.ms",
     "enable.metrics.push",
+    "https.ca.location",
+    "https.ca.pem",
     "kafkacat.*",
     "kcat.*",
     "key.deserializer*",
@@ -70,8 +63,11 @@ const PASSED_OVER: &[&str] = &[
     "key.subject.name.strategy",
     "metric.reporters",
     "metrics.*",
+    "proxy.url",
+    "sasl.client.callback.handler.class",
     "sasl.enabled.mechanisms",
     "sasl.kerberos.*",
+    "sasl.login.callback.handler.class",
     "sasl.login.connect.timeout.ms",
     "sasl.login.read.timeout.ms",
     "sasl.login.refresh.*",
@@ -81,6 +77,7 @@ const PASSED_OVER: &[&str] = &[
     "schema.registry.*",
     "security.inter.broker.protocol",
     "security.providers",
+    "socket.keepalive.enable",
     "specific.avro.reader",
     "ssl.client.auth",
     "ssl.engine.id",
@@ -106,7 +103,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "broker.address.family",
     "compression.level",
     "config.providers*",
-    "connections.max.idle.ms",
     "debug",
     "enable.auto.offset.store",
     "enable.partition.eof",
@@ -125,7 +121,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "retries",
     "send.buffer.bytes",
     "socket.connection.setup.timeout.max.ms",
-    "socket.keepalive.enable",
     "socket.nagle.disable",
     "socket.receive.buffer.bytes",
     "socket.send.buffer.bytes",

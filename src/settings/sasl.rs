@@ -2,22 +2,26 @@
 
 use super::Settings;
 use super::jaas::{Jaas, Module};
+use super::logins::Login;
 use super::security::{Layer, unsupported};
 use super::unsecured::UnsecuredTokens;
 use super::values::{Choice, Reason, choice};
 use crate::security::Secret;
 use crate::{Error, Result, Sasl};
 
-const JAAS: &str = "sasl.jaas.config";
-const MECHANISM: &str = "sasl.mechanism";
+pub(super) const JAAS: &str = "sasl.jaas.config";
+pub(super) const MECHANISM: &str = "sasl.mechanism";
+const LOGIN_HANDLER: &str = "sasl.login.callback.handler.class";
+const CLIENT_HANDLER: &str = "sasl.client.callback.handler.class";
 const TOKEN_OPTIONS: &str = "sasl.oauthbearer.config";
 /// What librdkafka has in place of a JAAS line.
 pub(super) const LOGIN_KEYS: [&str; 2] = ["sasl.username", "sasl.password"];
 
-pub(super) const OWN_TOKENS: &str =
-    "fetch tokens in code, and give Sasl::oauth_bearer to ClientBuilder::sasl";
-pub(super) const OWN_MECHANISM: &str = "use PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER, \
-    or in code give Sasl::custom to ClientBuilder::sasl";
+pub(super) const OWN_TOKENS: &str = "set sasl.oauthbearer.token.endpoint.url, or in code give Sasl::oauth_bearer to ClientBuilder::sasl";
+pub(super) const OWN_MECHANISM: &str = "use PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, \
+    GSSAPI or AWS_MSK_IAM, or in code give Sasl::custom to ClientBuilder::sasl";
+const OWN_HANDLER: &str =
+    "do its work in code, and give Sasl::oauth_bearer or Sasl::custom to ClientBuilder::sasl";
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct SaslValues {
@@ -61,30 +65,89 @@ impl Settings {
         if !self.uses(Layer::Sasl) {
             return Ok(None);
         }
-        let refuse = |what, advice| Err(unsupported(&self.label(MECHANISM), what, advice));
-        let with_login: fn(String, String) -> Sasl = match self.values.sasl.mechanism {
-            Some(Mechanism::Plain) => Sasl::plain,
-            Some(Mechanism::ScramSha256) => Sasl::scram_sha_256,
-            Some(Mechanism::ScramSha512) => Sasl::scram_sha_512,
-            Some(Mechanism::OAuthBearer) => return self.unsecured_tokens().map(Some),
-            Some(Mechanism::Kerberos) => return refuse("GSSAPI (Kerberos)", OWN_MECHANISM),
-            Some(Mechanism::MskIam) => return refuse("AWS_MSK_IAM", OWN_TOKENS),
-            Some(Mechanism::Unknown) => return refuse("this mechanism", OWN_MECHANISM),
-            None => return refuse("its default, GSSAPI (Kerberos),", OWN_MECHANISM),
-        };
         self.check_refusals(Layer::Sasl)?;
-        self.check_module(Module::Password)?;
-        if self.jaas_option("tokenauth").is_some_and(|flag| flag.eq_ignore_ascii_case("true")) {
-            let advice = "give a user's own name and password";
-            return Err(unsupported(&self.label(JAAS), "a delegation token", advice));
+        // Kerberos is the default of both clients.
+        let mechanism = self.values.sasl.mechanism.unwrap_or(Mechanism::Kerberos);
+        let handled = self.login_of_handlers(mechanism)?;
+        let (module, login) = match mechanism {
+            Mechanism::Plain | Mechanism::ScramSha256 | Mechanism::ScramSha512 => {
+                return self.password_login(mechanism).map(Some);
+            }
+            Mechanism::OAuthBearer => match handled.or(self.asks_for_oidc().then_some(Login::Oidc))
+            {
+                Some(login) => (Module::OAuthBearer, login),
+                None => return self.unsecured_tokens().map(Some),
+            },
+            Mechanism::Kerberos => (Module::Kerberos, Login::Kerberos),
+            Mechanism::MskIam => (Module::AwsIam, Login::AwsMskIam),
+            Mechanism::Unknown => {
+                return Err(unsupported(&self.label(MECHANISM), "this mechanism", OWN_MECHANISM));
+            }
+        };
+        self.check_module(module)?;
+        self.log_in_by(login).map(Some)
+    }
+
+    /// Java's classes cannot run here, so those that are known stand for what they do.
+    fn login_of_handlers(&self, mechanism: Mechanism) -> Result<Option<Login>> {
+        let mut chosen = None;
+        for key in [CLIENT_HANDLER, LOGIN_HANDLER] {
+            let Some(class) = self.given(key) else { continue };
+            // The package is left out, as shaded jars change it.
+            let (needed, login) = match class.trim().rsplit('.').next().unwrap_or_default() {
+                "IAMClientCallbackHandler" => (Mechanism::MskIam, Login::AwsMskIam),
+                "IAMOAuthBearerLoginCallbackHandler" => {
+                    (Mechanism::OAuthBearer, Login::AwsMskOAuthBearer)
+                }
+                "GcpLoginCallbackHandler" => (Mechanism::OAuthBearer, Login::Google),
+                "OAuthBearerLoginCallbackHandler" | "JaasClientOauthLoginCallbackHandler" => {
+                    (Mechanism::OAuthBearer, Login::Oidc)
+                }
+                // Java's defaults.
+                "OAuthBearerUnsecuredLoginCallbackHandler"
+                | "OAuthBearerSaslClientCallbackHandler"
+                | "KerberosClientCallbackHandler"
+                | "SaslClientCallbackHandler" => continue,
+                _ => return Err(unsupported(&self.label(key), "this class", OWN_HANDLER)),
+            };
+            if needed != mechanism {
+                return Err(self.conflict(key, "is for another mechanism than", MECHANISM));
+            }
+            if chosen.replace(login).is_some_and(|other| other != login) {
+                return Err(self.conflict(key, "is for another login than", CLIENT_HANDLER));
+            }
         }
+        Ok(chosen)
+    }
+
+    fn asks_for_oidc(&self) -> bool {
+        let method = self.given("sasl.oauthbearer.method");
+        method.is_some_and(|method| !method.trim().eq_ignore_ascii_case("default"))
+            || self.given("sasl.oauthbearer.token.endpoint.url").is_some()
+    }
+
+    fn password_login(&self, mechanism: Mechanism) -> Result<Sasl> {
+        self.check_module(Module::Password)?;
+        let is_token =
+            self.jaas_option("tokenauth").is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let with_login: fn(String, String) -> Sasl = match (mechanism, is_token) {
+            (Mechanism::ScramSha256, false) => Sasl::scram_sha_256,
+            (Mechanism::ScramSha512, false) => Sasl::scram_sha_512,
+            (Mechanism::ScramSha256, true) => Sasl::delegation_token_sha_256,
+            (Mechanism::ScramSha512, true) => Sasl::delegation_token_sha_512,
+            (_, false) => Sasl::plain,
+            (_, true) => {
+                let relation = "has a delegation token, which needs SCRAM as the";
+                return Err(self.conflict(JAAS, relation, MECHANISM));
+            }
+        };
         let [username, password] = self.login().map(|(name, direct, in_jaas)| {
             direct.or(in_jaas).filter(|text| !text.is_empty()).map(str::to_owned).ok_or_else(|| {
                 let message = format!("{} needs {name}", self.label(MECHANISM));
                 Error::config(message).with_advice(format!("set that, or give it in {JAAS}"))
             })
         });
-        Ok(Some(with_login(username?, password?)))
+        Ok(with_login(username?, password?))
     }
 
     /// One source may have the login in both dialects, if they agree.
@@ -106,14 +169,14 @@ impl Settings {
         ]
     }
 
-    fn jaas_option(&self, name: &str) -> Option<&str> {
+    pub(super) fn jaas_option(&self, name: &str) -> Option<&str> {
         self.values.sasl.jaas.as_ref()?.options.get(name).map(Secret::expose)
     }
 
     fn check_module(&self, needed: Module) -> Result<()> {
         match self.values.sasl.jaas.as_ref().map(|jaas| jaas.module) {
             Some(Module::Other) => {
-                let what = "a login module other than Kafka's Plain, Scram and OAuthBearer";
+                let what = "a login module other than Plain, Scram, OAuthBearer, Krb5 and IAM";
                 Err(unsupported(&self.label(JAAS), what, OWN_MECHANISM))
             }
             Some(module) if module != needed => {
@@ -124,7 +187,6 @@ impl Settings {
     }
 
     fn unsecured_tokens(&self) -> Result<Sasl> {
-        self.check_refusals(Layer::Sasl)?;
         self.check_module(Module::OAuthBearer)?;
         let given = &self.values.sasl;
         let (key, tokens) = match (&given.token_options, &given.jaas) {

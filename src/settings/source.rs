@@ -35,6 +35,9 @@ impl Source {
         if name != PROTOCOL && treatment.is_none() && speaks_of_protocol(name, value) {
             self.settings.garbled_protocol.get_or_insert(label.origin.clone());
         }
+        if key.is_none() && treatment.is_some() {
+            self.settings.deferred.insert(name.to_owned(), (label.clone(), value.into()));
+        }
         match (key, treatment) {
             (Some(key), _) => return self.add_known(key, value, label),
             (_, None) => return self.add_unknown(value, label),

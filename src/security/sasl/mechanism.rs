@@ -5,6 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
+use crate::transport::Route;
 use crate::{Error, Result};
 
 /// Any error that a mechanism or a token provider fails with. Its text is shown and logged.
@@ -71,13 +72,21 @@ pub(crate) trait Courier: Send {
 pub struct Exchange<'a> {
     host: &'a str,
     port: u16,
+    /// For the servers that a login asks for its credentials.
+    #[cfg_attr(not(any(feature = "__http", feature = "kerberos")), expect(dead_code))]
+    pub(super) route: &'a Route,
     courier: &'a mut dyn Courier,
     failure: Option<Error>,
 }
 
 impl<'a> Exchange<'a> {
-    pub(super) fn new(host: &'a str, port: u16, courier: &'a mut dyn Courier) -> Self {
-        Self { host, port, courier, failure: None }
+    pub(super) fn new(
+        host: &'a str,
+        port: u16,
+        route: &'a Route,
+        courier: &'a mut dyn Courier,
+    ) -> Self {
+        Self { host, port, route, courier, failure: None }
     }
 
     /// The broker's host, as it was dialled.
@@ -100,6 +109,14 @@ impl<'a> Exchange<'a> {
         let answer = self.courier.carry(message).await;
         self.failure = answer.as_ref().err().cloned();
         answer
+    }
+
+    /// Lets a built-in login explain the broker's refusal, which is reported in place of its own
+    /// error. It tells whether there was one.
+    #[cfg(any(feature = "__http", feature = "kerberos"))]
+    pub(super) fn amend_refusal(&mut self, amend: impl FnOnce(Error) -> Error) -> bool {
+        let refusal = self.failure.take_if(|failure| failure.code().is_some());
+        refusal.map(|refusal| self.failure = Some(amend(refusal))).is_some()
     }
 
     pub(super) fn into_outcome(self) -> Result<()> {

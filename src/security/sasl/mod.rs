@@ -1,22 +1,41 @@
 //! What OAUTHBEARER and mechanisms of your own are made with. [`Sasl`] has the built-in ones.
 
+#[cfg(feature = "aws-msk")]
+mod aws;
+#[cfg(feature = "gcp")]
+mod google;
+#[cfg(feature = "kerberos")]
+mod kerberos;
 mod mechanism;
 mod oauth;
+#[cfg(feature = "oidc")]
+mod oidc;
 mod plain;
+#[cfg(any(feature = "__http", feature = "kerberos"))]
+mod renewing;
 mod scram;
 
 use std::fmt;
 use std::sync::Arc;
 
+#[cfg(feature = "aws-msk")]
+pub use aws::Aws;
+#[cfg(feature = "gcp")]
+pub use google::Google;
+#[cfg(feature = "kerberos")]
+pub use kerberos::Kerberos;
 pub(crate) use mechanism::Courier;
 use mechanism::DynMechanism;
 pub use mechanism::{BoxError, Exchange, Mechanism};
 use oauth::OAuthBearer;
 pub use oauth::Token;
+#[cfg(feature = "oidc")]
+pub use oidc::Oidc;
 use plain::Plain;
 use scram::{Hash, Scram};
 
 use super::Secret;
+use crate::transport::Route;
 use crate::{Error, ErrorKind, Result};
 
 /// How a client proves who it is. Give it to [`ClientBuilder::sasl`](crate::ClientBuilder::sasl).
@@ -41,6 +60,16 @@ impl Sasl {
         Self::with_login(username.into(), password.into(), |login| Scram::new(Hash::Sha512, login))
     }
 
+    /// A delegation token (KIP-48) over SCRAM-SHA-256. `hmac` is in base64, as Kafka's tools print it.
+    pub fn delegation_token_sha_256(token_id: impl Into<String>, hmac: impl Into<String>) -> Self {
+        Self::with_login(token_id.into(), hmac.into(), |it| Scram::new(Hash::Sha256, it).of_token())
+    }
+
+    /// As [`delegation_token_sha_256`](Self::delegation_token_sha_256), over SCRAM-SHA-512.
+    pub fn delegation_token_sha_512(token_id: impl Into<String>, hmac: impl Into<String>) -> Self {
+        Self::with_login(token_id.into(), hmac.into(), |it| Scram::new(Hash::Sha512, it).of_token())
+    }
+
     /// The OAUTHBEARER mechanism.
     ///
     /// `provider` is called whenever a connection authenticates, unless its last token is still
@@ -60,6 +89,11 @@ impl Sasl {
         Self(Ok(Arc::new(mechanism)))
     }
 
+    /// A login that cannot work. `connect` reports the error before it opens any connection.
+    pub(crate) fn invalid(error: Error) -> Self {
+        Self(Err(error))
+    }
+
     fn with_login<M: Mechanism>(
         username: String,
         password: String,
@@ -68,7 +102,7 @@ impl Sasl {
         for (name, text) in [("user name", &username), ("password", &password)] {
             if text.is_empty() || text.contains('\0') {
                 let message = format!("the SASL {name} is empty, or holds a zero byte");
-                return Self(Err(Error::config(message)));
+                return Self::invalid(Error::config(message));
             }
         }
         Self::custom(mechanism(Login { username, password: password.into() }))
@@ -84,10 +118,11 @@ impl Sasl {
         &self,
         host: &str,
         port: u16,
+        route: &Route,
         courier: &mut dyn Courier,
     ) -> Result<()> {
         let mechanism = self.0.as_ref().map_err(Error::clone)?;
-        let mut exchange = Exchange::new(host, port, courier);
+        let mut exchange = Exchange::new(host, port, route, courier);
         let outcome = mechanism.authenticate(&mut exchange).await;
         // A mechanism that overlooks the broker's refusal has not got in for that.
         exchange.into_outcome()?;

@@ -121,7 +121,7 @@ impl Mechanism for OAuthBearer {
     }
 }
 
-async fn present(token: &Token, broker: &mut Exchange<'_>) -> Result<(), BoxError> {
+pub(super) async fn present(token: &Token, broker: &mut Exchange<'_>) -> Result<(), BoxError> {
     let objection = broker.send(token.first_message()?.as_bytes()).await?;
     if objection.is_empty() {
         return Ok(());

@@ -58,6 +58,7 @@ struct Stretching {
 pub(super) struct Scram {
     hash: Hash,
     login: Login,
+    is_delegation_token: bool,
     /// Stretching takes milliseconds, and every broker asks for the same.
     stretched: Mutex<Option<(Stretching, Vec<u8>)>>,
 }
@@ -70,11 +71,17 @@ struct Proof {
 
 impl Scram {
     pub(super) fn new(hash: Hash, login: Login) -> Self {
-        Self { hash, login, stretched: Mutex::new(None) }
+        Self { hash, login, is_delegation_token: false, stretched: Mutex::new(None) }
+    }
+
+    pub(super) fn of_token(self) -> Self {
+        Self { is_delegation_token: true, ..self }
     }
 
     fn greeting(&self, nonce: &str) -> String {
-        format!("n={},r={nonce}", self.login.username.replace('=', "=3D").replace(',', "=2C"))
+        let name = self.login.username.replace('=', "=3D").replace(',', "=2C");
+        let extension = if self.is_delegation_token { ",tokenauth=true" } else { "" };
+        format!("n={name},r={nonce}{extension}")
     }
 
     fn prove(&self, nonce: &str, challenge: &str) -> Result<Proof, BoxError> {

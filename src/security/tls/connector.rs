@@ -45,6 +45,23 @@ impl TlsConnector {
     }
 }
 
+impl TlsConnector {
+    #[cfg(feature = "__http")]
+    pub(crate) async fn secure_http<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        stream: S,
+        host: &str,
+    ) -> Result<impl AsyncRead + AsyncWrite + Unpin + use<S>> {
+        self.secure(stream, host).await
+    }
+}
+
+impl std::fmt::Debug for TlsConnector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TlsConnector").finish_non_exhaustive()
+    }
+}
+
 /// Certificates have neither a name's trailing dot nor an address's zone.
 fn parse_name(host: &str) -> Result<ServerName<'static>> {
     let bare = host.trim().split('%').next().unwrap_or(host).trim_end_matches('.');

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The listeners and users that --tls and --secure add to a node.
+# The listeners and users that --tls, --sasl and --secure add to a node.
 
 # Name, protocol, distance from the cluster's first port, and key store.
 SECURE_LISTENERS='ssl SSL 1 broker
@@ -18,6 +18,7 @@ USERS=(alice=alice-secret nobody=nobody-secret zoe=pässwörd-密码-ª)
 added_listeners() {
     case $(recall security) in
         tls) grep '^ssl ' <<<"$SECURE_LISTENERS" ;;
+        sasl) grep -E '^sasl_(plaintext|ssl) ' <<<"$SECURE_LISTENERS" ;;
         secure) echo "$SECURE_LISTENERS" ;;
     esac
 }

@@ -10,10 +10,10 @@ use gracchus::{Client, ClientBuilder, Error, ErrorKind, Tls};
 use test_support::kafka::run::with_deadline;
 use test_support::kafka::{Topic, assert_mentions, eventually};
 use test_support::programs::ask_secure_cluster;
+use test_support::trace::Trace;
 use tracing::dispatcher::set_default;
 
 use super::secrets::assert_no_secret;
-use super::trace::Trace;
 
 /// Generous, and still below every timeout that a prompt error must not wait for.
 const PROMPT: Duration = Duration::from_secs(9);

@@ -24,6 +24,5 @@ mod permissions;
 mod refusals;
 mod renewal;
 mod secrets;
-mod trace;
 mod traffic;
 mod wiretap;

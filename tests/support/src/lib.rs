@@ -9,5 +9,6 @@ mod logs;
 pub mod programs;
 pub mod proxy;
 pub mod team;
+pub mod trace;
 mod waiting;
 mod wire;

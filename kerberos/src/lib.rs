@@ -1,0 +1,1 @@
+//! The Kerberos client behind `gracchus`.

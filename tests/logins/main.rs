@@ -1,0 +1,10 @@
+//! Logins that need more than a password, each against its real counterpart.
+
+#[cfg(feature = "aws-msk")]
+mod aws;
+#[cfg(feature = "gcp")]
+mod google;
+#[cfg(feature = "kerberos")]
+mod kerberos;
+#[cfg(feature = "oidc")]
+mod oidc;
