@@ -8,10 +8,12 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::admin::Admin;
 use crate::cluster::{Cluster, ClusterConfig, Retry};
-use crate::net::{Address, Bootstrap, Dialer, parse_bootstrap};
+use crate::net::{Address, Bootstrap, Dialer, Reached, parse_bootstrap};
 use crate::runtime::{FOREVER, now};
 #[cfg(feature = "tls")]
 use crate::security::{Tls, TlsConnector};
+#[cfg(feature = "proxy")]
+use crate::transport::Proxy;
 use crate::types::check_topic_name;
 use crate::{
     ConsumerBuilder, Error, ErrorKind, PartitionInfo, ProducerBuilder, Result, Sasl, Settings,
@@ -20,6 +22,8 @@ use crate::{
 
 /// A broker that is starting may hang up in a TLS or SASL handshake too, but not for long.
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(3);
+/// With less, a connection could be closed between its opening and its first request.
+const SHORTEST_IDLE: Duration = Duration::from_millis(100);
 
 /// A handle on one Kafka cluster. Clones are cheap, and share metadata and connections.
 ///
@@ -58,6 +62,8 @@ impl Client {
             settings: None,
             #[cfg(feature = "tls")]
             tls: None,
+            #[cfg(feature = "proxy")]
+            proxy: None,
             config: ClusterConfig {
                 dialer: Dialer::default(),
                 api_timeout: Duration::from_secs(60),
@@ -117,6 +123,8 @@ pub struct ClientBuilder {
     settings: Option<Arc<Settings>>,
     #[cfg(feature = "tls")]
     tls: Option<Tls>,
+    #[cfg(feature = "proxy")]
+    proxy: Option<Result<Proxy>>,
     config: ClusterConfig,
 }
 
@@ -137,6 +145,30 @@ impl ClientBuilder {
     /// Authenticates every connection, and again whenever a broker's session nears its end.
     pub fn sasl(mut self, sasl: Sasl) -> Self {
         self.config.dialer.sasl = Some(sasl);
+        self
+    }
+
+    /// Reaches brokers, and the servers that a login needs, through a proxy. `url` is
+    /// `socks5://host:port` or `http://host:port`, with an optional `user:password@` before the host.
+    ///
+    /// The proxy resolves names, and TLS runs through it to the broker.
+    #[cfg(feature = "proxy")]
+    pub fn proxy(mut self, url: impl AsRef<str>) -> Self {
+        let fault = |reason| Error::config(format!("the proxy's URL is invalid: {reason}"));
+        self.proxy = Some(Proxy::parse(url.as_ref()).map_err(fault));
+        self
+    }
+
+    /// How long a connection may go without a request before it is closed, or `None` for no limit.
+    /// The next request opens another. The default of 3 minutes is less than load balancers allow.
+    pub fn max_idle(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.config.dialer.max_idle = limit.into().map(|limit| limit.clamp(SHORTEST_IDLE, FOREVER));
+        self
+    }
+
+    /// After how much silence TCP probes a connection, or `None` for never. The default is 60 s.
+    pub fn tcp_keepalive(mut self, idle: impl Into<Option<Duration>>) -> Self {
+        self.config.dialer.route.keepalive = idle.into();
         self
     }
 
@@ -227,6 +259,11 @@ impl ClientBuilder {
         self.check_security(&bootstrap)?;
         let (bootstrap, mut config) = (bootstrap.addresses, self.config);
         check(&config)?;
+        config.dialer.reached = Arc::new(Reached::starting_with(&bootstrap));
+        #[cfg(feature = "proxy")]
+        {
+            config.dialer.route.proxy = self.proxy.transpose()?;
+        }
         #[cfg(feature = "tls")]
         if let Some(tls) = self.tls {
             config.dialer.tls = Some(TlsConnector::load(tls).await?);

@@ -21,6 +21,7 @@ mod security;
 mod settings;
 #[cfg(test)]
 mod testing;
+mod text;
 mod transactor;
 mod transport;
 mod types;

@@ -13,6 +13,7 @@ use tracing::Instrument;
 
 use super::authenticate::{Authenticator, diagnose_hangup};
 use super::handshake::{self, Versions};
+use super::idle::Activity;
 use super::pipeline::{Frame, NeverSent, Outgoing, Pipeline, Status, Waiter};
 use super::{Address, Dialer};
 use crate::runtime::{Task, lock, now};
@@ -60,6 +61,7 @@ pub(super) struct Connection {
     next_correlation_id: AtomicI32,
     requests: mpsc::UnboundedSender<Outgoing>,
     status: Arc<Status>,
+    pub activity: Arc<Activity>,
     _task: Task,
 }
 
@@ -73,17 +75,19 @@ impl Connection {
     }
 
     async fn open_here(dialer: &Dialer, address: &Address) -> Result<Self> {
-        let (mut stream, handshake) = handshake::open(dialer, address).await?;
+        let opened = handshake::open(dialer, address).await;
+        let (mut stream, handshake) = dialer.reached.note(address, opened)?;
         let span = tracing::debug_span!("connection", %address);
         let mut authenticator = Authenticator::new(dialer, address, &handshake.response);
         if let Some(authenticator) = &mut authenticator {
             authenticator.log_in(&mut stream).instrument(span.clone()).await?;
         }
         tracing::debug!(parent: &span, "connected");
-        let status = Arc::new(Status::default());
+        let (status, activity) = (Arc::new(Status::default()), Activity::new(dialer.max_idle));
         let (requests, queued) = mpsc::unbounded_channel();
         let pipeline = Pipeline {
             status: status.clone(),
+            activity: activity.clone(),
             pool: dialer.pool.clone(),
             max_response_bytes: dialer.max_response_bytes,
         };
@@ -95,6 +99,7 @@ impl Connection {
             next_correlation_id: AtomicI32::new(1),
             requests,
             status,
+            activity,
             _task: Task::spawn(&Handle::current(), running),
         };
         connection.throttle(ApiKey::ApiVersions, handshake.throttle);
@@ -103,7 +108,7 @@ impl Connection {
     }
 
     pub(super) fn is_usable(&self) -> bool {
-        let retired = self.retired.load(Ordering::Relaxed);
+        let retired = self.retired.load(Ordering::Relaxed) || self.activity.has_idled_too_long();
         !retired && self.status.failure.get().is_none() && !self.requests.is_closed()
     }
 
@@ -152,7 +157,8 @@ impl Connection {
 
         let (reply, answer) = oneshot::channel();
         let timeout = dialer.request_timeout + request.hold_time();
-        let waiter = Waiter { correlation_id, timeout, takes_head: api == ApiKey::Fetch, reply };
+        let (takes_head, _in_use) = (api == ApiKey::Fetch, Some(self.activity.begin()));
+        let waiter = Waiter { correlation_id, timeout, takes_head, reply, _in_use };
         // If the task has ended, this drops the waiter, which `wait` reports.
         drop(self.requests.send(Outgoing { frame, waiter, answered }));
         Ok(Queued { version, answer })

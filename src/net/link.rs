@@ -7,6 +7,7 @@ use futures_util::future::{BoxFuture, WeakShared};
 use gracchus_protocol::Request;
 
 use super::connection::Connection;
+use super::idle::InUse;
 use super::{Address, Answer, Dialer, Failure, Unanswered};
 use crate::Result;
 use crate::runtime::{lock, now};
@@ -52,7 +53,7 @@ impl Link {
     /// The connection itself, for a caller who must know that it is open before choosing what to send.
     pub(crate) async fn open(&self, to: &Address) -> Result<Pipe> {
         let connection = self.connect(to).await.map_err(|error| error.with_broker(to))?;
-        Ok(Pipe { dialer: self.dialer.clone(), connection })
+        Ok(Pipe { dialer: self.dialer.clone(), _in_use: connection.activity.begin(), connection })
     }
 
     pub(crate) fn is_broken(&self) -> bool {
@@ -97,6 +98,7 @@ impl Link {
 pub(crate) struct Pipe {
     dialer: Arc<Dialer>,
     connection: Arc<Connection>,
+    _in_use: InUse,
 }
 
 /// Tells connections apart, and keeps none of them open.
@@ -125,7 +127,7 @@ impl Pipe {
         request: &R,
         answered: bool,
     ) -> Result<impl Future<Output = Result<Option<R::Response>, Unanswered>> + use<R>> {
-        let Self { dialer, connection } = self;
+        let Self { dialer, connection, _in_use } = self;
         let queued = connection.queue(&dialer, request, answered);
         let queued = queued.map_err(|error| error.with_broker(&connection.address))?;
         Ok(async move {

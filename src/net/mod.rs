@@ -6,9 +6,11 @@ mod cluster_id;
 mod connection;
 mod connector;
 mod handshake;
+mod idle;
 mod link;
 mod pipeline;
 mod pool;
+mod reached;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -18,6 +20,7 @@ pub(crate) use connection::{Answer, Failure, Unanswered};
 pub(crate) use connector::Connector;
 pub(crate) use link::{Link, Pipe, PipeId};
 use pool::BufferPool;
+pub(crate) use reached::Reached;
 use tokio::runtime::Handle;
 use tracing::Instrument;
 
@@ -36,12 +39,14 @@ pub(crate) struct Dialer {
     pub client_id: String,
     pub connect_timeout: Duration,
     pub request_timeout: Duration,
+    pub max_idle: Option<Duration>,
     pub max_response_bytes: usize,
     pub checks_cluster_id: bool,
     /// The cluster that every connection must lead to. The first answer to Metadata sets it.
     pub cluster_id: OnceLock<String>,
     /// Where connections live. It is set when the client connects.
     pub runtime: Option<Handle>,
+    pub reached: Arc<Reached>,
     pool: Arc<BufferPool>,
 }
 
@@ -56,10 +61,13 @@ impl Default for Dialer {
             client_id: "gracchus".to_owned(),
             connect_timeout: Duration::from_secs(10),
             request_timeout: Duration::from_secs(30),
+            // Azure's load balancers drop a connection after 240 s, and AWS's after 350 s.
+            max_idle: Some(Duration::from_secs(180)),
             max_response_bytes: 128 << 20,
             checks_cluster_id: true,
             cluster_id: OnceLock::new(),
             runtime: None,
+            reached: Arc::default(),
             pool: Arc::default(),
         }
     }

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use super::authenticate::{Authenticator, Transport};
 use super::connector::Stream;
 use super::handshake::CORRELATION_ID;
+use super::idle::{Activity, InUse};
 use super::pool::BufferPool;
 use crate::runtime::{lock, now, sleep_until};
 use crate::{Error, ErrorKind, Result};
@@ -37,6 +38,8 @@ pub(super) struct Waiter {
     /// Whether the first bytes of an answer that is too large are of use.
     pub takes_head: bool,
     pub reply: oneshot::Sender<Result<Frame, NeverSent>>,
+    /// `None` for the connection's own requests, which are made only ahead of a caller's.
+    pub _in_use: Option<InUse>,
 }
 
 /// The connection failed before any of the request was written.
@@ -59,6 +62,7 @@ pub(super) struct Status {
 
 pub(super) struct Pipeline {
     pub status: Arc<Status>,
+    pub activity: Arc<Activity>,
     pub pool: Arc<BufferPool>,
     pub max_response_bytes: usize,
 }
@@ -77,6 +81,9 @@ impl Pipeline {
             biased;
             failure = self.write(writer, &mut requests, &mut next_to_send, &sent, authenticator) => failure,
             failure = self.read(BufReader::new(reader), &mut awaited, &mut first_in_line) => failure,
+            () = self.activity.idled_too_long() => {
+                Err(Error::new(ErrorKind::Unreachable, "the connection was closed as idle"))
+            }
         };
         tracing::debug!(%failure, "connection closed");
         let _ = self.status.failure.set(failure);
@@ -212,6 +219,7 @@ impl<W: AsyncWrite + Send + Unpin> Transport for InLine<'_, W> {
             timeout: self.timeout,
             takes_head: false,
             reply,
+            _in_use: None,
         };
         let _ = self.sent.send(waiter);
         write_frame(self.stream, &frame).await.map_err(broken)?;

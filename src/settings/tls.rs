@@ -106,11 +106,8 @@ mod build {
 
     /// librdkafka's word for the system's roots.
     const SYSTEM_ROOTS: &str = "probe";
-    const CONVERT_TRUSTSTORE: &str = "convert it to PEM with `keytool -list -rfc -keystore STORE \
-        > ca.pem`, name that file instead, and set ssl.truststore.type=PEM";
-    const CONVERT_KEYSTORE: &str = "convert it to PEM with `keytool -importkeystore -srckeystore \
-        STORE -destkeystore client.p12 -deststoretype PKCS12` and `openssl pkcs12 -in client.p12 \
-        -out client.pem`, name that file instead, and set ssl.keystore.type=PEM";
+    /// A file is known by its content, so these all mean the same.
+    const STORE_TYPES: [&str; 4] = ["PEM", "PKCS12", "JKS", "JCEKS"];
 
     impl Settings {
         pub(crate) fn tls(&self) -> Result<Option<Tls>> {
@@ -145,38 +142,32 @@ mod build {
             if let Some(password) = &given.key_password {
                 tls = tls.key_password(password.expose());
             }
+            #[cfg(feature = "key-stores")]
+            {
+                let password = |name| self.given(name).into_iter();
+                tls = password("ssl.truststore.password").fold(tls, Tls::trust_store_password);
+                tls = password("ssl.keystore.password").fold(tls, Tls::key_store_password);
+            }
             apply!(given, tls: server_name);
             Ok(Some(tls.versions(self.tls_versions()?)))
         }
 
-        /// A store without a type is tried as PEM, and its loader says what else it is.
         fn check_stores(&self) -> Result<()> {
             let given = &self.values.tls;
-            for (name, pem, kind, advice) in [
-                (
-                    "ssl.truststore.location",
-                    &given.authorities,
-                    &given.truststore_type,
-                    CONVERT_TRUSTSTORE,
-                ),
-                (
-                    "ssl.keystore.location",
-                    &given.certificate,
-                    &given.keystore_type,
-                    CONVERT_KEYSTORE,
-                ),
+            for (store, file, kind) in [
+                ("ssl.truststore", &given.authorities, &given.truststore_type),
+                ("ssl.keystore", &given.certificate, &given.keystore_type),
             ] {
-                let (label, Some(Pem::File(path))) = (self.label(name), pem) else { continue };
-                let what = match kind.as_ref().filter(|_| label.name == name) {
-                    Some(kind) if !kind.eq_ignore_ascii_case("PEM") => {
-                        format!("a store whose {} is not PEM", name.replace("location", "type"))
-                    }
-                    None if [".jks", ".p12", ".pfx"].iter().any(|end| path.ends_with(end)) => {
-                        "a JKS or PKCS#12 store".to_owned()
-                    }
-                    _ => continue,
-                };
-                return Err(unsupported(&label, &what, advice));
+                let location = format!("{store}.location");
+                let is_used =
+                    matches!(file, Some(Pem::File(_))) && self.label(&location).name == location;
+                let is_known =
+                    |kind: &String| STORE_TYPES.iter().any(|it| it.eq_ignore_ascii_case(kind));
+                if is_used && !kind.as_ref().is_none_or(is_known) {
+                    let what = "a type other than PEM, PKCS12, JKS and JCEKS";
+                    let advice = format!("export the store in {location} as one of those");
+                    return Err(unsupported(&self.label(&format!("{store}.type")), what, &advice));
+                }
             }
             Ok(())
         }

@@ -21,6 +21,7 @@ mod foreign_epochs;
 mod formats;
 mod groups;
 mod held_batches;
+mod idle_connections;
 mod jobs;
 mod leaders;
 mod lifecycle;

@@ -1,93 +1,96 @@
-//! From the user's options to a rustls config.
+//! From the user's options to a rustls config, and to a new one when their files have changed.
 
 use std::sync::Arc;
 
+use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, InconsistentKeys, RootCertStore};
 
-use super::provider::{WIDER_PROVIDER, provider};
-use super::verifier::{Verifier, is_version_1};
+use super::identity::Identities;
+use super::provider::provider;
+use super::source::Contents;
+use super::verifier::Verifier;
 use super::{Options, TlsVersion};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
-impl Options {
-    /// Reads files, so it blocks.
-    pub(super) fn load(&self) -> Result<ClientConfig> {
+/// Its methods read files, so they block.
+pub(super) struct Loader {
+    options: Options,
+    provider: Arc<CryptoProvider>,
+    // They are renewed apart, so that a broken key does not keep a dropped authority trusted.
+    trust: Loaded<Verifier>,
+    identity: Loaded<Identities>,
+}
+
+/// The last good value that was made from some files.
+struct Loaded<T> {
+    value: Arc<T>,
+    /// What the files last held, whether that was good or not.
+    files: Vec<Contents>,
+    last_warning: Option<String>,
+}
+
+impl Loader {
+    pub(super) fn new(options: Options) -> Result<Self> {
         let provider = Arc::new(provider()?);
+        let trust = Loaded::new(options.read_trust()?, |it| options.verifier(it, &provider))?;
+        let identity =
+            Loaded::new(options.read_identity()?, |it| options.identities(it, &provider))?;
+        Ok(Self { options, provider, trust, identity })
+    }
+
+    pub(super) fn can_change(&self) -> bool {
+        self.trust.files.iter().chain(&self.identity.files).any(Contents::can_change)
+    }
+
+    /// Reads the files again, and tells whether there is anything new to use.
+    pub(super) fn renew(&mut self) -> bool {
+        let Self { options, provider, trust, identity } = self;
+        trust.renew(|it| options.verifier(it, provider))
+            | identity.renew(|it| options.identities(it, provider))
+    }
+
+    /// Each config has a session cache of its own, so no session outlives its certificates.
+    pub(super) fn config(&self) -> Result<Arc<ClientConfig>> {
         let versions: Vec<_> = [
             (TlsVersion::V1_3, &rustls::version::TLS13),
             (TlsVersion::V1_2, &rustls::version::TLS12),
         ]
         .into_iter()
-        .filter(|(ours, _)| self.versions.as_ref().is_none_or(|range| range.contains(ours)))
+        .filter(|(ours, _)| self.options.versions.as_ref().is_none_or(|it| it.contains(ours)))
         .map(|(_, theirs)| theirs)
         .collect();
-        let builder = ClientConfig::builder_with_provider(provider.clone())
+        let config = ClientConfig::builder_with_provider(self.provider.clone())
             .with_protocol_versions(&versions)
             .map_err(|_| Error::config("the range of TLS versions is empty"))?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(self.verifier(&provider)?));
-        Ok(match self.identity(&provider)? {
-            Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
-            None => builder.with_no_client_auth(),
-        })
+            .with_custom_certificate_verifier(self.trust.value.clone())
+            .with_client_cert_resolver(self.identity.value.clone());
+        Ok(Arc::new(config))
+    }
+}
+
+impl<T> Loaded<T> {
+    fn new(files: Vec<Contents>, make: impl FnOnce(&[Contents]) -> Result<T>) -> Result<Self> {
+        Ok(Self { value: Arc::new(make(&files)?), files, last_warning: None })
     }
 
-    fn verifier(&self, provider: &CryptoProvider) -> Result<Verifier> {
-        let (mut roots, mut given) = (RootCertStore::empty(), Vec::new());
-        for source in &self.authorities {
-            let certificates = source.certificates("the CA bundle")?;
-            // Real bundles carry relics that nobody needs.
-            match roots.add_parsable_certificates(certificates.iter().cloned()) {
-                (0, _) => return Err(source.fault("the CA bundle", "holds no valid certificate")),
-                (_, 0) => {}
-                (_, invalid) => tracing::warn!(?source, invalid, "passed over CA certificates"),
+    fn renew(&mut self, make: impl FnOnce(&[Contents]) -> Result<T>) -> bool {
+        let outcome = match self.files.iter().map(Contents::read_again).collect() {
+            Ok(files) if files == self.files => return false,
+            Ok(files) => {
+                self.files = files;
+                make(&self.files)
             }
-            given.extend(certificates);
-        }
-        if self.authorities.is_empty() || self.keep_system_roots {
-            let system = rustls_native_certs::load_native_certs();
-            roots.add_parsable_certificates(system.certs);
-            if roots.is_empty() {
-                let error = Error::config("this system has no root certificates");
-                let error = system
-                    .errors
-                    .iter()
-                    .take(1)
-                    .fold(error, |error, cause| error.with_detail(Some(&cause.to_string())));
-                return Err(error.with_advice("install them, or give a ca_file"));
-            }
-        }
-        let algorithms = provider.signature_verification_algorithms;
-        Ok(Verifier { roots, given, algorithms, any_host_name: self.any_host_name })
-    }
-
-    fn identity(&self, provider: &CryptoProvider) -> Result<Option<CertifiedKey>> {
-        let role = "the client certificate";
-        let (certificate, key) = match (&self.certificate, &self.key) {
-            (None, None) => return Ok(None),
-            (None, Some(_)) => return Err(Error::config("the client key has no certificate")),
-            (Some(certificate), key) => (certificate, key.as_ref().unwrap_or(certificate)),
+            Err(error) => Err(error),
         };
-        let chain = certificate.certificates(role)?;
-        let signer = provider.key_provider.load_private_key(key.key(self.key_password.as_ref())?);
-        let signer = signer.map_err(|_| {
-            let message = format!("the client key {key:?} is damaged, or of an unsupported type");
-            Error::new(ErrorKind::Unsupported, message).with_advice(WIDER_PROVIDER)
-        })?;
-        let identity = CertifiedKey::new(chain, signer);
-        match identity.keys_match() {
-            Ok(()) | Err(rustls::Error::InconsistentKeys(InconsistentKeys::Unknown)) => {}
-            // rustls cannot read it, but only the broker has to.
-            Err(rustls::Error::InvalidCertificate(fault)) if is_version_1(&fault) => {}
-            Err(rustls::Error::InconsistentKeys(_)) => {
-                return Err(certificate
-                    .fault(role, "does not belong to the client key")
-                    .with_advice("put the client's own certificate first"));
-            }
-            Err(cause) => return Err(certificate.fault(role, format_args!("is invalid: {cause}"))),
+        let warning = outcome.as_ref().err().map(Error::to_string);
+        if let Some(warning) = warning.as_ref().filter(|_| warning != self.last_warning) {
+            tracing::warn!("{warning}; what was last read from it stays in use");
         }
-        Ok(Some(identity))
+        self.last_warning = warning;
+        let Ok(value) = outcome else { return false };
+        tracing::info!("read {} again, which has changed", self.files[0]);
+        self.value = Arc::new(value);
+        true
     }
 }

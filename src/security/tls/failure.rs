@@ -5,13 +5,14 @@ use std::io;
 use rustls::{AlertDescription, CertificateError};
 
 use super::provider::WIDER_PROVIDER;
-use super::verifier::{is_authority, is_version_1};
+use super::verifier::is_authority;
 use crate::{Error, ErrorKind};
 
 const TRUSTED_IDENTITY: &str =
     "give a valid one from an authority that the broker trusts, with its intermediates";
 const CHECK_LISTENER: &str = "check that this port's listener uses SSL or SASL_SSL";
-const TRUST: &str = "give its authority's certificate as the ca_file";
+const TRUST: &str =
+    "give its authority's certificate, or its own, as the ca_file (ssl.truststore.location)";
 
 pub(super) fn handshake_failure(cause: &io::Error) -> Error {
     // A plain listener takes our greeting for an oversized request. But a broker that is
@@ -20,6 +21,18 @@ pub(super) fn handshake_failure(cause: &io::Error) -> Error {
         let message = format!("the broker hung up in the TLS handshake ({cause})");
         Error::new(ErrorKind::Tls, message).retriable(true).with_advice(CHECK_LISTENER)
     })
+}
+
+/// It has no advice, since the caller knows which settings apply.
+#[cfg(feature = "__http")]
+pub(super) fn web_server_failure(cause: &io::Error, host: &str) -> Error {
+    match cause.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(fault)) => {
+            let (reason, _) = certificate_fault(fault);
+            Error::new(ErrorKind::Tls, format!("TLS failed: the certificate of {host} {reason}"))
+        }
+        _ => Error::new(ErrorKind::Tls, format!("TLS to {host} failed: {cause}")).retriable(true),
+    }
 }
 
 /// The error, if TLS itself is the cause. Under TLS 1.3 a broker refuses a client's certificate
@@ -85,14 +98,11 @@ fn certificate_fault(fault: &CertificateError) -> (String, &'static str) {
     let (reason, advice) = match fault {
         UnknownIssuer | BadSignature => ("is not from a trusted authority", TRUST),
         _ if is_authority(fault) => ("is self-signed, and not trusted", TRUST),
-        _ if is_version_1(fault) => {
-            ("is X.509 version 1", "issue it again with a subjectAltName, which makes it version 3")
-        }
         Expired | ExpiredContext { .. } => ("has expired", "renew it, or check this clock"),
         NotValidYet | NotValidYetContext { .. } => ("is not valid yet", "check this clock"),
         NotValidForNameContext { presented, .. } if presented.is_empty() => (
-            "has no subjectAltName, so it names no host",
-            "issue it again with one, or turn verify_host_name off",
+            "has no subjectAltName, which an address must be in",
+            "connect by the host in its common name, give that as server_name, or issue it again",
         ),
         NotValidForNameContext { .. } | NotValidForName => {
             let advice = "connect by a name that it holds, or set server_name";

@@ -1,10 +1,17 @@
 //! TLS, on rustls.
 
+mod certificate;
 mod config;
 mod connector;
+mod der;
+mod encrypted;
 mod failure;
+mod identity;
 mod pem;
 mod provider;
+mod source;
+mod store;
+mod trust;
 mod verifier;
 
 use std::fmt;
@@ -14,7 +21,9 @@ use std::sync::Arc;
 
 pub(crate) use connector::TlsConnector;
 pub(crate) use failure::tls_failure;
-use pem::Source;
+#[cfg(feature = "__http")]
+pub(crate) use provider::provider;
+use source::Source;
 
 use super::Secret;
 
@@ -30,7 +39,8 @@ pub enum TlsVersion {
 
 /// How connections are encrypted. Give it to [`ClientBuilder::tls`](crate::ClientBuilder::tls).
 ///
-/// Files are read, and everything is checked, once: when the client connects.
+/// Everything is checked when the client connects. Files are read again for each new connection, so
+/// renewed certificates need no restart. While one is missing or damaged, what it last held is used.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Tls {
@@ -43,10 +53,12 @@ pub struct Tls {
 #[derive(Debug, Clone, Default, PartialEq)]
 struct Options {
     authorities: Vec<Source>,
+    trust_store_password: Option<Secret>,
     keep_system_roots: bool,
     certificate: Option<Source>,
     key: Option<Source>,
     key_password: Option<Secret>,
+    key_store_password: Option<Secret>,
     any_host_name: bool,
     versions: Option<RangeInclusive<TlsVersion>>,
 }
@@ -57,7 +69,7 @@ impl Tls {
         Self::default()
     }
 
-    /// Uses a config of your own, as for certificates that rotate or a key in hardware. Only
+    /// Uses a config of your own, as for revocation lists or a key in hardware. Only
     /// [`server_name`](Self::server_name) can be added to it.
     #[cfg(feature = "rustls-023")]
     pub fn from_rustls(config: impl Into<Arc<rustls::ClientConfig>>) -> Self {
@@ -107,7 +119,36 @@ impl Tls {
         self
     }
 
-    /// Opens a key that is encrypted as PKCS#8 with AES.
+    /// Trusts the certificates in a PKCS#12, JKS or JCEKS store, in place of the system's roots.
+    #[cfg(feature = "key-stores")]
+    pub fn trust_store(self, path: impl Into<PathBuf>) -> Self {
+        self.ca_file(path)
+    }
+
+    /// Opens the [`trust_store`](Self::trust_store). One in JKS opens without it too.
+    #[cfg(feature = "key-stores")]
+    pub fn trust_store_password(mut self, password: impl Into<String>) -> Self {
+        self.options.trust_store_password = Some(password.into().into());
+        self
+    }
+
+    /// The client's key and certificates for mutual TLS, in a PKCS#12, JKS or JCEKS store. Of several
+    /// keys, a broker is shown one from an authority that it asks for.
+    #[cfg(feature = "key-stores")]
+    pub fn key_store(mut self, path: impl Into<PathBuf>) -> Self {
+        self.options.key = None;
+        self.certificate_file(path)
+    }
+
+    /// Opens the [`key_store`](Self::key_store), and its keys unless they have a
+    /// [`key_password`](Self::key_password).
+    #[cfg(feature = "key-stores")]
+    pub fn key_store_password(mut self, password: impl Into<String>) -> Self {
+        self.options.key_store_password = Some(password.into().into());
+        self
+    }
+
+    /// Opens an encrypted key.
     pub fn key_password(mut self, password: impl Into<String>) -> Self {
         self.options.key_password = Some(password.into().into());
         self
@@ -141,4 +182,14 @@ impl fmt::Debug for Tls {
             .field("server_name", &self.server_name)
             .finish()
     }
+}
+
+/// Opens a key in any form that a client's key may have. It reads a file, so it blocks.
+#[cfg(feature = "oidc")]
+pub(crate) fn signing_key(
+    path: &std::path::Path,
+    password: Option<&Secret>,
+) -> crate::Result<Arc<dyn rustls::sign::SigningKey>> {
+    let file = Source::File(path.to_owned()).read("the private key")?;
+    identity::signer(file.key(password)?, &file, &provider()?)
 }

@@ -13,18 +13,18 @@ pub(super) const WIDER_PROVIDER: &str = if cfg!(feature = "tls-aws-lc-rs") {
 };
 
 #[cfg(feature = "tls-aws-lc-rs")]
-pub(super) fn provider() -> Result<CryptoProvider> {
+pub(crate) fn provider() -> Result<CryptoProvider> {
     Ok(rustls::crypto::aws_lc_rs::default_provider())
 }
 
 #[cfg(all(feature = "tls-ring", not(feature = "tls-aws-lc-rs")))]
 #[allow(deprecated, reason = "rustls prefers post-quantum providers, but the user chose this one")]
-pub(super) fn provider() -> Result<CryptoProvider> {
+pub(crate) fn provider() -> Result<CryptoProvider> {
     Ok(rustls::crypto::ring::default_provider())
 }
 
 #[cfg(not(any(feature = "tls-ring", feature = "tls-aws-lc-rs")))]
-pub(super) fn provider() -> Result<CryptoProvider> {
+pub(crate) fn provider() -> Result<CryptoProvider> {
     // It panics on a CPU that lacks its instructions.
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     if graviola::util::is_cpu_supported() {

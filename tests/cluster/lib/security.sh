@@ -9,7 +9,9 @@ expired SSL 5 broker-expired
 elsewhere SSL 6 broker-elsewhere
 sasl_plaintext SASL_PLAINTEXT 7
 sasl_ssl SASL_SSL 8 broker
-sasl_mtls SASL_SSL 9 broker'
+sasl_mtls SASL_SSL 9 broker
+version_1 SSL 10 version-1
+common_name SSL 11 common-name'
 
 # SASLprep would change zoe's password, and Kafka does not apply it.
 USERS=(alice=alice-secret nobody=nobody-secret zoe=pässwörd-密码-ª)
@@ -24,10 +26,12 @@ added_listeners() {
 }
 
 listener_address() {
-    local name distance
+    local name distance host=127.0.0.1
+    # Their certificates have no address.
+    [[ $1 != version_1 && $1 != common_name ]] || host=localhost
     while read -r name _ distance _; do
         if [[ $name == "$1" ]]; then
-            echo "127.0.0.1:$(($(recall port) + distance))"
+            echo "$host:$(($(recall port) + distance))"
             return
         fi
     done < <(added_listeners)
@@ -59,7 +63,10 @@ ssl.truststore.type=PKCS12
 ssl.truststore.password=$KEY_PASSWORD
 ssl.truststore.location=$STATE/certificates/ca.truststore
 EOF
-    [[ $(recall security) != secure ]] || cat "$CLUSTER_SCRIPTS/settings/secure.properties"
+    [[ $(recall security) == secure ]] || return 0
+    cat "$CLUSTER_SCRIPTS/settings/secure.properties"
+    # KRaft refused to start with this before.
+    is_before "$(recall version)" 3.6 || echo delegation.token.secret.key=delegation-secret
 }
 
 login_properties() {

@@ -11,19 +11,22 @@ async fn what_cannot_be_honoured_is_an_error_that_says_what_to_do() {
     let (ssl, sasl) = ("security.protocol=SSL", "security.protocol=SASL_PLAINTEXT");
     let oauth = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=OAUTHBEARER";
     for (context, line, advice) in [
-        (ssl, "ssl.truststore.location=trust.jks", "keytool -list"),
-        (ssl, "ssl.truststore.location=trust\nssl.truststore.type=JKS", "keytool -list"),
-        (ssl, "ssl.truststore.location=ca\nssl.truststore.type=PEM.", "truststore.type is not PEM"),
-        (ssl, "ssl.keystore.location=me.p12", "openssl pkcs12"),
+        (ssl, "ssl.truststore.type=PEM.\nssl.truststore.location=ca", "other than PEM"),
+        (ssl, "ssl.keystore.type=PKCS11\nssl.keystore.location=NONE", "export the store"),
         (ssl, "ssl.key.location=me.key", "ssl.certificate.location"),
         (ssl, "enable.ssl.certificate.verification=false", "always verified"),
         (ssl, "ssl.crl.location=revoked.pem", "from_rustls"),
         (ssl, "ssl.cipher.suites=TLS_AES_256_GCM_SHA384", "from_rustls"),
         (ssl, "ssl.protocol=TLSv1.2\nssl.enabled.protocols=TLSv1.3", "ssl.enabled.protocols"),
-        (sasl, "sasl.mechanism=GSSAPI", "Kerberos"),
-        (sasl, "sasl.mechanism=AWS_MSK_IAM", "Sasl::oauth_bearer"),
+        (sasl, "sasl.mechanism=X-TICKET", "Sasl::custom"),
+        (oauth, "sasl.login.callback.handler.class=com.example.Handler", "Sasl::oauth_bearer"),
+        (oauth, "sasl.client.callback.handler.class=IAMClientCallbackHandler", "another mechanism"),
+        (
+            sasl,
+            "sasl.jaas.config=ScramLoginModule required tokenauth=true;\nsasl.mechanism=PLAIN",
+            "SCRAM",
+        ),
         (sasl, "sasl.mechanism=PLAIN", "sasl.username"),
-        (oauth, "sasl.oauthbearer.token.endpoint.url=https://id.example", "Sasl::oauth_bearer"),
         (oauth, "sasl.jaas.config=PlainLoginModule required;", "wrong login module"),
     ] {
         let key = line.split('=').next().unwrap();

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use gracchus::{Client, ErrorKind, Tls, TlsVersion};
+use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ClientConfig, RootCertStore, ServerConfig};
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
+use rustls::{ClientConfig, RootCertStore};
+use tokio::net::TcpStream;
 
 use super::cluster::{Secure, assert_refused};
 use super::credentials::KEY_PASSWORD;
+use super::terminator::{chain_and_key, terminator};
 use super::traffic::assert_carries_traffic;
 use super::wiretap::{Recording, Wiretap, find};
 
@@ -95,10 +95,11 @@ async fn the_callers_own_rustls_config_is_used(kafka: &Secure) {
 
 async fn a_self_signed_certificate_passes_only_if_it_is_trusted_and_valid(kafka: &Secure) {
     let trusting = |name: &str| Tls::new().ca_file(kafka.file(name));
-    let valid = Client::builder(terminator(kafka, "self-signed").await);
+    let valid = Client::builder(terminator(kafka, "self-signed", "self-signed").await);
     valid.clone().tls(trusting("self-signed.pem")).connect().await.unwrap();
 
-    let expired = Client::builder(terminator(kafka, "self-signed-expired").await);
+    let expired =
+        Client::builder(terminator(kafka, "self-signed-expired", "self-signed-expired").await);
     for (builder, cause) in [
         (valid.clone().tls(trusting("ca.pem")), "self-signed, and not trusted"),
         (valid.tls(trusting("self-signed.pem").server_name("other.test")), "another host name"),
@@ -106,38 +107,6 @@ async fn a_self_signed_certificate_passes_only_if_it_is_trusted_and_valid(kafka:
     ] {
         assert_refused(builder, ErrorKind::Tls, &[cause]).await;
     }
-}
-
-/// Puts TLS with this certificate before the plain listener, and gives its address.
-async fn terminator(kafka: &Secure, name: &str) -> String {
-    let (chain, key) = chain_and_key(kafka, name);
-    let config = ServerConfig::builder_with_provider(Arc::new(rustls_graviola::default_provider()))
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth();
-    let acceptor = TlsAcceptor::from(Arc::new(config.with_single_cert(chain, key).unwrap()));
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (address, broker) = (listener.local_addr().unwrap().to_string(), kafka.plain_address());
-    tokio::spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            let (accepting, broker) = (acceptor.accept(stream), broker.clone());
-            tokio::spawn(async move {
-                let mut client = accepting.await?;
-                tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(broker).await?)
-                    .await
-            });
-        }
-    });
-    address
-}
-
-fn chain_and_key(
-    kafka: &Secure,
-    name: &str,
-) -> (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>) {
-    let chain = CertificateDer::pem_file_iter(kafka.file(&format!("{name}.pem"))).unwrap();
-    let key = PrivateKeyDer::from_pem_file(kafka.file(&format!("{name}.key"))).unwrap();
-    (chain.map(Result::unwrap).collect(), key)
 }
 
 async fn a_bundle_file_and_a_trailing_dot_are_accepted(kafka: &Secure) {

@@ -12,6 +12,8 @@ pub const NOBODYS_PASSWORD: &str = "nobody-secret";
 pub const NON_ASCII_PASSWORD: &str = "pässwörd-密码-ª";
 pub const WRONG_PASSWORD: &str = "mistaken-secret";
 pub const KEY_PASSWORD: &str = "key-secret";
+pub const STORE_PASSWORD: &str = "store-secret";
+pub const PROXY_PASSWORD: &str = "proxy-secret";
 pub const EXTENSION_VALUE: &str = "extension-secret";
 /// Makes every token start alike, so that a log can be searched for all of them.
 const CLAIMS_START: &str = r#"{"note":"token-secret","#;

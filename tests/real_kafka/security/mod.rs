@@ -19,10 +19,21 @@ macro_rules! on_secure_cluster {
 mod certificates;
 mod cluster;
 mod credentials;
+mod delegation;
+mod impostors;
+mod keys;
 mod lockouts;
+mod networks;
 mod permissions;
+#[cfg(feature = "proxy")]
+mod proxies;
 mod refusals;
 mod renewal;
+mod rotation;
 mod secrets;
+#[cfg(feature = "key-stores")]
+mod stores;
+mod terminator;
 mod traffic;
 mod wiretap;
+mod workshop;

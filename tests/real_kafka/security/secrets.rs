@@ -23,6 +23,7 @@ on_secure_cluster!(
 pub fn assert_no_secret(kafka: &Secure, text: &str) {
     let passwords = [PASSWORD, NOBODYS_PASSWORD, NON_ASCII_PASSWORD, WRONG_PASSWORD, KEY_PASSWORD];
     let mut secrets = Vec::from(passwords.map(Vec::from));
+    secrets.extend([STORE_PASSWORD, PROXY_PASSWORD].map(Vec::from));
     secrets.extend([EXTENSION_VALUE.into(), start_of_every_tokens_claims().into(), ",p=".into()]);
     for file in std::fs::read_dir(kafka.file("")).unwrap().map(|entry| entry.unwrap().path()) {
         if file.extension().is_some_and(|extension| extension == "key") {

@@ -5,6 +5,7 @@
 pub mod embedded;
 mod examples;
 pub mod kafka;
+pub mod load_balancer;
 mod logs;
 pub mod programs;
 pub mod proxy;
