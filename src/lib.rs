@@ -26,6 +26,14 @@ mod transactor;
 mod transport;
 mod types;
 
+/// What the other crates of this workspace share. It is no stable API: they pin this very version.
+#[cfg(feature = "__http")]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::security::http::Http;
+    pub use crate::transport::Route;
+}
+
 pub use checkpoint::Checkpoint;
 pub use client::{Client, ClientBuilder};
 pub use cluster::{PartitionInfo, TopicInfo};

@@ -11,7 +11,7 @@ mod oidc;
 
 use super::Settings;
 use super::sasl::MECHANISM;
-use crate::{Error, ErrorKind, Result, Sasl};
+use crate::{Error, Result, Sasl};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Login {
@@ -45,7 +45,7 @@ impl Settings {
             _ => {
                 let mechanism = self.label(MECHANISM);
                 let message = format!("{mechanism} asks for {what}, which this build lacks");
-                Err(Error::new(ErrorKind::Unsupported, message)
+                Err(Error::config(message)
                     .with_advice(format!("enable the feature \"{feature}\"")))
             }
         }
