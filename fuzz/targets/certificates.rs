@@ -15,6 +15,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let encoded = original.rewritten(host).unwrap();
     let rewritten = Certificate::parse(&encoded).unwrap();
     assert!(!rewritten.is_version_1 && rewritten.issuer() == original.issuer());
-    assert_eq!(rewritten.is_end_entity(), original.is_end_entity());
+    assert_eq!(rewritten.may_serve(), original.may_serve());
     assert_eq!(certificate::readable(&encoded), encoded);
 });

@@ -29,6 +29,8 @@ impl Reached {
                 known.insert(address.clone());
                 outcome
             }
+            // The proxy is at fault.
+            Err(error) if error.kind() == Unreachable && error.has_advice() => Err(error),
             Err(error) if matches!(error.kind(), NotKafka | Timeout | Unreachable) => {
                 Err(error.with_advice(format!(
                     "a broker advertised {address}, where none has answered yet. If that broker is \

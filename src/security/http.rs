@@ -102,10 +102,11 @@ impl Server {
 
 /// A proxy would reach its own machine at these addresses, and get that machine's credentials.
 fn is_local(host: &str) -> bool {
-    match host.parse() {
+    let host = host.trim_end_matches('.').to_ascii_lowercase();
+    match host.parse().map(|ip: IpAddr| ip.to_canonical()) {
         Ok(IpAddr::V4(ip)) => ip.is_loopback() || ip.is_link_local(),
         Ok(IpAddr::V6(ip)) => ip.is_loopback() || ip.segments()[..2] == [0xfd00, 0xec2],
-        Err(_) => ["localhost", "metadata.google.internal"].contains(&host),
+        Err(_) => ["localhost", "metadata.google.internal"].contains(&&*host),
     }
 }
 
@@ -136,5 +137,18 @@ async fn exchange(
         answer = answer => answer,
         // The connection's failure reaches the answer, which may also be complete by then.
         never = async { drop(connection.await); std::future::pending().await } => never,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loopback_and_metadata_addresses_are_local_however_they_are_written() {
+        for host in ["LocalHost.", "127.0.0.2", "::1", "::ffff:169.254.170.2", "fd00:ec2::23"] {
+            assert!(is_local(host), "{host}");
+        }
+        assert!(!is_local("localhost.example") && !is_local("10.0.0.1"));
     }
 }

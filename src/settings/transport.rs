@@ -30,8 +30,7 @@ impl Settings {
     pub(super) fn check_transport(&self) -> Result<()> {
         let Some(_) = self.given(PROXY) else { return Ok(()) };
         let message = format!("{} asks for a proxy, which this build lacks", self.label(PROXY));
-        Err(crate::Error::config(message)
-            .with_advice("enable the feature \"proxy\""))
+        Err(crate::Error::config(message).with_advice("enable the feature \"proxy\""))
     }
 
     /// Released versions took any value for these keys, and such files must go on working.

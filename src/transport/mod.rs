@@ -55,9 +55,14 @@ impl Route {
     {
         #[cfg(feature = "proxy")]
         if let Some(proxy) = &self.proxy {
+            let advice = "check that it is running, and its URL (proxy.url)";
             let stream = open(&proxy.host, proxy.port).await;
             return proxy
-                .tunnel(stream.map_err(|cause| unreachable(proxy, cause))?, host, port)
+                .tunnel(
+                    stream.map_err(|cause| unreachable(proxy, cause).with_advice(advice))?,
+                    host,
+                    port,
+                )
                 .await;
         }
         open(host, port).await.map_err(|cause| unreachable(authority(host, port), cause))

@@ -335,6 +335,10 @@ impl Error {
         self.edit(|details| details.recovery = Some(recovery))
     }
 
+    pub(crate) fn has_advice(&self) -> bool {
+        self.0.advice.is_some()
+    }
+
     pub(crate) fn with_advice(self, advice: impl Into<String>) -> Self {
         self.edit(|details| details.advice = Some(advice.into()))
     }

@@ -31,11 +31,15 @@ fn by_default_no_connection_idles_for_as_long_as_azure_allows() {
 
 #[test]
 fn each_clients_way_of_saying_never_is_understood() {
-    for (value, stalls) in [("-1", true), ("0", true), ("700000", true), ("230000", false), ("?", false)] {
+    for (value, stalls) in
+        [("-1", true), ("0", true), ("700000", true), ("230000", false), ("?", false)]
+    {
         simulate(async move || {
             let world = World::new(1, 1, 0);
-            let pairs = [("bootstrap.servers", &*world.bootstrap()), ("connections.max.idle.ms", value)];
-            let took = time_after_idling(&world, Settings::from_pairs(pairs).unwrap().client()).await;
+            let pairs =
+                [("bootstrap.servers", &*world.bootstrap()), ("connections.max.idle.ms", value)];
+            let took =
+                time_after_idling(&world, Settings::from_pairs(pairs).unwrap().client()).await;
             assert_eq!(took >= seconds(30), stalls, "{value}: {took:?}");
         });
     }

@@ -1,5 +1,6 @@
 //! A credential that expires, shared by all connections and renewed before its end.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -116,6 +117,10 @@ impl<T: Send + Sync + 'static> Renewing<T> {
     ) -> (Fetching<T>, Task) {
         let (state, asked_at) = (Arc::downgrade(&self.0), (now(), SystemTime::now()));
         let fetching = async move {
+            // A panic in a program's own source would otherwise meet every later login too.
+            let fetch = AssertUnwindSafe(fetch).catch_unwind();
+            let fetch =
+                fetch.map(|outcome| outcome.unwrap_or_else(|_| Err(Error::task_ended("login"))));
             let outcome = timeout(LONGEST_FETCH, fetch).await.unwrap_or_else(|_| {
                 let message = format!("no credentials came in {LONGEST_FETCH:?}");
                 Err(Error::new(ErrorKind::Timeout, message))

@@ -11,8 +11,10 @@ const TRUE: &[u8] = &[1, 1, 0xff];
 
 // Object identifiers, encoded.
 const COMMON_NAME: &[u8] = &[6, 3, 85, 4, 3];
+const KEY_USAGE: &[u8] = &[6, 3, 85, 29, 15];
 const SUBJECT_ALT_NAME: &[u8] = &[6, 3, 85, 29, 17];
 const BASIC_CONSTRAINTS: &[u8] = &[6, 3, 85, 29, 19];
+const NETSCAPE_TYPE: &[u8] = &[6, 9, 96, 134, 72, 1, 134, 248, 66, 1, 1];
 
 /// Every slice is a whole encoded value.
 pub(super) struct Certificate<'a> {
@@ -60,11 +62,24 @@ impl<'a> Certificate<'a> {
         self.fields[4]
     }
 
-    /// Whether another issued it, and did not make it an authority.
+    /// Whether another issued it, and could have made it an authority but did not.
     pub(super) fn is_end_entity(&self) -> bool {
-        let constraints = self.extension(BASIC_CONSTRAINTS).and_then(|(_, values)| values);
+        let constraints =
+            self.extension(BASIC_CONSTRAINTS).and_then(|it| der::items(it, Tag::Sequence));
         let is_authority = constraints.is_some_and(|values| values.first() == Some(&TRUE));
-        self.issuer() != self.subject() && !is_authority
+        !self.is_version_1 && self.issuer() != self.subject() && !is_authority
+    }
+
+    /// Whether the two marks of purpose that Java reads, and rustls does not, allow a TLS server.
+    pub(super) fn may_serve(&self) -> bool {
+        let (digital_signature, ssl_server) = (0x80, 0x40);
+        [(KEY_USAGE, digital_signature), (NETSCAPE_TYPE, ssl_server)].into_iter().all(
+            |(oid, bit)| {
+                self.extension(oid).is_none_or(|value| {
+                matches!(der::inside(value, Tag::BitString), Some([_, bits, ..]) if bits & bit != 0)
+            })
+            },
+        )
     }
 
     /// The common name that stands for a host under Java's rule: the last one, and only if
@@ -93,7 +108,7 @@ impl<'a> Certificate<'a> {
             let names =
                 [self.alternative_names()?.concat(), der::wrap(DNS_NAME, &[host])?].concat();
             let value = der::wrap(Tag::OctetString, &[&der::wrap(Tag::Sequence, &[&names])?])?;
-            if let Some((index, _)) = self.extension(SUBJECT_ALT_NAME) {
+            if let Some(index) = self.place_of(SUBJECT_ALT_NAME) {
                 extensions.remove(index);
             }
             extensions.push(der::wrap(Tag::Sequence, &[SUBJECT_ALT_NAME, &value])?);
@@ -108,17 +123,20 @@ impl<'a> Certificate<'a> {
 
     /// `None` if they are malformed.
     fn alternative_names(&self) -> Option<Vec<&'a [u8]>> {
-        self.extension(SUBJECT_ALT_NAME).map_or(Some(Vec::new()), |(_, names)| names)
+        self.extension(SUBJECT_ALT_NAME)
+            .map_or(Some(Vec::new()), |it| der::items(it, Tag::Sequence))
     }
 
-    /// The place of the first extension of a kind, and the items of its value unless it is malformed.
-    fn extension(&self, oid: &[u8]) -> Option<(usize, Option<Vec<&'a [u8]>>)> {
+    /// The value of the first extension of a kind. It is empty if that extension is malformed.
+    fn extension(&self, oid: &[u8]) -> Option<&'a [u8]> {
+        let parts = der::items(self.extensions[self.place_of(oid)?], Tag::Sequence);
+        Some(parts.and_then(|it| der::inside(it.last()?, Tag::OctetString)).unwrap_or_default())
+    }
+
+    fn place_of(&self, oid: &[u8]) -> Option<usize> {
         let is_it =
             |it: &&[u8]| der::inside(it, Tag::Sequence).is_some_and(|it| it.starts_with(oid));
-        let index = self.extensions.iter().position(is_it)?;
-        let value = der::items(self.extensions[index], Tag::Sequence)
-            .and_then(|parts| der::inside(parts.last()?, Tag::OctetString));
-        Some((index, value.and_then(|value| der::items(value, Tag::Sequence))))
+        self.extensions.iter().position(is_it)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
+use rustls::{ClientConfig, RootCertStore};
 
 use super::identity::Identities;
 use super::provider::provider;
-use super::source::Contents;
+use super::source::{Contents, Source};
+use super::trust::{Certificates, with_authorities};
 use super::verifier::Verifier;
 use super::{Options, TlsVersion};
 use crate::{Error, Result};
@@ -16,8 +17,9 @@ use crate::{Error, Result};
 pub(super) struct Loader {
     options: Options,
     provider: Arc<CryptoProvider>,
-    // They are renewed apart, so that a broken key does not keep a dropped authority trusted.
-    trust: Loaded<Verifier>,
+    system_roots: RootCertStore,
+    // Each is renewed apart, so that one broken file does not keep a dropped authority trusted.
+    bundles: Vec<Loaded<Certificates>>,
     identity: Loaded<Identities>,
 }
 
@@ -32,21 +34,44 @@ struct Loaded<T> {
 impl Loader {
     pub(super) fn new(options: Options) -> Result<Self> {
         let provider = Arc::new(provider()?);
-        let trust = Loaded::new(options.read_trust()?, |it| options.verifier(it, &provider))?;
+        let load_bundle = |source: &Source| {
+            let file = source.read("the CA bundle")?;
+            let loaded = Loaded::new(vec![file], |it| options.trusted_in(&it[0]))?;
+            match loaded.value.is_empty() {
+                true => Err(loaded.files[0].fault("holds no certificate")),
+                false => Ok(loaded),
+            }
+        };
+        let bundles = options.authorities.iter().map(load_bundle).collect::<Result<_>>()?;
+        let system_roots = options.system_roots()?;
         let identity =
             Loaded::new(options.read_identity()?, |it| options.identities(it, &provider))?;
-        Ok(Self { options, provider, trust, identity })
+        Ok(Self { options, provider, system_roots, bundles, identity })
     }
 
     pub(super) fn can_change(&self) -> bool {
-        self.trust.files.iter().chain(&self.identity.files).any(Contents::can_change)
+        let bundles = self.bundles.iter().flat_map(|bundle| &bundle.files);
+        bundles.chain(&self.identity.files).any(Contents::can_change)
     }
 
     /// Reads the files again, and tells whether there is anything new to use.
     pub(super) fn renew(&mut self) -> bool {
-        let Self { options, provider, trust, identity } = self;
-        trust.renew(|it| options.verifier(it, provider))
-            | identity.renew(|it| options.identities(it, provider))
+        let Self { options, provider, bundles, identity, .. } = self;
+        let mut is_new = identity.renew(|it| options.identities(it, provider));
+        for bundle in bundles {
+            is_new |= bundle.renew(|it| options.trusted_in(&it[0]));
+        }
+        is_new
+    }
+
+    fn verifier(&self) -> Verifier {
+        let given = self.bundles.iter().flat_map(|bundle| bundle.value.iter().cloned()).collect();
+        Verifier {
+            roots: with_authorities(self.system_roots.clone(), &given),
+            given,
+            algorithms: self.provider.signature_verification_algorithms,
+            any_host_name: self.options.any_host_name,
+        }
     }
 
     /// Each config has a session cache of its own, so no session outlives its certificates.
@@ -63,7 +88,7 @@ impl Loader {
             .with_protocol_versions(&versions)
             .map_err(|_| Error::config("the range of TLS versions is empty"))?
             .dangerous()
-            .with_custom_certificate_verifier(self.trust.value.clone())
+            .with_custom_certificate_verifier(Arc::new(self.verifier()))
             .with_client_cert_resolver(self.identity.value.clone());
         Ok(Arc::new(config))
     }
@@ -76,7 +101,10 @@ impl<T> Loaded<T> {
 
     fn renew(&mut self, make: impl FnOnce(&[Contents]) -> Result<T>) -> bool {
         let outcome = match self.files.iter().map(Contents::read_again).collect() {
-            Ok(files) if files == self.files => return false,
+            Ok(files) if files == self.files => {
+                self.last_warning = None;
+                return false;
+            }
             Ok(files) => {
                 self.files = files;
                 make(&self.files)

@@ -101,8 +101,8 @@ fn certificate_fault(fault: &CertificateError) -> (String, &'static str) {
         Expired | ExpiredContext { .. } => ("has expired", "renew it, or check this clock"),
         NotValidYet | NotValidYetContext { .. } => ("is not valid yet", "check this clock"),
         NotValidForNameContext { presented, .. } if presented.is_empty() => (
-            "has no subjectAltName, which an address must be in",
-            "connect by the host in its common name, give that as server_name, or issue it again",
+            "has no subjectAltName, which an address must be in, or is not meant for a server",
+            "set server_name to the host in its common name, or issue it again",
         ),
         NotValidForNameContext { .. } | NotValidForName => {
             let advice = "connect by a name that it holds, or set server_name";

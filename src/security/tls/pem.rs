@@ -13,6 +13,7 @@ use super::store::StoreFormat;
 use crate::security::Secret;
 use crate::{Result, text};
 
+const BEGIN: &str = "-----BEGIN";
 const PASSWORD: &str = "key_password (ssl.key.password)";
 const REENCRYPT: &str = "convert it: openssl pkcs8 -topk8 -v2 aes256 -in KEY -out new.pem";
 
@@ -87,9 +88,9 @@ impl Contents {
 
     fn sections(&self) -> Result<Vec<Section>> {
         let mut sections = Vec::new();
-        for file in &self.files {
-            let text = text::decode(file).replace('\0', "").replace("\\r", " ").replace("\\n", " ");
-            for begun in text.split("-----BEGIN").skip(1) {
+        for part in self.files.iter().flat_map(|file| before_and_from_ascii_pem(file)) {
+            let text = text::decode(part).replace('\0', "").replace("\\r", " ").replace("\\n", " ");
+            for begun in text.split(BEGIN).skip(1) {
                 let cut_off = || self.fault("is cut off: a BEGIN line lacks its END");
                 let (label, rest) = begun.split_once("-----").ok_or_else(cut_off)?;
                 let (body, _) = rest.split_once("-----END").ok_or_else(cut_off)?;
@@ -103,6 +104,12 @@ impl Contents {
     fn decode(&self, digits: &str) -> Result<Vec<u8>> {
         from_base64(digits).ok_or_else(|| self.fault("is damaged: its base64 is invalid"))
     }
+}
+
+/// A bundle that was joined from several files may start in UTF-16 and go on in ASCII.
+fn before_and_from_ascii_pem(file: &[u8]) -> [&[u8]; 2] {
+    let start = file.windows(BEGIN.len()).position(|bytes| bytes == BEGIN.as_bytes());
+    file.split_at(start.unwrap_or_default()).into()
 }
 
 fn from_base64(digits: &str) -> Option<Vec<u8>> {
@@ -145,12 +152,19 @@ mod tests {
                 [u16::to_le_bytes, u16::to_be_bytes]
                     .map(|unit| text.encode_utf16().flat_map(unit).collect())
             });
+        let (first, rest) = BUNDLE.split_at(BUNDLE.find("-----BEGIN PRIVATE").unwrap());
+        let joined = ["", "\n"].map(|padding| {
+            let first = first.encode_utf16().flat_map(u16::to_le_bytes);
+            first.chain(rest.bytes()).chain(padding.bytes()).collect()
+        });
         let latin_1 = [b"Subject: M\xfcller\n", BUNDLE.as_bytes(), b"\0"].concat();
         let utf_32 =
             format!("\u{feff}{BUNDLE}").chars().flat_map(|c| (c as u32).to_le_bytes()).collect();
         let texts = ["\n", "\r\n", "\r", " ", "", "\\n", "\\r\\n", " \n\t  "]
             .map(|line_break| format!("\u{feff}{}", BUNDLE.replace('\n', line_break)).into_bytes());
-        for saved in texts.into_iter().chain(utf_16).chain([latin_1, utf_32]).map(source) {
+        for saved in
+            texts.into_iter().chain(utf_16).chain(joined).chain([latin_1, utf_32]).map(source)
+        {
             let certificates = saved.certificates().unwrap();
             assert_eq!(certificates, [vec![1, 2, 3, 4].into(), vec![5, 6].into()]);
             assert_eq!(saved.key(None).unwrap().secret_der(), [9, 9]);

@@ -7,6 +7,9 @@ use crate::Result;
 /// What to do about a key or a cipher that the provider in use lacks.
 pub(super) const WIDER_PROVIDER: &str = if cfg!(feature = "tls-aws-lc-rs") {
     "use RSA of 2048 bits or more, P-256, P-384, P-521 or Ed25519"
+} else if cfg!(feature = "tls-ring") {
+    "use RSA of 2048 bits or more, P-256, P-384 or Ed25519, or build with the tls-aws-lc-rs \
+     feature. ring cannot read keytool's EC keys, which lack their public half"
 } else {
     "use RSA of 2048 bits or more, P-256 or P-384, or build with the tls-aws-lc-rs feature, \
      which adds P-521 and Ed25519"

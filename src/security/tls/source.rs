@@ -25,37 +25,43 @@ pub(super) struct Contents {
     source: Source,
     /// A directory has several.
     pub files: Vec<Vec<u8>>,
-    /// A pipe gives its bytes only once.
-    can_be_read_again: bool,
+    /// Where to read it again, whatever becomes of the working directory. A pipe has no such path,
+    /// as it gives its bytes only once.
+    lasting_path: Option<PathBuf>,
 }
 
 impl Source {
     pub(super) fn read(&self, role: &'static str) -> Result<Contents> {
-        let mut contents =
-            Contents { role, source: self.clone(), files: Vec::new(), can_be_read_again: false };
+        let empty = Contents { role, source: self.clone(), files: Vec::new(), lasting_path: None };
         match self {
-            Self::Memory(bytes) => contents.files.push(bytes.to_vec()),
+            Self::Memory(bytes) => Ok(Contents { files: vec![bytes.to_vec()], ..empty }),
             Self::File(path) => {
-                let unreadable = |cause| contents.fault(format_args!("cannot be read: {cause}"));
-                contents.files = read_all(path).map_err(unreadable)?;
-                contents.can_be_read_again = path.is_file() || path.is_dir();
+                let lasts = |path: &PathBuf| path.is_file() || path.is_dir();
+                let lasting_path = std::path::absolute(path).ok().filter(lasts);
+                Contents { lasting_path, ..empty }.read_from(path)
             }
         }
-        Ok(contents)
     }
 }
 
 impl Contents {
     pub(super) fn read_again(&self) -> Result<Self> {
-        if !self.can_be_read_again {
-            return Ok(self.clone());
-        }
-        // A file that is being replaced may be missing for a moment, which makes no pipe of it.
-        Ok(Self { can_be_read_again: true, ..self.source.read(self.role)? })
+        self.lasting_path.as_ref().map_or_else(|| Ok(self.clone()), |path| self.read_from(path))
+    }
+
+    fn read_from(&self, path: &Path) -> Result<Self> {
+        let files =
+            read_all(path).map_err(|cause| self.fault(format_args!("cannot be read: {cause}")))?;
+        Ok(Self {
+            files,
+            source: self.source.clone(),
+            lasting_path: self.lasting_path.clone(),
+            ..*self
+        })
     }
 
     pub(super) fn can_change(&self) -> bool {
-        self.can_be_read_again
+        self.lasting_path.is_some()
     }
 
     pub(super) fn with_role(&self, role: &'static str) -> Self {

@@ -35,10 +35,11 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let modern = self.modern_form(certificate, name);
+        let is_pinned = self.given.contains(certificate);
+        let modern = self.modern_form(certificate, name, is_pinned);
         let modern = modern.map_or_else(|| certificate.clone(), CertificateDer::from);
         let parsed = ParsedCertificate::try_from(&modern)?;
-        if self.given.contains(certificate) {
+        if is_pinned {
             verify_all_but_the_issuer(&parsed, now)?;
         } else {
             let signed = |certificate| Certificate::parse(certificate).map(|it| it.signed);
@@ -86,11 +87,18 @@ impl ServerCertVerifier for Verifier {
 
 impl Verifier {
     /// `None` if the certificate is to be judged as it is.
-    fn modern_form(&self, certificate: &[u8], name: &ServerName<'_>) -> Option<Vec<u8>> {
+    fn modern_form(
+        &self,
+        certificate: &[u8],
+        name: &ServerName<'_>,
+        is_pinned: bool,
+    ) -> Option<Vec<u8>> {
         let certificate = Certificate::parse(certificate)?;
         // As in Java, an address is never looked for in the common name.
         let needs_host = !self.any_host_name && matches!(name, ServerName::DnsName(_));
-        let host = certificate.host_in_common_name().filter(|_| needs_host);
+        // A client's certificate has a common name too, so its purpose counts all the more.
+        let is_of_server = is_pinned || certificate.may_serve();
+        let host = certificate.host_in_common_name().filter(|_| needs_host && is_of_server);
         (certificate.is_version_1 || host.is_some()).then(|| certificate.rewritten(host))?
     }
 }

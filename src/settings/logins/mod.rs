@@ -45,8 +45,7 @@ impl Settings {
             _ => {
                 let mechanism = self.label(MECHANISM);
                 let message = format!("{mechanism} asks for {what}, which this build lacks");
-                Err(Error::config(message)
-                    .with_advice(format!("enable the feature \"{feature}\"")))
+                Err(Error::config(message).with_advice(format!("enable the feature \"{feature}\"")))
             }
         }
     }

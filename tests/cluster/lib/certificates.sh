@@ -50,7 +50,7 @@ make_certificates() (
 make_old_fashioned_certificates() {
     make_root forged-ca ca
     issue constrained P-256 ca constrained_authority constrained
-    local issuer
+    local issuer purpose
     for issuer in ca other-ca forged-ca intermediate constrained; do
         issue_version_1 "version-1-by-$issuer" P-256 "$issuer" localhost
         issue "common-name-by-$issuer" P-256 "$issuer" no_names localhost
@@ -62,6 +62,9 @@ make_old_fashioned_certificates() {
     issue common-name P-256 ca no_names localhost
     issue common-name-expired P-256 ca no_names localhost -startdate 200101000000Z -enddate 210101000000Z
     issue common-name-of-client P-256 ca client localhost
+    for purpose in netscape_client for_signing for_serving; do
+        issue "common-name-$purpose" P-256 ca "$purpose" localhost
+    done
     issue common-name-of-address P-256 ca no_names 127.0.0.1
     issue common-name-wildcard P-256 ca no_names '*.example.test'
     issue common-name-twice P-256 ca no_names first.test/CN=last.test -preserveDN

@@ -7,7 +7,11 @@ use gracchus::{Client, ClientBuilder, ErrorKind, Tls};
 use super::cluster::{Secure, assert_says, prompt_error};
 use super::workshop::Workshop;
 
-on_secure_cluster!(renewed_pem_files_are_used_and_broken_ones_are_not, a_pipe_is_read_only_once,);
+on_secure_cluster!(
+    renewed_pem_files_are_used_and_broken_ones_are_not,
+    a_missing_bundle_does_not_keep_anothers_dropped_authority,
+    a_pipe_is_read_only_once,
+);
 
 const MAX_IDLE: Duration = Duration::from_millis(100);
 
@@ -67,6 +71,18 @@ async fn renewed_pem_files_are_used_and_broken_ones_are_not(kafka: &Secure) {
     ask_on_a_new_connection(&client).await.unwrap_err();
 }
 
+async fn a_missing_bundle_does_not_keep_anothers_dropped_authority(kafka: &Secure) {
+    let workshop = Workshop::new(kafka);
+    let tls = Tls::new().ca_file(workshop.file("other-ca.pem")).ca_file(workshop.file("ca.pem"));
+    let client = connect(kafka.builder("ssl").tls(tls)).await;
+    workshop.run("mv other-ca.pem ca.pem");
+    assert_says(
+        &prompt_error(ask_on_a_new_connection(&client)).await,
+        ErrorKind::Tls,
+        &["trusted"],
+    );
+}
+
 async fn a_pipe_is_read_only_once(kafka: &Secure) {
     let workshop = Workshop::new(kafka);
     let (pipe, pem) = (workshop.run("mkfifo pipe").file("pipe"), kafka.read("ca.pem"));
@@ -94,5 +110,15 @@ mod stores {
         let tls =
             Tls::new().trust_store(workshop.file("trust")).key_store(workshop.file("identity"));
         assert_follows_its_files(kafka, &workshop, tls.key_store_password(STORE_PASSWORD)).await;
+
+        // A store that is whole and empty is no damage.
+        let tls = Tls::new().trust_store(workshop.file("trust.good"));
+        let client = connect(kafka.builder("ssl").tls(tls)).await;
+        workshop.run("keytool -delete -alias mykey -keystore trust.good -storepass:env STORE");
+        assert_says(
+            &prompt_error(ask_on_a_new_connection(&client)).await,
+            ErrorKind::Tls,
+            &["trusted"],
+        );
     }
 }

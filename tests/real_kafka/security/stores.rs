@@ -12,6 +12,7 @@ on_secure_cluster!(
     every_store_of_openssls_serves_and_vouches_for_no_other,
     every_store_of_keytools_serves_from_javas_settings,
     of_several_keys_the_broker_is_shown_one_that_it_trusts,
+    a_key_that_keytool_made_serves,
     a_damaged_store_is_named,
 );
 
@@ -35,6 +36,7 @@ async fn every_store_of_openssls_serves_and_vouches_for_no_other(kafka: &Secure)
         ("-passout env:STORE", STORE_PASSWORD),
         ("-passout env:STORE -legacy", STORE_PASSWORD),
         ("-passout env:STORE -legacy -descert -macalg sha512", STORE_PASSWORD),
+        ("-passout env:STORE -keypbe des-ede3-cbc", STORE_PASSWORD),
         ("-passout env:NON_ASCII", NON_ASCII_PASSWORD),
         ("-passout env:NON_ASCII -legacy", NON_ASCII_PASSWORD),
         ("-passout pass:", ""),
@@ -128,6 +130,21 @@ async fn of_several_keys_the_broker_is_shown_one_that_it_trusts(kafka: &Secure) 
     let tls = kafka.tls().key_store(workshop.file("keys")).key_store_password(STORE_PASSWORD);
     for listener in ["mtls", "mtls_1_2"] {
         kafka.builder(listener).tls(tls.clone()).connect().await.unwrap();
+    }
+}
+
+async fn a_key_that_keytool_made_serves(kafka: &Secure) {
+    let workshop = Workshop::new(kafka);
+    for (algorithm, kind) in [("EC", "PKCS12"), ("RSA", "JKS")] {
+        workshop.run(&format!(
+            "in_store() {{ keytool \"$@\" -keystore {kind} -storetype {kind} -storepass:env STORE -keypass:env STORE; }}
+             in_store -genkeypair -keyalg {algorithm} -dname CN=client
+             in_store -certreq | openssl x509 -req -CA ca.pem -CAkey ca.key -set_serial 8 -out signed.pem
+             cat ca.pem >>signed.pem
+             in_store -importcert -noprompt -file signed.pem"
+        ));
+        let tls = kafka.tls().key_store(workshop.file(kind)).key_store_password(STORE_PASSWORD);
+        kafka.builder("mtls").tls(tls).connect().await.unwrap();
     }
 }
 

@@ -2,6 +2,7 @@
 
 use p12_keystore::error::Error;
 use p12_keystore::{CertificateBag, Pkcs12Archive, Pkcs12Limits, PrivateKeyBag};
+use pkcs8::der::ErrorKind::OidUnknown;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::{DAMAGED, Fault, KeyEntry, Store, StoredKey};
@@ -10,6 +11,8 @@ use super::{DAMAGED, Fault, KeyEntry, Store, StoredKey};
 const MAX_CHAIN: usize = 10;
 /// Each key is looked for among all certificates.
 const MAX_KEYS: usize = 1000;
+const UNSUPPORTED: Fault =
+    Fault::Other("is damaged, or has a cipher that is not supported; export it again with AES");
 
 pub(super) fn read(bytes: &[u8], password: &str) -> Result<Store, Fault> {
     // Under scrypt the file would decide how much memory is taken.
@@ -20,9 +23,8 @@ pub(super) fn read(bytes: &[u8], password: &str) -> Result<Store, Fault> {
         Error::InvalidParameters => {
             Fault::Other("asks for scrypt, or for over 1,000,000 iterations, to be opened")
         }
-        Error::UnsupportedEncryptionScheme | Error::UnsupportedMacAlgorithm => {
-            Fault::Other("is protected in a way that is not supported; export it again with AES")
-        }
+        Error::UnsupportedEncryptionScheme | Error::UnsupportedMacAlgorithm => UNSUPPORTED,
+        Error::DerError(cause) if matches!(cause.kind(), OidUnknown { .. }) => UNSUPPORTED,
         // Only some libraries write lengths that are left open.
         _ if bytes.get(1) == Some(&0x80) => {
             Fault::Other("is in BER, which is not read; copy it with keytool -importkeystore")
