@@ -16,6 +16,7 @@ mod deleted_groups;
 mod error_codes;
 mod every_response;
 mod fetch_sessions;
+mod fetch_sizes;
 mod followers;
 mod foreign_epochs;
 mod formats;

@@ -74,6 +74,11 @@ impl Arrival {
         }
     }
 
+    pub(super) fn leaves_backlog(&self, read_committed: bool) -> bool {
+        let mut sets = self.records.iter().flatten().map(|fetched| &fetched.set);
+        sets.any(|set| Some(set.end_offset()) < self.log.end(read_committed))
+    }
+
     pub(super) fn largest_batch(&self) -> usize {
         self.records.iter().flatten().map(|fetched| fetched.set.largest_batch()).sum()
     }

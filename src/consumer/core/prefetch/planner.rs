@@ -120,7 +120,8 @@ impl FetchPlanner {
         let partitions: Vec<_> = answers.into_iter().map(arrive).collect();
         let largest_batch = partitions.iter().map(Arrival::largest_batch).max().unwrap_or(0);
         let took = sent.has_backlog.then(|| now - sent.at);
-        self.sizing.observe(sent.max_bytes, record_bytes, largest_batch, took);
+        let leaves_backlog = partitions.iter().any(|it| it.leaves_backlog(config.read_committed()));
+        self.sizing.observe(sent.max_bytes, record_bytes, largest_batch, took, leaves_backlog);
         tracing::trace!(partitions = partitions.len(), bytes = record_bytes, "fetched");
 
         let session_id = response.session_id;

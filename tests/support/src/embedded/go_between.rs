@@ -4,7 +4,7 @@ use std::io;
 
 use bytes::Bytes;
 use gracchus::ClientBuilder;
-use kafka_protocol::messages::ResponseHeader;
+use kafka_protocol::messages::{RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, duplex};
 
@@ -17,6 +17,9 @@ pub trait GoBetween: Clone + Send + Sync + 'static {
     fn answer(&mut self, _api_key: i16) -> Option<Vec<u8>> {
         None
     }
+
+    /// Sees a request, which is a frame without its size.
+    fn watch(&self, _api_key: i16, _version: i16, _request: &[u8]) {}
 
     /// May change a broker's answer, which is a frame without its size.
     fn alter(&self, api_key: i16, version: i16, answer: &mut Vec<u8>);
@@ -42,6 +45,7 @@ async fn relay(
     loop {
         let request = read_frame(&mut client).await?;
         let [api_key, version] = api_key_and_version(&request);
+        go_between.watch(api_key, version, &request);
         let answer = match go_between.answer(api_key) {
             Some(body) => [&request[4..8], &body[..]].concat(),
             None => {
@@ -53,6 +57,12 @@ async fn relay(
         };
         write_frame(&mut client, &answer).await?;
     }
+}
+
+pub fn decode_request<M: Decodable + HeaderVersion>(request: &[u8], version: i16) -> M {
+    let mut rest = Bytes::copy_from_slice(request);
+    RequestHeader::decode(&mut rest, M::header_version(version)).unwrap();
+    M::decode(&mut rest, version).unwrap()
 }
 
 pub fn edit<M>(answer: &mut Vec<u8>, version: i16, change: impl FnOnce(&mut M))
