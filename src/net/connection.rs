@@ -69,7 +69,14 @@ impl Connection {
     pub(super) async fn open(dialer: Arc<Dialer>, address: Address) -> Result<Self> {
         let opening = || {
             let (dialer, address) = (dialer.clone(), address.clone());
-            async move { Self::open_here(&dialer, &address).await }
+            async move {
+                let open = || Box::pin(Self::open_here(&dialer, &address));
+                match open().await {
+                    // A broker hangs up after a refusal, so new credentials need a new connection.
+                    Err(error) if is_stale_login(&error) => open().await,
+                    outcome => outcome,
+                }
+            }
         };
         dialer.on_own_runtime(opening).await
     }
@@ -200,4 +207,9 @@ impl Connection {
             *lock(&self.status.throttled_until) = Some(now() + throttle.min(MAX_THROTTLE));
         }
     }
+}
+
+/// A login marks a broker's refusal as retriable once it has discarded credentials that it had kept.
+fn is_stale_login(error: &Error) -> bool {
+    error.kind() == ErrorKind::Authentication && error.code().is_some() && error.is_retriable()
 }

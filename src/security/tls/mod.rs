@@ -186,10 +186,20 @@ impl fmt::Debug for Tls {
 
 /// Opens a key in any form that a client's key may have. It reads a file, so it blocks.
 #[cfg(feature = "oidc")]
-pub(crate) fn signing_key(
-    path: &std::path::Path,
-    password: Option<&Secret>,
-) -> crate::Result<Arc<dyn rustls::sign::SigningKey>> {
-    let file = Source::File(path.to_owned()).read("the private key")?;
+pub(crate) fn signing_key(path: &std::path::Path, password: Option<&Secret>) -> SigningKey {
+    open_signing_key(&Source::File(path.to_owned()), password)
+}
+
+#[cfg(feature = "oidc")]
+pub(crate) fn signing_key_from_pem(pem: &str, password: Option<&Secret>) -> SigningKey {
+    open_signing_key(&Source::Memory(pem.as_bytes().into()), password)
+}
+
+#[cfg(feature = "oidc")]
+type SigningKey = crate::Result<Arc<dyn rustls::sign::SigningKey>>;
+
+#[cfg(feature = "oidc")]
+fn open_signing_key(source: &Source, password: Option<&Secret>) -> SigningKey {
+    let file = source.read("the key")?;
     identity::signer(file.key(password)?, &file, &provider()?)
 }
