@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 
+#[cfg(feature = "oidc")]
+use super::renewing::{Lease, Renewing};
 use super::{BoxError, Exchange, Mechanism};
 use crate::runtime::{FOREVER, now};
 use crate::security::Secret;
@@ -43,7 +45,7 @@ impl Token {
         self
     }
 
-    fn first_message(&self) -> Result<String, BoxError> {
+    pub(super) fn first_message(&self) -> Result<String, BoxError> {
         let value = self.value.expose();
         if value.is_empty() || !value.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err("the token is empty, or holds spaces or other than ASCII".into());
@@ -116,6 +118,39 @@ impl Mechanism for OAuthBearer {
         let outcome = present(&self.token().await?, broker).await;
         if outcome.is_err() {
             *self.shared.lock().await = None;
+        }
+        outcome
+    }
+}
+
+/// The token of a built-in login, which all connections share until it is renewed or refused.
+#[cfg(feature = "oidc")]
+#[derive(Default)]
+pub(super) struct SharedToken(Renewing<Token>);
+
+#[cfg(feature = "oidc")]
+impl SharedToken {
+    /// Shows the token to a broker. `explain` says why a broker may have refused a token's text.
+    ///
+    /// A token that was kept may have been revoked, or signed with a key that is no longer in use.
+    /// Its refusal is therefore retriable, and the next connection fetches a new one.
+    pub(super) async fn log_in<F>(
+        &self,
+        broker: &mut Exchange<'_>,
+        fetch: impl FnOnce() -> F,
+        explain: impl FnOnce(&str) -> String,
+    ) -> Result<(), BoxError>
+    where
+        F: Future<Output = Result<Lease<Token>, Error>> + Send + 'static,
+    {
+        let token = self.0.get(fetch).await?;
+        let outcome = present(&token.value, broker).await;
+        let is_refused = broker.amend_refusal(|refusal| {
+            refusal.with_advice(explain(token.value.value.expose())).retriable(token.is_reused)
+        });
+        // A connection that merely broke says nothing against the token.
+        if is_refused {
+            self.0.discard(&token);
         }
         outcome
     }
