@@ -173,8 +173,12 @@ impl Assertion {
 
     fn blame_key(&self, error: Error) -> Error {
         let Details { input_name, password_name, .. } = &self.details;
+        let summary = match self.key_password {
+            Some(_) => format!("cannot sign with {input_name} and {password_name}"),
+            None => format!("cannot sign with {input_name} (and no {password_name})"),
+        };
         let kind = error.kind();
-        error.escalate(kind, format!("cannot sign with {input_name} and any {password_name}"))
+        error.escalate(kind, summary)
     }
 
     fn all_claims(&self, defaults: &[(&str, &str)], template: Fields) -> Result<Fields> {

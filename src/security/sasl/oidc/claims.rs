@@ -53,23 +53,28 @@ impl Claims {
         if self.payload.is_null() {
             return format!("{token} is not a JWT, and Kafka's own validator takes no other kind");
         }
-        if let Some(left) = self.time_until("exp").filter(|left| *left <= 0.0) {
-            let (ago, advice) = (left.abs(), "renew it, or check the clocks");
-            return format!("{token} expired {ago:.0} s ago by this machine's clock: {advice}");
-        }
-        let wait = ["nbf", "iat"].into_iter().filter_map(|claim| self.time_until(claim));
-        let skew = match wait.reduce(f64::max).filter(|wait| *wait > HARMLESS_SKEW_SECONDS) {
-            Some(wait) => format!("it is dated {wait:.0} s ahead, so check the clocks; "),
-            None => String::new(),
-        };
         let [audience, issuer] = ["aud", "iss"].map(|claim| match &self.payload[claim] {
             Value::Null => "none".to_owned(),
             value => shown(&value.to_string(), MAX_CLAIM_CHARS),
         });
-        format!(
-            "{token} has the audience {audience} and the issuer {issuer}; {skew}compare them with \
-             the broker's sasl.oauthbearer.expected.audience and expected.issuer, or see its log"
-        )
+        let claims = format!("has the audience {audience} and the issuer {issuer}");
+        // The claims are shown in any case, since it may be this machine's clock that is wrong.
+        match self.time_fault() {
+            Some(fault) => format!("{token} {fault} by this machine's clock, and {claims}"),
+            None => format!(
+                "{token} {claims}: compare them with the broker's \
+                 sasl.oauthbearer.expected.audience and expected.issuer, or see its log"
+            ),
+        }
+    }
+
+    fn time_fault(&self) -> Option<String> {
+        if let Some(left) = self.time_until("exp").filter(|left| *left <= 0.0) {
+            return Some(format!("expired {:.0} s ago", left.abs()));
+        }
+        let wait = ["nbf", "iat"].into_iter().filter_map(|claim| self.time_until(claim));
+        let wait = wait.reduce(f64::max).filter(|wait| *wait > HARMLESS_SKEW_SECONDS)?;
+        Some(format!("shows clock skew, as it is dated {wait:.0} s ahead"))
     }
 
     fn time_until(&self, claim: &str) -> Option<f64> {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use crate::settings::sasl::JAAS;
+use crate::settings::sasl::{JAAS, LOGIN_KEYS};
 use crate::settings::security::unsupported;
 use crate::settings::values::Reason;
 use crate::{Error, Result, Settings};
@@ -100,11 +100,18 @@ impl<'a> Given<'a> {
             {
                 continue;
             }
-            if name.starts_with("oauth.") && !known.contains(name) {
+            let is_known = known.contains(name) || name.starts_with("oauth.ssl.");
+            if name.starts_with("oauth.") && !is_known {
                 let option = format!("the option {name}");
                 return Err(unsupported(&self.settings.label(JAAS), &option, STRIMZI_ADVICE));
             }
             tracing::warn!("{} has no effect on this OIDC login", self.label(name));
+        }
+        let sasl = &self.settings.values.sasl;
+        for (key, value) in LOGIN_KEYS.into_iter().zip([&sasl.username, &sasl.password]) {
+            if value.as_ref().is_some_and(|value| !value.expose().is_empty()) {
+                tracing::warn!("{} has no effect on this OIDC login", self.label(key));
+            }
         }
         Ok(())
     }

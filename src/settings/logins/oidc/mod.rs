@@ -62,13 +62,10 @@ impl Settings {
 
 impl Given<'_> {
     fn check_fixed_choices(&self) -> Result<()> {
-        let sasl = &self.settings.values.sasl;
-        if sasl.makes_tokens == Some(true) {
-            let key = "enable.sasl.oauthbearer.unsecure.jwt";
-            return Err(self.settings.conflict(key, "rules out OIDC, as with", ENDPOINT_KEY));
-        }
-        if sasl.password.as_ref().is_some_and(|password| !password.expose().is_empty()) {
-            tracing::warn!("{} has no effect on OIDC", self.settings.label("sasl.password"));
+        if self.settings.values.sasl.makes_tokens == Some(true) {
+            let key = self.settings.label("enable.sasl.oauthbearer.unsecure.jwt");
+            return Err(Error::config(format!("{key} rules out OIDC, which other keys ask for"))
+                .with_advice("remove it"));
         }
         self.parsed(&[METHOD], |word| one_of(word, &["default", "oidc"]))?;
         self.parsed(&[VALIDATOR], |class| match class_name(class) {
