@@ -30,7 +30,7 @@ pub use mechanism::{BoxError, Exchange, Mechanism};
 use oauth::OAuthBearer;
 pub use oauth::Token;
 #[cfg(feature = "oidc")]
-pub use oidc::Oidc;
+pub use oidc::{Assertion, Oidc};
 use plain::Plain;
 use scram::{Hash, Scram};
 
