@@ -1,0 +1,58 @@
+//! Files and programs that hold credentials.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+
+use super::refused;
+use crate::{Error, Result};
+
+/// An AWS config file with a thousand profiles has about 200 KiB.
+const MAX_BYTES: u64 = 4 << 20;
+
+/// No error names the path, since a slip can put the credentials themselves there.
+pub(crate) async fn read(path: impl Into<PathBuf>) -> Result<String> {
+    read_if_present(path).await?.ok_or_else(|| refused("there is no such file"))
+}
+
+pub(crate) async fn read_if_present(path: impl Into<PathBuf>) -> Result<Option<String>> {
+    let path = path.into();
+    let reading = tokio::task::spawn_blocking(move || {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        as_text(&bytes)
+    });
+    match reading.await.map_err(|_| Error::task_ended("file reading"))? {
+        Ok(text) => Ok(Some(text)),
+        Err(cause) => match cause.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Ok(None),
+            _ => Err(refused(format!("the file cannot be read: {cause}"))),
+        },
+    }
+}
+
+/// How a program ended, and what it printed. Its standard error is dropped, as that may hold
+/// secrets. Cancelling this kills the program.
+pub(crate) async fn run(command: &mut Command) -> Result<(ExitStatus, String)> {
+    let running = async {
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let (mut child, mut bytes) = (command.kill_on_drop(true).spawn()?, Vec::new());
+        if let Some(output) = child.stdout.take() {
+            output.take(MAX_BYTES + 1).read_to_end(&mut bytes).await?;
+        }
+        let text = as_text(&bytes)?;
+        Ok((child.wait().await?, text))
+    };
+    running.await.map_err(|cause: io::Error| refused(format!("the program failed: {cause}")))
+}
+
+fn as_text(bytes: &[u8]) -> io::Result<String> {
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(io::Error::other("it gives more than 4 MiB"));
+    }
+    Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
+}
