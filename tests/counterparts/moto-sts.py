@@ -42,5 +42,6 @@ iam.create_role(RoleName="open", AssumeRolePolicyDocument=policy(**anyone))
 iam.put_role_policy(RoleName="open", **may_assume)
 
 settings.INITIAL_NO_AUTH_ACTION_COUNT = 0
-print(f"GRACCHUS_MOTO={url}\nGRACCHUS_MOTO_KEY={key['AccessKeyId']}:{key['SecretAccessKey']}", flush=True)
+login = "{AccessKeyId}:{SecretAccessKey}".format(**key)
+print(f"GRACCHUS_MOTO={url}\nGRACCHUS_MOTO_KEY={login}", flush=True)
 threading.Event().wait()

@@ -41,7 +41,14 @@ impl Settings {
         if let Some(region) = self.aws_option(STS_REGION) {
             aws = aws.sts_region(region);
         }
-        let Some(arn) = self.aws_option(ROLE) else { return Ok(aws) };
+        let Some(arn) = self.aws_option(ROLE) else {
+            for name in [SESSION_NAME, EXTERNAL_ID] {
+                if self.aws_option(name).is_some() {
+                    tracing::warn!("{}: {name} has no effect without {ROLE}", self.label(JAAS));
+                }
+            }
+            return Ok(aws);
+        };
         if let Some(name) = self.aws_option(SESSION_NAME) {
             aws = aws.role_session_name(name);
         }

@@ -30,8 +30,8 @@ final class AwsMessages {
         var handler = new IAMClientCallbackHandler();
         Questions.configure(handler, mechanism, IAMLoginModule.class);
         String host = question.get("host").asText();
-        var client =
-                Sasl.createSaslClient(new String[] {mechanism}, null, "kafka", host, Map.of(), handler);
+        String[] mechanisms = {mechanism};
+        var client = Sasl.createSaslClient(mechanisms, null, "kafka", host, Map.of(), handler);
         return new String(client.evaluateChallenge(new byte[0]), StandardCharsets.UTF_8);
     }
 }

@@ -26,7 +26,8 @@ final class GoogleTokens {
         HttpTransportFactory transport = onlyTo(question.get("server").asText());
         GoogleCredentials credentials;
         if (question.get("file").isNull()) {
-            credentials = ComputeEngineCredentials.newBuilder().setHttpTransportFactory(transport).build();
+            var builder = ComputeEngineCredentials.newBuilder();
+            credentials = builder.setHttpTransportFactory(transport).build();
         } else {
             // The library takes an external account's URLs only with TLS.
             String file = question.get("file").toString().replace("http://", "https://");
@@ -34,7 +35,8 @@ final class GoogleTokens {
             credentials = GoogleCredentials.fromStream(bytes, transport);
         }
         // The public constructor does the same, but would ask Google's own servers.
-        var constructor = GcpLoginCallbackHandler.class.getDeclaredConstructor(GoogleCredentials.class);
+        var constructor =
+                GcpLoginCallbackHandler.class.getDeclaredConstructor(GoogleCredentials.class);
         constructor.setAccessible(true);
         var scoped = credentials.createScoped("https://www.googleapis.com/auth/cloud-platform");
         return Questions.tokenOf(constructor.newInstance(scoped));
@@ -43,8 +45,10 @@ final class GoogleTokens {
     /** Sends every request to the test's server, whatever host it names. */
     private static HttpTransportFactory onlyTo(String server) {
         var builder = new NetHttpTransport.Builder();
-        builder.setConnectionFactory(url ->
-                (HttpURLConnection) URI.create("http://" + server + url.getFile()).toURL().openConnection());
+        builder.setConnectionFactory(url -> {
+            URI local = URI.create("http://" + server + url.getFile());
+            return (HttpURLConnection) local.toURL().openConnection();
+        });
         return builder::build;
     }
 
@@ -53,8 +57,9 @@ final class GoogleTokens {
         var keys = KeyFactory.getInstance("RSA");
         var encoded = new PKCS8EncodedKeySpec(Base64.getMimeDecoder().decode(base64));
         var key = (RSAPrivateCrtKey) keys.generatePrivate(encoded);
-        var publicKey = keys.generatePublic(new RSAPublicKeySpec(key.getModulus(), key.getPublicExponent()));
-        var assertion = JsonWebSignature.parse(new GsonFactory(), question.get("assertion").asText());
-        return String.valueOf(assertion.verifySignature(publicKey));
+        var publicKey = new RSAPublicKeySpec(key.getModulus(), key.getPublicExponent());
+        var assertion =
+                JsonWebSignature.parse(new GsonFactory(), question.get("assertion").asText());
+        return String.valueOf(assertion.verifySignature(keys.generatePublic(publicKey)));
     }
 }

@@ -34,8 +34,8 @@ public final class MskIamServer implements SaslServer {
 
     public static final class Factory implements SaslServerFactory {
         @Override
-        public SaslServer createSaslServer(
-                String mechanism, String protocol, String host, Map<String, ?> settings, CallbackHandler handler) {
+        public SaslServer createSaslServer(String mechanism, String protocol, String host,
+                Map<String, ?> settings, CallbackHandler handler) {
             return new MskIamServer();
         }
 
@@ -48,7 +48,8 @@ public final class MskIamServer implements SaslServer {
     @Override
     public byte[] evaluateResponse(byte[] message) throws SaslException {
         try {
-            var fields = Questions.JSON.readValue(message, new TypeReference<Map<String, String>>() {});
+            var fields =
+                    Questions.JSON.readValue(message, new TypeReference<Map<String, String>>() {});
             principal = MskSignatures.principal("127.0.0.1", fields);
         } catch (IOException cause) {
             throw new SaslException("the message is not JSON", cause);

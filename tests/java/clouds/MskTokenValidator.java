@@ -17,8 +17,8 @@ import org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallback
 
 /** A broker's side of MSK's OAUTHBEARER. */
 public final class MskTokenValidator implements AuthenticateCallbackHandler {
-    private record Token(String value, Set<String> scope, long lifetimeMs, String principalName, Long startTimeMs)
-            implements OAuthBearerToken {}
+    private record Token(String value, Set<String> scope, long lifetimeMs, String principalName,
+            Long startTimeMs) implements OAuthBearerToken {}
 
     @Override
     public void handle(Callback[] callbacks) throws UnsupportedCallbackException {
@@ -35,18 +35,21 @@ public final class MskTokenValidator implements AuthenticateCallbackHandler {
     }
 
     private static Token validated(String token) {
-        URI url = URI.create(new String(Base64.getUrlDecoder().decode(token), StandardCharsets.UTF_8));
+        byte[] bytes = Base64.getUrlDecoder().decode(token);
+        URI url = URI.create(new String(bytes, StandardCharsets.UTF_8));
         var fields = new HashMap<String, String>();
         for (String pair : url.getRawQuery().split("&")) {
             String[] parts = pair.split("=", 2);
-            fields.put(parts[0].toLowerCase(Locale.ROOT), URLDecoder.decode(parts[1], StandardCharsets.UTF_8));
+            String value = URLDecoder.decode(parts[1], StandardCharsets.UTF_8);
+            fields.put(parts[0].toLowerCase(Locale.ROOT), value);
         }
         String principal = MskSignatures.principal("kafka.eu-west-1.amazonaws.com", fields);
         return new Token(token, Set.of(), System.currentTimeMillis() + 900_000, principal, null);
     }
 
     @Override
-    public void configure(Map<String, ?> settings, String mechanism, List<AppConfigurationEntry> lines) {}
+    public void configure(
+            Map<String, ?> settings, String mechanism, List<AppConfigurationEntry> lines) {}
 
     @Override
     public void close() {}

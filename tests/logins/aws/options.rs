@@ -26,9 +26,10 @@ fn harmless_options_pass_and_foreign_ones_are_warned_of() {
     let quiet = machine.aws("awsDebugCreds=true awsMaxRetries=7 awsProfileName=\"\"");
     assert!(quiet.result.is_ok() && !quiet.log.contains("WARN"), "{quiet:?}");
 
-    let loud = machine.log_in(&(properties("password=hunter2") + "\nhttps.ca.location=ca.pem"));
+    let options = "password=hunter2 awsRoleExternalId=hunter2";
+    let loud = machine.log_in(&(properties(options) + "\nhttps.ca.location=ca.pem"));
     assert!(loud.result.is_ok());
-    assert_says(loud.log, &["options without effect", "https.ca.location"]);
+    assert_says(loud.log, &["options without effect", "https.ca.location", "without awsRoleArn"]);
 }
 
 #[test]

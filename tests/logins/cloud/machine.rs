@@ -162,7 +162,8 @@ fn log_in_here(properties: &str) -> Value {
     match runtime.block_on(Broker::default().admit(builder)) {
         Ok(message) => json!({"message": message, "log": trace.text()}),
         Err(error) => {
-            json!({"error": error.to_string(), "retriable": error.is_retriable(), "log": trace.text()})
+            let (text, is_retriable) = (error.to_string(), error.is_retriable());
+            json!({"error": text, "retriable": is_retriable, "log": trace.text()})
         }
     }
 }

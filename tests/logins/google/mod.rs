@@ -70,7 +70,8 @@ fn google() -> Server {
             }
             _ => {
                 let mut answer = json!({"access_token": SECRET, "expires_in": 3600,
-                    "token_type": "Bearer", "issued_token_type": "urn:ietf:params:oauth:token-type:access_token"});
+                    "token_type": "Bearer",
+                    "issued_token_type": "urn:ietf:params:oauth:token-type:access_token"});
                 if request.parameters.contains_key("refresh_token") {
                     answer["id_token"] = id_token("user@example.com").into();
                 }
@@ -119,7 +120,7 @@ fn impersonation(server: &Server, source: Value) -> Value {
 fn external_account(machine: &Machine, server: &Server) -> Value {
     json!({
         "type": "external_account", "token_url": format!("{}/v1/token", server.url),
-        "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/p/providers/q",
+        "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/p",
         "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
         "credential_source": {"file": machine.write("subject", "hunter2-subject")},
     })

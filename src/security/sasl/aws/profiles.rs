@@ -9,7 +9,7 @@ use super::chain::Search;
 use super::profile_file::{self, Kind, Sections};
 use super::sts::Role;
 use crate::Result;
-use crate::security::sasl::cloud::{self, Cloud, of, refused, system, unless_outage};
+use crate::security::sasl::cloud::{self, Cloud, advising, of, refused, system};
 
 const KEY: [&str; 3] = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
 const SINGLE_SIGN_ON: [&str; 2] = ["sso_account_id", "sso_role_name"];
@@ -158,7 +158,7 @@ impl Search {
         let found = self.cloud.ask(|_| Ok(provider)).await.map(AwsCredentials::from_reqsign);
         found.map_err(|error| match error.to_string().contains("aws sso login") {
             true => error,
-            false => unless_outage("run aws sso login for it")(error),
+            false => advising("run aws sso login for it")(error),
         })
     }
 }

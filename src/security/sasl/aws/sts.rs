@@ -8,7 +8,7 @@ use reqsign_core::Signer;
 
 use super::chain::Search;
 use super::{AwsCredentials, region};
-use crate::security::sasl::cloud::{of, unless_outage};
+use crate::security::sasl::cloud::{advising, of};
 use crate::{Error, Result};
 
 pub(super) const GLOBAL: &str = "aws-global";
@@ -121,7 +121,7 @@ fn explain(error: Error) -> Error {
     } else {
         "check the role's ARN, its session name and its external id"
     };
-    unless_outage(advice)(of("cannot assume the role")(error))
+    advising(advice)(of("cannot assume the role")(error))
 }
 
 #[cfg(test)]

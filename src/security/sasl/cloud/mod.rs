@@ -85,7 +85,14 @@ impl Cloud {
 
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>> {
         let server = request.uri().host().unwrap_or_default().to_owned();
-        let response = self.http.send(&self.route, request, self.time_limit).await?;
+        let response = self.http.send(&self.route, request, self.time_limit).await;
+        let response = response.map_err(|error| match error.kind() {
+            ErrorKind::Tls if !error.is_retriable() => error.with_advice(format!(
+                "the brokers' TLS settings do not apply to {server}; name its authority's \
+                 certificate in SSL_CERT_FILE, or for AWS in AWS_CA_BUNDLE"
+            )),
+            _ => error,
+        })?;
         match response.status().is_success() {
             true => Ok(response),
             false => Err(failure(&server, &response)),
@@ -100,12 +107,18 @@ pub(super) fn refused(message: impl Into<String>) -> Error {
 
 /// Says whose failure it is. An outage stays retriable.
 pub(super) fn of(source: impl std::fmt::Display) -> impl FnOnce(Error) -> Error {
-    move |error| error.escalate(ErrorKind::Authentication, source)
+    move |error| match error.kind() {
+        ErrorKind::Tls => error.escalate(ErrorKind::Tls, source),
+        _ => error.escalate(ErrorKind::Authentication, source),
+    }
 }
 
-/// Adds advice to a refusal. It would mislead in an outage.
-pub(super) fn unless_outage(advice: impl Into<String>) -> impl FnOnce(Error) -> Error {
-    move |error| if error.is_retriable() { error } else { error.with_advice(advice) }
+/// Adds advice to a refusal. It would mislead after an outage or a failure of TLS.
+pub(super) fn advising(advice: impl Into<String>) -> impl FnOnce(Error) -> Error {
+    move |error| match error.is_retriable() || error.kind() == ErrorKind::Tls {
+        true => error,
+        false => error.with_advice(advice),
+    }
 }
 
 /// How long credentials that end at `expiry` may be shown to brokers.

@@ -14,9 +14,7 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::security::Secret;
-use crate::security::sasl::cloud::{
-    self, Cloud, field, of, optional_field, refused, unless_outage,
-};
+use crate::security::sasl::cloud::{self, Cloud, advising, field, of, optional_field, refused};
 
 pub(super) const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const TOKEN_URL: &str = "https://oauth2.googleapis.com/token";
@@ -81,7 +79,7 @@ async fn service_account(file: &Value, cloud: &Cloud) -> Result<Grant> {
     });
     let asking = cloud.ask(|_| provider.with_scope(SCOPE).with_token_uri(token_url(file)));
     let advice = "check that the key is whole and still enabled, and this machine's clock";
-    Grant::from_reqsign(asking.await.map_err(unless_outage(advice))?)
+    Grant::from_reqsign(asking.await.map_err(advising(advice))?)
 }
 
 /// reqsign's provider drops the ID token, which alone tells the user's address.
@@ -94,7 +92,7 @@ async fn user(file: &Value, cloud: &Cloud) -> Result<Grant> {
     let request =
         Request::post(token_url(file)).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
     let answer = cloud.call(request.body(form.into())).await;
-    Grant::from_oauth(&answer.map_err(unless_outage("run gcloud auth application-default login"))?)
+    Grant::from_oauth(&answer.map_err(advising("run gcloud auth application-default login"))?)
 }
 
 async fn external_account(file: &Value, cloud: &Cloud) -> Result<Grant> {
@@ -108,7 +106,7 @@ async fn external_account(file: &Value, cloud: &Cloud) -> Result<Grant> {
     }
     let provider = StaticCredentialProvider::new(file.to_string()).with_scope(SCOPE);
     let advice = "check its credential_source, and that the token from there has not expired";
-    Grant::from_reqsign(cloud.ask(|_| Ok(provider)).await.map_err(unless_outage(advice))?)
+    Grant::from_reqsign(cloud.ask(|_| Ok(provider)).await.map_err(advising(advice))?)
 }
 
 /// reqsign's provider takes only a user as the source.
@@ -127,7 +125,7 @@ async fn impersonated(file: &Value, cloud: &Cloud) -> Result<Grant> {
         .header(CONTENT_TYPE, "application/json");
     let advice = "give the source the role roles/iam.serviceAccountTokenCreator on the account";
     let answer = cloud.call(request.body(body.to_string().into())).await;
-    let answer = answer.map_err(of(IMPERSONATION_URL)).map_err(unless_outage(advice))?;
+    let answer = answer.map_err(of(IMPERSONATION_URL)).map_err(advising(advice))?;
     let read = || {
         let answer = cloud::json(&answer)?;
         Ok(Grant {
