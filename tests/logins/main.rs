@@ -2,6 +2,8 @@
 
 #[cfg(feature = "aws-msk")]
 mod aws;
+#[cfg(any(feature = "aws-msk", feature = "gcp"))]
+mod cloud;
 #[cfg(feature = "gcp")]
 mod google;
 #[cfg(feature = "kerberos")]

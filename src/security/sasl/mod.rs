@@ -2,6 +2,8 @@
 
 #[cfg(feature = "aws-msk")]
 mod aws;
+#[cfg(feature = "__cloud")]
+mod cloud;
 #[cfg(feature = "gcp")]
 mod google;
 #[cfg(feature = "kerberos")]
@@ -19,7 +21,7 @@ use std::fmt;
 use std::sync::Arc;
 
 #[cfg(feature = "aws-msk")]
-pub use aws::Aws;
+pub use aws::{Aws, AwsCredentials};
 #[cfg(feature = "gcp")]
 pub use google::Google;
 #[cfg(feature = "kerberos")]

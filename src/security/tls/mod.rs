@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 pub(crate) use connector::TlsConnector;
 pub(crate) use failure::tls_failure;
-#[cfg(feature = "__http")]
+#[cfg(feature = "__cloud")]
 pub(crate) use provider::provider;
 use source::Source;
 

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "aws-msk")]
 mod aws;
+#[cfg(feature = "__cloud")]
+mod cloud;
 #[cfg(feature = "gcp")]
 mod google;
 #[cfg(feature = "kerberos")]

@@ -60,7 +60,8 @@ launch() {
             -Djava.net.preferIPv4Stack=true -Djava.io.tmpdir="$STATE/$node" \
             -Dorg.slf4j.simpleLogger.showDateTime=true \
             -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
-            -cp "$(recall classpath)" "$main_class" "$STATE/$node/server.properties"
+            -cp "$(recall classpath)${GRACCHUS_BROKER_PLUGINS:+:$GRACCHUS_BROKER_PLUGINS}" \
+            "$main_class" "$STATE/$node/server.properties"
     ) </dev/null >>"$STATE/$node/log" 2>&1 &
     remember "$node/pid" $!
     disown

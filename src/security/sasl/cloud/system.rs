@@ -54,5 +54,5 @@ fn as_text(bytes: &[u8]) -> io::Result<String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(io::Error::other("it gives more than 4 MiB"));
     }
-    Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(crate::text::decode(bytes).into_owned())
 }

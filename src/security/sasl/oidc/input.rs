@@ -39,7 +39,7 @@ pub(super) fn is_token(text: &str) -> bool {
 pub(super) fn read(path: &Path, setting: &str) -> Result<String> {
     let fault = |reason: &str| Error::config(format!("the file of {setting} {reason}"));
     let text = read_bounded(path).map_err(|cause| fault(&format!("cannot be read: {cause}")))?;
-    match text.trim_start_matches('\u{feff}').trim() {
+    match text.trim() {
         "" => Err(fault("is empty")),
         text => Ok(text.to_owned()),
     }
@@ -54,5 +54,5 @@ fn read_bounded(path: &Path) -> io::Result<String> {
     if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is over 1 MiB"));
     }
-    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
+    Ok(crate::text::decode(&bytes).into_owned())
 }
