@@ -1,0 +1,36 @@
+//! Reading files, and the names that Kerberos gives them.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::{Cause, Error, Result};
+
+/// A cache from Active Directory with a thousand tickets is still smaller.
+const LARGEST_FILE: u64 = 16 << 20;
+
+/// The message of its error goes on from the file's name.
+pub(crate) fn read(path: &Path, cause: Cause) -> Result<Vec<u8>> {
+    let read = || {
+        // Opening a pipe could block for ever.
+        if !fs::metadata(path)?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let mut bytes = Vec::new();
+        if File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_FILE {
+            return Err(io::Error::other("it is larger than 16 MiB"));
+        }
+        Ok(bytes)
+    };
+    read().map_err(|error| Error::new(cause, format!("cannot be read: {error}")))
+}
+
+/// Splits a name such as `FILE:/etc/krb5.keytab` into its type, in capitals, and the rest. A plain
+/// path has the type `FILE`, and a single letter is a drive of Windows.
+pub(crate) fn split_type(name: &Path) -> (String, PathBuf) {
+    let is_type = |it: &str| it.len() > 1 && it.chars().all(|c| c.is_ascii_alphabetic());
+    match name.to_str().and_then(|name| name.split_once(':')) {
+        Some((kind, rest)) if is_type(kind) => (kind.to_ascii_uppercase(), rest.into()),
+        _ => ("FILE".into(), name.into()),
+    }
+}
