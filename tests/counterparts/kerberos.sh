@@ -31,8 +31,9 @@ kdc_settings() {
         '[domain_realm]' '.kafka.test = KAFKA.TEST' \
         '[capaths]' 'FAR.TEST = {' 'KAFKA.TEST = NEAR.TEST' '}' '[realms]'
     for realm in "${REALMS[@]}"; do
-        printf '%s\n' "$realm = {" "database_name = $PWD/$realm" "key_stash_file = $PWD/$realm.key" \
-            "supported_enctypes = $CIPHERS" 'max_renewable_life = 1d' '}'
+        printf '%s\n' "$realm = {" "database_name = $PWD/$realm" \
+            "key_stash_file = $PWD/$realm.key" "supported_enctypes = $CIPHERS" \
+            'max_renewable_life = 1d' '}'
     done
     # Debian's programs, unpacked into the cache, look for their plugins under /usr.
     for plugin in "$CACHE"/programs.*/root/usr/lib/*/krb5/plugins/kdb; do
@@ -87,19 +88,21 @@ broker_login() {
 start_node() {
     # shellcheck disable=SC2016 # The dollars are Kafka's.
     kerberos_cluster start --sasl \
-        --jvm-flags "-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.security.krb5.conf=$KRB5_CONFIG" \
+        --jvm-flags "-Xmx512m ${QUICK_START_JVM_FLAGS[*]} -Djava.security.krb5.conf=$KRB5_CONFIG" \
         --set sasl.enabled.mechanisms=GSSAPI --set sasl.kerberos.service.name=kafka \
         --set "listener.name.sasl_plaintext.gssapi.sasl.jaas.config=$(broker_login 127.0.0.1)" \
         --set "listener.name.sasl_ssl.gssapi.sasl.jaas.config=$(broker_login broker.kafka.test)" \
         --set 'sasl.kerberos.principal.to.local.rules=RULE:[1:$1],RULE:[2:$1]' \
         --set authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer \
-        --set 'super.users=User:ANONYMOUS;User:billing' --set connections.max.reauth.ms=1500 >/dev/null
+        --set 'super.users=User:ANONYMOUS;User:billing' \
+        --set connections.max.reauth.ms=1500 >/dev/null
 }
 
 start() {
     local realm name kdc skewed_kdc
     echo "Starting a KDC" >&2
-    export KRB5_CONFIG=$PWD/krb5.conf KRB5_KDC_PROFILE=$PWD/kdc.conf KRB5CCNAME=FILE:$PWD/default.cache
+    export KRB5_CONFIG=$PWD/krb5.conf KRB5_KDC_PROFILE=$PWD/kdc.conf
+    export KRB5CCNAME=FILE:$PWD/default.cache
     kdc_settings 0 >kdc.conf
     client_settings 127.0.0.1:0 >krb5.conf
     for realm in "${REALMS[@]}"; do
@@ -116,8 +119,8 @@ start() {
     client_settings "$kdc" >krb5.conf
     kinit -k -t broker.keytab billing
     start_node
-    printf '%s\n' "KRB5_CONFIG=$KRB5_CONFIG" "KRB5CCNAME=$KRB5CCNAME" "GRACCHUS_KDC_DIRECTORY=$PWD" \
-        "GRACCHUS_KDC=$kdc" "GRACCHUS_SKEWED_KDC=$skewed_kdc" \
+    printf '%s\n' "KRB5_CONFIG=$KRB5_CONFIG" "KRB5CCNAME=$KRB5CCNAME" \
+        "GRACCHUS_KDC_DIRECTORY=$PWD" "GRACCHUS_KDC=$kdc" "GRACCHUS_SKEWED_KDC=$skewed_kdc" \
         "GRACCHUS_KERBEROS_CLUSTER=${GRACCHUS_CLUSTER_PREFIX-}kerberos"
 }
 

@@ -11,7 +11,7 @@ use crate::{Address, Cause, Config, Error, Result, Ticket};
 
 /// The way to the KDCs.
 pub trait Network: Sync {
-    /// Sends the request to one of a realm's KDCs, and gives an answer that passes [`check_answer`].
+    /// Sends the request to one of these KDCs, and gives an answer that passes [`check_answer`].
     fn ask(&self, kdcs: &[Address], request: &[u8])
     -> impl Future<Output = Result<Vec<u8>>> + Send;
 }

@@ -9,7 +9,7 @@ use crate::settings::values::{choice, millis};
 use crate::{Error, Result, Sasl, Settings};
 
 const SERVICE_NAME: &str = "sasl.kerberos.service.name";
-/// kafka-python and some vendors' clients have it, for brokers that share one principal.
+/// Neither Java nor librdkafka has it, but kafka-python and some vendors' builds do.
 const SERVICE_HOST: &str = "sasl.kerberos.domain.name";
 const PRINCIPAL: &str = "sasl.kerberos.principal";
 const KEYTAB: &str = "sasl.kerberos.keytab";

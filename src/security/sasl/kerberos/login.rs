@@ -24,7 +24,7 @@ pub(super) struct Gssapi {
     granting: Arc<Granting>,
     /// A ticket for each host.
     services: Mutex<HashMap<String, Arc<Renewing<Ticket>>>>,
-    /// Renews the cache's ticket while no connection logs in, since an expired one cannot be renewed.
+    /// Renews the cache's ticket between logins, since an expired one cannot be renewed.
     keeper: Mutex<Option<Task>>,
 }
 

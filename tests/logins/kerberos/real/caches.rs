@@ -57,3 +57,16 @@ async fn a_cache_that_is_of_no_use_is_named() {
     account.kinit("-s 1h");
     assert_refused(builder(account.by_cache()), &["no valid ticket-granting ticket"]).await;
 }
+
+#[tokio::test]
+#[ignore = "needs a KDC: run tests/run"]
+async fn a_ticket_that_the_kdc_does_not_take_is_named() {
+    let account = Account::new("");
+    account.kinit("");
+    let mut cache = fs::read(&account.cache).unwrap();
+    // This is inside the ticket's encrypted part, which only the KDC can check.
+    let inside = cache.len() * 3 / 4;
+    cache[inside] ^= 1;
+    let login = Kerberos::ticket_cache_file(new_file(cache));
+    assert_refused(builder(login), &["does not take the ticket", &account.name, "kinit"]).await;
+}
