@@ -31,6 +31,8 @@ mod types;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::security::http::Http;
+    #[cfg(feature = "oidc")]
+    pub use crate::security::sasl::oidc::Tokens;
     pub use crate::transport::Route;
 }
 

@@ -20,6 +20,8 @@ pages! {
     admin: "admin.md",
     #[cfg(feature = "tls")]
     security: "security.md",
+    #[cfg(all(feature = "aws-msk", feature = "gcp", feature = "kerberos", feature = "oidc"))]
+    logins: "logins.md",
     settings: "settings.md",
     cli: "cli.md",
     testing: "testing.md",

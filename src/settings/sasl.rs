@@ -66,8 +66,7 @@ impl Settings {
             return Ok(None);
         }
         self.check_refusals(Layer::Sasl)?;
-        // Kerberos is the default of both clients.
-        let mechanism = self.values.sasl.mechanism.unwrap_or(Mechanism::Kerberos);
+        let mechanism = self.values.sasl.mechanism.map_or_else(|| self.default_mechanism(), Ok)?;
         let handled = self.login_of_handlers(mechanism)?;
         let (module, login) = match mechanism {
             Mechanism::Plain | Mechanism::ScramSha256 | Mechanism::ScramSha512 => {
@@ -86,6 +85,23 @@ impl Settings {
         };
         self.check_module(module)?;
         self.log_in_by(login).map(Some)
+    }
+
+    /// Kerberos is the default of both clients, but more often the mechanism was forgotten.
+    fn default_mechanism(&self) -> Result<Mechanism> {
+        let is_kerberos = |key: &String| key.starts_with("sasl.kerberos.");
+        let is_meant = match &self.values.sasl.jaas {
+            Some(jaas) => jaas.module == Module::Kerberos,
+            None => self.deferred.keys().any(is_kerberos),
+        };
+        if is_meant && self.login().iter().all(|(_, direct, _)| direct.is_none_or(str::is_empty)) {
+            return Ok(Mechanism::Kerberos);
+        }
+        let message = format!(
+            "{MECHANISM} is not set, and its default is Kerberos, which the other keys do not ask for"
+        );
+        Err(Error::config(message)
+            .with_advice("set it to the listener's, such as PLAIN or SCRAM-SHA-512, or to GSSAPI"))
     }
 
     /// Java's classes cannot run here, so those that are known stand for what they do.

@@ -12,8 +12,8 @@ kerberos_cluster() {
 
 programs() {
     local from_debian='krb5-kdc, krb5-admin-server, krb5-user'
-    # Installed by root, Debian's packages would write /etc/krb5.conf and start services.
-    ((EUID != 0)) || from_debian=
+    # Installed by root, Debian's packages write /etc/krb5.conf, so they are the last resort.
+    ((EUID != 0)) || [[ $(usable_sources) != *conda* ]] || from_debian=
     need_java
     need 'krb5kdc kdb5_util kadmin.local kinit' conda=krb5 debian="$from_debian" \
         fedora='krb5-server krb5-workstation'

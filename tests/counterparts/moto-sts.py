@@ -9,12 +9,12 @@ from moto.server import ThreadedMotoServer
 from moto.sts.responses import TokenResponse
 
 
-def policy(**statement):
+def policy(**statement: object) -> str:
     statement = {"Effect": "Allow", "Action": "sts:AssumeRole", **statement}
     return json.dumps({"Version": "2012-10-17", "Statement": [statement]})
 
 
-def check_unless_web_identity(request, resource):
+def check_unless_web_identity(request: TokenResponse, resource: str) -> None:
     """AWS takes this one request unsigned, while moto fails on it."""
     if request.querystring["Action"] != ["AssumeRoleWithWebIdentity"]:
         check(request, resource)

@@ -11,7 +11,7 @@ mod kerberos;
 mod mechanism;
 mod oauth;
 #[cfg(feature = "oidc")]
-mod oidc;
+pub(crate) mod oidc;
 mod plain;
 #[cfg(any(feature = "__http", feature = "kerberos"))]
 mod renewing;

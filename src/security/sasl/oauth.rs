@@ -130,6 +130,13 @@ pub(super) struct SharedToken(Renewing<Token>);
 
 #[cfg(feature = "oidc")]
 impl SharedToken {
+    pub(super) async fn text<F>(&self, fetch: impl FnOnce() -> F) -> Result<String, Error>
+    where
+        F: Future<Output = Result<Lease<Token>, Error>> + Send + 'static,
+    {
+        Ok(self.0.get(fetch).await?.value.value.expose().to_owned())
+    }
+
     /// Shows the token to a broker. `explain` says why a broker may have refused a token's text.
     ///
     /// A token that was kept may have been revoked, or signed with a key that is no longer in use.

@@ -25,10 +25,12 @@ on_validating_node!(
 
 async fn a_token_file_is_read_however_it_was_saved(kafka: &Node) {
     let file = kafka.write("token", format!("\u{feff} {}\r\n", good_token()));
+    let wide = format!("\u{feff}{}\r\n", good_token());
+    let wide = kafka.write("wide", Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)));
     let idle = "oauth.client.id=app oauth.ssl.truststore.type=PEM";
     for login in [
         format!("{JAVA_HANDLER}\nsasl.oauthbearer.token.endpoint.url=file://{file}"),
-        format!("{JAVA_HANDLER}\nsasl.oauthbearer.token.endpoint.url=FILE:{file}"),
+        format!("{JAVA_HANDLER}\nsasl.oauthbearer.token.endpoint.url=FILE:{wide}"),
         format!("{STRIMZI_HANDLER}\n{JAAS} oauth.access.token.location='{file}' {idle};"),
         format!("{STRIMZI_HANDLER}\n{JAAS} oauth.access.token='{}';", good_token()),
     ] {
@@ -50,7 +52,7 @@ async fn a_file_without_a_token_is_named(kafka: &Node) {
     for (path, cause) in [
         (kafka.write("empty", "\n"), "is empty"),
         (kafka.write("header", "Bearer a-secret"), "without the word Bearer"),
-        (kafka.write("wide", b"\xff\xfea\0"), "not UTF-8"),
+        (kafka.write("binary", b"\x30\x82\xff\0"), "other than one token"),
         (kafka.write("large", vec![b'a'; 2 << 20]), "over 1 MiB"),
         (kafka.certificates.clone(), "not a regular file"),
         (good_token(), "cannot be read"),

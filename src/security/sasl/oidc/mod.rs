@@ -19,10 +19,12 @@ use input::Input;
 use source::TokenSource;
 
 use super::oauth::SharedToken;
-use super::{BoxError, Exchange, Mechanism, Sasl};
-use crate::Tls;
+use super::renewing::Lease;
+use super::{BoxError, Exchange, Mechanism, Sasl, Token};
 use crate::runtime::FOREVER;
 use crate::security::Secret;
+use crate::transport::Route;
+use crate::{Result, Tls};
 
 const AZURE_METADATA_URL: &str = "http://169.254.169.254/metadata/identity/oauth2/token";
 
@@ -222,26 +224,47 @@ impl Sasl {
     /// All connections share one token, and the first login after four fifths of its life renews
     /// it. While the provider is down, the token is used until it expires.
     pub fn oidc(oidc: Oidc) -> Self {
-        match TokenSource::new(oidc) {
-            Ok(source) => Self::custom(Login { source: source.into(), token: Default::default() }),
-            Err(error) => Self::invalid(error),
-        }
+        Tokens::new(oidc).map_or_else(Self::invalid, Self::custom)
     }
 }
 
-struct Login {
+/// A provider's tokens, for brokers or for the HTTP clients of this workspace's other crates.
+pub struct Tokens {
     source: Arc<TokenSource>,
     token: SharedToken,
 }
 
-impl Mechanism for Login {
+impl Tokens {
+    /// Checks the settings, and fetches nothing yet.
+    pub fn new(oidc: Oidc) -> Result<Self> {
+        Ok(Self { source: TokenSource::new(oidc)?.into(), token: SharedToken::default() })
+    }
+
+    /// The text of a token that is still good, to follow the word `Bearer`.
+    pub async fn bearer(&self, route: &Route) -> Result<String> {
+        self.token.text(|| self.fetch(route.clone())).await
+    }
+
+    fn fetch(&self, route: Route) -> impl Future<Output = Result<Lease<Token>>> + use<> {
+        let source = self.source.clone();
+        async move { source.fetch(&route).await }
+    }
+}
+
+impl fmt::Debug for Tokens {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tokens").finish_non_exhaustive()
+    }
+}
+
+impl Mechanism for Tokens {
     fn name(&self) -> &str {
         "OAUTHBEARER"
     }
 
     async fn authenticate(&self, broker: &mut Exchange<'_>) -> Result<(), BoxError> {
-        let (source, route) = (self.source.clone(), broker.route.clone());
-        let fetch = || async move { source.fetch(&route).await };
+        let route = broker.route;
+        let fetch = || self.fetch(route.clone());
         self.token.log_in(broker, fetch, |token| self.source.explain_refusal(token)).await
     }
 }
