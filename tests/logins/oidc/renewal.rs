@@ -76,3 +76,13 @@ async fn a_kept_token_that_is_refused_is_replaced_once(kafka: &Node) {
     assert_refused(to_fail, ErrorKind::Authentication, &["expired"]).await;
     assert_eq!([healing.requests().len(), stuck.requests().len()], [2, 2]);
 }
+
+#[tokio::test]
+async fn the_workspaces_other_crates_get_tokens_without_a_broker() {
+    use gracchus::__private::{Route, Tokens};
+    let endpoint = Endpoint::answering(|count| issue(format!("opaque-{count}"))).await;
+    let tokens = Tokens::new(endpoint.login()).unwrap();
+    for _ in 0..2 {
+        assert_eq!(tokens.bearer(&Route::default()).await.unwrap(), "opaque-0");
+    }
+}

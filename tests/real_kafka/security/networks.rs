@@ -56,7 +56,7 @@ async fn an_advertised_address_that_cannot_be_reached_is_blamed_on_its_setting(k
         prompt_error(async { admin.lag("group").await?.all() }),
     );
     for error in <[_; 3]>::from(errors) {
-        assert_mentions(&error, &format!("a broker advertised {advertised}"));
+        assert_mentions(&error, format!("a broker advertised {advertised}"));
         assert_mentions(&error, "advertised.listeners");
     }
     let given = prompt_error(builder(&advertised).connect()).await;
