@@ -12,6 +12,8 @@ use crate::failure::Failure;
 use crate::stderr;
 
 const BOOTSTRAP: &str = "bootstrap.servers";
+pub const START_MODE: &str = "scan.startup.mode";
+pub const STOP_MODE: &str = "scan.bounded.mode";
 const DEFAULT_BOOTSTRAP: &str = "localhost:9092";
 // A longer --timeout leaves these alone, so that a dead connection is replaced in good time.
 const MAX_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -68,7 +70,12 @@ impl Cluster {
         let timeout = |keys: &[&str], max: Duration| {
             keys.iter().find_map(|key| self.duration(key)).unwrap_or(self.timeout.min(max))
         };
-        let connect = (self.settings.client().wait_for_cluster(self.timeout))
+        let mut settings = self.settings.clone();
+        // `consume` applies this stop itself. It would fail the consumers that have no group.
+        if settings.get(STOP_MODE).is_some_and(|mode| mode == "group-offsets") {
+            settings = settings.set(STOP_MODE, "unbounded")?;
+        }
+        let connect = (settings.client().wait_for_cluster(self.timeout))
             .connect_timeout(timeout(&["socket.connection.setup.timeout.ms"], MAX_CONNECT_TIMEOUT))
             .request_timeout(timeout(
                 &["request.timeout.ms", "socket.timeout.ms"],

@@ -22,6 +22,12 @@ pub fn crc32(key: &[u8]) -> u32 {
     crc32fast::hash(key)
 }
 
+/// Sarama's, which librdkafka offers too: 32-bit FNV-1a, read as signed and stripped of its sign.
+pub fn fnv1a(key: &[u8]) -> u32 {
+    let step = |hash: u32, byte: &u8| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
+    (key.iter().fold(0x811c_9dc5, step) as i32).unsigned_abs()
+}
+
 /// Java's `String.hashCode`.
 pub fn java_string(text: &str) -> i32 {
     text.encode_utf16().fold(0, |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))

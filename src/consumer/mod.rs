@@ -18,6 +18,7 @@ pub use self::api::{
 };
 #[cfg(feature = "json")]
 pub use self::api::{Json, JsonError};
+pub(crate) use self::config::NumberedOffsets;
 pub use self::config::{GroupProtocol, Isolation, OffsetResetStrategy, Start};
 pub use self::core::{
     ConsumerMetrics, Event, FetchState, GroupMember, OffsetReset, Progress, ResetCause,

@@ -32,6 +32,12 @@ enum Rule {
     #[default]
     Murmur2,
     Crc32,
+    Fnv1a,
+    /// Hashes a missing key as an empty one, so that all such records share a partition.
+    Always(fn(&[u8]) -> u32),
+    /// Spreads records with keys evenly, whatever their keys.
+    Spread,
+    Sticky,
     RoundRobin,
     Fixed(u32),
     Custom(Arc<Choose>),
@@ -85,14 +91,33 @@ impl Partitioner {
     ) -> Option<Choice> {
         Some(match (record.partition, &self.0, record.key) {
             (Some(partition), ..) => Choice::Exactly(partition),
-            (_, Rule::Murmur2, Some(key)) => Choice::Hashed(key_hash::murmur2(key) & 0x7fff_ffff),
+            (_, Rule::Murmur2, Some(key)) => Choice::Hashed(positive_murmur2(key)),
             (_, Rule::Crc32, Some(key @ [_, ..])) => Choice::Hashed(key_hash::crc32(key)),
-            (_, Rule::Murmur2 | Rule::Crc32, _) => Choice::Sticky,
-            (_, Rule::RoundRobin, _) => Choice::Next,
+            (_, Rule::Fnv1a, Some(key)) => Choice::Hashed(key_hash::fnv1a(key)),
+            (_, Rule::Always(hash), key) => Choice::Hashed(hash(key.unwrap_or_default())),
+            (_, Rule::RoundRobin, _) | (_, Rule::Spread, Some(_)) => Choice::Next,
+            (_, Rule::Murmur2 | Rule::Crc32 | Rule::Fnv1a | Rule::Spread | Rule::Sticky, _) => {
+                Choice::Sticky
+            }
             (_, Rule::Fixed(subtask), _) => Choice::Hashed(*subtask),
             (_, Rule::Custom(choose), _) => Choice::Exactly(choose(record, partitions()?)),
         })
     }
+}
+
+/// The rules that only settings can ask for. All but the last have librdkafka's names.
+impl Partitioner {
+    pub(crate) const CONSISTENT: Self = Self(Rule::Always(key_hash::crc32));
+    pub(crate) const MURMUR2: Self = Self(Rule::Always(positive_murmur2));
+    pub(crate) const FNV1A: Self = Self(Rule::Always(key_hash::fnv1a));
+    pub(crate) const FNV1A_RANDOM: Self = Self(Rule::Fnv1a);
+    pub(crate) const RANDOM: Self = Self(Rule::Spread);
+    pub(crate) const IGNORING_KEYS: Self = Self(Rule::Sticky);
+}
+
+#[inline]
+fn positive_murmur2(key: &[u8]) -> u32 {
+    key_hash::murmur2(key) & 0x7fff_ffff
 }
 
 impl fmt::Debug for Partitioner {
@@ -100,6 +125,10 @@ impl fmt::Debug for Partitioner {
         match &self.0 {
             Rule::Murmur2 => f.write_str("murmur2"),
             Rule::Crc32 => f.write_str("crc32"),
+            Rule::Fnv1a => f.write_str("fnv1a"),
+            Rule::Always(_) => f.write_str("always_hashed"),
+            Rule::Spread => f.write_str("spread"),
+            Rule::Sticky => f.write_str("sticky"),
             Rule::RoundRobin => f.write_str("round_robin"),
             Rule::Fixed(subtask) => write!(f, "fixed({subtask})"),
             Rule::Custom(_) => f.write_str("custom"),

@@ -30,13 +30,19 @@ pub(super) struct Connecting {
 }
 
 impl Connecting {
-    pub fn configure(&self, mut builder: ClientBuilder) -> ClientBuilder {
+    /// `discovery` is how soon Flink's keys want new partitions to be seen.
+    pub fn configure(
+        &self,
+        mut builder: ClientBuilder,
+        discovery: Option<Duration>,
+    ) -> ClientBuilder {
         apply!(self, builder: client_id, connect_timeout, api_timeout, max_response_bytes);
         apply!(self, builder: check_cluster_id);
         if let Some(timeout) = self.request_timeout.or(self.socket_timeout) {
             builder = builder.request_timeout(timeout);
         }
-        if let Some(age) = self.refresh_interval.or(self.metadata_max_age) {
+        let ages = self.refresh_interval.or(self.metadata_max_age).into_iter().chain(discovery);
+        if let Some(age) = ages.min() {
             builder = builder.metadata_max_age(age);
         }
         match self.backoff_range() {
@@ -63,9 +69,9 @@ pub(super) fn bootstrap(value: &str) -> Result<String, Reason> {
     non_empty(value)
 }
 
-/// To librdkafka, -1 means never.
+/// To librdkafka, -1 and 0 mean never.
 pub(super) fn refresh_interval(value: &str) -> Result<Duration, Reason> {
-    if value.trim() == "-1" { Ok(Duration::MAX) } else { millis(value) }
+    if matches!(value.trim(), "-1" | "0") { Ok(Duration::MAX) } else { millis(value) }
 }
 
 #[cfg(test)]

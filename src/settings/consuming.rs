@@ -9,12 +9,15 @@ use crate::assignor::{Assignor, CooperativeSticky, Range, RoundRobin, Sticky};
 use crate::{ConsumerBuilder, Error, GroupProtocol, Isolation, OffsetResetStrategy, Result};
 
 const JAVA_PACKAGE: &str = "org.apache.kafka.clients.consumer.";
+/// At an interval of 0, Java commits at every poll. A timer needs some rest.
+const CONSTANT_COMMITS: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Consuming {
     pub group: Option<String>,
     pub auto_commit: Option<bool>,
     pub auto_commit_interval: Option<Duration>,
+    pub auto_store: Option<bool>,
     pub reset: Option<OffsetResetStrategy>,
     pub isolation: Option<Isolation>,
     pub rack: Option<String>,
@@ -47,14 +50,25 @@ pub(super) enum Strategy {
 
 impl Consuming {
     pub fn configure(&self, mut builder: ConsumerBuilder) -> ConsumerBuilder {
-        apply!(self, builder: group, auto_commit_interval, reset, isolation, rack);
-        apply!(self, builder: max_poll_records, fetch_min_bytes, fetch_max_bytes, fetch_max_wait);
-        apply!(self, builder: max_partition_fetch_bytes, check_crcs, max_decompressed_bytes);
+        apply!(self, builder: group, auto_store, reset, isolation, rack);
+        apply!(self, builder: max_poll_records, fetch_min_bytes, fetch_max_wait);
+        apply!(self, builder: check_crcs, max_decompressed_bytes);
         apply!(self, builder: close_timeout, group_protocol, remote_assignor, instance_id);
         apply!(self, builder: session_timeout, heartbeat_interval, max_poll_interval);
         // On is the default with a group, and must not stop a consumer that has none.
         if self.auto_commit == Some(false) {
             builder = builder.auto_commit(false);
+        }
+        if let Some(interval) = self.auto_commit_interval {
+            let interval = if interval.is_zero() { CONSTANT_COMMITS } else { interval };
+            builder = builder.auto_commit_interval(interval);
+        }
+        // A broker sends the first batch whatever the limit, so 0 and 1 both mean one at a time.
+        if let Some(bytes) = self.fetch_max_bytes {
+            builder = builder.fetch_max_bytes(bytes.max(1));
+        }
+        if let Some(bytes) = self.max_partition_fetch_bytes {
+            builder = builder.max_partition_fetch_bytes(bytes.max(1));
         }
         if let Some(kibibytes) = self.memory_kibibytes {
             builder = builder.memory_budget(kibibytes.saturating_mul(1024));
@@ -70,8 +84,7 @@ impl Settings {
         let given = &self.values.consuming;
         let needs = |name, what| Error::config(format!("{} needs {what}", self.label(name)));
         if given.group_protocol == Some(GroupProtocol::Consumer) {
-            let classic =
-                ["partition.assignment.strategy", "session.timeout.ms", "heartbeat.interval.ms"];
+            let classic = ["partition.assignment.strategy", "heartbeat.interval.ms"];
             if let Some(name) = classic.into_iter().find(|name| self.get(name).is_some()) {
                 return Err(needs(name, "group.protocol=classic; otherwise the broker decides"));
             }

@@ -6,9 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::properties::{self, Property};
+use super::sasl::JAAS;
 use super::source::{Origin, Source};
+use super::values::Reason;
 use super::{Settings, keys};
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 /// A system's whole bundle of roots, inline, is about 200 KiB.
 const MAX_BYTES: usize = 1 << 20;
@@ -22,50 +24,50 @@ const LITERAL_KEYS: &[&str] = &[
     "ssl.ca.location",
     "ssl.certificate.location",
     "ssl.key.location",
+    "https.ca.location",
+    "sasl.kerberos.keytab",
+    "sasl.kerberos.principal",
+    "sasl.oauthbearer.client.id",
+    "sasl.oauthbearer.client.secret",
+    "sasl.oauthbearer.extensions",
+    "sasl.oauthbearer.assertion.jwt.template.file",
 ];
 /// Both have this one, so it goes by the dialect of the key that it opens.
 const KEY_PASSWORD: &str = "ssl.key.password";
+/// Both have the store and its password, so this goes by the dialect of the keys around it.
+const STORE_PASSWORD: &str = "ssl.keystore.password";
 const LIBRDKAFKA_PRIVATE_KEYS: &[&str] = &["ssl.key.location", "ssl.key.pem"];
 
 pub(super) fn read(path: &Path) -> Result<String> {
-    let fault =
-        |reason: &str| Error::config(format!("the settings file {} {reason}", path.display()));
+    read_text(path)
+        .map_err(|reason| Error::config(format!("the settings file {} {reason}", path.display())))
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, Reason> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| fault(&format!("cannot be read: {cause}")))?;
+        .map_err(|cause| format!("cannot be read: {cause}"))?;
     if bytes.len() > MAX_BYTES {
-        return Err(fault("is larger than 1 MiB"));
+        return Err("is larger than 1 MiB".into());
     }
-    decode(&bytes).filter(|text| !text.contains('\0')).ok_or_else(|| fault("is not text"))
-}
-
-fn decode(bytes: &[u8]) -> Option<String> {
-    let utf_16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-        text.ok().filter(|_| rest.is_empty())
-    };
-    match bytes {
-        [0xff, 0xfe, ..] | [_, 0, ..] => utf_16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, _, ..] => utf_16(u16::from_be_bytes),
-        _ => Some(match str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            // Latin-1, which Java takes every file for.
-            Err(_) => {
-                let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-                bytes.iter().copied().map(char::from).collect()
-            }
-        }),
-    }
+    let text = text::decode(&bytes);
+    if text.contains('\0') { Err("is not text".into()) } else { Ok(text.into_owned()) }
 }
 
 pub(super) fn parse(text: &str, file: Option<Arc<str>>) -> Result<Settings> {
     let origin = |line| Origin::Line(file.clone(), line);
-    let is_librdkafkas = properties::parse(text, |key| LITERAL_KEYS.contains(&key))
-        .any(|property| property.is_ok_and(|found| LIBRDKAFKA_PRIVATE_KEYS.contains(&&*found.key)));
-    let is_literal =
-        |key: &str| LITERAL_KEYS.contains(&key) || (is_librdkafkas && key == KEY_PASSWORD);
+    let has_any = |keys: &[&str]| {
+        properties::parse(text, |key| LITERAL_KEYS.contains(&key))
+            .any(|property| property.is_ok_and(|found| keys.contains(&&*found.key)))
+    };
+    let (has_their_key, has_their_names) =
+        (has_any(LIBRDKAFKA_PRIVATE_KEYS), has_any(LITERAL_KEYS));
+    let is_literal = |key: &str| match key {
+        KEY_PASSWORD => has_their_key,
+        STORE_PASSWORD => has_their_names,
+        _ => LITERAL_KEYS.contains(&key),
+    };
 
     let mut source = Source::default();
     for (count, property) in properties::parse(text, is_literal).enumerate() {
@@ -82,23 +84,27 @@ pub(super) fn parse(text: &str, file: Option<Arc<str>>) -> Result<Settings> {
         if let Some(doubt) = doubt(&property, value, is_literal(&property.key)) {
             source.warn(format!("{} ({origin}) {doubt}", property.key));
         }
-        source.add(&property.key, value, origin)?;
+        source.add(&property.key, value, origin);
     }
     source.finish()
 }
 
 /// Where the writer may have had another dialect in mind.
 fn doubt(property: &Property, value: &str, is_literal: bool) -> Option<&'static str> {
-    keys::find(&property.key)?;
+    let name = keys::find(&property.key).filter(|key| key.is_honoured())?.names[0].text;
+    let is_path = [".location", ".file", ".keytab"].iter().any(|end| property.key.ends_with(end));
+    let has_comment = [" #", "\t#"].iter().any(|start| value.contains(start));
     let java_escapes = ["\\\\", "\\u", "\\:", "\\=", "\\#", "\\!", "\\ "];
     let looks_escaped = value.ends_with('\\') || java_escapes.iter().any(|e| value.contains(e));
     let is_quoted = ['"', '\''].iter().any(|&q| value.starts_with(q) && value[1..].ends_with(q));
-    if is_literal && looks_escaped && !property.key.ends_with(".location") {
+    if is_literal && looks_escaped && !is_path {
         Some("is read as librdkafka reads it, with no escapes and no continued lines")
     } else if property.lost_backslash {
         Some("is read as Java reads it, which drops a single backslash; write \\\\ to keep one")
-    } else if is_quoted && keys::find(&property.key)?.names[0] != "bootstrap.servers" {
+    } else if is_quoted && name != "bootstrap.servers" {
         Some("is in quotes, which count as part of its value")
+    } else if has_comment && name != JAAS && !value.contains("-----BEGIN") {
+        Some("has a # that counts as part of its value; a comment needs a line of its own")
     } else {
         None
     }

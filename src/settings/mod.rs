@@ -13,30 +13,36 @@ macro_rules! apply {
 
 mod connecting;
 mod consuming;
+mod dialect;
 mod file;
+mod flink;
 mod jaas;
 mod keys;
 mod logins;
-mod other_keys;
 mod producing;
 mod properties;
+mod providers;
+mod references;
+mod rules;
 mod sasl;
 mod security;
 mod source;
 mod tls;
 mod transport;
+mod unknown;
 mod unsecured;
 mod values;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use self::keys::{Key, Values};
-use self::other_keys::Refusal;
+use self::providers::PROVIDERS;
+use self::references::Reference;
+use self::rules::{Field, Values};
 use self::source::{Origin, Source};
-use self::values::Reason;
+use self::values::{Reason, Spelt};
 use crate::security::Secret;
 use crate::{Client, ClientBuilder, ConsumerBuilder, Error, ProducerBuilder, Result};
 
@@ -52,6 +58,8 @@ use crate::{Client, ClientBuilder, ConsumerBuilder, Error, ProducerBuilder, Resu
 /// # Ok(()) }
 /// ```
 ///
+/// Java's config providers for files, directories and variables work as they do there.
+///
 /// A bad value is an error at once. What depends on several keys, as security does, is checked by
 /// [`connect`](ClientBuilder::connect) before it opens any connection.
 #[derive(Clone, Default)]
@@ -60,18 +68,21 @@ pub struct Settings {
     values: Values,
     /// By the field that they fill, which several names may share.
     entries: BTreeMap<&'static str, Entry>,
-    /// Security keys that have no field. Those that hold a refusal cannot be honoured.
-    others: BTreeMap<String, (Label, Option<&'static Refusal>)>,
-    /// Keys that are only read once their login or layer is known to be in use.
+    /// The known keys that fill no field. Some are read once their login or layer is in use.
     deferred: BTreeMap<String, (Label, Secret)>,
+    /// By the key in `entries` or `deferred` under which each was resolved.
+    references: BTreeMap<String, Reference>,
     /// Where `security.protocol` seems to be meant, but is not set.
     garbled_protocol: Option<Origin>,
     warnings: Vec<String>,
+    /// How many of the last warnings are doubts: they depend on several keys, so a merge may end them.
+    doubts: usize,
+    has_logged_defaults: OnceLock<()>,
 }
 
 #[derive(Clone)]
 struct Entry {
-    key: &'static Key,
+    field: &'static Field,
     label: Label,
     text: Secret,
 }
@@ -107,7 +118,7 @@ impl Settings {
     ) -> Result<Self> {
         let mut source = Source::default();
         for (key, value) in pairs {
-            source.add(key.as_ref(), value.as_ref(), Origin::Pair)?;
+            source.add(key.as_ref(), value.as_ref(), Origin::Pair);
         }
         source.finish()
     }
@@ -120,34 +131,64 @@ impl Settings {
 
     /// Sets one key, in place of any value that it has under any of its names.
     pub fn set(self, key: impl AsRef<str>, value: impl AsRef<str>) -> Result<Self> {
-        Ok(self.merge(Self::from_pairs([(key, value)])?))
+        let mut source = Source::after(&self);
+        source.add(key.as_ref(), value.as_ref(), Origin::Pair);
+        Ok(self.merge(source.finish()?))
     }
 
-    /// Adds `later`, whose values win.
-    pub fn merge(mut self, later: Self) -> Self {
+    /// Adds `later`, whose values win. If it declares config providers or refers to any, the
+    /// references of both are resolved again, which blocks while it reads their files.
+    pub fn merge(mut self, mut later: Self) -> Self {
+        let mut declarations = later.deferred.keys().filter(|name| name.starts_with(PROVIDERS));
+        let may_resolve_otherwise = !later.references.is_empty()
+            || declarations.any(|name| {
+                !self.deferred.contains_key(name) || self.given(name) != later.given(name)
+            });
+        self.make_way_for(&later);
+        for (path, entry) in later.entries {
+            let outcome = (entry.field.set)(&mut self.values, entry.text.expose());
+            debug_assert!(outcome.is_ok(), "it was accepted before");
+            self.entries.insert(path, entry);
+        }
+        self.deferred.extend(later.deferred);
+        self.references.extend(later.references);
+        if may_resolve_otherwise {
+            self.resolve_again();
+        }
+        self.garbled_protocol = self.garbled_protocol.or(later.garbled_protocol);
+        self.warnings.truncate(self.warnings.len() - self.doubts);
+        later.warnings.truncate(later.warnings.len() - later.doubts);
+        self.warnings.extend(later.warnings);
+        self.list_doubts();
+        self
+    }
+
+    /// Forgets what `later` replaces without overwriting it.
+    fn make_way_for(&mut self, later: &Self) {
         if later.values.sasl.jaas.is_some() {
             (self.values.sasl.username, self.values.sasl.password) = (None, None);
-            self.entries.retain(|_, entry| !sasl::LOGIN_KEYS.contains(&entry.key.names[0]));
+            self.entries.retain(|_, entry| !sasl::LOGIN_KEYS.contains(&&*entry.label.name));
+            self.references.retain(|_, it| !sasl::LOGIN_KEYS.contains(&&*it.label.name));
         }
-        for (field, entry) in later.entries {
-            let outcome = (entry.key.set)(&mut self.values, entry.text.expose());
-            debug_assert!(outcome.is_ok(), "it was accepted before");
-            self.entries.insert(field, entry);
-        }
-        self.others.extend(later.others);
-        self.deferred.extend(later.deferred);
-        self.garbled_protocol = self.garbled_protocol.or(later.garbled_protocol);
-        self.warnings.extend(later.warnings);
-        self
+        let is_filled =
+            |name: &str| keys::field(name).is_some_and(|it| later.entries.contains_key(it.path));
+        self.deferred.retain(|name, _| !is_filled(name));
+        self.references.retain(|_, Reference { label, .. }| {
+            !is_filled(&label.name) && !later.deferred.contains_key(&label.name)
+        });
     }
 
     /// The value that was given under any of a key's names, as Java spells it. Credentials,
     /// certificates and keys are never given back.
     pub fn get(&self, key: impl AsRef<str>) -> Option<String> {
-        (keys::find(key.as_ref())?.get)(&self.values)
+        match key.as_ref() {
+            dialect::COMMIT_INTERVAL => self.commit_interval()?.spelt(),
+            name => (keys::field(name)?.get)(&self.values),
+        }
     }
 
-    /// What was unknown, without effect or in doubt. Each has also been logged through `tracing`.
+    /// What was unknown, without effect or in doubt. Each also goes to `tracing`: at once, or
+    /// when the settings are used if a later source could have settled it.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -157,30 +198,57 @@ impl Settings {
     pub fn client(&self) -> ClientBuilder {
         let connecting = &self.values.connecting;
         let builder = Client::builder(connecting.bootstrap.as_deref().unwrap_or_default());
-        self.configure_transport(connecting.configure(builder)).settings(Arc::new(self.clone()))
+        let builder = connecting.configure(builder, self.values.flink.discovery_interval());
+        self.configure_transport(builder).settings(Arc::new(self.clone()))
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         if self.values.connecting.bootstrap.is_none() {
             return Err(Error::config("bootstrap.servers is not set"));
         }
+        self.check_references()?;
         self.check_protocol()?;
         self.check_transport()?;
         self.check_consuming()?;
-        self.check_producing()
+        self.check_producing()?;
+        self.check_flink()?;
+        self.general_doubts().for_each(|doubt| tracing::warn!("{doubt}"));
+        Ok(())
     }
 
     pub(crate) fn consumer(&self, builder: ConsumerBuilder) -> ConsumerBuilder {
-        self.values.consuming.configure(builder)
+        self.log_doubt_about_defaults();
+        self.configure_scan(self.with_defaults().consuming.configure(builder))
     }
 
     pub(crate) fn producer(&self, builder: ProducerBuilder) -> ProducerBuilder {
-        self.values.producing.configure(builder)
+        self.log_doubt_about_defaults();
+        let builder = self.with_defaults().producing.configure(builder);
+        self.values.flink.partitioner().into_iter().fold(builder, ProducerBuilder::partitioner)
+    }
+
+    /// It concerns only a client that reads or writes.
+    fn log_doubt_about_defaults(&self) {
+        self.has_logged_defaults.get_or_init(|| {
+            self.doubt_about_defaults().inspect(|doubt| tracing::warn!("{doubt}"));
+        });
+    }
+
+    fn general_doubts(&self) -> impl Iterator<Item = String> {
+        (self.doubts_about_references().chain(self.doubts_about_layers()))
+            .chain(self.doubts_about_flink())
+            .chain(self.doubt_about_commit_interval())
+    }
+
+    fn list_doubts(&mut self) {
+        let doubts = Vec::from_iter(self.general_doubts().chain(self.doubt_about_defaults()));
+        self.doubts = doubts.len();
+        self.warnings.extend(doubts);
     }
 
     /// Under which of its names, and where, a key was given.
     fn label(&self, name: &str) -> Label {
-        let entry = keys::find(name).and_then(|key| self.entries.get(key.field));
+        let entry = keys::field(name).and_then(|field| self.entries.get(field.path));
         let label = entry.map(|entry| &entry.label).or(self.deferred.get(name).map(|(it, _)| it));
         label.cloned().unwrap_or_else(|| Label { name: name.to_owned(), origin: Origin::Pair })
     }

@@ -14,6 +14,7 @@ pub(super) struct Producing {
     pub batch_bytes: Option<usize>,
     pub compression: Option<Compression>,
     pub placement: Option<Placement>,
+    pub ignores_keys: Option<bool>,
     pub delivery_timeout: Option<Duration>,
     pub memory_budget: Option<usize>,
     pub memory_kibibytes: Option<usize>,
@@ -22,10 +23,17 @@ pub(super) struct Producing {
     pub transaction_timeout: Option<Duration>,
 }
 
+/// Most have librdkafka's names. `Random` after a hash is about the records that have no key.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Placement {
     Murmur2,
-    Crc32,
+    Murmur2Random,
+    Consistent,
+    ConsistentRandom,
+    Fnv1a,
+    Fnv1aRandom,
+    Random,
+    Sticky,
     RoundRobin,
 }
 
@@ -40,11 +48,27 @@ impl Producing {
         // Both dialects have one key for the two limits.
         builder =
             self.max_record_bytes.into_iter().fold(builder, ProducerBuilder::max_request_bytes);
-        match self.placement {
+        // As in Java, a partitioner that is named beats `partitioner.ignore.keys`.
+        let sticky = (self.ignores_keys == Some(true)).then_some(Placement::Sticky);
+        match self.placement.or(sticky) {
+            Some(placement) => builder.partitioner(placement.partitioner()),
             None => builder,
-            Some(Placement::Murmur2) => builder.partitioner(Partitioner::murmur2()),
-            Some(Placement::Crc32) => builder.partitioner(Partitioner::crc32()),
-            Some(Placement::RoundRobin) => builder.partitioner(Partitioner::round_robin()),
+        }
+    }
+}
+
+impl Placement {
+    fn partitioner(self) -> Partitioner {
+        match self {
+            Self::Murmur2 => Partitioner::MURMUR2,
+            Self::Murmur2Random => Partitioner::murmur2(),
+            Self::Consistent => Partitioner::CONSISTENT,
+            Self::ConsistentRandom => Partitioner::crc32(),
+            Self::Fnv1a => Partitioner::FNV1A,
+            Self::Fnv1aRandom => Partitioner::FNV1A_RANDOM,
+            Self::Random => Partitioner::RANDOM,
+            Self::Sticky => Partitioner::IGNORING_KEYS,
+            Self::RoundRobin => Partitioner::round_robin(),
         }
     }
 }
@@ -82,10 +106,16 @@ impl Choice for Compression {
 
 impl Choice for Placement {
     const WORDS: &[(&str, Self)] = &[
-        ("org.apache.kafka.clients.producer.internals.DefaultPartitioner", Self::Murmur2),
+        ("org.apache.kafka.clients.producer.internals.DefaultPartitioner", Self::Murmur2Random),
         ("org.apache.kafka.clients.producer.RoundRobinPartitioner", Self::RoundRobin),
-        ("murmur2_random", Self::Murmur2),
-        ("consistent_random", Self::Crc32),
+        ("org.apache.kafka.clients.producer.UniformStickyPartitioner", Self::Sticky),
+        ("murmur2", Self::Murmur2),
+        ("murmur2_random", Self::Murmur2Random),
+        ("consistent", Self::Consistent),
+        ("consistent_random", Self::ConsistentRandom),
+        ("fnv1a", Self::Fnv1a),
+        ("fnv1a_random", Self::Fnv1aRandom),
+        ("random", Self::Random),
     ];
 }
 

@@ -1,7 +1,8 @@
 //! `security.protocol`, and the checks that keep a connection from being weaker than was meant.
 
-use super::values::Choice;
-use super::{Label, Settings};
+use super::rules::{Key, Rule};
+use super::values::{Choice, choice};
+use super::{Label, Settings, keys};
 use crate::{Error, Result};
 
 pub(super) const PROTOCOL: &str = "security.protocol";
@@ -18,6 +19,10 @@ const CREDENTIALS: &[&str] = &[
     "sasl.username",
     "sasl.password",
     "sasl.oauthbearer.config",
+    "sasl.oauthbearer.method",
+    "sasl.oauthbearer.token.endpoint.url",
+    "sasl.login.callback.handler.class",
+    "sasl.client.callback.handler.class",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +48,7 @@ pub(super) enum Layer {
 
 impl Layer {
     pub fn of(key: &str) -> Option<Self> {
-        match key.strip_prefix("enable.").unwrap_or(key).split_once('.')?.0 {
+        match key.strip_prefix("enable.").unwrap_or(key).split_once(['.', '_'])?.0 {
             "ssl" | "tls" => Some(Self::Tls),
             "sasl" => Some(Self::Sasl),
             _ => None,
@@ -73,29 +78,76 @@ impl Settings {
             return Err(Error::config(message)
                 .with_advice("write it on a line of its own, with no prefix and no quotes"));
         }
-        let known = (self.entries.values())
-            .map(|entry| (&entry.label, CREDENTIALS.contains(&entry.key.names[0])));
-        let others = self.others.values().map(|(label, refusal)| (label, refusal.is_some()));
-        for (label, _) in known.chain(others).filter(|(_, must_be_used)| is_unset || *must_be_used)
+        match self
+            .keys_of_unused_layers()
+            .find(|(key, label, _)| is_unset || must_be_used(key, label))
         {
-            if let Some(layer) = Layer::of(&label.name).filter(|layer| !self.uses(*layer)) {
-                let (protocol, needed) = (self.label(PROTOCOL), layer.protocols());
-                let message = format!("{label} would be ignored, since {protocol} is not {needed}");
-                return Err(Error::config(message).with_advice("set that, or remove the key"));
+            Some((_, label, layer)) => Err(Error::config(self.ignored(label, "would be", layer))
+                .with_advice("set that, or remove the key")),
+            None => Ok(()),
+        }
+    }
+
+    /// For the passwords and login keys that an explicit `security.protocol` leaves unused.
+    pub(super) fn doubts_about_layers(&self) -> impl Iterator<Item = String> {
+        let is_set = self.values.protocol.is_some();
+        (self.keys_of_unused_layers())
+            .filter(move |(key, label, _)| {
+                is_set && !must_be_used(key, label) && key.field().is_none()
+            })
+            .map(|(_, label, layer)| self.ignored(label, "is", layer))
+    }
+
+    pub(super) fn check_refusals(&self, layer: Layer) -> Result<()> {
+        for (label, text) in
+            self.deferred.values().filter(|it| Layer::of(&it.0.name) == Some(layer))
+        {
+            let Some(key) = keys::find(&label.name) else { continue };
+            match key.rule {
+                Rule::Refused(advice) if !key.asks_for_nothing(text.expose()) => {
+                    return Err(unsupported(label, "this", advice));
+                }
+                // Only a blank value is kept here.
+                Rule::Sets(_) => return Err(Error::config(format!("{label}: must not be empty"))),
+                _ => {}
             }
         }
         Ok(())
     }
 
-    pub(super) fn check_refusals(&self, layer: Layer) -> Result<()> {
-        let mut others = self.others.values();
-        others.try_for_each(|(label, refusal)| match refusal {
-            Some(refusal) if Layer::of(&label.name) == Some(layer) => {
-                Err(unsupported(label, "this", refusal.advice))
-            }
-            _ => Ok(()),
+    /// The keys that ask for something of a layer that is not in use.
+    fn keys_of_unused_layers(&self) -> impl Iterator<Item = (&'static Key, &Label, Layer)> {
+        let fields = self.entries.values().map(|entry| (&entry.label, &entry.text));
+        let given = fields.chain(self.deferred.values().map(|(label, text)| (label, text)));
+        given.filter_map(|(label, text)| {
+            let layer = Layer::of(&label.name).filter(|layer| !self.uses(*layer))?;
+            let key = keys::find(&label.name)?;
+            let asks = matches!(key.rule, Rule::Sets(_) | Rule::Deferred | Rule::Refused(_))
+                && !key.asks_for_nothing(text.expose())
+                && !is_blank_or_off(&label.name, text.expose().trim());
+            asks.then_some((key, label, layer))
         })
     }
+
+    fn ignored(&self, label: &Label, verb: &str, layer: Layer) -> String {
+        format!(
+            "{label} {verb} ignored, since {} is not {}",
+            self.label(PROTOCOL),
+            layer.protocols()
+        )
+    }
+}
+
+fn is_blank_or_off(name: &str, value: &str) -> bool {
+    value.is_empty()
+        || (name.starts_with("enable.") && choice(value) == Ok(false))
+        || (name == "ssl.endpoint.identification.algorithm" && value.eq_ignore_ascii_case("none"))
+}
+
+/// Such a key is an error even if `security.protocol` says that its layer is not wanted.
+fn must_be_used(key: &Key, label: &Label) -> bool {
+    matches!(key.rule, Rule::Refused(_))
+        || CREDENTIALS.contains(&key.field().map_or(&*label.name, |_| key.names[0].text))
 }
 
 pub(super) fn unsupported(label: &Label, what: &str, advice: &str) -> Error {

@@ -4,15 +4,13 @@ use std::ffi::OsString;
 use std::fmt;
 use std::sync::Arc;
 
-use super::keys::{self, Key};
-use super::other_keys::{self, Treatment};
+use super::providers::{self, PROVIDERS, Providers};
+use super::references::Reference;
+use super::rules::{Field, Key, Rule};
 use super::security::{Layer, PROTOCOL};
-use super::{Entry, Label, Settings};
+use super::{Entry, Label, Settings, keys, unknown};
+use crate::security::Secret;
 use crate::{Error, Result};
-
-const MAX_TYPO_DISTANCE: usize = 3;
-/// No real key is longer.
-const MAX_KEY_BYTES: usize = 100;
 
 #[derive(Clone)]
 pub(super) enum Origin {
@@ -24,34 +22,22 @@ pub(super) enum Origin {
 #[derive(Default)]
 pub(super) struct Source {
     settings: Settings,
+    /// They wait for the end, since a later key may declare a provider that they refer to.
+    given: Vec<(Label, Secret)>,
 }
 
 impl Source {
-    pub fn add(&mut self, name: &str, value: &str, origin: Origin) -> Result<()> {
+    /// A source whose values may refer to the providers that `earlier` declares.
+    pub fn after(earlier: &Settings) -> Self {
+        let mut source = Self::default();
+        let declarations = earlier.deferred.iter().filter(|(name, _)| name.starts_with(PROVIDERS));
+        source.settings.deferred.extend(declarations.map(|(name, it)| (name.clone(), it.clone())));
+        source
+    }
+
+    pub fn add(&mut self, name: &str, value: &str, origin: Origin) {
         let name = name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        let label = Label { name: name.to_owned(), origin };
-        let key = keys::find(name);
-        let treatment = other_keys::treatment(name).filter(|_| key.is_none());
-        if name != PROTOCOL && treatment.is_none() && speaks_of_protocol(name, value) {
-            self.settings.garbled_protocol.get_or_insert(label.origin.clone());
-        }
-        if key.is_none() && treatment.is_some() {
-            self.settings.deferred.insert(name.to_owned(), (label.clone(), value.into()));
-        }
-        match (key, treatment) {
-            (Some(key), _) => return self.add_known(key, value, label),
-            (_, None) => return self.add_unknown(value, label),
-            (_, Some(Treatment::PassedOver)) if Layer::of(name).is_none() => {}
-            (_, Some(Treatment::PassedOver)) => {
-                self.settings.others.insert(name.to_owned(), (label, None));
-            }
-            (_, Some(Treatment::WithoutEffect)) => self.warn(format!("{label} has no effect here")),
-            (_, Some(Treatment::Refused(refusal))) => {
-                let refusal = Some(refusal).filter(|refusal| !refusal.allows(value));
-                self.settings.others.insert(name.to_owned(), (label, refusal));
-            }
-        }
-        Ok(())
+        self.given.push((Label { name: name.to_owned(), origin }, value.into()));
     }
 
     pub fn warn(&mut self, warning: String) {
@@ -59,15 +45,90 @@ impl Source {
         self.settings.warnings.push(warning);
     }
 
-    pub fn finish(self) -> Result<Settings> {
+    pub fn finish(mut self) -> Result<Settings> {
+        let (declarations, others): (Vec<_>, Vec<_>) = (std::mem::take(&mut self.given)
+            .into_iter())
+        .partition(|(label, _)| label.name.starts_with(PROVIDERS));
+        for (label, value) in declarations {
+            self.take(label, value.expose())?;
+        }
+        let mut providers = Providers::of(&self.settings);
+        for (label, value) in others {
+            self.resolve_and_take(label, value, &mut providers)?;
+        }
         self.settings.check_one_login()?;
+        self.settings.list_doubts();
         Ok(self.settings)
     }
 
-    fn add_known(&mut self, key: &'static Key, value: &str, label: Label) -> Result<()> {
-        let Settings { values, entries, .. } = &mut self.settings;
-        let earlier = entries.get(key.field).map(|entry| (entry.label.clone(), values.clone()));
-        (key.set)(values, value).map_err(|reason| Error::config(format!("{label}: {reason}")))?;
+    fn resolve_and_take(
+        &mut self,
+        label: Label,
+        written: Secret,
+        providers: &mut Providers,
+    ) -> Result<()> {
+        let key = keys::find(&label.name);
+        let slot = key.and_then(Key::field).map_or(&*label.name, |field| field.path).to_owned();
+        self.settings.references.remove(&slot);
+        // A secret that nothing would read is not fetched.
+        let is_read = key.is_some_and(|it| it.is_honoured() || matches!(it.rule, Rule::Refused(_)));
+        if !is_read || !providers::has_reference(written.expose()) {
+            return self.take(label, written.expose());
+        }
+        let (value, unresolved) = providers.resolve(written.expose());
+        self.take(label.clone(), &value).map_err(|error| match &unresolved {
+            Some(unresolved) => Error::config(unresolved.describe(&label)),
+            None => error,
+        })?;
+        self.settings
+            .references
+            .insert(slot, Reference { label, written, unresolved, refused: None });
+        Ok(())
+    }
+
+    fn take(&mut self, label: Label, value: &str) -> Result<()> {
+        let key = keys::find(&label.name);
+        let may_hide_protocol = label.name != PROTOCOL && key.is_none_or(|it| it.field().is_some());
+        if may_hide_protocol && speaks_of_protocol(&label.name, value) {
+            self.settings.garbled_protocol.get_or_insert(label.origin.clone());
+        }
+        let Some(key) = key else { return self.take_unknown(&label, value) };
+        match &key.rule {
+            Rule::Sets(_) if key.asks_for_nothing(value) => return Ok(()),
+            Rule::Sets(field) => return self.take_field(field, label, value),
+            Rule::Warned(reason) if !key.asks_for_nothing(value) => {
+                self.warn(format!("{label} has no effect here: {reason}"));
+            }
+            Rule::Unlisted => self.warn(unknown::describe(&label, value).message),
+            _ if label.name.starts_with(PROVIDERS) && !providers::is_read(&label.name) => {
+                let known = "class, param.allowed.paths and param.allowlist.pattern";
+                self.warn(format!("{label} has no effect here: a provider has only {known}"));
+            }
+            _ => {}
+        }
+        let earlier =
+            self.settings.deferred.insert(label.name.clone(), (label.clone(), value.into()));
+        let is_repeated = |(earlier, text): (Label, Secret)| {
+            matches!((earlier.origin, &label.origin), (Origin::Line(..), Origin::Line(..)))
+                && text.expose() != value
+        };
+        if key.is_honoured() && earlier.is_some_and(is_repeated) {
+            self.warn(format!("{label} is given again, and replaces its earlier value"));
+        }
+        Ok(())
+    }
+
+    fn take_field(&mut self, field: &'static Field, label: Label, value: &str) -> Result<()> {
+        let Settings { values, entries, deferred, .. } = &mut self.settings;
+        let earlier = entries.get(field.path).map(|entry| (entry.label.clone(), values.clone()));
+        if let Err(reason) = (field.set)(values, value) {
+            // Templates leave the keys of a layer blank when they do not use it.
+            if value.trim().is_empty() && Layer::of(&label.name).is_some() {
+                deferred.insert(label.name.clone(), (label, value.into()));
+                return Ok(());
+            }
+            return Err(Error::config(format!("{label}: {reason}")));
+        }
         match earlier.filter(|(_, before)| before != values) {
             Some((earlier, _)) if earlier.name != label.name => {
                 let message = format!("{earlier} and {label} are the same setting, but differ");
@@ -76,27 +137,17 @@ impl Source {
             Some(_) => self.warn(format!("{label} is given again, and replaces its earlier value")),
             None => {}
         }
-        self.settings.entries.insert(key.field, Entry { key, label, text: value.into() });
+        self.settings.deferred.remove(&label.name);
+        self.settings.entries.insert(field.path, Entry { field, label, text: value.into() });
         Ok(())
     }
 
-    fn add_unknown(&mut self, value: &str, label: Label) -> Result<()> {
-        let tidied = label.name.to_ascii_lowercase().replace(['_', '-'], ".");
-        let (distance, nearest) = nearest_key(&tidied);
-        let is_typo = distance <= MAX_TYPO_DISTANCE.min(nearest.len() / 4);
-        let message = if is_name(&label.name) && (is_typo || !may_be_secret(&label, value)) {
-            format!("unknown setting {label}; the nearest known one is {nearest}")
-        } else if is_typo {
-            format!("{} is no setting; the nearest known one is {nearest}", label.origin)
-        } else {
-            format!("{} is no setting, and is not shown as it may be a secret", label.origin)
-        };
-        // A typo must not weaken a connection.
-        let is_security = |name: &str| name.starts_with("security.") || Layer::of(name).is_some();
-        if is_security(&tidied) || (is_typo && is_security(nearest)) {
-            return Err(Error::config(message));
+    fn take_unknown(&mut self, label: &Label, value: &str) -> Result<()> {
+        let unknown = unknown::describe(label, value);
+        if unknown.may_be_for_security {
+            return Err(Error::config(unknown.message));
         }
-        self.warn(message);
+        self.warn(unknown.message);
         Ok(())
     }
 }
@@ -112,6 +163,7 @@ pub(super) fn from_variables(
         let variable = variable.to_string_lossy();
         let Some(rest) = variable.strip_prefix(prefix) else { continue };
         let name = rest.trim_start_matches('_').to_ascii_lowercase().replace('_', ".");
+        let known = keys::names().find(|known| unknown::tidy(known.text) == name);
         // These are for the scripts that start Kafka's own tools.
         if name == "home" || name.ends_with("opts") {
             continue;
@@ -120,7 +172,8 @@ pub(super) fn from_variables(
             .ok_or_else(|| Error::config(format!("the variable {variable} is not UTF-8")))?;
         // A secret that came from a file often brings that file's last line break.
         let value = value.trim_end_matches(['\r', '\n']);
-        source.add(&name, value, Origin::Variable(variable.to_string()))?;
+        let name = known.map_or(&*name, |known| known.text);
+        source.add(name, value, Origin::Variable(variable.to_string()));
     }
     source.finish()
 }
@@ -134,24 +187,6 @@ fn speaks_of_protocol(name: &str, value: &str) -> bool {
     let is_protocol = matches!(&*value, "ssl" | "saslssl" | "saslplaintext");
     ["securityprotocolssl", "securityprotocolsasl"].iter().any(|text| line.contains(text))
         || (is_protocol && keys::find(name).is_none())
-}
-
-fn is_name(name: &str) -> bool {
-    (1..=MAX_KEY_BYTES).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'))
-}
-
-/// In a file, the rest of a password or key that was broken across lines reads as a key.
-fn may_be_secret(label: &Label, value: &str) -> bool {
-    let is_usual = label.name.contains('.') && !label.name.contains(char::is_uppercase);
-    matches!(label.origin, Origin::Line(..)) && (!is_usual || value.is_empty())
-}
-
-fn nearest_key(name: &str) -> (usize, &'static str) {
-    let name = String::from_iter(name.chars().take(MAX_KEY_BYTES));
-    (keys::names().chain(other_keys::names()))
-        .map(|known| (strsim::osa_distance(&name, known), known))
-        .fold((usize::MAX, PROTOCOL), Ord::min)
 }
 
 impl fmt::Display for Origin {
@@ -176,6 +211,10 @@ mod tests {
             ("KAFKA_SASL_PASSWORD", " two\\words \r\n"),
             ("KAFKA_HEAP_OPTS", "-Xmx1g"),
             ("KAFKA_CLINET_ID", "me"),
+            ("KAFKA_TOPIC", "orders"),
+            ("KAFKA_SCAN_STARTUP_TIMESTAMP_MILLIS", "7"),
+            ("KAFKA_SCAN_STARTUP_MODE", "timestamp"),
+            ("KAFKA_DEFAULTS", "java"),
             ("ACKS", "0"),
         ];
         for prefix in ["KAFKA_", "KAFKA"] {
@@ -186,7 +225,8 @@ mod tests {
             assert_eq!(settings.get("acks"), None);
             let unknown =
                 "unknown setting clinet.id (KAFKA_CLINET_ID); the nearest known one is client.id";
-            assert_eq!(settings.warnings(), [unknown]);
+            assert_eq!(settings.warnings(), [unknown, "unknown setting topic (KAFKA_TOPIC)"]);
+            assert_eq!(settings.get("scan.startup.timestamp-millis").as_deref(), Some("7"));
         }
     }
 }

@@ -19,4 +19,5 @@ mod producer;
 mod scenarios;
 #[cfg(feature = "rustls-023")]
 mod security;
+mod settings;
 mod streams;

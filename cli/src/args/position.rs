@@ -28,6 +28,8 @@ pub enum Position {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Until {
     End,
+    /// The group's offsets, which only `scan.bounded.mode` can ask for.
+    Committed,
     /// Epoch milliseconds.
     Time(i64),
     /// By partition number.

@@ -62,6 +62,51 @@ fn a_file_saved_on_windows_is_obeyed() {
 }
 
 #[test]
+fn what_was_written_is_committed_even_if_the_file_turns_the_store_off() {
+    for flags in ["--count 2", "--until 0:2", "--count 2 -X auto.commit.interval.ms=0"] {
+        let broker = Broker::start(1);
+        broker.append(TOPIC, 0, ["one", "two", "three"]);
+        let content = "defaults=librdkafka\ngroup.id=export\nenable.auto.offset.store=false";
+        let ended = run(&broker.bootstrap(), &format!("consume orders {flags}"), "store", content);
+        assert_eq!(ended.quietly(), ["one", "two"]);
+        assert_eq!(broker.commits(), [Some(2)]);
+    }
+}
+
+#[test]
+fn librdkafkas_dialect_is_one_warning_until_the_defaults_are_chosen() {
+    let broker = Broker::start(1);
+    let run = |args| run(&broker.bootstrap(), args, "dialect", "fetch.wait.max.ms=50");
+    let ended = run("consume orders --until end");
+    ended.assert_says(0, &["warning: ", "fetch.wait.max.ms", "defaults=librdkafka"]);
+    assert_eq!(ended.stderr.lines().count(), 1, "{}", ended.stderr);
+    assert!(run("consume orders --until end -X defaults=librdkafka").quietly().is_empty());
+}
+
+#[test]
+fn flinks_start_and_stop_hold_unless_a_flag_beats_them() {
+    let broker = Broker::start(1);
+    broker.append(TOPIC, 0, ["a", "b", "c", "d"]);
+    broker.set_committed("export", TOPIC, 0, 2);
+    let content = "scan.startup.mode=specific-offsets
+        scan.startup.specific-offsets=partition:0,offset:1
+        scan.bounded.mode=specific-offsets
+        scan.bounded.specific-offsets=partition:0,offset:3";
+    let run =
+        |flags| run(&broker.bootstrap(), &format!("consume orders {flags}"), "flink", content);
+    assert_eq!(run("").quietly(), ["b", "c"]);
+    assert_eq!(run("--from earliest").quietly(), ["a", "b", "c"]);
+    assert_eq!(run("--until end").quietly(), ["b", "c", "d"]);
+    run("--group export").assert_says(2, &["scan.startup.mode would rewind", "--assign"]);
+
+    let by_group = "--group export --assign -X scan.bounded.mode=group-offsets";
+    assert_eq!(
+        broker.read(&format!("{by_group} -X scan.startup.mode=earliest-offset")).quietly(),
+        ["a", "b"]
+    );
+}
+
+#[test]
 fn an_unknown_key_is_one_warning_beside_the_data() {
     let broker = Broker::start(1);
     let ended = run(&broker.bootstrap(), "topics", "typo", "clinet.id=me\n");
@@ -79,10 +124,10 @@ fn a_file_that_cannot_be_used_is_named_without_connecting() {
     run(&address, "topics", "bad-value", "fetch.min.bytes=many")
         .assert_says(2, &["bad-value", "fetch.min.bytes"]);
 
-    let java_store = "security.protocol=SSL\nssl.truststore.type=JKS\n\
+    let java_store = "security.protocol=SSL\nssl.truststore.type=PKCS11\n\
         ssl.truststore.location=truststore.jks\nssl.truststore.password=hunter2\n";
     let ended = run(&address, "topics", "java-store", java_store);
-    ended.assert_says(2, &["ssl.truststore", "PEM", "keytool"]);
+    ended.assert_says(2, &["ssl.truststore.type", "PEM"]);
     assert!(!ended.stderr.contains("hunter2"), "{}", ended.stderr);
 
     listener.set_nonblocking(true).unwrap();

@@ -28,7 +28,8 @@ impl Shared {
 
     fn gracchus(&self, args: &str) -> Command {
         let mut command = gracchus("", &args.replace("TOPIC", &self.topic));
-        command.arg("-F").arg(&self.file);
+        // Otherwise a file of librdkafka's would bring a warning.
+        command.arg("-F").arg(&self.file).args(["-X", "defaults=java"]);
         command
     }
 

@@ -21,6 +21,7 @@ impl Consumer {
             self.unsubscribe();
             return Ok(());
         }
+        self.shared.config.check_offsets_are_placed()?;
         self.shared.lock().assign(&partitions, now())
     }
 
@@ -35,6 +36,7 @@ impl Consumer {
             self.unsubscribe();
             return Ok(());
         }
+        self.shared.config.check_offsets_are_placed()?;
         self.shared.lock().assign_topics(topics, now())
     }
 
@@ -44,6 +46,7 @@ impl Consumer {
     /// It matches as [`subscribe_pattern`](Self::subscribe_pattern) does.
     pub fn assign_pattern(&self, pattern: impl AsRef<str>) -> Result<()> {
         let pattern = Pattern::new(pattern.as_ref())?;
+        self.shared.config.check_offsets_are_placed()?;
         self.shared.lock().assign_pattern(&pattern, now())
     }
 

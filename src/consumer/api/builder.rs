@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::consumer::Consumer;
 use crate::cluster::Cluster;
 use crate::consumer::config::{
-    ClientConfig, Config, Isolation, OffsetLoader, OffsetResetStrategy, Start,
+    ClientConfig, Config, Isolation, NumberedOffsets, OffsetLoader, OffsetResetStrategy, Start,
 };
 use crate::runtime::FOREVER;
 use crate::types::Shard;
@@ -63,7 +63,7 @@ impl ConsumerBuilder {
 
     /// Where each partition is first read from. The default is [`Start::Committed`].
     pub fn start(mut self, start: Start) -> Self {
-        self.config.start = start;
+        (self.config.start, self.config.numbered_starts) = (start, None);
         self
     }
 
@@ -219,18 +219,21 @@ impl ConsumerBuilder {
 
     /// A consumer of these partitions. See [`Consumer::assign`].
     pub fn assign(
-        self,
+        mut self,
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<Consumer> {
         let partitions: Vec<TopicPartition> = partitions.into_iter().map(Into::into).collect();
-        self.check_restored(&partitions.iter().map(TopicPartition::topic).collect())?;
+        self.note_topics(&partitions.iter().map(TopicPartition::topic).collect())?;
         self.build_with(|consumer| consumer.assign(partitions))
     }
 
     /// A consumer of all partitions of these topics. See [`Consumer::assign_topics`].
-    pub fn assign_topics(self, topics: impl IntoIterator<Item: AsRef<str>>) -> Result<Consumer> {
+    pub fn assign_topics(
+        mut self,
+        topics: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<Consumer> {
         let topics = Vec::from_iter(topics);
-        self.check_restored(&topics.iter().map(AsRef::as_ref).collect())?;
+        self.note_topics(&topics.iter().map(AsRef::as_ref).collect())?;
         self.build_with(|consumer| consumer.assign_topics(topics))
     }
 
@@ -239,7 +242,8 @@ impl ConsumerBuilder {
         self.build_with(|consumer| consumer.assign_pattern(pattern))
     }
 
-    fn check_restored(&self, topics: &BTreeSet<&str>) -> Result<()> {
+    fn note_topics(&mut self, topics: &BTreeSet<&str>) -> Result<()> {
+        self.config.place_numbered_offsets(topics);
         self.config.restored.iter().try_for_each(|checkpoint| checkpoint.check_is_of(topics))
     }
 
@@ -250,6 +254,24 @@ impl ConsumerBuilder {
         let consumer = self.build()?;
         choose(&consumer)?;
         Ok(consumer)
+    }
+}
+
+/// What only settings can ask for.
+impl ConsumerBuilder {
+    pub(crate) fn numbered_starts(mut self, offsets: NumberedOffsets) -> Self {
+        self.config.numbered_starts = Some(offsets);
+        self
+    }
+
+    pub(crate) fn numbered_stops(mut self, offsets: NumberedOffsets) -> Self {
+        self.config.numbered_stops = Some(offsets);
+        self
+    }
+
+    pub(crate) fn discovers_partitions(mut self, enabled: bool) -> Self {
+        self.config.discovers_partitions = enabled;
+        self
     }
 }
 

@@ -102,7 +102,7 @@ impl Consumer {
     }
 }
 
-fn checked(
+pub(super) fn checked(
     partition: impl Into<TopicPartition>,
     offset: CommittedOffset,
 ) -> Result<(TopicPartition, CommittedOffset)> {

@@ -19,7 +19,7 @@ impl ConsumerBuilder {
     /// A group member ends when the group has committed every partition up to its stop, so with
     /// auto-commit off, call [`Consumer::commit`] as you go.
     pub fn stop(mut self, stop: Stop) -> Self {
-        self.config.stop = Some(stop);
+        (self.config.stop, self.config.numbered_stops) = (Some(stop), None);
         self
     }
 

@@ -11,6 +11,7 @@ mod jobs;
 mod poll;
 mod reader;
 mod seek;
+mod store;
 mod streams;
 mod subscribe;
 

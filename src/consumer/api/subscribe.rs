@@ -57,10 +57,12 @@ impl Consumer {
             return Err(Error::config("subscribing needs a group")
                 .with_advice("give the consumer one, or use assign_topics"));
         }
+        config.check_offsets_are_placed()?;
         if config.start != Start::Committed {
             let message = "a start other than Committed would rewind the group at every rebalance";
             return Err(Error::config(message).with_advice(
-                "assign the partitions yourself, seek on Event::Assigned, or reset the group's offsets",
+                "assign the partitions yourself, seek on Event::Assigned, or reset the group's \
+                 offsets. In settings, the start is scan.startup.mode",
             ));
         }
         let conflict = match &subscription {

@@ -2,6 +2,7 @@
 
 mod group;
 mod loader;
+mod numbered;
 mod start;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use gracchus_protocol::records::DecodeOptions;
 pub use group::{GroupConfig, GroupProtocol, MIN_HEARTBEAT_INTERVAL};
 pub use loader::OffsetLoader;
+pub use numbered::NumberedOffsets;
 pub use start::{OffsetResetStrategy, Start};
 
 use crate::types::Shard;
@@ -45,6 +47,10 @@ pub struct Config {
     pub membership: GroupConfig,
     pub start: Start,
     pub stop: Option<Stop>,
+    pub numbered_starts: Option<NumberedOffsets>,
+    pub numbered_stops: Option<NumberedOffsets>,
+    /// Whether partitions and topics that appear later are assigned too.
+    pub discovers_partitions: bool,
     pub restored: Option<Arc<Checkpoint>>,
     pub uses_checkpoints: bool,
     pub loader: Option<OffsetLoader>,
@@ -55,6 +61,7 @@ pub struct Config {
     pub isolation: Isolation,
     pub auto_commit: Option<bool>,
     pub auto_commit_interval: Duration,
+    pub auto_store: bool,
     pub rack: String,
     pub memory_budget: usize,
     pub max_poll_records: usize,
@@ -75,6 +82,9 @@ impl Default for Config {
             membership: GroupConfig::default(),
             start: Start::default(),
             stop: None,
+            numbered_starts: None,
+            numbered_stops: None,
+            discovers_partitions: true,
             restored: None,
             uses_checkpoints: false,
             loader: None,
@@ -85,6 +95,7 @@ impl Default for Config {
             isolation: Isolation::default(),
             auto_commit: None,
             auto_commit_interval: Duration::from_secs(5),
+            auto_store: true,
             rack: String::new(),
             memory_budget: 64 << 20,
             max_poll_records: 2000,
@@ -105,6 +116,11 @@ impl Config {
         let default =
             if wants_all { OffsetResetStrategy::Earliest } else { self.start.default_reset() };
         self.reset.unwrap_or(default)
+    }
+
+    /// A bounded read is of what there was when it began.
+    pub fn reads_later_partitions(&self) -> bool {
+        self.discovers_partitions && self.stop.is_none()
     }
 
     pub fn read_committed(&self) -> bool {

@@ -129,8 +129,7 @@ impl Discovery {
         }
         for (name, search) in &mut self.topics {
             match metadata.map_err(Error::clone).and_then(|metadata| metadata.topic(name)) {
-                // A bounded read is of what there was when it began.
-                Ok(_) if search.is_resolved && config.stop.is_some() => {}
+                Ok(_) if search.is_resolved && !config.reads_later_partitions() => {}
                 Ok(topic) => {
                     let is_first = !search.is_resolved;
                     let start = if is_first { search.start } else { Some(start::of_added(config)) };
@@ -170,7 +169,7 @@ impl Discovery {
     ) {
         let Some((pattern, search)) = &mut self.pattern else { return };
         let Search { is_resolved, start, .. } = std::mem::replace(search, Search::resolved());
-        if is_resolved && config.stop.is_some() {
+        if is_resolved && !config.reads_later_partitions() {
             return;
         }
         for topic in pattern.topics(metadata) {

@@ -1,18 +1,9 @@
 //! Settings reach the client, its consumers and its producers.
 
-use gracchus::{Client, OffsetResetStrategy, ProducerRecord};
-use gracchus_mock::{Api, Cluster};
+use gracchus::{OffsetResetStrategy, ProducerRecord};
+use gracchus_mock::Api;
 
-use super::clean;
-
-async fn connect(text: &str) -> (Cluster, Client) {
-    let cluster = Cluster::in_memory(1);
-    cluster.create_topic("orders", 1);
-    cluster.append("orders", 0, ["a", "b", "c"]);
-    let settings = clean(text).set("bootstrap.servers", cluster.bootstrap()).unwrap();
-    let client = settings.client().connector(cluster.connector()).connect().await.unwrap();
-    (cluster, client)
-}
+use super::connect;
 
 #[tokio::test(start_paused = true)]
 async fn a_consumer_starts_from_the_settings() {
@@ -48,7 +39,7 @@ async fn auto_commit_in_a_shared_file_does_not_stop_a_consumer_without_a_group()
 #[tokio::test(start_paused = true)]
 async fn a_producer_starts_from_the_settings() {
     let (cluster, client) =
-        connect("acks=1\nqueue.buffering.max.ms=700\nmessage.max.bytes=99").await;
+        connect("defaults=java\nacks=1\nqueue.buffering.max.ms=700\nmessage.max.bytes=99").await;
     let (producer, began) = (client.producer().build().unwrap(), tokio::time::Instant::now());
     let record = ProducerRecord::to("orders");
     producer.send(record.clone().value(&[0; 100])).await.unwrap_err();

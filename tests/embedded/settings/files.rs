@@ -48,7 +48,7 @@ fn escapes_are_javas() {
     let id = |text| clean(text).get("client.id").unwrap();
     assert_eq!(id(r"client.id=a\=b\:c\\d\ e"), r"a=b:c\d e");
     assert_eq!(id(r"client.id=\ud83d\ude00"), "😀");
-    assert_eq!(id("client.id=a # no comment"), "a # no comment");
+    assert_eq!(id("client.id=a#b"), "a#b");
     assert_eq!(id("# not continued \\\nclient.id=a"), "a");
     assert_eq!(id("client.id=a\\\\\nacks=1"), "a\\");
 }
@@ -60,12 +60,18 @@ fn what_the_writer_may_have_meant_otherwise_is_a_warning() {
         (r#"client.id="me""#, "in quotes"),
         (r"sasl.password=a\\b", "no escapes"),
         ("client.id=a\nclient.id=b", "given again"),
+        ("proxy.url=a\nproxy.url=b", "given again"),
+        ("group.id=export # billing", "a comment needs a line of its own"),
+        ("ssl.truststore.password='a'", "in quotes"),
+        ("ssl.ca.location=ca.pem\nssl.keystore.password=a\\\\b", "no escapes"),
     ] {
         assert_mentions(
             Settings::from_properties(line).unwrap().warnings().concat(),
             &[doubt, "line"],
         );
     }
+    let commented = Settings::from_properties("group.id=export # billing").unwrap();
+    assert_eq!(commented.get("group.id").unwrap(), "export # billing");
 }
 
 #[test]

@@ -11,8 +11,11 @@ fn an_unknown_key_warns_with_the_nearest() {
         assert_mentions(settings.warnings().concat(), &[key, "line 2", "is auto.offset.reset"]);
         assert_eq!(settings.get("auto.offset.reset"), None);
     }
-    let settings = Settings::from_pairs([("queued.min.messages", "1")]).unwrap();
-    assert_eq!(settings.warnings(), ["queued.min.messages has no effect here"]);
+    let settings = Settings::from_pairs([("compression.gzip.level", "1")]).unwrap();
+    assert_eq!(
+        settings.warnings(),
+        ["compression.gzip.level has no effect here: each codec has one level"]
+    );
 }
 
 #[test]
@@ -30,6 +33,11 @@ fn a_bad_value_names_its_key() {
         ("partition.assignment.strategy", "range,com.example.RangeAssignor"),
         ("auto.offset.reset", "by_duration:-PT1H"),
         ("auto.offset.reset", "by_duration:P1M"),
+        ("defaults", "sarama"),
+        ("scan.startup.mode", "earliest"),
+        ("scan.startup.specific-offsets", "0:42"),
+        ("scan.bounded.specific-offsets", "partition:0,offset:1;partition:0,offset:2"),
+        ("scan.topic-partition-discovery.interval", "5 weeks"),
         ("ssl.enabled.protocols", "TLSv1.1"),
         ("sasl.jaas.config", "PlainLoginModule required username=\"a\""),
     ] {
@@ -44,7 +52,7 @@ async fn a_conflict_names_both_keys() {
         ["enable.idempotence=true", "acks=1"],
         ["message.timeout.ms=5", "linger.ms=5"],
         ["heartbeat.interval.ms=9000", "session.timeout.ms=9000"],
-        ["group.protocol=consumer", "session.timeout.ms=9000"],
+        ["group.protocol=consumer", "heartbeat.interval.ms=9000"],
         ["group.protocol=classic", "group.remote.assignor=range"],
         ["sasl.username=a", "sasl.jaas.config=PlainLoginModule required username=b;"],
     ] {

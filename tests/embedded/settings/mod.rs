@@ -3,19 +3,35 @@
 mod dialects;
 mod effects;
 mod files;
+mod flink;
 mod manual;
 mod mistakes;
+mod providers;
+mod rules;
 #[cfg(feature = "tls")]
 mod security;
+mod store;
 
-use gracchus::{Error, ErrorKind, Settings};
+use gracchus::{Client, Error, ErrorKind, Settings};
+use gracchus_mock::Cluster;
 
-/// Settings that gave no warning.
+/// Settings that gave no warning, apart from the one that any key of librdkafka's brings.
 #[track_caller]
 fn clean(text: &str) -> Settings {
     let settings = Settings::from_properties(text).unwrap();
-    assert!(settings.warnings().is_empty(), "{:?}", settings.warnings());
+    let is_about_defaults = |warning: &String| warning.contains("the defaults are Java's");
+    assert!(settings.warnings().iter().all(is_about_defaults), "{:?}", settings.warnings());
     settings
+}
+
+/// A cluster whose topic `orders` has three records, and a client of it.
+async fn connect(text: &str) -> (Cluster, Client) {
+    let cluster = Cluster::in_memory(1);
+    cluster.create_topic("orders", 1);
+    cluster.append("orders", 0, ["a", "b", "c"]);
+    let settings = clean(text).set("bootstrap.servers", cluster.bootstrap()).unwrap();
+    let client = settings.client().connector(cluster.connector()).connect().await.unwrap();
+    (cluster, client)
 }
 
 /// The error from loading `text` or from connecting with it. No connection may be tried.

@@ -23,6 +23,7 @@ final class Oracle {
 
     private Oracle() {
         AdminOperations.register(operations);
+        ConfigOperations.register(operations);
         ProducerOperations.register(operations);
         ConsumerOperations.register(operations);
         VerifiableMember.register(operations);

@@ -1,9 +1,9 @@
 //! Several members of one group, which join, leave, crash, stall and are fenced.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use gracchus::assignor::{CooperativeSticky, Range, RoundRobin, Sticky};
-use gracchus::{Batch, Consumer, Event, GroupProtocol, TopicPartition};
+use gracchus::{Batch, Consumer, Event, GroupProtocol, OwnedRecord, Record, TopicPartition};
 use gracchus_mock::codes::*;
 use gracchus_mock::{Api, Versions};
 use tokio::time::{Instant, sleep, timeout};
@@ -42,6 +42,8 @@ struct Member {
     owned: BTreeMap<TopicPartition, Option<i64>>,
     /// Handed out, and not yet followed by a poll or commit.
     in_hand: Option<Batch>,
+    /// If the application stores its offsets, the records that it has yet to finish, oldest first.
+    backlog: VecDeque<OwnedRecord>,
     zombie_since: Option<Instant>,
 }
 
@@ -49,6 +51,8 @@ struct Run<'a> {
     world: &'a mut SeededWorld,
     protocol: Protocol,
     auto_commit: bool,
+    /// Whether records are finished some polls later, and their offsets stored then.
+    stores: bool,
     /// Without faults, crashes or stalls, no record of a log that stays as it was may come twice.
     clean: bool,
     members: Vec<Member>,
@@ -57,6 +61,14 @@ struct Run<'a> {
 }
 
 pub async fn scenario(world: &mut SeededWorld) {
+    run(world, false).await;
+}
+
+pub async fn storing_scenario(world: &mut SeededWorld) {
+    run(world, true).await;
+}
+
+async fn run(world: &mut SeededWorld, stores: bool) {
     use Protocol::*;
     let protocol =
         match world.pick(&[Range, RoundRobin, Sticky, Cooperative, Cooperative, Kip848, Kip848]) {
@@ -70,7 +82,7 @@ pub async fn scenario(world: &mut SeededWorld) {
     }
     let ledger = Ledger::default();
     let mut run =
-        Run { world, protocol, auto_commit, clean, members: Vec::new(), joined: 0, ledger };
+        Run { world, protocol, auto_commit, stores, clean, members: Vec::new(), joined: 0, ledger };
     for _ in 0..STEPS {
         run.step().await;
         run.check();
@@ -113,6 +125,7 @@ impl Run<'_> {
         self.joined += 1;
         let name = format!("member-{}", self.joined);
         let builder = self.world.consumer(&name).await.auto_commit(self.auto_commit);
+        let builder = builder.auto_store(!self.stores);
         let builder =
             builder.max_poll_interval(millis(if self.clean { 3_600_000 } else { 20_000 }));
         let classic = builder.clone().session_timeout(millis(6000)).heartbeat_interval(millis(500));
@@ -130,6 +143,7 @@ impl Run<'_> {
             consumer,
             owned: BTreeMap::new(),
             in_hand: None,
+            backlog: VecDeque::new(),
             zombie_since: None,
         });
     }
@@ -171,9 +185,28 @@ impl Run<'_> {
 
     fn finish_in_hand(&mut self, who: usize) {
         let Some(batch) = self.members[who].in_hand.take() else { return };
-        let may_repeat = !self.clean || self.world.is_rewritten(batch.topic_partition());
-        for record in &batch {
-            assert!(self.ledger.finish(record) || may_repeat, "{record:?} came twice");
+        if self.stores {
+            return self.members[who].backlog.extend(batch.iter().map(|record| record.to_copy()));
+        }
+        batch.iter().for_each(|record| self.finish_record(record));
+    }
+
+    fn finish_record(&mut self, record: Record<'_>) {
+        let may_repeat = !self.clean || self.world.is_rewritten(record.topic_partition());
+        assert!(self.ledger.finish(record) || may_repeat, "{record:?} came twice");
+    }
+
+    /// Finishes and stores the oldest records of the backlog, or with `all` every one. They may be
+    /// of a partition that has since been lost, truncated or created again.
+    fn work_off(&mut self, who: usize, all: bool) {
+        self.finish_in_hand(who);
+        let length = self.members[who].backlog.len();
+        let count = if all || length == 0 { length } else { self.world.rng.usize(..=length) };
+        for record in Vec::from_iter(self.members[who].backlog.drain(..count)) {
+            self.finish_record(record.as_record());
+            let member = &self.members[who];
+            let is_stored = member.consumer.store(record.as_record()).unwrap();
+            self.world.tell(format_args!("{} stores {record:?}: {is_stored}", member.name));
         }
     }
 
@@ -186,7 +219,10 @@ impl Run<'_> {
 
     fn commit(&mut self, who: usize) -> gracchus::Commit {
         self.world.tell(format_args!("{} commits", self.members[who].name));
-        self.finish_in_hand(who);
+        if self.stores && self.world.rng.bool() {
+            return self.members[who].consumer.commit_stored();
+        }
+        self.work_off(who, true);
         self.members[who].consumer.commit()
     }
 
@@ -200,6 +236,9 @@ impl Run<'_> {
 
     async fn poll(&mut self, who: usize) {
         self.finish_in_hand(who);
+        if self.stores && self.world.rng.u8(..3) == 0 {
+            self.work_off(who, false);
+        }
         let patience = millis(self.world.pick(&[0, 1, 50, 400]));
         let member = &mut self.members[who];
         let Ok(outcome) = timeout(patience, member.consumer.poll()).await else { return };
@@ -215,6 +254,7 @@ impl Run<'_> {
                 for partition in partitions {
                     assert!(member.owned.remove(&partition).is_some(), "{partition} was not ours");
                 }
+                self.work_off(who, self.clean);
                 if !self.auto_commit {
                     let committed = self.commit(who).await;
                     self.check_commit(committed);
@@ -269,11 +309,12 @@ impl Run<'_> {
     }
 
     async fn close(&mut self, who: usize) {
-        self.finish_in_hand(who);
+        self.work_off(who, self.clean);
         let member = self.members.remove(who);
         self.world.tell(format_args!("{} closes", member.name));
         if !self.auto_commit {
-            let committed = member.consumer.commit().await;
+            let commit = if self.stores { Consumer::commit_stored } else { Consumer::commit };
+            let committed = commit(&member.consumer).await;
             self.check_commit(committed);
         }
         let began = Instant::now();
@@ -333,7 +374,8 @@ impl Run<'_> {
                 while self.members[who].in_hand.is_some() {
                     self.poll(who).await;
                 }
-                if !self.auto_commit {
+                // A stored offset does not pass the marker at the end of a log.
+                if !self.auto_commit || self.stores {
                     drop(self.commit(who));
                 }
             }

@@ -13,5 +13,6 @@ mod polling;
 mod resets;
 mod seeking;
 mod start_modes;
+mod stored_offsets;
 mod topics;
 mod transactions;

@@ -12,6 +12,8 @@ use crate::output::Output;
 use crate::stderr;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
+/// An interval of 0 must leave the read some time.
+const MIN_INTERVAL: Duration = Duration::from_millis(1);
 const PATIENCE_AFTER_STALL: Duration = Duration::from_secs(1);
 
 pub struct Commits {
@@ -27,6 +29,7 @@ impl Commits {
     pub fn new(group: Option<&str>, cluster: &Cluster) -> Option<Self> {
         let group = group.filter(|_| cluster.commits())?.to_owned();
         let interval = cluster.duration("auto.commit.interval.ms").unwrap_or(DEFAULT_INTERVAL);
+        let interval = interval.max(MIN_INTERVAL);
         Some(Self {
             group,
             interval,

@@ -22,31 +22,32 @@ pub fn check(plan: &Plan<'_>, cluster: &Cluster) -> Result<(), Failure> {
         ));
     }
     match &plan.from {
-        Position::Offsets(offsets) => check_all_are_read(plan, "--from", offsets)?,
-        Position::At(Point::Time(millis)) => warn_if_likely_offset("--from", *millis),
+        Position::Offsets(offsets) => check_all_are_read(plan, plan.from_name, offsets)?,
+        Position::At(Point::Time(millis)) => warn_if_likely_offset(plan.from_name, *millis),
         _ => {}
     }
-    match plan.until {
-        Some(Until::Offsets(offsets)) => check_all_are_read(plan, "--until", offsets)?,
-        Some(Until::Time(millis)) => warn_if_likely_offset("--until", *millis),
+    match &plan.until {
+        Some(Until::Offsets(offsets)) => check_all_are_read(plan, plan.until_name, offsets)?,
+        Some(Until::Time(millis)) => warn_if_likely_offset(plan.until_name, *millis),
         _ => {}
     }
     if ends_before_start(plan) {
-        return Err(Failure::usage(
-            "--until lies before --from, so nothing would be read; swap them",
-        ));
+        return Err(Failure::usage(format!(
+            "{} lies before {}, so nothing would be read; swap them",
+            plan.until_name, plan.from_name
+        )));
     }
     Ok(())
 }
 
 fn check_joining(plan: &Plan<'_>, cluster: &Cluster) -> Result<(), String> {
     if !matches!(plan.from, Position::Committed) {
-        return Err(
-            "--from would rewind the group at every rebalance. Add --assign to commit to the \
+        return Err(format!(
+            "{} would rewind the group at every rebalance. Add --assign to commit to the \
              group without joining, drop --group to only read, or choose where a new group \
-             starts with -X auto.offset.reset=earliest|latest"
-                .into(),
-        );
+             starts with -X auto.offset.reset=earliest|latest",
+            plan.from_name
+        ));
     }
     let problem = if !plan.partitions.is_empty() {
         "--partition cannot choose for a member, whose partitions come from its group"
@@ -55,9 +56,11 @@ fn check_joining(plan: &Plan<'_>, cluster: &Cluster) -> Result<(), String> {
     } else if plan.checkpoint.is_some() {
         "--checkpoint cannot follow partitions from member to member, as the group's commits do"
     } else if plan.until.is_some() && !cluster.commits() {
-        return Err("--until ends a member when its group has committed that far. Drop \
-             enable.auto.commit=false, or add --assign to read without joining"
-            .into());
+        return Err(format!(
+            "{} ends a member when its group has committed that far. Drop \
+             enable.auto.commit=false, or add --assign to read without joining",
+            plan.until_name
+        ));
     } else {
         return Ok(());
     };
@@ -86,7 +89,7 @@ fn warn_if_likely_offset(flag: &str, millis: i64) {
 }
 
 fn ends_before_start(plan: &Plan<'_>) -> bool {
-    match (&plan.from, plan.until) {
+    match (&plan.from, &plan.until) {
         (Position::At(Point::Time(start)), Some(Until::Time(stop))) => stop < start,
         (Position::Offsets(starts), Some(Until::Offsets(stops))) => {
             stops.iter().any(|(partition, stop)| starts.get(partition).is_some_and(|at| stop < at))

@@ -7,6 +7,7 @@ mod ledger;
 mod plan;
 mod progress;
 mod pump;
+mod scan;
 mod stops;
 
 use self::checkpoints::Checkpoints;
@@ -43,7 +44,7 @@ pub async fn run(
     };
     let commits = Commits::new(plan.group, cluster);
     let ledger = Ledger::new(plan.start_moves_with_time(cluster));
-    let progress = Progress::new(args);
+    let progress = Progress::new(args.count, plan.until.is_some());
     Pump::new(consumer, output, ledger, commits, checkpoints, progress, args.count)
         .run(signals)
         .await

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use gracchus::{Checkpoint, Client, Consumer, ConsumerBuilder, Start, Stop, TopicPartition};
 
-use super::{conflicts, stops};
+use super::{conflicts, scan, stops};
 use crate::args::{ConsumeArgs, Point, Position, Shard, Until};
-use crate::cluster::{Cluster, partitions_of};
+use crate::cluster::{Cluster, START_MODE, STOP_MODE, partitions_of};
 use crate::failure::Failure;
 
 #[derive(Debug)]
@@ -17,7 +17,10 @@ pub struct Plan<'a> {
     pub partitions: BTreeSet<i32>,
     pub shard: Option<Shard>,
     pub from: Position,
-    pub until: Option<&'a Until>,
+    pub until: Option<Until>,
+    /// The flag or the setting that gave each of those two, for messages.
+    pub from_name: &'static str,
+    pub until_name: &'static str,
     pub checkpoint: Option<&'a Path>,
     pub group: Option<&'a str>,
     pub joins: bool,
@@ -32,12 +35,17 @@ impl<'a> Plan<'a> {
             (None, true) => return Err(Failure::usage("--assign needs --group")),
             (Some(_), _) => Position::Committed,
         };
+        let (scan_from, scan_until) = (scan::from(cluster), scan::until(cluster));
+        let is_from_set = args.from.is_none() && scan_from.is_some();
+        let is_until_set = args.until.is_none() && scan_until.is_some();
         let plan = Self {
             topics: args.topics.iter().map(String::as_str).collect(),
             partitions: args.partitions.iter().copied().collect(),
             shard: args.shard,
-            from: args.from.clone().unwrap_or(default_from),
-            until: args.until.as_ref(),
+            from: args.from.clone().or(scan_from).unwrap_or(default_from),
+            until: args.until.clone().or(scan_until),
+            from_name: if is_from_set { START_MODE } else { "--from" },
+            until_name: if is_until_set { STOP_MODE } else { "--until" },
             checkpoint: args.checkpoint.as_deref(),
             group,
             joins: group.is_some() && !args.assign,
@@ -128,7 +136,7 @@ impl<'a> Plan<'a> {
         if let Position::Offsets(offsets) = &self.from {
             named.extend(offsets.keys());
         }
-        if let Some(Until::Offsets(offsets)) = self.until {
+        if let Some(Until::Offsets(offsets)) = &self.until {
             named.extend(offsets.keys());
         }
         let mut found = Vec::new();
@@ -157,7 +165,8 @@ impl<'a> Plan<'a> {
     }
 
     fn stop(&self) -> Option<Stop> {
-        self.until.map(|until| match until {
+        self.until.as_ref().map(|until| match until {
+            Until::Committed => Stop::Committed,
             Until::End => Stop::Latest,
             Until::Time(millis) => Stop::Timestamp(*millis),
             Until::Offsets(offsets) => Stop::Offsets(self.in_each_topic(offsets)),

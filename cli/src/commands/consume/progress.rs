@@ -5,7 +5,6 @@ use std::time::Duration;
 use gracchus::Consumer;
 use tokio::time::{Instant, sleep_until};
 
-use crate::args::ConsumeArgs;
 use crate::{screen, stderr};
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
@@ -20,10 +19,10 @@ pub struct Progress {
 
 impl Progress {
     /// Gives `None` without an end or a terminal.
-    pub fn new(args: &ConsumeArgs) -> Option<Self> {
-        let is_bounded = args.count.is_some() || args.until.is_some();
+    pub fn new(limit: Option<u64>, has_stop: bool) -> Option<Self> {
+        let is_bounded = limit.is_some() || has_stop;
         (is_bounded && screen::can_show_status())
-            .then(|| Self { limit: args.count, due: Instant::now() + REDRAW_INTERVAL })
+            .then(|| Self { limit, due: Instant::now() + REDRAW_INTERVAL })
     }
 
     pub async fn due(&self) {

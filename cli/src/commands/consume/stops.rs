@@ -9,6 +9,9 @@ pub async fn as_of_now(
     partitions: &[TopicPartition],
     builder: ConsumerBuilder,
 ) -> Result<Stop> {
+    if stop == Stop::Committed {
+        return Ok(stop);
+    }
     let consumer = builder.build()?;
     let mut offsets = consumer.end_offsets(partitions).await?;
     match stop {

@@ -2,16 +2,18 @@
 //!
 //! Every record passes through here, whether it comes from a poll, from `recv` or from a stream.
 //! A polled batch is *in hand* until the next poll. A stream's record is *in flight* until it is
-//! acknowledged.
+//! acknowledged. An application that stores offsets by itself finishes a polled record by storing.
 //!
 //! Only the application can give unfinished work up, and it does so by a seek. A reset, a truncation
 //! or a skip moves the position, but commits go on waiting for what was handed out before.
 
+mod store;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::store::{Reminder, Store};
 use super::ownership::{Ownership, PerPartition, Token};
 use super::position::Position;
 
@@ -26,6 +28,7 @@ pub struct ProgressTracker {
     /// How often the application has asked for more. Counting spares a poll reading the clock.
     polls: u64,
     last_receipt: u64,
+    reminder: Reminder,
 }
 
 #[derive(Default)]
@@ -41,6 +44,7 @@ struct Work {
     /// The topic was created again, and the application reads in a way that shows no events.
     has_missed_recreation: bool,
     unseen: Option<UnseenPosition>,
+    store: Store,
     /// Where this ownership began.
     first_offset: Option<i64>,
     /// The offset after the last record that was handed out.
@@ -70,6 +74,8 @@ struct UnseenPosition {
 pub enum CommitKind {
     ByHand,
     Automatic,
+    /// Like `Automatic`, but a polled record counts only once its offset has been stored.
+    Stored,
 }
 
 /// Names one record in flight. After a truncation, two of them may have the same offset.
@@ -134,6 +140,10 @@ impl ProgressTracker {
         let work = &mut self.partitions[ownership];
         work.delivered_until = Some(until);
         work.transaction_start.get_or_insert(from);
+        work.store.note_batch(from, until);
+        if self.reminder == Reminder::NothingPolled {
+            self.reminder = Reminder::Polled;
+        }
     }
 
     pub fn end_transaction(&mut self) {
@@ -145,6 +155,7 @@ impl ProgressTracker {
         let work = &mut self.partitions[ownership];
         work.in_flight.insert(self.last_receipt, record);
         work.delivered_until = Some(record.offset + 1);
+        work.store.note_streamed_record();
         Receipt { ownership, number: self.last_receipt }
     }
 
@@ -164,6 +175,10 @@ impl ProgressTracker {
 
     pub fn seal(&mut self, ownership: Ownership) {
         self.partitions[ownership].is_sealed = true;
+    }
+
+    pub fn is_sealed(&self, ownership: Ownership) -> bool {
+        self.partitions[ownership].is_sealed
     }
 }
 
@@ -204,6 +219,7 @@ impl ProgressTracker {
             *position = position.or_earlier(to);
         }
         work.delivered_until = work.delivered_until.min(Some(to.offset));
+        work.store.moved_back(to);
     }
 
     /// No offset of the old topic may hold back, or stand for, one of the new topic.

@@ -25,8 +25,13 @@ impl State {
         self.config.group.as_ref()?;
         let mut offsets = Offsets::default();
         if self.config.auto_commit() {
-            offsets = self.offsets_to_commit(CommitKind::Automatic, |of| !self.is_committed(of));
-            self.await_seeks(&mut offsets, CommitKind::Automatic);
+            self.warn_if_never_stored(None);
+            let kind = self.background_kind();
+            offsets = self.offsets_to_commit(kind, |of| !self.is_committed(of));
+            // A seek stores nothing.
+            if kind != CommitKind::Stored {
+                self.await_seeks(&mut offsets, kind);
+            }
         }
         // A loss that comes later shows in this commit's own outcome, if it matters at all.
         let message = "the partition was lost before the last work on it was committed";

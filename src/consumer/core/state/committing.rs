@@ -61,7 +61,7 @@ impl State {
 
     /// Until the application has seen that a partition was lost or its topic replaced, its commits
     /// speak of what has ended, even if the partition is being read again by now.
-    fn outdated<'a>(
+    pub(super) fn outdated<'a>(
         &self,
         partitions: impl Iterator<Item = &'a TopicPartition>,
     ) -> BTreeMap<TopicPartition, Error> {
@@ -99,7 +99,22 @@ impl State {
         self.inbox.unseen_losses().filter(|_| self.membership.is_subscribed())
     }
 
+    /// For offsets that the application has chosen, which take the place of any lower stored ones.
     pub(super) fn enqueue_by_hand(
+        &mut self,
+        offsets: Offsets,
+        refused: BTreeMap<TopicPartition, Error>,
+        now: Instant,
+    ) -> CommitId {
+        for (partition, entry) in &offsets.entries {
+            if let Some(owner) = entry.owner.filter(|_| !refused.contains_key(partition)) {
+                self.progress.note_commit_by_hand(owner, entry.offset.offset);
+            }
+        }
+        self.enqueue_for_caller(offsets, refused, now)
+    }
+
+    pub(super) fn enqueue_for_caller(
         &mut self,
         mut offsets: Offsets,
         refused: BTreeMap<TopicPartition, Error>,
@@ -123,6 +138,7 @@ impl State {
 impl State {
     /// The commit that is due at each interval. It gives an id to wait for before the next.
     pub fn auto_commit(&mut self, now: Instant) -> CommitId {
+        self.warn_if_never_stored(Some(now));
         let recommits_all = now >= self.last_full_commit + RECOMMIT_EVERY;
         if recommits_all {
             self.last_full_commit = now;
@@ -146,7 +162,7 @@ impl State {
         is_due: impl Fn(&Self, Ownership) -> bool,
         now: Instant,
     ) {
-        let offsets = self.offsets_to_commit(CommitKind::Automatic, |of| is_due(self, of));
+        let offsets = self.offsets_to_commit(self.background_kind(), |of| is_due(self, of));
         if !offsets.entries.is_empty() {
             self.enqueue(offsets, now + self.config.client.api_timeout);
         }
@@ -155,7 +171,7 @@ impl State {
     /// Whether the group is sure to hold what auto-commit would store, and to go on holding it.
     pub(super) fn is_committed(&self, of: Ownership) -> bool {
         let state = &self.subscriptions[of];
-        state.committed() == self.committable(of, CommitKind::Automatic).map(|at| at.offset)
+        state.committed() == self.committable(of, self.background_kind()).map(|at| at.offset)
             && !self.commits.is_in_doubt(of)
             && !self.commits.is_pending(state.partition())
     }
@@ -170,7 +186,15 @@ impl State {
         if let Incarnation::Replaced(_) = state.incarnation() {
             return None;
         }
-        let finished = self.progress.committable(of, state.position()?, kind)?;
+        let at = state.position()?;
+        let finished = match kind {
+            CommitKind::Stored => {
+                self.progress.committable_by_store(of, at, self.view().is_at_stop(of))?
+            }
+            CommitKind::ByHand | CommitKind::Automatic => {
+                self.progress.committable(of, at, kind)?
+            }
+        };
         match self.bounds.stop(of) {
             StopAt::Unknown => None,
             // A group that is past the stop already stays there.
@@ -182,9 +206,11 @@ impl State {
     }
 
     fn entry(&self, of: Ownership, kind: CommitKind) -> Option<Entry> {
-        let (offset, topic_id) =
-            (self.committable(of, kind)?.into(), self.subscriptions[of].topic_id());
-        Some(Entry { offset, topic_id, owner: Some(of) })
+        let position = self.committable(of, kind)?;
+        // A stored offset may carry metadata.
+        let stored = self.progress.stored(of).filter(|stored| position == (*stored).into());
+        let offset = stored.cloned().unwrap_or(position.into());
+        Some(Entry { offset, topic_id: self.subscriptions[of].topic_id(), owner: Some(of) })
     }
 
     pub(super) fn offsets_to_commit(

@@ -19,6 +19,7 @@ mod reporting;
 mod reviewing;
 mod seeking;
 mod sending_commits;
+mod storing;
 mod streaming;
 #[cfg(test)]
 mod tests;

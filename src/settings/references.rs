@@ -1,0 +1,68 @@
+//! Values that hold references to config providers, which another source may declare.
+
+use super::providers::{Providers, Unresolved};
+use super::security::Layer;
+use super::values::Reason;
+use super::{Entry, Label, Settings, keys};
+use crate::security::Secret;
+use crate::{Error, Result};
+
+#[derive(Clone)]
+pub(super) struct Reference {
+    pub label: Label,
+    /// The value as it was written.
+    pub written: Secret,
+    pub unresolved: Option<Unresolved>,
+    /// Why the key refused the value that a merge resolved it to.
+    pub refused: Option<Reason>,
+}
+
+impl Unresolved {
+    pub(super) fn describe(&self, label: &Label) -> String {
+        format!("{label} has a ${{...}} that cannot be resolved: {}", self.reason)
+    }
+}
+
+impl Settings {
+    /// Java resolves the references of all sources together, so a merge has to do it again.
+    pub(super) fn resolve_again(&mut self) {
+        let mut providers = Providers::of(self);
+        for reference in self.references.values_mut() {
+            let (text, unresolved) = providers.resolve(reference.written.expose());
+            let label = reference.label.clone();
+            reference.unresolved = unresolved;
+            let Some(field) = keys::field(&label.name) else {
+                self.deferred.insert(label.name.clone(), (label, text.into()));
+                continue;
+            };
+            reference.refused = (field.set)(&mut self.values, &text).err();
+            if reference.refused.is_none() {
+                self.entries.insert(field.path, Entry { field, label, text: text.into() });
+            }
+        }
+    }
+
+    /// Java would send the reference itself as the password.
+    pub(super) fn check_references(&self) -> Result<()> {
+        for Reference { label, unresolved, refused, .. } in self.references.values() {
+            let is_for_security = match Layer::of(&label.name) {
+                Some(layer) => self.uses(layer),
+                None => label.name == "proxy.url",
+            };
+            match (unresolved, refused) {
+                (Some(fault), _)
+                    if refused.is_some() || is_for_security && fault.is_surely_reference =>
+                {
+                    return Err(Error::config(fault.describe(label)));
+                }
+                (_, Some(reason)) => return Err(Error::config(format!("{label}: {reason}"))),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn doubts_about_references(&self) -> impl Iterator<Item = String> {
+        self.references.values().filter_map(|it| Some(it.unresolved.as_ref()?.describe(&it.label)))
+    }
+}

@@ -1,0 +1,60 @@
+//! `enable.auto.offset.store`, and what is said to an application that gets it wrong.
+
+use std::time::Duration;
+
+use gracchus::ErrorKind;
+use test_support::trace::Trace;
+use tokio::time::sleep;
+
+use super::{assert_mentions, connect};
+
+const FILE: &str =
+    "defaults=java\ngroup.id=billing\nauto.offset.reset=earliest\nenable.auto.offset.store=false";
+
+/// How often the application is told to store, if it reads for this long and then closes.
+async fn reminders(seconds: u64, stores: bool) -> [usize; 2] {
+    let trace = Trace::default();
+    let _guard = tracing::dispatcher::set_default(&trace.dispatch());
+    let count = || trace.text().matches("no offset is ever stored").count();
+    let (cluster, client) = connect(FILE).await;
+    let mut consumer = client.consumer().subscribe(["orders"]).unwrap();
+    let record = consumer.recv().await.unwrap().unwrap();
+    consumer.recv().await.unwrap();
+    if stores {
+        consumer.store(record.as_record()).unwrap();
+    }
+    sleep(Duration::from_secs(seconds)).await;
+    let before_closing = count();
+    consumer.close().await.unwrap();
+    assert_eq!(cluster.committed("billing", "orders", 0), stores.then_some(1));
+    [before_closing, count()]
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_application_that_never_stores_is_told_once() {
+    assert_eq!(reminders(60, false).await, [1, 1]);
+    assert_eq!(reminders(0, false).await, [0, 1]);
+    assert_eq!(reminders(60, true).await, [0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn storing_is_refused_while_polls_do_it() {
+    let (_cluster, client) = connect(FILE).await;
+    let mut consumer = client.consumer().auto_store(true).subscribe(["orders"]).unwrap();
+    let record = consumer.recv().await.unwrap().unwrap();
+    let error = consumer.store(record.as_record()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Usage);
+    assert_mentions(error, &["enable.auto.offset.store"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_record_that_was_given_back_is_not_committed_as_stored() {
+    let (cluster, client) = connect(FILE).await;
+    let mut consumer = client.consumer().subscribe(["orders"]).unwrap();
+    let batch = consumer.next_batch().await.unwrap().unwrap();
+    consumer.store(batch.get(2).unwrap()).unwrap();
+    consumer.give_back(&batch, 1);
+    consumer.next_batch().await.unwrap();
+    consumer.close().await.unwrap();
+    assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
+}
