@@ -18,8 +18,8 @@ pub use self::api::{
 };
 #[cfg(feature = "json")]
 pub use self::api::{Json, JsonError};
-pub(crate) use self::config::NumberedOffsets;
 pub use self::config::{GroupProtocol, Isolation, OffsetResetStrategy, Start};
+pub(crate) use self::config::{MIN_SESSION_TIMEOUT, NumberedOffsets};
 pub use self::core::{
     ConsumerMetrics, Event, FetchState, GroupMember, OffsetReset, Progress, ResetCause,
     SubscriptionState, SubscriptionType, TopicPartitionState,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Settings;
 use super::values::{Choice, Reason, Spelt, iso_duration};
 use crate::assignor::{Assignor, CooperativeSticky, Range, RoundRobin, Sticky};
+use crate::consumer::MIN_SESSION_TIMEOUT;
 use crate::{ConsumerBuilder, Error, GroupProtocol, Isolation, OffsetResetStrategy, Result};
 
 const JAVA_PACKAGE: &str = "org.apache.kafka.clients.consumer.";
@@ -87,6 +88,9 @@ impl Settings {
             let classic = ["partition.assignment.strategy", "heartbeat.interval.ms"];
             if let Some(name) = classic.into_iter().find(|name| self.get(name).is_some()) {
                 return Err(needs(name, "group.protocol=classic; otherwise the broker decides"));
+            }
+            if given.session_timeout.is_some_and(|timeout| timeout < MIN_SESSION_TIMEOUT) {
+                return Err(needs("session.timeout.ms", "the broker's value, which is 40 or more"));
             }
         } else if given.remote_assignor.is_some() {
             return Err(needs("group.remote.assignor", "group.protocol=consumer"));

@@ -6,7 +6,7 @@ use super::consuming::Strategy;
 use super::producing::Placement;
 use super::rules::Values;
 use super::values::Choice;
-use super::{Label, Settings, keys};
+use super::{Settings, keys};
 use crate::Isolation;
 
 const LIBRDKAFKA_DELIVERY_TIMEOUT: Duration = Duration::from_secs(300);
@@ -45,7 +45,7 @@ impl Settings {
         let interval = self.values.consuming.auto_commit_interval?;
         let is_librdkafkas = match self.values.defaults {
             Some(dialect) => dialect == Dialect::Librdkafka,
-            None => self.key_of_librdkafka().is_some(),
+            None => self.key_of_librdkafka.is_some(),
         };
         Some(if interval.is_zero() && is_librdkafkas { NEVER } else { interval })
     }
@@ -53,7 +53,7 @@ impl Settings {
     /// For settings that seem to be librdkafka's, and leave a default of Java's in force.
     pub(super) fn doubt_about_defaults(&self) -> Option<String> {
         let Values { defaults, consuming, producing, .. } = &self.values;
-        let label = self.key_of_librdkafka().filter(|_| defaults.is_none())?;
+        let label = self.key_of_librdkafka.as_ref().filter(|_| defaults.is_none())?;
         let differences = [
             (producing.placement.is_none())
                 .then_some("the partitioner is murmur2 and not CRC-32, so keys change partition"),
@@ -81,10 +81,8 @@ impl Settings {
             )
         })
     }
+}
 
-    fn key_of_librdkafka(&self) -> Option<&Label> {
-        let others = self.deferred.values().map(|(label, _)| label);
-        let mut labels = self.entries.values().map(|entry| &entry.label).chain(others);
-        labels.find(|label| keys::names().any(|it| it.is_only_librdkafkas && it.text == label.name))
-    }
+pub(super) fn is_only_librdkafkas(name: &str) -> bool {
+    keys::names().any(|known| known.is_only_librdkafkas && known.text == name)
 }

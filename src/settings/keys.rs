@@ -175,7 +175,7 @@ static KEYS: &[Key] = table! {
         => Warned("a record is retried until delivery.timeout.ms has passed"),
         unless ["2147483647"];
     "max.in.flight.requests.per.connection" | rd "max.in.flight"
-        => Warned("a partition keeps its order, with five batches in flight or, unless idempotent, one"),
+        => Warned("a partition always keeps its order, with at most five batches in flight"),
         unless ["5"];
     "max.block.ms"
         => Warned("a send waits for room until it is cancelled, so put a timeout around it");

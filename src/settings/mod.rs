@@ -19,6 +19,7 @@ mod flink;
 mod jaas;
 mod keys;
 mod logins;
+mod merging;
 mod producing;
 mod properties;
 mod providers;
@@ -38,7 +39,6 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use self::providers::PROVIDERS;
 use self::references::Reference;
 use self::rules::{Field, Values};
 use self::source::{Origin, Source};
@@ -74,6 +74,8 @@ pub struct Settings {
     references: BTreeMap<String, Reference>,
     /// Where `security.protocol` seems to be meant, but is not set.
     garbled_protocol: Option<Origin>,
+    /// The first key that shows a source to have been written for librdkafka.
+    key_of_librdkafka: Option<Label>,
     warnings: Vec<String>,
     /// How many of the last warnings are doubts: they depend on several keys, so a merge may end them.
     doubts: usize,
@@ -133,49 +135,8 @@ impl Settings {
     pub fn set(self, key: impl AsRef<str>, value: impl AsRef<str>) -> Result<Self> {
         let mut source = Source::after(&self);
         source.add(key.as_ref(), value.as_ref(), Origin::Pair);
-        Ok(self.merge(source.finish()?))
-    }
-
-    /// Adds `later`, whose values win. If it declares config providers or refers to any, the
-    /// references of both are resolved again, which blocks while it reads their files.
-    pub fn merge(mut self, mut later: Self) -> Self {
-        let mut declarations = later.deferred.keys().filter(|name| name.starts_with(PROVIDERS));
-        let may_resolve_otherwise = !later.references.is_empty()
-            || declarations.any(|name| {
-                !self.deferred.contains_key(name) || self.given(name) != later.given(name)
-            });
-        self.make_way_for(&later);
-        for (path, entry) in later.entries {
-            let outcome = (entry.field.set)(&mut self.values, entry.text.expose());
-            debug_assert!(outcome.is_ok(), "it was accepted before");
-            self.entries.insert(path, entry);
-        }
-        self.deferred.extend(later.deferred);
-        self.references.extend(later.references);
-        if may_resolve_otherwise {
-            self.resolve_again();
-        }
-        self.garbled_protocol = self.garbled_protocol.or(later.garbled_protocol);
-        self.warnings.truncate(self.warnings.len() - self.doubts);
-        later.warnings.truncate(later.warnings.len() - later.doubts);
-        self.warnings.extend(later.warnings);
-        self.list_doubts();
-        self
-    }
-
-    /// Forgets what `later` replaces without overwriting it.
-    fn make_way_for(&mut self, later: &Self) {
-        if later.values.sasl.jaas.is_some() {
-            (self.values.sasl.username, self.values.sasl.password) = (None, None);
-            self.entries.retain(|_, entry| !sasl::LOGIN_KEYS.contains(&&*entry.label.name));
-            self.references.retain(|_, it| !sasl::LOGIN_KEYS.contains(&&*it.label.name));
-        }
-        let is_filled =
-            |name: &str| keys::field(name).is_some_and(|it| later.entries.contains_key(it.path));
-        self.deferred.retain(|name, _| !is_filled(name));
-        self.references.retain(|_, Reference { label, .. }| {
-            !is_filled(&label.name) && !later.deferred.contains_key(&label.name)
-        });
+        // A key that is set by itself says nothing of the client that the others were written for.
+        Ok(self.merge(Self { key_of_librdkafka: None, ..source.finish()? }))
     }
 
     /// The value that was given under any of a key's names, as Java spells it. Credentials,

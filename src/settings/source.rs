@@ -8,7 +8,7 @@ use super::providers::{self, PROVIDERS, Providers};
 use super::references::Reference;
 use super::rules::{Field, Key, Rule};
 use super::security::{Layer, PROTOCOL};
-use super::{Entry, Label, Settings, keys, unknown};
+use super::{Entry, Label, Settings, dialect, keys, unknown};
 use crate::security::Secret;
 use crate::{Error, Result};
 
@@ -93,6 +93,9 @@ impl Source {
             self.settings.garbled_protocol.get_or_insert(label.origin.clone());
         }
         let Some(key) = key else { return self.take_unknown(&label, value) };
+        if dialect::is_only_librdkafkas(&label.name) {
+            self.settings.key_of_librdkafka.get_or_insert(label.clone());
+        }
         match &key.rule {
             Rule::Sets(_) if key.asks_for_nothing(value) => return Ok(()),
             Rule::Sets(field) => return self.take_field(field, label, value),

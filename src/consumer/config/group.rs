@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// A KIP-848 member sends no heartbeats faster than this, whatever interval the broker asks for.
 pub const MIN_HEARTBEAT_INTERVAL: Duration = Duration::from_millis(20);
+/// Under KIP-848, a session must outlast two of those.
+pub const MIN_SESSION_TIMEOUT: Duration = MIN_HEARTBEAT_INTERVAL.saturating_mul(2);
 
 /// How a group's members agree on who reads what.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -76,7 +78,7 @@ impl GroupConfig {
             GroupProtocol::Consumer if has_classic_settings => {
                 "under GroupProtocol::Consumer the broker sets the assignor and heartbeat_interval"
             }
-            GroupProtocol::Consumer if self.session_timeout() < 2 * MIN_HEARTBEAT_INTERVAL => {
+            GroupProtocol::Consumer if self.session_timeout() < MIN_SESSION_TIMEOUT => {
                 "under GroupProtocol::Consumer, session_timeout must be at least 40 ms"
             }
             GroupProtocol::Classic if self.remote_assignor.is_some() => {

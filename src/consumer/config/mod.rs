@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gracchus_protocol::records::DecodeOptions;
-pub use group::{GroupConfig, GroupProtocol, MIN_HEARTBEAT_INTERVAL};
+pub use group::{GroupConfig, GroupProtocol, MIN_HEARTBEAT_INTERVAL, MIN_SESSION_TIMEOUT};
 pub use loader::OffsetLoader;
 pub use numbered::NumberedOffsets;
 pub use start::{OffsetResetStrategy, Start};

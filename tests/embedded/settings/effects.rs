@@ -39,7 +39,7 @@ async fn auto_commit_in_a_shared_file_does_not_stop_a_consumer_without_a_group()
 #[tokio::test(start_paused = true)]
 async fn a_producer_starts_from_the_settings() {
     let (cluster, client) =
-        connect("defaults=java\nacks=1\nqueue.buffering.max.ms=700\nmessage.max.bytes=99").await;
+        connect("acks=1\nqueue.buffering.max.ms=700\nmessage.max.bytes=99").await;
     let (producer, began) = (client.producer().build().unwrap(), tokio::time::Instant::now());
     let record = ProducerRecord::to("orders");
     producer.send(record.clone().value(&[0; 100])).await.unwrap_err();

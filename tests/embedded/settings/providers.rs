@@ -97,7 +97,8 @@ async fn an_unresolved_reference_never_becomes_a_password() {
 fn what_may_be_no_reference_or_is_never_read_still_loads() {
     let odd = Settings::from_properties(format!("defaults=java\n{LOGIN}sasl.password=a${{b:c}}d"));
     assert_mentions(odd.unwrap().warnings().concat(), &["sasl.password", "cannot be resolved"]);
-    clean(&format!("{DECLARED}basic.auth.user.info=${{vault:registry:login}}"));
+    let unread = format!("{DECLARED}basic.auth.user.info=${{vault:registry:login}}");
+    assert_eq!(clean(&unread).warnings(), [""; 0]);
 }
 
 #[test]

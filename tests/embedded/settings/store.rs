@@ -58,3 +58,21 @@ async fn a_record_that_was_given_back_is_not_committed_as_stored() {
     consumer.close().await.unwrap();
     assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_offset_of_a_log_that_was_cut_off_passes_no_new_record() {
+    let (cluster, client) = connect(&format!("{FILE}\nauto.commit.interval.ms=3600000")).await;
+    let mut consumer = client.consumer().subscribe(["orders"]).unwrap();
+    let old = consumer.next_batch().await.unwrap().unwrap();
+    consumer.store(old.get(2).unwrap()).unwrap();
+    cluster.truncate("orders", 0, 1);
+    cluster.append("orders", 0, ["x", "y", "z"]);
+    let new = consumer.next_batch().await.unwrap().unwrap();
+    assert_eq!(new.get(0).unwrap().offset(), 1);
+    consumer.commit_stored().await.unwrap();
+    assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
+
+    consumer.store(old.get(2).unwrap()).unwrap();
+    consumer.close().await.unwrap();
+    assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
+}

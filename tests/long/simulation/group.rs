@@ -61,14 +61,6 @@ struct Run<'a> {
 }
 
 pub async fn scenario(world: &mut SeededWorld) {
-    run(world, false).await;
-}
-
-pub async fn storing_scenario(world: &mut SeededWorld) {
-    run(world, true).await;
-}
-
-async fn run(world: &mut SeededWorld, stores: bool) {
     use Protocol::*;
     let protocol =
         match world.pick(&[Range, RoundRobin, Sticky, Cooperative, Cooperative, Kip848, Kip848]) {
@@ -76,7 +68,10 @@ async fn run(world: &mut SeededWorld, stores: bool) {
             protocol => protocol,
         };
     let (auto_commit, clean) = (world.rng.u8(..4) > 0, world.rng.u8(..3) == 0);
-    world.tell(format_args!("{protocol:?}, auto-commit: {auto_commit}, clean: {clean}"));
+    let stores = world.rng.u8(..3) == 0;
+    world.tell(format_args!(
+        "{protocol:?}, auto-commit: {auto_commit}, stores: {stores}, clean: {clean}"
+    ));
     if clean {
         world.changes.kinds.retain(|kind| *kind != Change::Restart);
     }

@@ -121,11 +121,6 @@ fn a_group_under_faults() {
 }
 
 #[test]
-fn a_group_that_stores_its_offsets_under_faults() {
-    run_all(SeededWorld::changing, group::storing_scenario);
-}
-
-#[test]
 fn acknowledgements_and_restores_under_faults() {
     run_all(SeededWorld::changing, acknowledged::scenario);
 }

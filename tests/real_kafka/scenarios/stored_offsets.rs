@@ -27,7 +27,7 @@ async fn close_commits_nothing_that_was_not_stored(kafka: Backend) {
     let mut consumer = builder.assign(topic.partitions()).unwrap();
     read(&mut consumer, 20).await;
     consumer.commit_stored().await.unwrap();
-    consumer.seek_all_to_end();
+    consumer.seek_all_to_end().unwrap();
     consumer.close().await.unwrap();
 
     assert_eq!(kafka.committed_offsets(&group, &topic).await, [None]);

@@ -34,7 +34,7 @@ fn librdkafkas() -> BTreeSet<String> {
 /// All that is said of a key, with the first of some values that it takes.
 fn said_of(key: &str) -> String {
     let values = ["1", "none", "earliest", "random", "read_committed", "classic", "range", "SSL"];
-    let set = |value| Settings::new().set(key, value);
+    let set = |value| Settings::from_pairs([(key, value)]);
     match values.into_iter().find_map(|value| set(value).ok()) {
         Some(settings) => settings.warnings().concat(),
         None => set(values[0]).unwrap_err().to_string(),
