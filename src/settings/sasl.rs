@@ -11,7 +11,7 @@ use crate::{Error, Result, Sasl};
 
 pub(super) const JAAS: &str = "sasl.jaas.config";
 pub(super) const MECHANISM: &str = "sasl.mechanism";
-const LOGIN_HANDLER: &str = "sasl.login.callback.handler.class";
+pub(super) const LOGIN_HANDLER: &str = "sasl.login.callback.handler.class";
 const CLIENT_HANDLER: &str = "sasl.client.callback.handler.class";
 const TOKEN_OPTIONS: &str = "sasl.oauthbearer.config";
 /// What librdkafka has in place of a JAAS line.

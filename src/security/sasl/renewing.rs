@@ -19,6 +19,9 @@ const RENEW_AFTER: f64 = 0.8;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// A failure stands this long, so that many connections do not flood a server that is down.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// For this long, any failure of a source that has served before counts as an outage. A file that is
+/// being replaced must not fail a running producer's records.
+const GRACE: Duration = Duration::from_secs(10);
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
 
 /// A credential, and how long it lasts from the moment at which it was asked for.
@@ -43,7 +46,31 @@ struct State<T> {
     current: Option<Current<T>>,
     /// The task carries a fetch on when the login that began it gives up.
     fetching: Option<(Fetching<T>, Task)>,
-    last_failure: Option<(Error, Instant)>,
+    has_served: bool,
+    failure: Option<Failure>,
+}
+
+/// The latest of some failures in a row.
+struct Failure {
+    error: Error,
+    at: Instant,
+    first_at: Instant,
+}
+
+impl<T> State<T> {
+    fn note_failure(&mut self, error: Error) -> Error {
+        let ongoing = self.failure.take().filter(|last| now() < last.at + GRACE);
+        let first_at = ongoing.map_or_else(now, |last| last.first_at);
+        let is_final = !error.is_retriable();
+        let is_excused = is_final && self.has_served && now() < first_at + GRACE;
+        if self.current.as_ref().is_some_and(|it| it.age() < it.lifetime) {
+            tracing::warn!("{error}; the credentials in use are still good");
+        } else if is_excused {
+            tracing::warn!("{error}; trying again");
+        }
+        let error = if is_excused { error.retriable(true) } else { error };
+        self.failure.insert(Failure { error, at: now(), first_at }).error.clone()
+    }
 }
 
 struct Current<T> {
@@ -62,7 +89,8 @@ impl<T> Current<T> {
 
 impl<T> Default for Renewing<T> {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(State { current: None, fetching: None, last_failure: None })))
+        let state = State { current: None, fetching: None, has_served: false, failure: None };
+        Self(Arc::new(Mutex::new(state)))
     }
 }
 
@@ -79,9 +107,9 @@ impl<T: Send + Sync + 'static> Renewing<T> {
             if let Some(current) = state.current.as_ref().filter(is_young) {
                 return Ok(Held { value: current.value.clone(), is_reused: true });
             }
-            match (&state.fetching, &state.last_failure) {
+            match (&state.fetching, &state.failure) {
                 (Some((fetching, _)), _) => Ok(fetching.clone()),
-                (_, Some((error, at))) if now() < *at + PAUSE_AFTER_FAILURE => Err(error.clone()),
+                (_, Some(last)) if now() < last.at + PAUSE_AFTER_FAILURE => Err(last.error.clone()),
                 _ => Ok(state.fetching.insert(self.start(fetch())).0.clone()),
             }
         };
@@ -128,12 +156,8 @@ impl<T: Send + Sync + 'static> Renewing<T> {
             let state = state.upgrade().ok_or_else(|| Error::task_ended("login"))?;
             let mut state = lock(&state);
             state.fetching = None;
-            state.last_failure = outcome.as_ref().err().map(|error| (error.clone(), now()));
-            let Lease { value, lifetime } = outcome.inspect_err(|error| {
-                if state.current.as_ref().is_some_and(|it| it.age() < it.lifetime) {
-                    tracing::warn!("{error}; the credentials in use are still good");
-                }
-            })?;
+            let Lease { value, lifetime } = outcome.map_err(|error| state.note_failure(error))?;
+            (state.has_served, state.failure) = (true, None);
             let (value, lifetime) = (Arc::new(value), lifetime.min(FOREVER));
             Ok(state.current.insert(Current { value, lifetime, asked_at }).value.clone())
         };
@@ -201,6 +225,31 @@ mod tests {
         assert_eq!(provider.value(Duration::ZERO, false).await, None);
         sleep(SECOND).await;
         assert_eq!(provider.value(Duration::ZERO, true).await, Some(4));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_source_that_has_served_fails_for_good_only_after_a_while() {
+        let provider = Provider::default();
+        let may_pass =
+            async || provider.get(Duration::ZERO, false).await.err().unwrap().is_retriable();
+        assert!(!may_pass().await);
+        sleep(SECOND).await;
+        provider.value(Duration::ZERO, true).await;
+        for _ in 0..2 {
+            sleep(200 * SECOND).await;
+            for seconds in 0..12 {
+                assert_eq!(may_pass().await, seconds < 10, "after {seconds} s");
+                sleep(SECOND).await;
+            }
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_panic_in_one_fetch_spoils_no_other() {
+        let provider = Provider::default();
+        assert!(provider.credentials.get(|| async { panic!("a bug") }).await.is_err());
+        sleep(SECOND).await;
+        assert_eq!(provider.value(Duration::ZERO, true).await, Some(1));
     }
 
     #[tokio::test(start_paused = true)]

@@ -69,7 +69,7 @@ impl Contents {
         open: impl FnOnce(&str) -> Result<Vec<u8>, Locked>,
     ) -> Result<PrivateKeyDer<'static>> {
         let Some(password) = password else {
-            return Err(self.fault("is encrypted").with_advice(format!("give its {PASSWORD}")));
+            return Err(self.fault("is encrypted").with_advice(format!("set {PASSWORD}")));
         };
         // One wrong password in 256 leaves valid padding, but hardly any leaves a key.
         let key = open(password.expose()).and_then(|der| as_key(der).ok_or(Locked::WrongPassword));

@@ -13,7 +13,12 @@ async fn the_error_names_the_feature() {
         (format!("security.protocol=SSL\nssl.truststore.location={store}"), "key-stores"),
         (sasl("OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=http://127.0.0.1:1"), "oidc"),
         (sasl("AWS_MSK_IAM"), "aws-msk"),
-        (sasl("OAUTHBEARER\nsasl.login.callback.handler.class=IAMOAuthBearerLoginCallbackHandler"), "aws-msk"),
+        (
+            sasl(
+                "OAUTHBEARER\nsasl.login.callback.handler.class=IAMOAuthBearerLoginCallbackHandler",
+            ),
+            "aws-msk",
+        ),
         (sasl("OAUTHBEARER\nsasl.login.callback.handler.class=GcpLoginCallbackHandler"), "gcp"),
         (sasl("GSSAPI"), "kerberos"),
         ("proxy.url=socks5://127.0.0.1:1".into(), "proxy"),

@@ -4,6 +4,11 @@ mod dialects;
 mod effects;
 mod files;
 mod flink;
+#[cfg(all(
+    feature = "tls",
+    not(any(feature = "__http", feature = "kerberos", feature = "key-stores", feature = "proxy"))
+))]
+mod left_out;
 mod manual;
 mod mistakes;
 mod providers;

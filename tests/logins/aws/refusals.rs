@@ -41,31 +41,42 @@ async fn a_refusal_is_final_only_for_new_credentials() {
     for form in [Sasl::aws_msk_iam, Sasl::aws_msk_oauth_bearer] {
         let (broker, sasl) = (Broker::default(), form(counting()));
         assert_eq!(key_id(&broker, &sasl).await, "1");
-        for is_retriable in [true, false] {
-            broker.refuse_next("[1234]: Access denied");
-            let error = broker.log_in(HOST, &sasl).await.unwrap_err();
-            assert_eq!(error.is_retriable(), is_retriable);
-            assert_says(error, &["Access denied", "from_provider", "kafka-cluster:Connect"]);
-        }
-        assert_eq!(key_id(&broker, &sasl).await, "3");
+        broker.refuse_next("[1234]: Access denied");
+        assert_eq!(key_id(&broker, &sasl).await, "2");
+        (0..2).for_each(|_| broker.refuse_next("[1234]: Access denied"));
+        let error = broker.log_in(HOST, &sasl).await.unwrap_err();
+        assert!(!error.is_retriable());
+        assert_says(error, &["Access denied", "from_provider", "kafka-cluster:Connect"]);
+        assert_eq!(key_id(&broker, &sasl).await, "4");
     }
 }
 
 #[tokio::test]
 async fn each_of_msks_refusals_gets_its_own_answer() {
-    for (reason, advice, is_retriable, next_key) in [
-        ("Too many connects", "", true, "1"),
-        ("Session too short", "about to expire", true, "2"),
-        ("Signature expired: 1 is now earlier than 2", "clock", false, "2"),
-        ("Hostname verification failed", "signed for eu-west-1", false, "2"),
+    for (reason, tries, advice, is_retriable, next_key) in [
+        ("Too many connects", 1, "", true, "1"),
+        ("Session too short", 2, "about to expire", true, "3"),
+        ("Signature expired: 1 is now earlier than 2", 1, "clock", false, "2"),
+        ("Hostname verification failed", 1, "signed for eu-west-1", false, "2"),
     ] {
         let (broker, sasl) = (Broker::default(), Sasl::aws_msk_iam(counting()));
-        broker.refuse_next(reason);
+        (0..tries).for_each(|_| broker.refuse_next(reason));
         let error = broker.log_in(HOST, &sasl).await.unwrap_err();
         assert_eq!(error.is_retriable(), is_retriable, "{error}");
         assert_says(error, &[reason, advice]);
         assert_eq!(key_id(&broker, &sasl).await, next_key);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_waits_for_its_cluster_waits_for_credentials_too() {
+    let ready = tokio::time::Instant::now() + MINUTE / 2;
+    let aws = Aws::from_provider(move || async move {
+        let is_ready = tokio::time::Instant::now() >= ready;
+        is_ready.then(|| AwsCredentials::new("A", SECRET)).ok_or("the agent is starting")
+    });
+    let builder = gracchus::Client::builder(format!("{HOST}:9098")).sasl(Sasl::aws_msk_iam(aws));
+    Broker::default().admit(builder.wait_for_cluster(MINUTE)).await.unwrap();
 }
 
 #[tokio::test]

@@ -70,12 +70,11 @@ async fn a_token_is_shared_until_it_is_old_or_refused_and_then_the_file_is_read_
     assert_eq!(asked(), ["second"]);
 
     write("third");
-    for is_retriable in [true, false] {
-        broker.refuse_next("Authentication failed");
-        let error = log_in().await.unwrap_err();
-        assert_eq!(error.is_retriable(), is_retriable);
-        assert_says(error, &["Google::from_file", "belong to named", "managedkafka.client"]);
-    }
+    // The token that was kept is refused, and then a new one.
+    (0..2).for_each(|_| broker.refuse_next("Authentication failed"));
+    let error = log_in().await.unwrap_err();
+    assert!(!error.is_retriable());
+    assert_says(error, &["Google::from_file", "belong to named", "managedkafka.client"]);
     assert_eq!(asked(), ["third"]);
 }
 

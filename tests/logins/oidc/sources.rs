@@ -81,6 +81,17 @@ async fn azures_metadata_service_is_asked_in_its_published_form(kafka: &Node) {
     let query = "api-version=2018-02-01&client_id=c&resource=api%3A%2F%2Fa+b";
     assert_eq!(request.line, format!("GET /token?{query}"));
     assert_eq!((&*request.headers["metadata"], service.requests().len()), ("true", 2));
+
+    // Confluent's two ways for Java have the query in the URL.
+    for class in [
+        "sasl.oauthbearer.jwt.retriever.class=io.confluent.kafka.security.auth.azure.UamiJwtRetriever",
+        "sasl.login.callback.handler.class=io.confluent.oauth.azure.managedidentity.OAuthBearerLoginCallbackHandler",
+    ] {
+        let url = format!("sasl.oauthbearer.token.endpoint.url={}?resource=r", service.url);
+        let login = format!("{class}\n{url}\n{JAAS} clientId=ignored clientSecret=ignored;");
+        kafka.with_settings(&login).connect().await.unwrap();
+        assert_eq!(service.last_request().line, "GET /token?resource=r");
+    }
 }
 
 async fn an_https_endpoint_is_trusted_by_the_keys_of_each_client(kafka: &Node) {
@@ -91,6 +102,11 @@ async fn an_https_endpoint_is_trusted_by_the_keys_of_each_client(kafka: &Node) {
     for trust in [
         format!("https.ca.location={ca}"),
         format!("https.ca.pem={pem}"),
+        #[cfg(feature = "key-stores")]
+        format!(
+            "{JAAS} ssl.truststore.location='{}/ca.truststore' ssl.truststore.password=key-secret;",
+            kafka.certificates
+        ),
         format!("{JAAS} ssl.truststore.location='{ca}' ssl.truststore.type=PEM;"),
         format!("{JAAS} oauth.ssl.truststore.certificates='{pem}' oauth.ssl.truststore.type=PEM;"),
     ] {

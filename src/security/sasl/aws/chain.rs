@@ -12,7 +12,7 @@ use super::{Aws, AwsCredentials, Source};
 use crate::security::Secret;
 use crate::security::sasl::cloud::{Cloud, of, refused, system, usable_for};
 use crate::security::sasl::renewing::Lease;
-use crate::{Result, Tls};
+use crate::{Error, ErrorKind, Result, Tls};
 
 const KEY: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const WEB_IDENTITY: &str = "AWS_WEB_IDENTITY_TOKEN_FILE";
@@ -87,8 +87,10 @@ impl Search {
             }
             Source::Provider(provider) => match provider.0().await {
                 Ok(credentials) => Ok(identity(credentials, "Aws::from_provider")),
-                Err(cause) => Err(refused(format!("the AWS credentials provider failed: {cause}"))
-                    .retriable(true)),
+                Err(cause) => Err(Error::new(
+                    ErrorKind::Unreachable,
+                    format!("the AWS credentials provider failed: {cause}"),
+                )),
             },
         }
     }

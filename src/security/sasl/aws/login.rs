@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::chain::{Identity, Memory, Search};
 use super::{Aws, region, signature};
-use crate::Error;
 use crate::security::sasl::cloud::{self, Cloud};
 use crate::security::sasl::renewing::{Held, Renewing};
 use crate::security::sasl::{BoxError, Exchange, Mechanism, Token, oauth};
+use crate::{Error, ErrorKind};
 
 #[derive(Clone, Copy)]
 pub(super) enum Form {
@@ -32,7 +32,8 @@ impl Msk {
         let text = refusal.to_string();
         let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
         if says(&["Too many connects", "Internal error", "Cannot change principals"]) {
-            return refusal.retriable(true);
+            // As an outage, it is tried again after a pause and not at once.
+            return refusal.escalate(ErrorKind::Unreachable, "no login for now").retriable(true);
         }
         self.identity.discard(held);
         let source = &held.value.source;

@@ -30,7 +30,7 @@ impl Profiles {
             let Some(path) = expanded(given.unwrap_or(usual)) else { continue };
             let text = system::read_if_present(path).await.map_err(of(name))?.unwrap_or_default();
             profile_file::parse(&text, kind, &mut profiles).map_err(|line| {
-                refused(format!("{name}: line {line} is neither [name] nor key = value in UTF-8"))
+                refused(format!("{name}: line {line} is neither [name] nor key = value"))
             })?;
         }
         Ok(Self(profiles))

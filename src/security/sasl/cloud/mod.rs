@@ -27,8 +27,13 @@ const METADATA_TIME_LIMIT: Duration = Duration::from_secs(3);
 const EXPIRY_MARGIN: Duration = Duration::from_secs(30);
 const MAX_QUOTED_CHARS: usize = 400;
 /// AWS gives these with the status of a bad request.
-const PASSING_FAULTS: [&str; 4] =
-    ["Throttling", "RequestLimitExceeded", "IDPCommunicationError", "slow_down"];
+const PASSING_FAULTS: [&str; 5] = [
+    "Throttling",
+    "RequestLimitExceeded",
+    "IDPCommunicationError",
+    "InvalidIdentityToken: Couldn't retrieve",
+    "slow_down",
+];
 
 /// The surroundings of one search for credentials.
 #[derive(Clone)]
@@ -108,6 +113,8 @@ pub(super) fn refused(message: impl Into<String>) -> Error {
 /// Says whose failure it is. An outage stays retriable.
 pub(super) fn of(source: impl std::fmt::Display) -> impl FnOnce(Error) -> Error {
     move |error| match error.kind() {
+        // A client that waits for its cluster soon gives up on the other two kinds.
+        _ if error.is_retriable() => error.escalate(ErrorKind::Unreachable, source),
         ErrorKind::Tls => error.escalate(ErrorKind::Tls, source),
         _ => error.escalate(ErrorKind::Authentication, source),
     }
@@ -135,7 +142,7 @@ pub(super) fn json(text: &[u8]) -> Result<Value> {
     match serde_json::from_slice(text) {
         Ok(object @ Value::Object(_)) => Ok(object),
         Ok(_) => Err(refused("it is not a JSON object")),
-        Err(cause) => Err(refused(format!("it is not JSON in UTF-8, at line {}", cause.line()))),
+        Err(cause) => Err(refused(format!("it is not JSON, at line {}", cause.line()))),
     }
 }
 

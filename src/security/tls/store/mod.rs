@@ -75,7 +75,7 @@ impl Contents {
         };
         opened.map_err(|fault| match fault {
             Fault::Password if text.is_none() => {
-                self.fault("has a password").with_advice(format!("give it as {setting}"))
+                self.fault("has a password").with_advice(format!("set {setting}"))
             }
             Fault::Password => (self.fault("does not open with the password, or is damaged"))
                 .with_advice(format!("check {setting}")),

@@ -12,7 +12,7 @@ use given::{Found, Given};
 
 use crate::runtime::FOREVER;
 use crate::sasl::Oidc;
-use crate::settings::sasl::{JAAS, MECHANISM, OWN_TOKENS};
+use crate::settings::sasl::{JAAS, LOGIN_HANDLER, MECHANISM, OWN_TOKENS};
 use crate::settings::values::{Choice, Reason, choice, millis, positive, positive_millis};
 use crate::{Error, Result, Sasl, Settings};
 
@@ -46,6 +46,7 @@ enum Retriever {
     ByUrl,
     File,
     Http(Grant),
+    AzureMetadata,
 }
 
 impl Settings {
@@ -93,7 +94,9 @@ impl Given<'_> {
             return Ok(oidc.with_endpoint_name(token.label));
         }
         let endpoint = self.take(ENDPOINT);
-        if self.parsed(&[METADATA], |it| one_of(it, &["none", "azure_imds"]))? == Some("azure_imds")
+        let metadata = self.parsed(&[METADATA], |it| one_of(it, &["none", "azure_imds"]))?;
+        if metadata == Some("azure_imds")
+            || (retriever == Retriever::AzureMetadata && endpoint.is_some())
         {
             return self.with_trust(self.azure_metadata(endpoint)?);
         }
@@ -105,7 +108,7 @@ impl Given<'_> {
         };
         let oidc = match (retriever, file_path(endpoint.value)) {
             (Retriever::ByUrl | Retriever::File, Some(path)) => Oidc::token_file(path),
-            (Retriever::File, None) | (Retriever::Http(_), Some(_)) => {
+            (Retriever::File, None) | (_, Some(_)) => {
                 return Err(endpoint.fault("its scheme does not suit the grant or the retriever"));
             }
             (_, None) => {
@@ -118,8 +121,13 @@ impl Given<'_> {
 
     /// Java's classes cannot run here, so those that are known stand for what they do.
     fn retriever(&self) -> Result<Retriever> {
+        // Confluent's handler for Azure differs from Kafka's own in its package alone.
+        if self.settings.given(LOGIN_HANDLER).is_some_and(|it| it.contains(".managedidentity.")) {
+            return Ok(Retriever::AzureMetadata);
+        }
         let by_class = self.parsed(&[RETRIEVER], |class| match class_name(class) {
             "DefaultJwtRetriever" => Ok(Retriever::ByUrl),
+            "UamiJwtRetriever" => Ok(Retriever::AzureMetadata),
             "FileJwtRetriever" => Ok(Retriever::File),
             "ClientCredentialsJwtRetriever" => Ok(Retriever::Http(Grant::ClientCredentials)),
             "JwtBearerJwtRetriever" => Ok(Retriever::Http(Grant::JwtBearer)),
