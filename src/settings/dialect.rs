@@ -73,13 +73,13 @@ impl Settings {
     }
 
     pub(super) fn doubt_about_commit_interval(&self) -> Option<String> {
-        let is_unclear = self.values.defaults.is_none() && self.commit_interval()?.is_zero();
-        is_unclear.then(|| {
-            format!(
-                "{} commits all the time, as in Java; set defaults=librdkafka if it means never",
-                self.label(COMMIT_INTERVAL)
-            )
-        })
+        let given = self.values.consuming.auto_commit_interval?;
+        let meaning = match self.commit_interval()?.is_zero() {
+            true => "commits all the time, as in Java; set defaults=librdkafka if it means never",
+            false => "means never, as in librdkafka; set defaults=java to commit all the time",
+        };
+        let is_unclear = given.is_zero() && self.values.defaults.is_none();
+        is_unclear.then(|| format!("{} {meaning}", self.label(COMMIT_INTERVAL)))
     }
 }
 

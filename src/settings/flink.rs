@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Settings;
 use super::values::{Choice, Reason, Spelt, choice, millis, non_empty};
 use crate::consumer::NumberedOffsets;
-use crate::{ConsumerBuilder, Error, Partitioner, Result, Start, Stop};
+use crate::{ConsumerBuilder, Error, OffsetResetStrategy, Partitioner, Result, Start, Stop};
 
 type Offsets = BTreeMap<i32, i64>;
 
@@ -18,7 +18,10 @@ pub(super) struct Flink {
     pub stop: Option<StopMode>,
     pub stop_offsets: Option<Offsets>,
     pub stop_time: Option<i64>,
-    pub discovery: Option<Discovery>,
+    /// By Flink SQL's key, its source's and its older consumer's. The first wins.
+    pub table_discovery: Option<Discovery>,
+    pub source_discovery: Option<Discovery>,
+    pub consumer_discovery: Option<Discovery>,
     pub partitioner: Option<SinkPartitioner>,
 }
 
@@ -60,13 +63,19 @@ impl Flink {
         match self.partitioner? {
             // A producer counts as Flink's first subtask.
             SinkPartitioner::Fixed => Some(Partitioner::fixed(0)),
-            SinkPartitioner::RoundRobin => Some(Partitioner::round_robin()),
-            SinkPartitioner::Default | SinkPartitioner::Custom => None,
+            // Flink leaves round-robin to the producer too, so keys keep their partitions.
+            SinkPartitioner::Default | SinkPartitioner::RoundRobin | SinkPartitioner::Custom => {
+                None
+            }
         }
     }
 
+    fn discovery(&self) -> Option<Discovery> {
+        self.table_discovery.or(self.source_discovery).or(self.consumer_discovery)
+    }
+
     pub fn discovery_interval(&self) -> Option<Duration> {
-        if let Discovery::Every(interval) = self.discovery? { Some(interval) } else { None }
+        if let Discovery::Every(interval) = self.discovery()? { Some(interval) } else { None }
     }
 
     /// Each key that belongs to one mode, the key of that mode, and whether the mode is chosen.
@@ -89,8 +98,12 @@ impl Settings {
             origin: self.label(key).to_string(),
             offsets: offsets.clone().unwrap_or_default(),
         };
-        let builder = builder.discovers_partitions(given.discovery != Some(Discovery::Off));
+        let builder = builder.discovers_partitions(given.discovery() != Some(Discovery::Off));
         let builder = match given.start {
+            // As in Flink, a partition without an offset is an error and not a skipped backlog.
+            Some(StartMode::Group) if self.values.consuming.reset.is_none() => {
+                builder.reset(OffsetResetStrategy::None)
+            }
             None | Some(StartMode::Group) => builder,
             Some(StartMode::Earliest) => builder.start(Start::Earliest),
             Some(StartMode::Latest) => builder.start(Start::Latest),

@@ -110,10 +110,12 @@ static KEYS: &[Key] = table! {
     "scan.bounded.mode" => sets!(flink.stop: choice), unless [""];
     "scan.bounded.specific-offsets" => sets!(flink.stop_offsets: offsets), unless [""];
     "scan.bounded.timestamp-millis" => sets!(flink.stop_time: timestamp), unless [""];
-    "scan.topic-partition-discovery.interval" | "partition.discovery.interval.ms"
-        => sets!(flink.discovery: discovery_interval), unless [""];
+    "scan.topic-partition-discovery.interval"
+        => sets!(flink.table_discovery: discovery_interval), unless [""];
+    "partition.discovery.interval.ms"
+        => sets!(flink.source_discovery: discovery_interval), unless [""];
     "flink.partition-discovery.interval-millis"
-        => sets!(flink.discovery: discovery_millis), unless [""];
+        => sets!(flink.consumer_discovery: discovery_millis), unless [""];
     "sink.partitioner" => sets!(flink.partitioner: sink_partitioner), unless [""];
 
     // The manual lists these with their logins.

@@ -167,7 +167,7 @@ impl Settings {
         if self.values.connecting.bootstrap.is_none() {
             return Err(Error::config("bootstrap.servers is not set"));
         }
-        self.check_references()?;
+        self.check_references(None)?;
         self.check_protocol()?;
         self.check_transport()?;
         self.check_consuming()?;

@@ -148,7 +148,7 @@ impl Provider {
             Self::Directory(_) if Path::new(key).file_name() != Some(key.as_ref()) => {
                 Err("its key is not the name of a file".into())
             }
-            Self::Directory(allowed) => read(&allowed.admit(path)?.join(key)),
+            Self::Directory(allowed) => read(&allowed.admit(allowed.admit(path)?.join(key))?),
             Self::Environment(_) if !path.is_empty() => Err("a variable has no path".into()),
             Self::Environment(Some(pattern)) if !pattern.is_match(key) => {
                 Err("allowlist.pattern does not allow its variable".into())
@@ -181,8 +181,8 @@ impl AllowedPaths {
     }
 
     /// Links and `..` are followed first, so that neither leads out of an allowed directory.
-    fn admit(&self, path: &str) -> Result<PathBuf, Reason> {
-        let real = Path::new(path).canonicalize();
+    fn admit(&self, path: impl AsRef<Path>) -> Result<PathBuf, Reason> {
+        let real = path.as_ref().canonicalize();
         let real = real.map_err(|cause| format!("its path cannot be read: {cause}"))?;
         let is_allowed = self.0.is_empty() || self.0.iter().any(|root| real.starts_with(root));
         if is_allowed { Ok(real) } else { Err("allowed.paths does not allow its path".into()) }

@@ -35,6 +35,10 @@ impl Settings {
                 self.deferred.insert(label.name.clone(), (label, text.into()));
                 continue;
             };
+            if keys::find(&label.name).is_some_and(|key| key.asks_for_nothing(&text)) {
+                reference.refused = None;
+                continue;
+            }
             reference.refused = (field.set)(&mut self.values, &text).err();
             if reference.refused.is_none() {
                 self.entries.insert(field.path, Entry { field, label, text: text.into() });
@@ -42,12 +46,15 @@ impl Settings {
         }
     }
 
-    /// Java would send the reference itself as the password.
-    pub(super) fn check_references(&self) -> Result<()> {
+    /// Checks the keys of a layer that is about to be used, or with `None` all others. Java would
+    /// send an unresolved reference itself as the password.
+    pub(super) fn check_references(&self, layer: Option<Layer>) -> Result<()> {
         for Reference { label, unresolved, refused, .. } in self.references.values() {
-            let is_for_security = match Layer::of(&label.name) {
-                Some(layer) => self.uses(layer),
-                None => label.name == "proxy.url",
+            let is_for_security = match (layer, &*label.name) {
+                // These go nowhere, and a store that needs one says so.
+                (_, "ssl.keystore.password" | "ssl.truststore.password") => false,
+                (Some(_), name) => Layer::of(name) == layer,
+                (None, name) => name == "proxy.url",
             };
             match (unresolved, refused) {
                 (Some(fault), _)

@@ -65,6 +65,7 @@ impl Settings {
         if !self.uses(Layer::Sasl) {
             return Ok(None);
         }
+        self.check_references(Some(Layer::Sasl))?;
         self.check_refusals(Layer::Sasl)?;
         let mechanism = self.values.sasl.mechanism.map_or_else(|| self.default_mechanism(), Ok)?;
         let handled = self.login_of_handlers(mechanism)?;

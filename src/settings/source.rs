@@ -76,13 +76,13 @@ impl Source {
             return self.take(label, written.expose());
         }
         let (value, unresolved) = providers.resolve(written.expose());
-        self.take(label.clone(), &value).map_err(|error| match &unresolved {
-            Some(unresolved) => Error::config(unresolved.describe(&label)),
-            None => error,
-        })?;
-        self.settings
-            .references
-            .insert(slot, Reference { label, written, unresolved, refused: None });
+        let refused = match self.take(label.clone(), &value) {
+            Ok(()) => None,
+            // A later source may declare its provider. If none does, `connect` reports this.
+            Err(_) if unresolved.is_some() => Some("its reference is not resolved".to_owned()),
+            Err(error) => return Err(error),
+        };
+        self.settings.references.insert(slot, Reference { label, written, unresolved, refused });
         Ok(())
     }
 

@@ -115,6 +115,7 @@ mod build {
                 return Ok(None);
             }
             let given = &self.values.tls;
+            self.check_references(Some(Layer::Tls))?;
             self.check_refusals(Layer::Tls)?;
             self.check_stores()?;
             let mut tls = Tls::new().verify_host_name(given.host_names != Some(HostNames::Any));

@@ -70,6 +70,11 @@ async fn new_partitions_are_found_in_time_or_never() {
     for (line, patience, is_found) in [
         ("scan.topic-partition-discovery.interval=10 s", 15, true),
         ("flink.partition-discovery.interval-millis=10000", 15, true),
+        (
+            "scan.topic-partition-discovery.interval=10 s\npartition.discovery.interval.ms=-1",
+            15,
+            true,
+        ),
         ("", 15, false),
         ("", 900, true),
         ("scan.topic-partition-discovery.interval=0", 900, false),
@@ -90,7 +95,7 @@ async fn new_partitions_are_found_in_time_or_never() {
 async fn a_partitioner_may_ignore_the_keys() {
     for (line, count) in [
         ("sink.partitioner=fixed", 1..=1),
-        ("sink.partitioner=round-robin", 8..=8),
+        ("sink.partitioner=round-robin", 2..=7),
         ("sink.partitioner=default", 2..=7),
         ("partitioner.ignore.keys=true", 1..=1),
     ] {
@@ -103,4 +108,11 @@ async fn a_partitioner_may_ignore_the_keys() {
         }
         assert!(count.contains(&used.len()), "{line}: {used:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_at_the_groups_offsets_skips_no_backlog_where_the_group_has_none() {
+    let (_cluster, client) = connect("group.id=new\nscan.startup.mode=group-offsets").await;
+    let mut consumer = client.consumer().assign_topics(["orders"]).unwrap();
+    assert_eq!(consumer.recv().await.unwrap_err().kind(), gracchus::ErrorKind::NoOffset);
 }

@@ -36,7 +36,7 @@ impl Drop for Secrets {
 
 #[test]
 fn a_provider_serves_every_source_in_any_order() {
-    let secrets = Secrets::new("order", "\u{feff}id=till\r\nacks=1\r\n");
+    let secrets = Secrets::new("order", "\u{feff}id=till\r\nacks=1\r\ncodec=inherit");
     let line = format!("client.id={}\n", secrets.reference("id"));
     let alone = || Settings::from_properties(&line).unwrap();
     assert_mentions(alone().warnings().concat(), &["client.id", "config.providers"]);
@@ -52,6 +52,14 @@ fn a_provider_serves_every_source_in_any_order() {
     }
     let settings = clean(DECLARED).set("acks", secrets.reference("acks")).unwrap();
     assert_eq!(settings.get("acks").unwrap(), "1");
+    let lines = format!(
+        "acks={}\ncompression.type={}",
+        secrets.reference("acks"),
+        secrets.reference("codec")
+    );
+    let settings = Settings::from_properties(lines).unwrap().merge(clean(DECLARED));
+    assert_eq!(settings.get("acks").unwrap(), "1");
+    assert_eq!(settings.warnings(), [""; 0]);
 }
 
 #[test]
@@ -127,4 +135,14 @@ fn no_damage_to_a_file_makes_loading_it_panic() {
         }
     }
     assert!(loaded > 100, "{loaded}");
+}
+
+#[tokio::test]
+async fn a_reference_that_code_makes_needless_stops_nothing() {
+    let text =
+        format!("bootstrap.servers=a\n{DECLARED}{LOGIN}sasl.password=${{env:GRACCHUS_NEVER_SET}}");
+    let builder =
+        Settings::from_properties(text).unwrap().client().sasl(gracchus::Sasl::plain("a", "b"));
+    let down = |_, _| async { Err::<tokio::io::Empty, _>(std::io::Error::other("it was dialled")) };
+    assert_mentions(builder.connector(down).connect().await.unwrap_err(), &["it was dialled"]);
 }

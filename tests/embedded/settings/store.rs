@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use gracchus::ErrorKind;
+use gracchus::{ErrorKind, Stop};
+use gracchus_mock::{Api, Fault, codes};
 use test_support::trace::Trace;
 use tokio::time::sleep;
 
@@ -73,6 +74,48 @@ async fn an_offset_of_a_log_that_was_cut_off_passes_no_new_record() {
     assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
 
     consumer.store(old.get(2).unwrap()).unwrap();
+    consumer.close().await.unwrap();
+    assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_groups_offset_follows_a_log_that_was_cut_off_before_anything_was_stored() {
+    let (cluster, client) = connect(FILE).await;
+    cluster.set_committed("billing", "orders", 0, 2);
+    let mut consumer = client.consumer().subscribe(["orders"]).unwrap();
+    consumer.next_batch().await.unwrap();
+    cluster.truncate("orders", 0, 1);
+    cluster.append("orders", 0, ["x", "y", "z"]);
+    assert_eq!(consumer.recv().await.unwrap().unwrap().offset(), 1);
+    consumer.close().await.unwrap();
+    assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_commit_that_passes_the_store_is_warned_of_and_its_failure_loses_no_store() {
+    let trace = Trace::default();
+    let _guard = tracing::dispatcher::set_default(&trace.dispatch());
+    let (cluster, client) = connect(&format!("{FILE}\nauto.commit.interval.ms=3600000")).await;
+    let mut consumer = client.consumer().subscribe(["orders"]).unwrap();
+    let batch = consumer.next_batch().await.unwrap().unwrap();
+    consumer.store(batch.get(0).unwrap()).unwrap();
+    cluster.inject(Fault::on(Api::OffsetCommit).times(2).error(codes::GROUP_AUTHORIZATION_FAILED));
+    for _ in 0..2 {
+        consumer.commit().await.unwrap_err();
+    }
+    consumer.close().await.unwrap();
+    assert_eq!(cluster.committed("billing", "orders", 0), Some(3));
+    assert_eq!(trace.text().matches("call commit_stored").count(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_latest_store_wins_at_a_stop_too() {
+    let (cluster, client) = connect(FILE).await;
+    let mut consumer = client.consumer().stop(Stop::Latest).assign([("orders", 0)]).unwrap();
+    consumer.next_batch().await.unwrap();
+    for offset in [3, 1] {
+        consumer.store_offset(("orders", 0), offset).unwrap();
+    }
     consumer.close().await.unwrap();
     assert_eq!(cluster.committed("billing", "orders", 0), Some(1));
 }

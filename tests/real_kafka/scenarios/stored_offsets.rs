@@ -8,6 +8,7 @@ use test_support::kafka::*;
 scenarios!(
     close_commits_nothing_that_was_not_stored,
     a_stored_offset_is_committed_with_its_metadata,
+    records_that_a_new_group_never_stored_reach_its_next_member,
     acknowledgements_count_as_stores,
     a_commit_by_hand_is_not_undone_by_an_older_store,
     a_seek_outdates_what_was_read_before_it,
@@ -48,6 +49,18 @@ async fn a_stored_offset_is_committed_with_its_metadata(kafka: Backend) {
     consumer.commit_stored().await.unwrap();
 
     assert_eq!(kafka.commits(&group, &topic).await, [Some(offset)]);
+}
+
+async fn records_that_a_new_group_never_stored_reach_its_next_member(kafka: Backend) {
+    let (topic, group, builder) = setup(&kafka).await;
+    let mut consumer =
+        builder.reset(OffsetResetStrategy::Latest).assign(topic.partitions()).unwrap();
+    assert_eq!(consumer.position(topic.partition(0)).await.unwrap(), 50);
+    kafka.produce_sequence(&topic, 50..60).await;
+    read(&mut consumer, 10).await;
+    consumer.close().await.unwrap();
+
+    assert_eq!(kafka.committed_offsets(&group, &topic).await, [Some(50)]);
 }
 
 async fn acknowledgements_count_as_stores(kafka: Backend) {

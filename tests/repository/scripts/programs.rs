@@ -31,7 +31,12 @@ fn what_cannot_be_brought_is_named_all_together_before_the_build() {
 
     let complaint = complaint_of(&mut script(&machine, "tests/run"));
 
-    assert_contains(&complaint, "brought: java, javac, keytool, kcat, mvn, openssl, ps\n");
+    let kerberos = "krb5kdc, kdb5_util, kadmin.local, kinit";
+    let others = "microsocks, mvn, openssl, ps, python3, tinyproxy";
+    assert_contains(
+        &complaint,
+        &format!("brought: java, javac, keytool, kcat, {kerberos}, {others}\n"),
+    );
     assert_contains(&complaint, "Install micromamba");
     assert_eq!(machine.take_lines("calls"), [""; 0]);
 }
@@ -53,7 +58,8 @@ fn the_line_to_install_it_is_for_this_machine() {
         machine.script(manager, "exit 1");
         machine.script("dpkg-deb", "exit 1");
 
-        assert_contains(&complaint_of(&mut script(&machine, "tests/run")), line);
+        let mut prepare = script(&machine, "tests/prepare");
+        assert_contains(&complaint_of(prepare.args(["kcat", "secure-kafka"])), line);
     }
 }
 

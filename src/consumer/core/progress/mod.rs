@@ -29,6 +29,7 @@ pub struct ProgressTracker {
     polls: u64,
     last_receipt: u64,
     reminder: Reminder,
+    has_committed_past_store: bool,
 }
 
 #[derive(Default)]

@@ -10,11 +10,14 @@ use crate::consumer::core::position::Position;
 /// One partition's.
 #[derive(Default)]
 pub struct Store {
-    /// What the application stored last, unless a commit by hand has overtaken it.
+    /// What the application stored last, or the commit by hand that has overtaken it.
     offset: Option<CommittedOffset>,
+    /// The position before the first record that a poll handed out.
+    polled_from: Option<Position>,
+    has_moved_back: bool,
     /// The offset after the last record that a poll handed out.
     polled_until: Option<i64>,
-    /// The highest offset that was stored or committed by hand.
+    /// The offset that was stored last, or any higher one that was committed by hand since.
     covered_until: Option<i64>,
     /// Whether the last record came from a stream, whose acknowledgements take the place of stores.
     is_streamed: bool,
@@ -38,7 +41,7 @@ impl ProgressTracker {
         self.reminder = Reminder::Needless;
     }
 
-    pub fn note_commit_by_hand(&mut self, ownership: Ownership, offset: i64) {
+    pub fn note_commit_by_hand(&mut self, ownership: Ownership, offset: &CommittedOffset) {
         self.partitions[ownership].store.note_commit_by_hand(offset);
         if self.reminder != Reminder::NothingPolled {
             self.reminder = Reminder::Needless;
@@ -64,6 +67,33 @@ impl ProgressTracker {
         further.into_iter().chain(stored).max_by_key(|position| position.offset)
     }
 
+    /// While nothing is stored, a commit of where reading began covers no record. It is needed where
+    /// the next reader would otherwise begin later: at a reset that `may_skip`, or at an offset of
+    /// the group's that the position has since fallen behind.
+    pub fn unstored_start(
+        &self,
+        of: Ownership,
+        at: Position,
+        committed: Option<i64>,
+        may_skip: bool,
+    ) -> Option<Position> {
+        let store = Some(&self.partitions[of].store).filter(|it| it.covered_until.is_none())?;
+        let start = self.committable(of, at, CommitKind::Automatic)?.or_earlier(store.polled_from);
+        let is_needed = committed.map_or(may_skip, |committed| {
+            committed == start.offset || (committed > start.offset && store.has_moved_back)
+        });
+        is_needed.then_some(start)
+    }
+
+    /// Says yes at most once, when the application has stored less than it was handed.
+    pub fn is_first_commit_past_store(&mut self) -> bool {
+        let lags = |store: &Store| store.offset.is_some() && !store.covers_all_polls();
+        let is_first = !self.has_committed_past_store
+            && self.partitions.values_mut().any(|work| lags(&work.store));
+        self.has_committed_past_store |= is_first;
+        is_first
+    }
+
     /// Says yes at most once, when nothing has been stored within `patience` of the first records.
     /// Without a time it does not wait.
     pub fn reminds_to_store(&mut self, now: Option<Instant>, patience: Duration) -> bool {
@@ -84,6 +114,7 @@ impl Store {
             // Records that are still in flight hold this back, as they do any commit.
             self.offset = Some(from.into());
         }
+        self.polled_from.get_or_insert(from);
         self.polled_until = Some(until);
     }
 
@@ -92,21 +123,28 @@ impl Store {
     }
 
     fn set(&mut self, offset: CommittedOffset) {
-        self.covered_until = self.covered_until.max(Some(offset.offset));
+        self.covered_until = Some(offset.offset);
         self.offset = Some(offset);
     }
 
-    /// An older stored offset must not take the group back afterwards.
-    fn note_commit_by_hand(&mut self, committed: i64) {
-        self.covered_until = self.covered_until.max(Some(committed));
-        self.offset.take_if(|stored| stored.offset <= committed);
+    /// An older stored offset must not take the group back afterwards. It is replaced and not
+    /// dropped, since this commit may fail.
+    fn note_commit_by_hand(&mut self, committed: &CommittedOffset) {
+        self.covered_until = self.covered_until.max(Some(committed.offset));
+        if let Some(stored) = self.offset.as_mut().filter(|it| it.offset <= committed.offset) {
+            *stored = committed.clone();
+        }
     }
 
     /// The offsets from `to` on will be handed out again, perhaps with other records.
     pub fn moved_back(&mut self, to: Position) {
-        if self.offset.as_ref().is_some_and(|stored| stored.offset >= to.offset) {
+        if self.offset.as_ref().map(|stored| stored.offset).or(self.covered_until)
+            >= Some(to.offset)
+        {
             self.offset = Some(to.into());
         }
+        self.polled_from = self.polled_from.map(|from| from.or_earlier(to));
+        self.has_moved_back = true;
         self.polled_until = self.polled_until.min(Some(to.offset));
         self.covered_until = self.covered_until.min(Some(to.offset));
     }

@@ -21,6 +21,7 @@ const RECOMMIT_EVERY: Duration = Duration::from_secs(10 * 60);
 /// Commits by hand. Each gives an id, whose result must be polled for or abandoned.
 impl State {
     pub fn commit(&mut self, now: Instant) -> CommitId {
+        self.warn_if_commit_passes_store();
         self.progress.finish_batch();
         let mut offsets = self.offsets_to_commit(CommitKind::ByHand, |_| true);
         self.await_seeks(&mut offsets, CommitKind::ByHand);
@@ -108,7 +109,7 @@ impl State {
     ) -> CommitId {
         for (partition, entry) in &offsets.entries {
             if let Some(owner) = entry.owner.filter(|_| !refused.contains_key(partition)) {
-                self.progress.note_commit_by_hand(owner, entry.offset.offset);
+                self.progress.note_commit_by_hand(owner, &entry.offset);
             }
         }
         self.enqueue_for_caller(offsets, refused, now)
@@ -188,9 +189,7 @@ impl State {
         }
         let at = state.position()?;
         let finished = match kind {
-            CommitKind::Stored => {
-                self.progress.committable_by_store(of, at, self.view().is_at_stop(of))?
-            }
+            CommitKind::Stored => self.committable_by_store(of, at)?,
             CommitKind::ByHand | CommitKind::Automatic => {
                 self.progress.committable(of, at, kind)?
             }

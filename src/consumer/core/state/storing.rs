@@ -8,7 +8,9 @@ use crate::consumer::core::effects::Waiter;
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::Position;
 use crate::consumer::core::progress::CommitKind;
-use crate::{CommittedOffset, Error, ErrorKind, OwnedRecord, Result, TopicPartition};
+use crate::{
+    CommittedOffset, Error, ErrorKind, OffsetResetStrategy, OwnedRecord, Result, TopicPartition,
+};
 
 /// How long the first record may take before the application seems not to store at all.
 const FIRST_STORE_PATIENCE: Duration = Duration::from_secs(5);
@@ -61,13 +63,30 @@ impl State {
         if is_by_store { CommitKind::Stored } else { CommitKind::Automatic }
     }
 
+    pub(super) fn committable_by_store(&self, of: Ownership, at: Position) -> Option<Position> {
+        self.progress.committable_by_store(of, at, self.view().is_at_stop(of)).or_else(|| {
+            let may_skip = self.config.reset() != OffsetResetStrategy::Earliest;
+            self.progress.unstored_start(of, at, self.subscriptions[of].committed(), may_skip)
+        })
+    }
+
+    /// In librdkafka the same call commits what is stored.
+    pub(super) fn warn_if_commit_passes_store(&mut self) {
+        if !self.config.auto_store && self.progress.is_first_commit_past_store() {
+            tracing::warn!(
+                "commit covers every record that was handed out, and not only those that were \
+                 stored; for those alone, call commit_stored"
+            );
+        }
+    }
+
     /// `now` is `None` when the consumer closes, since no store can follow then.
     pub(super) fn warn_if_never_stored(&mut self, now: Option<Instant>) {
         if self.background_kind() == CommitKind::Stored
             && self.progress.reminds_to_store(now, FIRST_STORE_PATIENCE)
         {
             tracing::warn!(
-                "records are polled but no offset is ever stored, so auto-commit commits nothing; \
+                "records are polled but no offset is ever stored, so auto-commit passes none of them; \
                  call Consumer::store, or remove enable.auto.offset.store=false"
             );
         }
