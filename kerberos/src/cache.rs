@@ -45,7 +45,9 @@ impl Cache {
     pub fn load(name: &Path, owner: Option<&Principal>, held: Option<&Ticket>) -> Result<Ticket> {
         let load =
             || Self::parse(&files::read(&file_of(name)?, Cause::Cache)?)?.ticket(owner, held);
-        load().map_err(|error| error.about(format_args!("the ticket cache {}", name.display())))
+        load().map_err(|error| {
+            error.about(format_args!("the ticket cache {}", files::shown_name(name)))
+        })
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {

@@ -16,6 +16,8 @@ pub enum Cause {
     Principal,
     /// There is no ticket to be had for the service.
     Service,
+    /// The service's account has none of the ciphers that are allowed.
+    ServiceCipher,
     /// The KDC no longer takes the ticket-granting ticket. A new one may pass.
     Ticket,
     /// This machine's clock is too far from the other side's.

@@ -1,5 +1,6 @@
 //! Reading files, and the names that Kerberos gives them.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -32,5 +33,21 @@ pub(crate) fn split_type(name: &Path) -> (String, PathBuf) {
     match name.to_str().and_then(|name| name.split_once(':')) {
         Some((kind, rest)) if is_type(kind) => (kind.to_ascii_uppercase(), rest.into()),
         _ => ("FILE".into(), name.into()),
+    }
+}
+
+/// A file's name for messages. People paste a keytab or a cache in its place, often in base64.
+pub fn shown_name(name: &Path) -> Cow<'_, str> {
+    const LONGEST_SHOWN: usize = 255;
+    /// How a keytab, one that starts with a hole, and a cache begin in base64, and a keytab in hex.
+    const STARTS: [&str; 5] = ["BQIAA", "BQL//", "BQMAA", "BQQAD", "05020000"];
+    let text = name.to_string_lossy();
+    let may_be_secret = text.len() > LONGEST_SHOWN
+        || text.trim().contains(char::is_control)
+        || STARTS.iter().any(|start| text.contains(start));
+    if may_be_secret {
+        "<what looks like a file's contents, where a path belongs>".into()
+    } else {
+        text
     }
 }

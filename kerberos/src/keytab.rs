@@ -39,7 +39,7 @@ impl Keytab {
                 .and_then(|bytes| Self::parse(&bytes)?.keys_of(principal, config)),
             _ => Err(fault("is not a file, and only files are read")),
         };
-        keys.map_err(|error| error.about(format_args!("the keytab {}", name.display())))
+        keys.map_err(|error| error.about(format_args!("the keytab {}", files::shown_name(name))))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {

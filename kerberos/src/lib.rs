@@ -31,6 +31,7 @@ pub use cache::Cache;
 pub use client::{Client, Network, check_answer};
 pub use config::{Address, Config};
 pub use error::{Cause, Error, Result};
+pub use files::shown_name;
 pub use gssapi::{Established, Initiator};
 pub use keytab::{Keys, Keytab};
 pub use principal::Principal;

@@ -18,7 +18,7 @@ impl<N: Network> Client<'_, N> {
             options: 0,
             client: Some(client),
             server: &Principal::ticket_granter(&client.realm, &client.realm),
-            until: Time(clock.now().0 + self.config.ticket_lifetime()?),
+            until: Time(clock.now().0 + self.config.ticket_lifetime()),
             renew_until: None,
             nonce: random_number()?,
             ciphers: &ciphers,
@@ -37,10 +37,10 @@ impl<N: Network> Client<'_, N> {
             key.decrypt(Usage::InitialReply, &reply.sealed).ok_or_else(|| wrong_key(keys))?;
         let ticket = accept(&request, reply, &opened, clock)?;
         if !client.matches(&ticket.client) || !request.server.matches(&ticket.server) {
-            return Err(misdirected(&request, &ticket));
+            return Err(misdirected(request.server, &ticket));
         }
         // Without preauthentication, the KDC has not seen this machine's time.
-        if (ticket.start.0 - clock.now().0).abs() > self.config.clock_skew()? {
+        if (ticket.start.0 - clock.now().0).abs() > self.config.clock_skew() {
             return Err(refusals::skewed(ticket.start, clock));
         }
         Ok(ticket)

@@ -7,7 +7,7 @@ mod service;
 use crate::clock::Clock;
 use crate::crypto::cipher_name;
 use crate::messages::{Answer, Grant, Reply, Request};
-use crate::{Address, Cause, Config, Error, Result, Ticket};
+use crate::{Address, Cause, Config, Error, Principal, Result, Ticket};
 
 /// The way to the KDCs.
 pub trait Network: Sync {
@@ -63,11 +63,9 @@ fn accept(request: &Request<'_>, reply: Reply, opened: &[u8], clock: Clock) -> R
     Ok(Ticket { client, server, session_key, start, end, renew_until, clock, encoded })
 }
 
-fn misdirected(request: &Request<'_>, ticket: &Ticket) -> Error {
+fn misdirected(wanted: &Principal, ticket: &Ticket) -> Error {
     let Ticket { client, server, .. } = ticket;
-    let message = format!(
-        "asked for a ticket to {}, the KDC gave one of {client} to {server}",
-        request.server
-    );
+    let message =
+        format!("asked for a ticket to {wanted}, the KDC gave one of {client} to {server}");
     Error::new(Cause::Protocol, message)
 }

@@ -3,7 +3,7 @@
 use crate::clock::{Clock, Time};
 use crate::error::printable;
 use crate::messages::Refusal;
-use crate::{Cause, Error, Principal};
+use crate::{Cause, Error, Principal, Ticket};
 
 const NEVER_VALID: i64 = 11;
 pub(super) const PREAUTHENTICATION_FAILED: i64 = 24;
@@ -11,6 +11,31 @@ pub(super) const PREAUTHENTICATION_REQUIRED: i64 = 25;
 pub(super) const UNAVAILABLE: i64 = 29;
 const NOT_YET_VALID: i64 = 33;
 const SKEW: i64 = 37;
+
+/// As [`explain`], for a request that was made with a ticket-granting ticket.
+pub(super) fn explain_with_ticket(
+    refusal: &Refusal,
+    granting: &Ticket,
+    server: &Principal,
+) -> Error {
+    let Ticket { client, clock, .. } = granting;
+    let (cause, meaning) = match refusal.code {
+        14 => (
+            Cause::ServiceCipher,
+            format!("has no AES cipher that krb5.conf allows for the service {server}"),
+        ),
+        // MIT has only the generic code for a ticket whose key it no longer holds.
+        45 | 60 => (
+            Cause::Ticket,
+            format!(
+                "refused {client} a ticket to {server}, as when the realm's key has been changed \
+                 since the login"
+            ),
+        ),
+        _ => return explain(refusal, client, server, *clock),
+    };
+    with_code(refusal, cause, &meaning)
+}
 
 pub(super) fn explain(
     refusal: &Refusal,
@@ -53,6 +78,10 @@ pub(super) fn explain(
         UNAVAILABLE | 34 => (Cause::Outage, "cannot serve the request for now".to_owned()),
         _ => (Cause::Protocol, format!("refused {client} a ticket to {server}")),
     };
+    with_code(refusal, cause, &meaning)
+}
+
+fn with_code(refusal: &Refusal, cause: Cause, meaning: &str) -> Error {
     let text = refusal.text.as_ref().map(|it| format!(": {}", printable(it))).unwrap_or_default();
     Error::new(cause, format!("the KDC {meaning} (Kerberos error {}{text})", refusal.code))
 }

@@ -62,7 +62,27 @@ impl<N: Network> Client<'_, N> {
 
     /// Gives a ticket to the server, or one that grants tickets in another realm.
     async fn request(&self, server: &Principal, options: u32, granting: &Ticket) -> Result<Ticket> {
-        let Ticket { client, session_key, clock, .. } = granting;
+        let is_wanted = |ticket: &Ticket| {
+            let is_referral = options & RENEW == 0
+                && ticket.server.granted_realm().is_some_and(|realm| realm != server.realm);
+            granting.client.matches(&ticket.client)
+                && (server.matches(&ticket.server) || is_referral)
+        };
+        let mut ticket = self.exchange(server, options, granting).await?;
+        // Some KDCs take the option as leave to rename the server, or refer to their own realm.
+        if options == CANONICALIZE && !is_wanted(&ticket) {
+            ticket = self.exchange(server, 0, granting).await?;
+        }
+        if is_wanted(&ticket) { Ok(ticket) } else { Err(misdirected(server, &ticket)) }
+    }
+
+    async fn exchange(
+        &self,
+        server: &Principal,
+        options: u32,
+        granting: &Ticket,
+    ) -> Result<Ticket> {
+        let Ticket { session_key, clock, .. } = granting;
         let renew_until = granting.renew_until.filter(|_| options & RENEW != 0);
         let request = Request {
             options,
@@ -83,17 +103,13 @@ impl<N: Network> Client<'_, N> {
         let data = [(PA_TGS_REQ, authenticator.with_ticket(granting, 0, Usage::KdcAuthenticator)?)];
         let reply = match self.ask(&server.realm, &request.message(TGS_REQ, &data)).await? {
             Answer::Reply(reply) => reply,
-            Answer::Refusal(it) => return Err(refusals::explain(&it, client, server, *clock)),
+            Answer::Refusal(it) => {
+                return Err(refusals::explain_with_ticket(&it, granting, server));
+            }
         };
         let opened = session_key.decrypt(Usage::TicketReply, &reply.sealed);
         let forged = || Error::new(Cause::Protocol, "the KDC's reply is not authentic");
-        let ticket = accept(&request, reply, &opened.ok_or_else(forged)?, *clock)?;
-        let is_referral = options & RENEW == 0
-            && ticket.server.granted_realm().is_some_and(|realm| realm != server.realm);
-        if !client.matches(&ticket.client) || !(server.matches(&ticket.server) || is_referral) {
-            return Err(misdirected(&request, &ticket));
-        }
-        Ok(ticket)
+        accept(&request, reply, &opened.ok_or_else(forged)?, *clock)
     }
 }
 

@@ -68,8 +68,12 @@ impl Config {
         let path = ["realms", realm, "kdc"];
         let entries = Vec::from_iter(self.profile.words(&path).take(MOST_KDCS));
         let kdcs = Vec::from_iter(entries.iter().copied().filter_map(values::address));
+        let is_one_line = self.profile.values(&path[..2]).any(|value| value.starts_with('{'));
         let realm = printable(realm);
         match entries.first() {
+            None if is_one_line => Err(self.fault(format!(
+                "has no kdc for the realm {realm}, since the {{ is not the last thing on its line"
+            ))),
             None => Err(self.fault(format!(
                 "has no kdc for the realm {realm} under [realms], and KDCs are not looked up in DNS"
             ))),
@@ -126,17 +130,12 @@ impl Config {
         }
     }
 
-    pub(crate) fn ticket_lifetime(&self) -> Result<i64> {
-        self.seconds("ticket_lifetime", DEFAULT_TICKET_LIFETIME)
+    pub(crate) fn ticket_lifetime(&self) -> i64 {
+        self.default("ticket_lifetime").and_then(values::seconds).unwrap_or(DEFAULT_TICKET_LIFETIME)
     }
 
-    pub(crate) fn clock_skew(&self) -> Result<i64> {
-        self.seconds("clockskew", DEFAULT_CLOCK_SKEW)
-    }
-
-    fn seconds(&self, name: &str, default: i64) -> Result<i64> {
-        let seconds = self.default(name).map_or(Some(default), values::seconds);
-        seconds.ok_or_else(|| self.fault(format!("has a {name} that is not a time such as 10h")))
+    pub(crate) fn clock_skew(&self) -> i64 {
+        self.default("clockskew").and_then(values::seconds).unwrap_or(DEFAULT_CLOCK_SKEW)
     }
 
     fn default(&self, name: &str) -> Option<&str> {

@@ -115,8 +115,6 @@ impl Profile {
             let (name, value) = (name.trim().trim_end_matches('*').into(), value.trim());
             if words(value).eq(["{"]) {
                 open.push(name);
-            } else if value.starts_with('{') {
-                return Err("the { is not the last thing on its line");
             } else {
                 self.values.push(([&open[..], &[name]].concat(), unquoted(value)));
             }

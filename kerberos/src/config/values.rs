@@ -43,18 +43,29 @@ pub(super) fn ciphers(list: &str) -> Vec<Cipher> {
     ciphers
 }
 
-/// A time such as `36000`, `10:00`, `10:00:00` or `1d 2h 30m`.
+/// A time such as `36000`, `10:00`, `1-10:00:00`, `1d 2h 30m` or, as Heimdal has it, `10 hours`.
 pub(super) fn seconds(value: &str) -> Option<i64> {
     let text = String::from_iter(words(value)).to_ascii_lowercase();
     let times = |count: &str, unit: i64| Some(i64::from(count.parse::<u32>().ok()?) * unit);
     if text.contains(':') {
-        return text.splitn(3, ':').zip([3600, 60, 1]).map(|(it, unit)| times(it, unit)).sum();
+        let (days, time) = text.split_once('-').unwrap_or(("0", &text));
+        let parts = [days].into_iter().chain(time.splitn(3, ':'));
+        return parts.zip([86_400, 3600, 60, 1]).map(|(it, unit)| times(it, unit)).sum();
     }
-    let (mut rest, mut total) = (text.as_str(), 0);
-    for (letter, unit) in [('d', 86_400), ('h', 3600), ('m', 60), ('s', 1)] {
-        if let Some((count, after)) = rest.split_once(letter) {
-            (rest, total) = (after, total + times(count, unit)?);
+    let (mut rest, mut total) = (text.as_str(), 0_i64);
+    loop {
+        let (count, after) = rest.split_at(rest.find(char::is_alphabetic).unwrap_or(rest.len()));
+        rest = after.trim_start_matches(char::is_alphabetic);
+        let unit = match &after[..after.len() - rest.len()] {
+            "d" | "day" | "days" => 86_400,
+            "h" | "hr" | "hrs" | "hour" | "hours" => 3600,
+            "m" | "min" | "mins" | "minute" | "minutes" => 60,
+            "" | "s" | "sec" | "secs" | "second" | "seconds" => 1,
+            _ => return None,
+        };
+        total = (total + times(count, unit)?).min(i32::MAX.into());
+        if rest.is_empty() {
+            return Some(total);
         }
     }
-    if rest.is_empty() && !text.is_empty() { Some(total) } else { times(&text, 1) }
 }

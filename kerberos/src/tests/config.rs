@@ -56,7 +56,7 @@ fn a_file_means_the_same_however_it_was_saved() {
     ] {
         let config = Config::parse(&text).unwrap();
         assert_eq!(config.default_realm(), Some("A.EXAMPLE"));
-        assert_eq!(config.ticket_lifetime().unwrap(), 95_400);
+        assert_eq!(config.ticket_lifetime(), 95_400);
         assert_eq!(Cache::default_name(&config).unwrap(), PathBuf::from("FILE:/run/my tickets"));
         assert_eq!(kdcs(&config, "A.EXAMPLE"), ["one.example:88", "[::1]:750", "three.example:8"]);
         assert_eq!(kdcs(&config, "B.EXAMPLE"), ["b.example:88"]);
@@ -86,9 +86,21 @@ fn a_host_is_in_the_realm_of_its_nearest_domain_or_else_guessed() {
 
 #[test]
 fn times_are_read_in_each_of_their_forms() {
-    let read = |text| with_default(&format!("clockskew = {text}")).clock_skew().ok();
-    assert_eq!(["90", "1:30", "0:01:30", "1M30s"].map(read), [90, 5400, 90, 90].map(Some));
-    assert_eq!(["soon", "-1", "1h30", "1:2:3:4", "99999999999999999999d"].map(read), [None; 5]);
+    let read = |text| with_default(&format!("clockskew = {text}")).clock_skew();
+    assert_eq!(["90", "1:30", "0:01:30", "1M30s"].map(read), [90, 5400, 90, 90]);
+    let days = ["24 hours", "1 day", "24hrs", "1-00:00:00", "23 hours 60 min # A day."];
+    assert_eq!(days.map(read), [86_400; 5]);
+    let unreadable = ["soon", "-1", "1 month", "1:2:3:4", "99999999999999999999d", "# None."];
+    assert_eq!(unreadable.map(read), [300; 6]);
+}
+
+#[test]
+fn braces_on_one_line_are_a_value_as_mit_has_it() {
+    let text =
+        "[appdefaults]\npam = { debug = false }\n[realms]\nA = { kdc = a }\nB = {\nkdc = b\n}";
+    let config = Config::parse(text).unwrap();
+    assert_eq!(kdcs(&config, "B"), ["b:88"]);
+    assert_fails(config.kdcs("A"), "the { is not the last");
 }
 
 #[cfg(unix)]
@@ -106,7 +118,6 @@ fn a_fault_is_named_by_its_line() {
         ("[realms", "line 1"),
         ("[realms]\n}", "line 2: the } closes no group"),
         ("[realms]\nA = {\n[capaths]", "line 3: a group before it lacks its }"),
-        ("[realms]\nA = { kdc = a }", "line 2: the { is not the last"),
         ("module /lib/profile.so:x", "a module cannot be loaded"),
         ("[\0r\0", "UTF-8"),
         (&format!("[realms]\n{}", "a = {\n".repeat(99)), "too many"),

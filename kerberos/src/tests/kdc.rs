@@ -16,12 +16,21 @@ pub(super) struct Draft {
     cipher_number: i64,
     sealing_key: Key,
     ticket: Vec<u8>,
+    may_rename: bool,
 }
 
 impl Draft {
     pub fn new(server: Principal, nonce: i64) -> Self {
         let (client, ticket) = (name("alice@A"), application(1, b""));
-        Self { client, server, nonce, cipher_number: 18, sealing_key: key(1), ticket }
+        Self {
+            client,
+            server,
+            nonce,
+            cipher_number: 18,
+            sealing_key: key(1),
+            ticket,
+            may_rename: false,
+        }
     }
 
     pub fn grant(&self) -> Vec<u8> {
@@ -55,6 +64,8 @@ impl Network for Kdc {
         let body: Fields<'_> =
             asn1::read_message(request, &[AS_REQ, TGS_REQ]).unwrap().get(4).unwrap();
         let mut draft = Draft::new(messages::principal(&body, 2, 3).unwrap(), body.get(7).unwrap());
+        let canonicalize = asn1::flags(1 << 16);
+        draft.may_rename = request.windows(canonicalize.len()).any(|it| it == canonicalize);
         self.0(&mut draft);
         Ok(draft.reply(if is_initial { Usage::InitialReply } else { Usage::TicketReply }))
     }
@@ -110,6 +121,19 @@ fn large_tickets_and_names_in_another_case_pass_as_active_directory_gives_them()
     for ticket in ask(&kdc).map(Result::unwrap) {
         assert_eq!(ticket.client, name("Alice@A"));
         assert!(crate::Initiator::start(&ticket).unwrap().1.len() > 65_000);
+    }
+}
+
+#[test]
+fn a_kdc_that_renames_the_service_is_asked_again_without_leave_to() {
+    fn rename(draft: &mut Draft, server: &str) {
+        if draft.may_rename {
+            draft.server = name(server);
+        }
+    }
+    for kdc in [Kdc(|it| rename(it, "B$@A")), Kdc(|it| rename(it, "krbtgt/A@A"))] {
+        let [_, outcome] = ask(&kdc);
+        assert_eq!(outcome.unwrap().server, name("kafka/b@A"));
     }
 }
 

@@ -36,7 +36,8 @@ impl Kerberos {
         let advice = match failure.cause() {
             Cause::Config => format!("mend krb5.conf, or name another with {config_file}"),
             Cause::Outage => format!("check the realm's kdc lines in krb5.conf ({config_file})"),
-            Cause::Keytab | Cause::Ticket if self.keytab.is_some() => format!("check {keytab}"),
+            Cause::Keytab if self.keytab.is_some() => format!("check {keytab}"),
+            Cause::Ticket if self.keytab.is_some() => "look for the reason in the KDC's log".into(),
             Cause::Principal if self.principal.is_some() => format!("check {principal}"),
             Cause::Keytab | Cause::Ticket | Cause::Principal | Cause::Cache => {
                 format!("run kinit, or name another cache with {cache}")
@@ -45,6 +46,9 @@ impl Kerberos {
                 "check {service_name} and [domain_realm] in krb5.conf, and reach brokers by the \
                  host names in their principals or set {service_host}"
             ),
+            Cause::ServiceCipher => "give the brokers' account AES keys, in Active Directory with \
+                                     msDS-SupportedEncryptionTypes, and give them a new keytab"
+                .to_owned(),
             Cause::Clock => "set the clocks of this machine and the KDC right".to_owned(),
             Cause::Protocol => format!("check krb5.conf ({config_file}) and the broker's address"),
         };

@@ -118,20 +118,35 @@ impl Granting {
 
     async fn ticket_to(self: Arc<Self>, host: String, route: Route) -> Result<Lease<Ticket>> {
         let granting = self.get(&route).await?;
-        let ticket = self.source.service_ticket(&route, &host, &granting.value).await;
-        ticket.map(lease).map_err(|failure| {
-            if !matches!(failure.cause(), Cause::Ticket | Cause::Principal) {
-                return self.source.settings.explain(failure);
+        let mut outcome = self.source.service_ticket(&route, &host, &granting.value).await;
+        let is_refused = outcome
+            .as_ref()
+            .is_err_and(|it| matches!(it.cause(), Cause::Ticket | Cause::Principal));
+        if is_refused {
+            if self.source.note_refusal(&granting.value) {
+                self.ticket.discard(&granting);
             }
-            self.ticket.discard(&granting);
-            self.source.forget_renewal();
-            self.source.settings.explain(failure).retriable(granting.is_reused)
-        })
+            // A login to another host may have replaced it already.
+            let next = self.get(&route).await?;
+            if next.value != granting.value {
+                outcome = self.source.service_ticket(&route, &host, &next.value).await;
+            }
+        }
+        outcome.map(lease).map_err(|failure| self.source.settings.explain(failure))
     }
 
+    /// Without a keytab to fall back on, it goes on for ever, since `kinit` may be run at any time.
     async fn keep_renewed(self: Arc<Self>, route: Route) {
-        while let Some(held) = self.get(&route).await.ok().filter(|it| it.value.is_renewable()) {
-            sleep((held.value.time_left() / 4).clamp(SHORTEST_WAIT, LONGEST_WAIT)).await;
+        let mut wait = SHORTEST_WAIT;
+        loop {
+            let ticket = self.get(&route).await.ok().map(|held| held.value);
+            let is_renewable = ticket.as_ref().is_some_and(|it| it.is_renewable());
+            if !is_renewable && self.source.settings.keytab.is_some() {
+                return;
+            }
+            wait =
+                ticket.map_or(wait * 2, |it| it.time_left() / 4).clamp(SHORTEST_WAIT, LONGEST_WAIT);
+            sleep(wait).await;
         }
     }
 }

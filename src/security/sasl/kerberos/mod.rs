@@ -1,11 +1,15 @@
 //! The GSSAPI mechanism. The protocol is in `gracchus-kerberos`, and this gives it files and KDCs.
 
 mod advice;
+mod cached;
 mod kdcs;
 mod login;
 mod source;
 
+use std::fmt;
 use std::path::PathBuf;
+
+use gracchus_kerberos::shown_name;
 
 use self::advice::SettingNames;
 use self::login::Gssapi;
@@ -23,7 +27,7 @@ use super::Sasl;
 ///
 /// Realms and their key distribution centres (KDCs) come from `krb5.conf`. Files are first read
 /// when a broker is reached, and again whenever a ticket nears its end.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[must_use]
 pub struct Kerberos {
     pub(crate) keytab: Option<PathBuf>,
@@ -84,6 +88,19 @@ impl Kerberos {
     pub fn config_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.config_file = Some(path.into());
         self
+    }
+}
+
+impl fmt::Debug for Kerberos {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kerberos")
+            .field("keytab", &self.keytab.as_deref().map(shown_name))
+            .field("cache", &self.cache.as_deref().map(shown_name))
+            .field("principal", &self.principal)
+            .field("service_name", &self.service_name)
+            .field("service_host", &self.service_host)
+            .field("config_file", &self.config_file)
+            .finish_non_exhaustive()
     }
 }
 

@@ -11,6 +11,7 @@ use gracchus_kerberos::{
 use tokio::task::spawn_blocking;
 
 use super::Kerberos;
+use super::cached::Cached;
 use super::kdcs::{Kdcs, Laggards};
 use crate::runtime::{lock, now};
 use crate::transport::Route;
@@ -18,21 +19,28 @@ use crate::{Error, Result};
 
 const DEFAULT_CONFIG: &str =
     if cfg!(windows) { r"C:\ProgramData\MIT\Kerberos5\krb5.ini" } else { "/etc/krb5.conf" };
-/// Each try with a wrong key counts towards locking the account. Java waits as long.
-const PAUSE_AFTER_WRONG_KEY: Duration = Duration::from_secs(60);
+/// Each try with a wrong key counts towards locking the account. Active Directory forgets the
+/// count after 30 minutes without one, and is often set to allow five.
+const MINUTES_AFTER_WRONG_KEY: [u64; 4] = [1, 4, 16, 60];
+/// A refusal that a new ticket does not mend would otherwise cost a login each time.
+const PAUSE_BETWEEN_REPLACEMENTS: Duration = Duration::from_secs(60);
 
 pub(super) struct Source {
     pub settings: Kerberos,
     principal: Option<Principal>,
     laggards: Laggards,
-    /// The cache's ticket after its last renewal, which the file knows nothing of.
-    renewed: Mutex<Option<Ticket>>,
-    last_refusal: Mutex<Option<(Keys, Failure, Instant)>>,
+    cached: Cached,
+    wrong_keys: Mutex<Option<WrongKeys>>,
+    /// When a ticket from the keytab was last given up because the KDC refused it.
+    replaced_at: Mutex<Option<Instant>>,
 }
 
-enum Credentials {
-    Cached(Ticket),
-    Keys(Keys),
+struct WrongKeys {
+    keys: Keys,
+    failure: Failure,
+    /// Its place in [`MINUTES_AFTER_WRONG_KEY`].
+    step: usize,
+    next_try: Instant,
 }
 
 impl Source {
@@ -42,41 +50,74 @@ impl Source {
             Error::config(format!("Kerberos: {fault}"))
                 .with_advice(format!("check {}", settings.names.principal))
         })?;
-        let (laggards, renewed, last_refusal) = Default::default();
-        Ok(Self { settings, principal, laggards, renewed, last_refusal })
+        let (laggards, cached, wrong_keys, replaced_at) = Default::default();
+        Ok(Self { settings, principal, laggards, cached, wrong_keys, replaced_at })
     }
 
     pub async fn granting_ticket(self: &Arc<Self>, route: &Route) -> Result<Ticket, Failure> {
         let config = Arc::new(self.blocking(Self::config).await?);
-        let for_files = config.clone();
-        let credentials = self.blocking(move |source| source.credentials(&for_files)).await?;
         let kdcs = Kdcs { route, laggards: &self.laggards };
         let client = Client::new(&config, &kdcs);
-        let cached = match credentials {
-            Credentials::Keys(keys) => return self.log_in(&client, keys).await,
-            Credentials::Cached(ticket) => ticket,
+        let by_cache = || self.ticket_by_cache(config.clone(), &client);
+        let (Some(keytab), Some(principal)) = (&self.settings.keytab, &self.principal) else {
+            return by_cache().await;
         };
-        if cached.is_renewable() && cached.is_half_spent() {
-            match client.renew(&cached).await {
-                Ok(ticket) => return Ok(lock(&self.renewed).insert(ticket).clone()),
-                Err(failure) => tracing::warn!("cannot renew the Kerberos ticket: {failure}"),
+        let mut refused = None;
+        if self.settings.uses_cache {
+            match by_cache().await {
+                Ok(ticket) if self.cached.is_refused() => refused = Some(ticket),
+                Ok(ticket) => return Ok(ticket),
+                Err(failure) => tracing::debug!("{failure}, so the keytab is used"),
             }
         }
-        Ok(cached)
+        let (keytab, principal, config) = (keytab.clone(), principal.clone(), config.clone());
+        let outcome = match self.blocking(move |_| Keytab::load(&keytab, &principal, &config)).await
+        {
+            Ok(keys) => self.log_in(&client, keys).await,
+            Err(failure) => Err(failure),
+        };
+        match (outcome, refused) {
+            (Err(failure), Some(ticket)) => {
+                tracing::warn!("{failure}, so the cache's ticket is tried again");
+                Ok(ticket)
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    async fn ticket_by_cache(
+        self: &Arc<Self>,
+        config: Arc<Config>,
+        client: &Client<'_, Kdcs<'_>>,
+    ) -> Result<Ticket, Failure> {
+        let ticket = self.blocking(move |source| source.read_cache(&config)).await?;
+        if !ticket.is_renewable() || !ticket.is_half_spent() {
+            return Ok(ticket);
+        }
+        let renewed = client.renew(&ticket).await.inspect(|it| self.cached.note_renewal(it));
+        Ok(renewed.unwrap_or_else(|failure| {
+            tracing::warn!("cannot renew the Kerberos ticket: {failure}");
+            ticket
+        }))
     }
 
     async fn log_in(&self, client: &Client<'_, Kdcs<'_>>, keys: Keys) -> Result<Ticket, Failure> {
-        if let Some((refused, failure, at)) = &*lock(&self.last_refusal)
-            && *refused == keys
-            && now() < *at + PAUSE_AFTER_WRONG_KEY
-        {
-            return Err(failure.clone());
-        }
-        client.log_in(&keys).await.inspect_err(|failure| {
-            if failure.cause() == Cause::Keytab {
-                *lock(&self.last_refusal) = Some((keys, failure.clone(), now()));
+        let step = match lock(&self.wrong_keys).as_ref().filter(|wrong| wrong.keys == keys) {
+            Some(wrong) if now() < wrong.next_try => return Err(wrong.failure.clone()),
+            Some(wrong) => (wrong.step + 1).min(MINUTES_AFTER_WRONG_KEY.len() - 1),
+            None => 0,
+        };
+        let outcome = client.log_in(&keys).await;
+        match &outcome {
+            Ok(_) => *lock(&self.wrong_keys) = None,
+            Err(failure) if failure.cause() == Cause::Keytab => {
+                let next_try = now() + Duration::from_secs(60 * MINUTES_AFTER_WRONG_KEY[step]);
+                let failure = failure.clone();
+                *lock(&self.wrong_keys) = Some(WrongKeys { keys, failure, step, next_try });
             }
-        })
+            Err(_) => {}
+        }
+        outcome
     }
 
     pub async fn service_ticket(
@@ -90,8 +131,17 @@ impl Source {
         Client::new(&config, &kdcs).ticket_to(&self.settings.service_name, host, granting).await
     }
 
-    pub fn forget_renewal(&self) {
-        *lock(&self.renewed) = None;
+    /// Notes that the KDC refused this ticket, and tells whether to look for another.
+    pub fn note_refusal(&self, granting: &Ticket) -> bool {
+        if self.cached.note_refusal(granting) {
+            return true;
+        }
+        let mut replaced_at = lock(&self.replaced_at);
+        let is_due = replaced_at.is_none_or(|at| now() >= at + PAUSE_BETWEEN_REPLACEMENTS);
+        if is_due {
+            *replaced_at = Some(now());
+        }
+        is_due
     }
 
     async fn blocking<T: Send + 'static>(
@@ -111,24 +161,10 @@ impl Source {
         })
     }
 
-    fn credentials(&self, config: &Config) -> Result<Credentials, Failure> {
-        let cached = || self.cached_ticket(config).map(Credentials::Cached);
-        let (Some(keytab), Some(principal)) = (&self.settings.keytab, &self.principal) else {
-            return cached();
-        };
-        match self.settings.uses_cache.then(cached) {
-            Some(Ok(credentials)) => return Ok(credentials),
-            Some(Err(failure)) => tracing::debug!("{failure}, so the keytab is used"),
-            None => {}
-        }
-        Keytab::load(keytab, principal, config).map(Credentials::Keys)
-    }
-
-    fn cached_ticket(&self, config: &Config) -> Result<Ticket, Failure> {
+    fn read_cache(&self, config: &Config) -> Result<Ticket, Failure> {
         let name = self.settings.cache.clone().or_else(|| variable("KRB5CCNAME"));
         let name = name.map_or_else(|| Cache::default_name(config), Ok)?;
-        let renewed = lock(&self.renewed).clone();
-        Cache::load(&name, self.principal.as_ref(), renewed.as_ref())
+        self.cached.load(&name, self.principal.as_ref())
     }
 }
 

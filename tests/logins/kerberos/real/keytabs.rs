@@ -66,15 +66,19 @@ async fn a_wrong_key_is_named() {
 
 #[tokio::test]
 #[ignore = "needs a KDC: run tests/run"]
-async fn a_wrong_key_is_not_tried_again_soon_but_a_new_one_is() {
+async fn a_wrong_key_is_tried_ever_more_rarely_and_a_new_one_at_once() {
     let account = Account::new("+requires_preauth");
     account.administer("change_password -randkey", &[]);
     let shared = builder(account.by_keytab());
-    for _ in 0..2 {
+    for (minutes, tries) in
+        [(0, 1), (1, 1), (3, 2), (1, 2), (15, 3), (1, 3), (59, 4), (1, 4), (0, 5)]
+    {
         assert_refused(shared.clone(), &["is not the one"]).await;
-        tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+        assert_eq!(account.logged(&["PREAUTH_FAILED"]).len(), tries);
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(minutes * 60) + PAUSE_AFTER_FAILURE).await;
+        tokio::time::resume();
     }
-    assert_eq!(account.logged(&["PREAUTH_FAILED"]).len(), 1);
     account.add_keys("");
     assert_admitted(shared).await;
 }
@@ -144,5 +148,26 @@ async fn no_key_reaches_the_log() {
     let hex = String::from_iter(part.iter().map(|byte| format!("{byte:02x}")));
     for spelling in [hex, format!("{part:?}"), part.escape_ascii().to_string()] {
         assert!(!text.contains(spelling.trim_matches(['[', ']'])));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a KDC: run tests/run"]
+async fn a_files_contents_in_place_of_its_path_are_not_shown() {
+    let account = Account::new("");
+    account.kinit("");
+    let encoded = |file: &str| {
+        output_of(Command::new("base64").stdin(fs::File::open(file).unwrap())).replace('\n', "")
+    };
+    let (keytab, cache) = (encoded(&account.keytab), encoded(&account.cache));
+    for (login, secret) in [
+        (Kerberos::keytab(&keytab, "a"), &keytab),
+        (Kerberos::keytab(format!("base64:{}", &keytab[..120]), "a"), &keytab),
+        (Kerberos::ticket_cache_file(&cache), &cache),
+    ] {
+        let error = builder(login.clone()).connect().await.unwrap_err();
+        let shown = format!("{login:?} {error} {error:?}");
+        assert!(!shown.contains(&secret[100..120]), "{shown}");
+        assert_says(&error, &["where a path belongs"]);
     }
 }

@@ -5,6 +5,9 @@ mod exchange;
 mod kdcs;
 mod keytabs;
 mod properties;
+#[cfg(feature = "proxy")]
+mod proxy;
+mod refused_tickets;
 mod renewal;
 
 use std::fs;
@@ -17,6 +20,7 @@ use gracchus::admin::NewTopic;
 use gracchus::sasl::Kerberos;
 use gracchus::{Client, ClientBuilder, ErrorKind, Result, Sasl, Tls};
 use test_support::programs::{from_tests_run, kafka_script, output_of};
+use tokio::net::TcpStream;
 
 use super::assert_says;
 
@@ -114,6 +118,10 @@ impl Account {
         Kerberos::ticket_cache_file(&self.cache)
     }
 
+    fn host(&self) -> &str {
+        self.name.split(['/', '@']).nth(1).unwrap()
+    }
+
     /// The lines of the KDC's log that are about this account, and have these phrases.
     fn logged(&self, phrases: &[&str]) -> Vec<String> {
         let log = fs::read_to_string(in_directory("kdc.log")).unwrap();
@@ -128,7 +136,17 @@ impl Account {
 }
 
 fn builder(login: Kerberos) -> ClientBuilder {
-    Client::builder(&*ADDRESS).sasl(Sasl::kerberos(login))
+    to_node(&Sasl::kerberos(login))
+}
+
+/// Takes the node for this host, so that another service ticket is asked for.
+fn to_host(host: &str, shared: &Sasl) -> ClientBuilder {
+    let builder = Client::builder(format!("{host}:1")).sasl(shared.clone());
+    builder.connector(|_, _| TcpStream::connect(&*ADDRESS))
+}
+
+fn to_node(shared: &Sasl) -> ClientBuilder {
+    Client::builder(&*ADDRESS).sasl(shared.clone())
 }
 
 fn builder_with_tls(login: Kerberos) -> ClientBuilder {

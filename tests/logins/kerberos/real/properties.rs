@@ -4,14 +4,18 @@ use gracchus::Settings;
 
 use super::*;
 
-fn from_file(lines: &str) -> ClientBuilder {
-    let text = format!("bootstrap.servers={}\nsecurity.protocol=SASL_PLAINTEXT\n{lines}", *ADDRESS);
-    let settings = Settings::from_properties(text).unwrap();
+fn properties(lines: &str) -> String {
+    let start = format!("bootstrap.servers={}\nsecurity.protocol=SASL_PLAINTEXT", *ADDRESS);
+    format!("{start}\n{lines}\ndefaults=java")
+}
+
+pub(super) fn from_file(lines: &str) -> ClientBuilder {
+    let settings = Settings::from_properties(properties(lines)).unwrap();
     assert_eq!(settings.warnings(), [""; 0]);
     settings.client()
 }
 
-fn jaas(options: &str) -> String {
+pub(super) fn jaas(options: &str) -> String {
     format!("sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required \\\n{options};")
 }
 
@@ -59,8 +63,30 @@ async fn a_failure_names_the_key_and_its_line() {
             "cannot be read",
             "keyTab in sasl.jaas",
         ),
+        ("sasl.kerberos.keytab=BQIAAABH".into(), "where a path belongs", "keytab (line 3)"),
         (jaas("useTicketCache=true ticketCache=\"KCM:\""), "type KCM", "ticketCache in sasl.jaas"),
     ] {
         assert_refused(from_file(&lines), &[cause, key]).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs a KDC: run tests/run"]
+async fn the_java_client_logs_in_with_the_same_file_and_keytab() {
+    let account = Account::new("+requires_preauth");
+    let Account { name, keytab, .. } = &account;
+    let options = format!("useKeyTab=true keyTab=\"{keytab}\" principal=\"{name}\"");
+    let lines = format!("sasl.kerberos.service.name=kafka\n{}", jaas(&options));
+    let topic = create_topic(&from_file(&lines).connect().await.unwrap()).await.unwrap();
+
+    let jars = output_of(kafka_script().arg("classpath").env("KAFKA_VERSION", ""));
+    let mut java = Command::new("java");
+    java.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", &jars]);
+    java.arg(format!("-Djava.security.krb5.conf={}", from_tests_run("KRB5_CONFIG")));
+    // Java would otherwise find a name for the node's address, and ask for that host's service.
+    java.arg(format!("-Djdk.net.hosts.file={}", new_file("")));
+    java.args(["org.apache.kafka.tools.TopicCommand", "--list", "--bootstrap-server", &ADDRESS]);
+    java.args(["--command-config", &new_file(properties(&lines))]);
+    assert!(output_of(&mut java).contains(&topic));
+    assert!(account.tickets("TGS_REQ", SERVICE).len() > 1);
 }

@@ -17,6 +17,8 @@ async fn clients_outlive_their_tickets_where_they_can() {
         a_cache_is_read_again_after_kinit(),
         a_renewable_ticket_is_renewed_while_the_client_idles(),
         a_running_client_reports_a_ticket_that_has_run_out(),
+        a_renewed_ticket_outlasts_a_refusal_and_yields_to_kinit(),
+        a_later_renewable_ticket_is_renewed_too(),
     );
 }
 
@@ -68,4 +70,31 @@ async fn a_running_client_reports_a_ticket_that_has_run_out() {
     let error = create_topic(&client).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Authentication, "{error}");
     assert_says(&error, &["expired", "kinit"]);
+}
+
+async fn a_renewed_ticket_outlasts_a_refusal_and_yields_to_kinit() {
+    let account = Account::new("");
+    let barred = [(); 2].map(|()| Account::named("kafka", HOME, "-allow_tgs_req"));
+    account.kinit("-l 6s -r 1h");
+    let shared = Sasl::kerberos(account.by_cache());
+    drop(to_node(&shared).connect().await.unwrap());
+    sleep(LIFE).await;
+    assert_refused(to_host(barred[0].host(), &shared), &["policy"]).await;
+    assert_admitted(to_node(&shared)).await;
+
+    // This ticket is tried next, though it ends before the renewed one.
+    account.kinit("-l 3s");
+    assert_refused(to_host(barred[1].host(), &shared), &["policy"]).await;
+    assert_eq!(barred.map(|service| account.logged(&[&service.name]).len()), [1, 2]);
+}
+
+async fn a_later_renewable_ticket_is_renewed_too() {
+    let account = Account::new("");
+    account.kinit("-l 4s");
+    let shared = builder(account.by_cache());
+    drop(shared.clone().connect().await.unwrap());
+    sleep(Duration::from_secs(4)).await;
+    account.kinit("-l 6s -r 1h");
+    sleep(LIFE).await;
+    assert_admitted(shared).await;
 }
