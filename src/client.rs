@@ -233,6 +233,8 @@ impl ClientBuilder {
     /// Opens streams with `connect(host, port)` rather than over TCP: through a tunnel, say, or
     /// to a broker in memory. The traits are those of tokio 1. A future that outlasts the connect
     /// timeout is dropped.
+    ///
+    /// With a proxy, it opens the stream to that. The servers that a login asks are not reached by it.
     pub fn connector<F, Connecting, S>(mut self, connect: F) -> Self
     where
         F: Fn(String, u16) -> Connecting + Send + Sync + 'static,

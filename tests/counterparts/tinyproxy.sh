@@ -2,7 +2,8 @@
 # An HTTP proxy that is open to all, and one that wants a password.
 
 programs() {
-    need tinyproxy brew=tinyproxy debian=tinyproxy-bin fedora=tinyproxy
+    # conda-forge has none.
+    need tinyproxy optional=yes debian=tinyproxy-bin fedora=tinyproxy
 }
 
 # Listens on the port $1. The other arguments are further lines of its settings.
@@ -12,6 +13,7 @@ tinyproxy_at() {
 }
 
 start() {
+    has tinyproxy || return 0
     serve open tinyproxy_at PORT
     echo "GRACCHUS_HTTP_PROXY=127.0.0.1:$PORT"
     serve guarded tinyproxy_at PORT 'BasicAuth alice proxy-secret'

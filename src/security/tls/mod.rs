@@ -201,5 +201,5 @@ type SigningKey = crate::Result<Arc<dyn rustls::sign::SigningKey>>;
 #[cfg(feature = "oidc")]
 fn open_signing_key(source: &Source, password: Option<&Secret>) -> SigningKey {
     let file = source.read("the key")?;
-    identity::signer(file.key(password)?, &file, &provider()?)
+    identity::signer(file.key(password)?, &file, &provider::provider()?)
 }

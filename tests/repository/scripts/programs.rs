@@ -32,7 +32,7 @@ fn what_cannot_be_brought_is_named_all_together_before_the_build() {
     let complaint = complaint_of(&mut script(&machine, "tests/run"));
 
     let kerberos = "krb5kdc, kdb5_util, kadmin.local, kinit";
-    let others = "microsocks, mvn, openssl, ps, python3, tinyproxy";
+    let others = "mvn, openssl, ps, python3";
     assert_contains(
         &complaint,
         &format!("brought: java, javac, keytool, kcat, {kerberos}, {others}\n"),

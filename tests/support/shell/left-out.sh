@@ -14,6 +14,7 @@ lack_of() {
         dev-full) [[ -c /dev/full ]] || echo /dev/full ;;
         ipv6) has_ipv6 || echo 'IPv6 on loopback' ;;
         ipv6-localhost) { has_ipv6 && localhost_has_ipv6; } || echo 'localhost to name ::1' ;;
+        microsocks | tinyproxy) has "$1" || echo "$1" ;;
         *) fail "tests/needs names the unknown need '$1'" ;;
     esac
 }
