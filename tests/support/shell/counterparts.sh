@@ -22,7 +22,7 @@ all_counterparts() {
 run_step() {
     [[ -f $REPOSITORY/tests/counterparts/$2.sh ]] ||
         fail "there is no counterpart '$2', only: $(all_counterparts | paste -s -d ' ' -)" 2
-    # shellcheck disable=SC2016 # The new shell expands these.
+    # shellcheck disable=SC2016,SC2031 # The new shell expands these, and $3 is no file descriptor.
     "$BASH" -euo pipefail -c '
         source "$1/tests/support/shell/counterparts.sh"
         source "$1/tests/counterparts/$0.sh"
