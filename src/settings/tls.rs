@@ -164,11 +164,16 @@ mod build {
                     matches!(file, Some(Pem::File(_))) && self.label(&location).name == location;
                 let is_known =
                     |kind: &String| STORE_TYPES.iter().any(|it| it.eq_ignore_ascii_case(kind));
-                if is_used && !kind.as_ref().is_none_or(is_known) {
+                if kind.as_ref().is_none_or(is_known) {
+                    continue;
+                }
+                let label = self.label(&format!("{store}.type"));
+                if is_used {
                     let what = "a type other than PEM, PKCS12, JKS and JCEKS";
                     let advice = format!("export the store in {location} as one of those");
-                    return Err(unsupported(&self.label(&format!("{store}.type")), what, &advice));
+                    return Err(unsupported(&label, what, &advice));
                 }
+                tracing::warn!("{label} has no effect here: only stores in files are read");
             }
             Ok(())
         }

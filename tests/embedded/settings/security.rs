@@ -80,3 +80,11 @@ async fn no_message_shows_a_secret() {
         assert_eq!(settings.get(key), None);
     }
 }
+
+#[tokio::test]
+async fn a_store_that_is_no_file_is_not_passed_over_in_silence() {
+    let trace = test_support::trace::Trace::default();
+    let _guard = tracing::dispatcher::set_default(&trace.dispatch());
+    refusal("security.protocol=SSL\nssl.keystore.type=PKCS11\nssl.ca.location=absent.pem").await;
+    assert_mentions(trace.text(), &["ssl.keystore.type (line 2) has no effect"]);
+}
