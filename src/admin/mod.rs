@@ -28,8 +28,8 @@ use crate::cluster::{Cluster, Router, Target};
 ///
 /// Calls are retried until the client's API timeout, and follow controllers, leaders and
 /// coordinators as they move. A call about a long list goes on for as long as its items succeed. If
-/// a change fails after an attempt that went unanswered, [`may_be_written`](crate::Error::may_be_written) is true: that
-/// attempt may have made it.
+/// a change fails after an attempt that went unanswered,
+/// [`may_be_written`](crate::Error::may_be_written) is true: that attempt may have made it.
 ///
 /// ```no_run
 /// use gracchus::admin::NewTopic;
