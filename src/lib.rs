@@ -4,21 +4,29 @@
 
 pub mod admin;
 pub mod assignor;
+pub mod blocking;
 mod checkpoint;
 mod client;
 mod cluster;
 mod consumer;
 mod copy;
 pub mod group_offsets;
+pub mod health;
 #[cfg(doc)]
 pub mod manual;
 mod net;
+pub mod observe;
+#[cfg(feature = "opentelemetry")]
+pub mod otel;
 mod pacer;
+pub mod process;
 mod producer;
 mod read;
 mod runtime;
 mod security;
 mod settings;
+pub mod table;
+mod telemetry;
 #[cfg(test)]
 mod testing;
 mod text;
@@ -40,10 +48,11 @@ pub use checkpoint::Checkpoint;
 pub use client::{Client, ClientBuilder};
 pub use cluster::{PartitionInfo, TopicInfo};
 pub use consumer::{
-    Commit, Consumer, ConsumerBuilder, ConsumerMetrics, Deserializer, Event, FetchState,
-    GroupMember, GroupProtocol, Isolation, OffsetReset, OffsetResetStrategy, PartitionStream,
-    PartitionStreams, PendingRecord, Progress, RecordStream, ResetCause, Start, SubscriptionState,
-    SubscriptionType, TopicPartitionState, TypedRecord, TypedStream,
+    Commit, Consumer, ConsumerBuilder, ConsumerHandle, ConsumerMetrics, Deserializer, Event,
+    FetchState, GroupMember, GroupProtocol, Isolation, OffsetReset, OffsetResetStrategy,
+    PartitionStream, PartitionStreams, PendingRecord, Progress, RecordStream, ResetCause,
+    Revocation, Revocations, Start, SubscriptionState, SubscriptionType, TopicPartitionState,
+    TypedRecord, TypedStream,
 };
 #[cfg(feature = "json")]
 pub use consumer::{Json, JsonError};

@@ -80,6 +80,11 @@ impl Transactor {
         Self { commit_interval: interval.min(FOREVER), ..self }
     }
 
+    /// A handle on the consumer, for health checks from other tasks. It cannot commit.
+    pub fn handle(&self) -> crate::ConsumerHandle {
+        self.consumer.handle()
+    }
+
     /// A snapshot of the consumer's counters.
     pub fn metrics(&self) -> ConsumerMetrics {
         self.consumer.metrics()

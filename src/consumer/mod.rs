@@ -13,14 +13,15 @@ mod shared;
 mod tasks;
 
 pub use self::api::{
-    Commit, Consumer, ConsumerBuilder, Deserializer, PartitionStream, PartitionStreams,
-    PendingRecord, RecordStream, TypedRecord, TypedStream,
+    Commit, Consumer, ConsumerBuilder, ConsumerHandle, Deserializer, PartitionStream,
+    PartitionStreams, PendingRecord, RecordStream, Revocation, Revocations, TypedRecord,
+    TypedStream,
 };
 #[cfg(feature = "json")]
 pub use self::api::{Json, JsonError};
 pub use self::config::{GroupProtocol, Isolation, OffsetResetStrategy, Start};
 pub(crate) use self::config::{MIN_SESSION_TIMEOUT, NumberedOffsets};
 pub use self::core::{
-    ConsumerMetrics, Event, FetchState, GroupMember, OffsetReset, Progress, ResetCause,
-    SubscriptionState, SubscriptionType, TopicPartitionState,
+    ConsumerMetrics, Event, FetchState, GroupMember, Health, OffsetReset, Problem, ProblemKind,
+    Progress, ResetCause, SubscriptionState, SubscriptionType, TopicPartitionState, Unfinished,
 };

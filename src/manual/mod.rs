@@ -16,6 +16,14 @@ pages! {
     groups: "groups.md",
     jobs: "jobs.md",
     concurrency: "concurrency.md",
+    handlers: "handlers.md",
+    health: "health.md",
+    metrics: "metrics.md",
+    #[cfg(feature = "opentelemetry")]
+    opentelemetry: "opentelemetry.md",
+    telemetry: "telemetry.md",
+    tables: "tables.md",
+    blocking: "blocking.md",
     producer: "producer.md",
     admin: "admin.md",
     #[cfg(feature = "tls")]

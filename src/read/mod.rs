@@ -4,11 +4,13 @@
 mod batch;
 mod block;
 mod budget;
+mod charged;
 mod decode;
 mod record;
 
 pub use batch::{Batch, Records};
 pub(crate) use block::PartitionBlock;
 pub(crate) use budget::{Account, BlockCharges, Budget, Charge};
+pub(crate) use charged::ChargedRecord;
 pub(crate) use decode::{DecodeJob, Decoded, Fetched, unreadable};
 pub use record::{Header, Headers, OwnedRecord, Record, TimestampType};

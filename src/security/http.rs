@@ -55,7 +55,10 @@ impl Http {
     ) -> Result<Response<Bytes>> {
         let Server { host, port, name, .. } = server;
         let stream = match is_local(host) {
-            true => route.tcp(host, *port).await.map_err(|cause| unreachable(name, cause))?,
+            true => route
+                .tcp(host, *port)
+                .await
+                .map_err(|cause| unreachable(name, &cause).with_source(cause))?,
             false => route.connect(host, *port).await?,
         };
         if !server.is_secure {
@@ -115,23 +118,23 @@ async fn exchange(
     mut request: Request<Bytes>,
     server: &str,
 ) -> Result<Response<Bytes>> {
-    let failed = |cause: &dyn std::error::Error| {
+    let failed = |cause: Box<dyn std::error::Error + Send + Sync>| {
         let error = Error::new(ErrorKind::Unreachable, format!("HTTP to {server} failed: {cause}"));
-        error.with_detail(cause.source().map(ToString::to_string).as_deref())
+        error.with_detail(cause.source().map(ToString::to_string).as_deref()).with_source(cause)
     };
-    let host = HeaderValue::from_str(server).map_err(|cause| failed(&cause))?;
+    let host = HeaderValue::from_str(server).map_err(|cause| failed(cause.into()))?;
     request.headers_mut().entry(HOST).or_insert(host);
     request.headers_mut().entry(USER_AGENT).or_insert(HeaderValue::from_static(AGENT));
     // Only a proxy is sent the whole URL.
     *request.uri_mut() =
         request.uri().path_and_query().cloned().map_or_else(Uri::default, Uri::from);
     let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream));
-    let (mut sender, connection) = handshake.await.map_err(|cause| failed(&cause))?;
+    let (mut sender, connection) = handshake.await.map_err(|cause| failed(cause.into()))?;
     let answer = async {
         let response = sender.send_request(request.map(Full::new)).await;
-        let (head, body) = response.map_err(|cause| failed(&cause))?.into_parts();
+        let (head, body) = response.map_err(|cause| failed(cause.into()))?.into_parts();
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
-        Ok(Response::from_parts(head, body.map_err(|cause| failed(&*cause))?.to_bytes()))
+        Ok(Response::from_parts(head, body.map_err(failed)?.to_bytes()))
     };
     tokio::select! {
         answer = answer => answer,

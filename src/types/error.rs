@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -86,6 +87,13 @@ pub enum ErrorKind {
     /// Another cluster has taken the place of the one that the client connected to. Nothing that the
     /// client knows holds there, so it and all that it has made can do no more.
     ClusterReplaced,
+    /// A handler failed on a record for good. The error's `source` is the handler's own.
+    Handler,
+    /// A key or a value could not be serialized. The error's `source` is the serializer's own.
+    Serializer,
+    /// The producer's memory budget has no room for the record now, and
+    /// [`try_send`](crate::Producer::try_send) does not wait.
+    BufferFull,
 }
 
 /// What to do about an error in a transaction.
@@ -102,7 +110,7 @@ pub enum Recovery {
 
 /// A failure, with its cause, where it happened and what to try. It is cheap to clone.
 ///
-/// Its text is for people, and may change in any release.
+/// Its text is for people, and may change in any release. That text already tells the cause.
 ///
 /// ```no_run
 /// use gracchus::ErrorKind;
@@ -114,9 +122,26 @@ pub enum Recovery {
 /// }
 /// # Ok(()) }
 /// ```
-#[derive(Clone, thiserror::Error)]
-#[error("{0}")]
+///
+/// For a program, [`source`](std::error::Error::source) gives the cause itself: the
+/// [`io::Error`](std::io::Error) of a socket or a file, the TLS library's error, or whatever the
+/// application's own code returned, such as its offset loader, token provider or serializer. The
+/// type of any other source may change in any release. A cause that could quote a secret is left out.
+///
+/// ```
+/// use std::error::Error as _;
+/// use std::io;
+///
+/// fn is_disk_full(error: &gracchus::Error) -> bool {
+///     let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+///     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::StorageFull)
+/// }
+/// ```
+#[derive(Clone)]
 pub struct Error(Arc<Details>);
+
+/// The wrapper lets an `Error` cross `catch_unwind`. A source is only ever read.
+type Source = AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>;
 
 #[derive(Clone)]
 struct Details {
@@ -135,6 +160,7 @@ struct Details {
     recovery: Option<Recovery>,
     /// When the wait began that this error ends.
     waited_since: Option<Instant>,
+    source: Option<Arc<Source>>,
 }
 
 impl Error {
@@ -213,7 +239,10 @@ impl Error {
             kind,
             retriable: matches!(
                 kind,
-                ErrorKind::Unreachable | ErrorKind::Timeout | ErrorKind::Stalled
+                ErrorKind::Unreachable
+                    | ErrorKind::Timeout
+                    | ErrorKind::Stalled
+                    | ErrorKind::BufferFull
             ),
             fatal: kind == ErrorKind::Closed,
             message: message.into(),
@@ -227,6 +256,7 @@ impl Error {
             may_be_written: false,
             recovery: None,
             waited_since: None,
+            source: None,
         }))
     }
 
@@ -343,6 +373,20 @@ impl Error {
         self.edit(|details| details.advice = Some(advice.into()))
     }
 
+    /// Keeps the cause for the application to downcast. The text does not change, so the message
+    /// should tell the cause too. Never give one that could quote a secret.
+    pub(crate) fn with_source(
+        self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        self.edit(|details| details.source = Some(Arc::new(AssertUnwindSafe(source.into()))))
+    }
+
+    /// For an error that takes the place of `earlier`, and has the same cause.
+    pub(crate) fn with_source_of(self, earlier: &Self) -> Self {
+        self.edit(|details| details.source.clone_from(&earlier.0.source))
+    }
+
     pub(crate) fn with_code(self, code: ErrorCode) -> Self {
         self.edit(|details| details.code = Some(code))
     }
@@ -361,6 +405,18 @@ impl Error {
 
     pub(crate) fn with_resume_offset(self, offset: i64) -> Self {
         self.edit(|details| details.resume_offset = Some(offset))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0.source.as_ref()?.0)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

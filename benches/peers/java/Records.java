@@ -7,13 +7,15 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
 
 /**
- * Seeded records. Their kind is {@code random} bytes, random {@code text}, {@code json} with a key
- * and two headers, or {@code blank}: one byte repeated.
+ * Seeded records. Their kind is {@code random} bytes, the same but {@code keyed}, random
+ * {@code text}, {@code json} with a key and two headers, or {@code blank}: one byte repeated.
  */
 record Records(String kind, int valueBytes, long count) {
     private static final long SEED = 1;
     /** A prime, and more than fit a batch, so that no codec meets a document twice. */
     private static final int DISTINCT_LINES = 4099;
+    /** Few enough that a key often comes again among the records in flight. */
+    private static final int DISTINCT_KEYS = 10_000;
     private static final String[] WORDS = ("amber basket cable desk engine filter glass hammer ink jacket "
             + "kettle lamp mirror needle oven pillow quilt ribbon saddle tile umbrella valve wheel yarn").split(" ");
 
@@ -29,7 +31,7 @@ record Records(String kind, int valueBytes, long count) {
         Arrays.fill(buffer, (byte) ' ');
         for (long index = 0; index < count; index++) {
             byte[] line = lines.isEmpty() ? buffer : lines.get((int) (index % lines.size()));
-            if (kind.equals("random")) {
+            if (kind.equals("random") || kind.equals("keyed")) {
                 random.nextBytes(line);
             }
             if (kind.equals("json")) {
@@ -37,6 +39,8 @@ record Records(String kind, int valueBytes, long count) {
                         new RecordHeader("content-type", ascii("application/json")),
                         new RecordHeader("trace-id", ascii(Long.toHexString(random.nextLong()))));
                 receiver.accept(index, ascii("order-" + index), line, headers);
+            } else if (kind.equals("keyed")) {
+                receiver.accept(index, ascii("user-" + random.nextInt(DISTINCT_KEYS)), line, null);
             } else {
                 receiver.accept(index, null, line, null);
             }
@@ -49,7 +53,7 @@ record Records(String kind, int valueBytes, long count) {
         Stream<String> lines = switch (kind) {
             case "json" -> Stream.generate(() -> order(random));
             case "text" -> Stream.generate(() -> letters(random, valueBytes));
-            case "random", "blank" -> Stream.empty();
+            case "random", "keyed", "blank" -> Stream.empty();
             default -> throw new IllegalArgumentException("unknown kind " + kind);
         };
         return lines.limit(DISTINCT_LINES).map(Records::ascii).toList();

@@ -119,6 +119,14 @@ impl ConsumerBuilder {
         self
     }
 
+    /// How long one record may hold its partition back, or the application may go without polling,
+    /// before [`Consumer::health`] says that it is not alive. The default is the
+    /// [`max_poll_interval`](Self::max_poll_interval), 5 minutes.
+    pub fn stuck_after(mut self, limit: Duration) -> Self {
+        self.config.stuck_after = Some(limit.min(FOREVER));
+        self
+    }
+
     /// Whether transactions are honoured. The default is [`Isolation::ReadUncommitted`].
     pub fn isolation(mut self, isolation: Isolation) -> Self {
         self.config.isolation = isolation;

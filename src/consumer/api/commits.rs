@@ -86,7 +86,7 @@ impl Consumer {
 impl Consumer {
     /// Its producer must have fenced any predecessor by now.
     pub(crate) fn begin_transacting(&self) -> Result<()> {
-        if self.shared.config.group.is_none() || self.shared.config.auto_commit() {
+        if self.shared.config.group.is_none() || self.shared.lock().auto_commits() {
             return Err(Error::config("the consumer needs a group, and auto-commit off"));
         }
         self.shared.lock().begin_transacting();

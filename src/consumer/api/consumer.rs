@@ -9,7 +9,7 @@ use super::commit_handle::Commit;
 use super::reader::Reader;
 use crate::cluster::Cluster;
 use crate::consumer::config::Config;
-use crate::consumer::core::{ConsumerMetrics, SubscriptionState};
+use crate::consumer::core::{ConsumerMetrics, Health, SubscriptionState};
 use crate::consumer::shared::{Loan, Shared};
 use crate::consumer::tasks;
 use crate::runtime::{Task, now};
@@ -40,7 +40,7 @@ pub struct Consumer {
     pub(super) shared: Arc<Shared>,
     pub(super) reader: Reader,
     pub(super) loan: Option<Loan>,
-    tasks: Vec<Task>,
+    pub(super) tasks: Vec<Task>,
 }
 
 impl Consumer {
@@ -52,7 +52,7 @@ impl Consumer {
     /// A snapshot of the subscription, and of each partition's position, committed offset, pause
     /// and reset strategy.
     pub fn state(&self) -> SubscriptionState {
-        self.shared.lock().snapshot()
+        self.shared.lock().snapshot(now())
     }
 
     /// A snapshot of the consumer's counters.
@@ -60,10 +60,15 @@ impl Consumer {
         self.shared.lock().metrics(now())
     }
 
+    /// Whether the consumer is alive and ready, and why not. It asks no broker.
+    pub fn health(&self) -> Health {
+        self.shared.lock().health(now())
+    }
+
     /// Finishes the commits under way and, with auto-commit, commits all that was handed out.
     /// Then it leaves the group. Use [`give_back`](Self::give_back) first if some of that was not
-    /// handled. Where records are acknowledged, it ends the streams, waits for the records in
-    /// flight, and commits what is finished.
+    /// handled. Where records are acknowledged, it ends the streams, revokes the records in
+    /// flight, waits for them, and commits what is finished.
     ///
     /// It ends within the close timeout whatever the cluster does. It fails if its own commit is
     /// not confirmed, and also for bad news that the application has not seen: a commit that

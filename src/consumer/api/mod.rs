@@ -7,6 +7,7 @@ mod commit_handle;
 mod commits;
 mod consumer;
 mod group_settings;
+mod handle;
 mod jobs;
 mod poll;
 mod reader;
@@ -18,9 +19,10 @@ mod subscribe;
 pub use builder::ConsumerBuilder;
 pub use commit_handle::Commit;
 pub use consumer::Consumer;
+pub use handle::ConsumerHandle;
 pub use streams::{
-    Deserializer, PartitionStream, PartitionStreams, PendingRecord, RecordStream, TypedRecord,
-    TypedStream,
+    Deserializer, PartitionStream, PartitionStreams, PendingRecord, RecordStream, Revocation,
+    Revocations, TypedRecord, TypedStream,
 };
 #[cfg(feature = "json")]
 pub use streams::{Json, JsonError};

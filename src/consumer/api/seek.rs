@@ -6,7 +6,7 @@ use gracchus_protocol::messages::list_offsets::OffsetTarget;
 use tokio::time::timeout;
 
 use super::consumer::Consumer;
-use crate::consumer::core::{PositionWait, ResetTarget};
+use crate::consumer::core::{Position, PositionWait, ResetTarget};
 use crate::{Batch, CommittedOffset, Error, ErrorKind, Result, TimedOffset, TopicPartition};
 
 impl Consumer {
@@ -25,12 +25,8 @@ impl Consumer {
         offset: &CommittedOffset,
     ) -> Result<()> {
         let partition = TopicPartition::checked(partition)?;
-        if offset.offset < 0 {
-            return Err(Error::usage("cannot seek to a negative offset")
-                .with_partition(&partition)
-                .with_advice("use seek_to_beginning or seek_to_end"));
-        }
-        self.shared.lock().seek(partition, offset.into())
+        let to = Position::sought(&partition, offset)?;
+        self.shared.lock().seek(partition, to)
     }
 
     /// Seeks these partitions to their oldest record.

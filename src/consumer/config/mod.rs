@@ -57,6 +57,7 @@ pub struct Config {
     pub shard: Shard,
     pub max_in_flight: usize,
     pub drain_timeout: Duration,
+    pub stuck_after: Option<Duration>,
     pub reset: Option<OffsetResetStrategy>,
     pub isolation: Isolation,
     pub auto_commit: Option<bool>,
@@ -91,6 +92,7 @@ impl Default for Config {
             shard: Shard::WHOLE,
             max_in_flight: 1000,
             drain_timeout: Duration::from_secs(30),
+            stuck_after: None,
             reset: None,
             isolation: Isolation::default(),
             auto_commit: None,
@@ -131,6 +133,10 @@ impl Config {
         self.auto_commit.unwrap_or(self.group.is_some())
     }
 
+    pub fn stuck_after(&self) -> Duration {
+        self.stuck_after.unwrap_or(self.membership.max_poll_interval())
+    }
+
     pub fn require_group(&self) -> Result<&Arc<str>> {
         self.group.as_ref().ok_or_else(|| {
             Error::usage("committed offsets need a group").with_advice("give the consumer one")
@@ -152,6 +158,7 @@ impl Config {
             ("fetch_max_bytes", self.fetch_max_bytes == 0),
             ("max_partition_fetch_bytes", self.max_partition_fetch_bytes == 0),
             ("max_decompressed_bytes", self.decode.max_decompressed_bytes == 0),
+            ("stuck_after", self.stuck_after.is_some_and(|limit| limit.is_zero())),
             ("stall_timeout", self.stall_timeout.is_some_and(|timeout| timeout.is_zero())),
         ])?;
         if !self.shard.is_valid() {

@@ -15,6 +15,8 @@ pub enum Waiter {
     Member,
     /// Callers that wait for some condition, such as `position` and `close`.
     Watchers,
+    /// Those who hold records in flight, and wait to hear that they are revoked.
+    Holders,
 }
 
 #[derive(Default)]
@@ -66,8 +68,8 @@ impl Effects {
     }
 
     pub fn waiters(&self) -> impl Iterator<Item = Waiter> {
-        use Waiter::{Committer, Fetchers, Member, Positions, Watchers};
-        let all = [Positions, Fetchers, Committer, Member, Watchers].into_iter();
+        use Waiter::{Committer, Fetchers, Holders, Member, Positions, Watchers};
+        let all = [Positions, Fetchers, Committer, Member, Watchers, Holders].into_iter();
         all.filter(|waiter| self.waiters & (1 << *waiter as u8) != 0)
     }
 

@@ -4,7 +4,7 @@ use gracchus_protocol::TopicId;
 
 use super::ownership::Token;
 use super::position::{Position, ResetTarget};
-use crate::TopicPartition;
+use crate::{CommittedOffset, TopicPartition};
 
 /// One request's worth of questions. Each is tried once: the next review decides on any retry.
 pub enum Lookup {
@@ -30,7 +30,7 @@ pub struct Query<T> {
 }
 
 pub enum Answer {
-    Committed(Option<Position>),
+    Committed(Option<CommittedOffset>),
     /// A start from the offset loader, which the group need not have.
     Loaded(Position),
     Listed(i64),

@@ -8,11 +8,12 @@ use crate::cluster::REPEAT_ERRORS_EVERY;
 use crate::{Error, ErrorKind};
 
 /// Shorter trouble, such as a planned change of leader, is nobody's concern.
-const OUTAGE_AFTER: Duration = Duration::from_secs(1);
+pub const OUTAGE_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct OutageWatch {
     is_announced: bool,
+    cause: Option<Error>,
     last_stall_error: Option<Instant>,
     count: u64,
 }
@@ -27,6 +28,7 @@ impl OutageWatch {
         inbox: &mut Inbox,
         now: Instant,
     ) -> Option<Instant> {
+        self.cause = oldest.as_ref().map(|(_, cause)| cause.clone());
         let Some((since, cause)) = oldest else {
             self.last_stall_error = None;
             inbox.withdraw(&Subject::Stall);
@@ -55,6 +57,11 @@ impl OutageWatch {
             now + REPEAT_ERRORS_EVERY
         });
         (!self.is_announced).then_some(since + OUTAGE_AFTER).into_iter().chain(stall_at).min()
+    }
+
+    /// The latest failure of the outage that has been announced, if it goes on.
+    pub fn cause(&self) -> Option<&Error> {
+        self.cause.as_ref().filter(|_| self.is_announced)
     }
 
     /// How many outages have been announced.

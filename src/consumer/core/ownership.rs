@@ -92,6 +92,10 @@ impl<T> PerPartition<T> {
         (*serial == ownership.serial).then_some(value)
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().flatten().map(|(_, value)| value)
+    }
+
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.0.iter_mut().flatten().map(|(_, value)| value)
     }

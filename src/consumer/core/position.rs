@@ -5,8 +5,8 @@ use std::time::Duration;
 use gracchus_protocol::records::Block;
 
 use super::event::ResetCause;
-use crate::CommittedOffset;
 use crate::consumer::config::OffsetResetStrategy;
+use crate::{CommittedOffset, Error, Result, TopicPartition};
 
 /// The next record to hand out. This is Java's `FetchPosition`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,6 +73,16 @@ pub struct LostPosition {
 impl Position {
     pub fn at(offset: i64) -> Self {
         Self { offset, epoch: None }
+    }
+
+    /// A position that the application has asked for.
+    pub fn sought(partition: &TopicPartition, offset: &CommittedOffset) -> Result<Self> {
+        if offset.offset < 0 {
+            return Err(Error::usage("cannot seek to a negative offset")
+                .with_partition(partition)
+                .with_advice("use seek_to_beginning or seek_to_end"));
+        }
+        Ok(offset.into())
     }
 
     /// The position once the first `count` records of a block are consumed.

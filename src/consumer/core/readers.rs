@@ -99,6 +99,11 @@ impl Readers {
         self.streams.get(ownership).is_some()
     }
 
+    /// Whether the partition has a stream of its own that is not waiting for a record.
+    pub fn has_idle_stream(&self, ownership: Ownership) -> bool {
+        self.streams.get(ownership).is_some_and(|stream| stream.waker.is_none())
+    }
+
     /// Whether the reader was last given an error, so that a record must come before the next one.
     pub fn records_are_due(&self, scope: Scope) -> bool {
         match scope {

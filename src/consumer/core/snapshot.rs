@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use super::position::FetchState;
 use super::prefetch::LogBounds;
 use super::subscription_state::SubscriptionType;
+use super::watchdog::Unfinished;
 use crate::TopicPartition;
 use crate::consumer::config::OffsetResetStrategy;
 
@@ -51,6 +52,7 @@ pub struct TopicPartitionState {
     pub(super) committed: Option<i64>,
     pub(super) stop_offset: Option<i64>,
     pub(super) in_flight: usize,
+    pub(super) first_unfinished: Option<Unfinished>,
     pub(super) paused: bool,
     pub(super) reset_strategy: OffsetResetStrategy,
     pub(super) fetch_state: FetchState,
@@ -89,6 +91,11 @@ impl TopicPartitionState {
     /// How many records from a stream are waiting to be acknowledged.
     pub fn in_flight(&self) -> usize {
         self.in_flight
+    }
+
+    /// The record that the partition's commits are waiting for, and for how long they have been.
+    pub fn first_unfinished(&self) -> Option<Unfinished> {
+        self.first_unfinished
     }
 
     /// Whether the application has paused the partition.

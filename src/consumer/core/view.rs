@@ -37,8 +37,9 @@ impl View<'_> {
             && !self.is_at_stop(of)
     }
 
+    /// A partition's released records come before any new one, so they hold it back likewise.
     pub fn is_at_in_flight_limit(&self, of: Ownership) -> bool {
-        self.progress.in_flight(of) >= self.config.max_in_flight
+        self.progress.in_flight(of) >= self.config.max_in_flight || self.progress.has_released(of)
     }
 
     /// Whether the partition's data waits for work on this very partition, rather than for its turn.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::consumer::core::{Effects, Waiter};
 
@@ -16,6 +16,7 @@ pub struct Wakeups {
     pub member: Notify,
     pub fetchers: Notify,
     pub watchers: Notify,
+    pub holders: watch::Sender<()>,
     memory_freed: Arc<MemoryFreed>,
 }
 
@@ -40,6 +41,7 @@ impl Wakeups {
                 Waiter::Member => self.member.notify_one(),
                 Waiter::Fetchers => self.fetchers.notify_waiters(),
                 Waiter::Watchers => self.watchers.notify_waiters(),
+                Waiter::Holders => self.holders.send_replace(()),
             }
         }
         effects.into_wakers().into_iter().for_each(Waker::wake);

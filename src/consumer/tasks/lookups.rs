@@ -66,7 +66,7 @@ async fn fetch_committed(shared: &Shared, queries: &[Query<()>]) -> Answers {
     answer_each(queries, |query| {
         let found = found.remove(&query.partition);
         let offset = found.unwrap_or_else(|| Err(policy::omission(ApiKey::OffsetFetch)))?;
-        Ok(Answer::Committed(offset.as_ref().map(Position::from)))
+        Ok(Answer::Committed(offset))
     })
 }
 

@@ -8,6 +8,7 @@ mod fetch;
 mod group;
 mod lookups;
 mod positions;
+mod watchdog;
 
 use std::sync::Arc;
 
@@ -28,7 +29,12 @@ pub fn start(shared: &Arc<Shared>) -> Vec<Task> {
         tasks.push(shared.spawn("stop", bounds::run(shared.clone(), stop)));
     }
     if shared.config.auto_commit() {
-        tasks.push(shared.spawn("auto-commit", commit::auto_commit(shared.clone())));
+        tasks.push(start_auto_commit(shared));
     }
+    tasks.push(shared.spawn("watchdog", watchdog::run(shared.clone())));
     tasks
+}
+
+pub fn start_auto_commit(shared: &Arc<Shared>) -> Task {
+    shared.spawn("auto-commit", commit::auto_commit(shared.clone()))
 }

@@ -14,7 +14,7 @@ use crate::producer::core::Flush;
 use crate::producer::shared::Shared;
 use crate::producer::tasks::{self, TransactionLink};
 use crate::runtime::Task;
-use crate::{Error, ErrorKind, Result};
+use crate::{Acks, Error, ErrorKind, Result};
 
 /// Writes records. It comes from [`Client::producer`](crate::Client::producer). Clones are cheap,
 /// and share batches and the memory budget.
@@ -108,7 +108,13 @@ impl Producer {
         self.shared.lock().buffered_bytes()
     }
 
-    pub(crate) fn is_transactional(&self) -> bool {
+    /// Which replicas must have a record before its send counts as confirmed.
+    pub fn acks(&self) -> Acks {
+        self.shared.config.acks
+    }
+
+    /// Whether it writes in transactions.
+    pub fn is_transactional(&self) -> bool {
         self.transactions.is_some()
     }
 }

@@ -132,7 +132,7 @@ impl Sasl {
             Ok(error) => *error,
             Err(cause) => {
                 let message = format!("{} authentication failed: {cause}", mechanism.name());
-                Error::new(ErrorKind::Authentication, message)
+                Error::new(ErrorKind::Authentication, message).with_source(cause)
             }
         })
     }

@@ -102,7 +102,7 @@ impl OAuthBearer {
         let asked = now();
         let token = (self.provider)().await.map_err(|cause| {
             let message = format!("the OAUTHBEARER token provider failed: {cause}");
-            Error::new(ErrorKind::Authentication, message).retriable(true)
+            Error::new(ErrorKind::Authentication, message).retriable(true).with_source(cause)
         })?;
         *shared = Some((token.clone(), asked + token.valid_for / 2));
         Ok(token)

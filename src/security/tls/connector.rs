@@ -53,7 +53,7 @@ impl TlsConnector {
         host: &str,
     ) -> Result<impl AsyncRead + AsyncWrite + Unpin + use<S>> {
         let stream = BufReader::with_capacity(READ_AHEAD_BYTES, stream);
-        self.shake_hands(stream, host).await?.map_err(|cause| handshake_failure(&cause))
+        self.shake_hands(stream, host).await?.map_err(handshake_failure)
     }
 
     /// As `secure`, with errors that speak of a web server and not of a broker.
@@ -64,7 +64,7 @@ impl TlsConnector {
         host: &str,
     ) -> Result<impl AsyncRead + AsyncWrite + Unpin + use<S>> {
         let outcome = self.shake_hands(stream, host).await?;
-        outcome.map_err(|cause| super::failure::web_server_failure(&cause, host))
+        outcome.map_err(|cause| super::failure::web_server_failure(cause, host))
     }
 
     async fn shake_hands<S: AsyncRead + AsyncWrite + Unpin>(

@@ -14,32 +14,46 @@ const CHECK_LISTENER: &str = "check that this port's listener uses SSL or SASL_S
 const TRUST: &str =
     "give its authority's certificate, or its own, as the ca_file (ssl.truststore.location)";
 
-pub(super) fn handshake_failure(cause: &io::Error) -> Error {
+pub(super) fn handshake_failure(cause: io::Error) -> Error {
     // A plain listener takes our greeting for an oversized request. But a broker that is
     // restarting hangs up too, so this may pass.
-    tls_failure(cause).unwrap_or_else(|| {
+    tls_failure(&cause).unwrap_or_else(|| {
         let message = format!("the broker hung up in the TLS handshake ({cause})");
-        Error::new(ErrorKind::Tls, message).retriable(true).with_advice(CHECK_LISTENER)
+        Error::new(ErrorKind::Tls, message)
+            .retriable(true)
+            .with_advice(CHECK_LISTENER)
+            .with_source(cause)
     })
 }
 
 /// It has no advice, since the caller knows which settings apply.
 #[cfg(feature = "__http")]
-pub(super) fn web_server_failure(cause: &io::Error, host: &str) -> Error {
-    match cause.get_ref().and_then(|cause| cause.downcast_ref()) {
+pub(super) fn web_server_failure(cause: io::Error, host: &str) -> Error {
+    let error = match of_tls_itself(&cause) {
         Some(rustls::Error::InvalidCertificate(fault)) => {
             let (reason, _) = certificate_fault(fault);
             Error::new(ErrorKind::Tls, format!("TLS failed: the certificate of {host} {reason}"))
         }
         _ => Error::new(ErrorKind::Tls, format!("TLS to {host} failed: {cause}")).retriable(true),
+    };
+    match cause.downcast::<rustls::Error>() {
+        Ok(cause) => error.with_source(cause),
+        Err(cause) => error.with_source(cause),
     }
 }
 
 /// The error, if TLS itself is the cause. Under TLS 1.3 a broker refuses a client's certificate
 /// only after the handshake.
 pub(crate) fn tls_failure(cause: &io::Error) -> Option<Error> {
+    of_tls_itself(cause).map(|cause| explain(cause).with_source(cause.clone()))
+}
+
+fn of_tls_itself(cause: &io::Error) -> Option<&rustls::Error> {
+    cause.get_ref()?.downcast_ref()
+}
+
+fn explain(cause: &rustls::Error) -> Error {
     use AlertDescription::*;
-    let cause = cause.get_ref()?.downcast_ref::<rustls::Error>()?;
     let (message, advice) = match cause {
         rustls::Error::InvalidCertificate(fault) => {
             let (reason, advice) = certificate_fault(fault);
@@ -82,15 +96,12 @@ pub(crate) fn tls_failure(cause: &io::Error) -> Option<Error> {
         }
         rustls::Error::DecryptError => {
             let error = Error::new(ErrorKind::Tls, format!("TLS failed: {cause}")).retriable(true);
-            return Some(error.with_advice("an old broker may be refusing the client certificate"));
+            return error.with_advice("an old broker may be refusing the client certificate");
         }
         // Damage on the way, or a broker that is closing.
-        _ => {
-            let error = Error::new(ErrorKind::Tls, format!("TLS failed: {cause}"));
-            return Some(error.retriable(true));
-        }
+        _ => return Error::new(ErrorKind::Tls, format!("TLS failed: {cause}")).retriable(true),
     };
-    Some(Error::new(ErrorKind::Tls, format!("TLS failed: {message}")).with_advice(advice))
+    Error::new(ErrorKind::Tls, format!("TLS failed: {message}")).with_advice(advice)
 }
 
 fn certificate_fault(fault: &CertificateError) -> (String, &'static str) {

@@ -112,7 +112,7 @@ fn pair(
         Err(rustls::Error::InconsistentKeys(_)) => Err(file
             .fault("does not belong to the client key")
             .with_advice("put the client's own certificate first")),
-        Err(cause) => Err(file.fault(format_args!("is invalid: {cause}"))),
+        Err(cause) => Err(file.fault(format_args!("is invalid: {cause}")).with_source(cause)),
     }
 }
 

@@ -50,8 +50,9 @@ impl Contents {
     }
 
     fn read_from(&self, path: &Path) -> Result<Self> {
-        let files =
-            read_all(path).map_err(|cause| self.fault(format_args!("cannot be read: {cause}")))?;
+        let files = read_all(path).map_err(|cause| {
+            self.fault(format_args!("cannot be read: {cause}")).with_source(cause)
+        })?;
         Ok(Self {
             files,
             source: self.source.clone(),

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use peer::Mode;
 
 use crate::peers::{self, FLOOR, GRACCHUS, Peer, RDKAFKA};
-use crate::workloads::{Field, Workload};
+use crate::workloads::{Field, Way, Workload};
 
 #[derive(Clone, Copy)]
 pub struct Row {
@@ -18,10 +18,7 @@ pub enum Variant {
     Plain,
     Default,
     Tuned,
-    /// gracchus, a record at a time.
-    Recv,
-    /// gracchus, acknowledging each record.
-    Ack,
+    Reading(Way),
 }
 
 impl Row {
@@ -30,8 +27,11 @@ impl Row {
             Variant::Plain => "",
             Variant::Default => "-default",
             Variant::Tuned => "-tuned",
-            Variant::Recv => "-recv",
-            Variant::Ack => "-ack",
+            Variant::Reading(Way::Recv) => "-recv",
+            Variant::Reading(Way::Ack) => "-ack",
+            Variant::Reading(Way::Watched) => "-watched",
+            Variant::Reading(Way::Handler) => "-handler",
+            Variant::Reading(Way::SlowHandler) => "-5ms",
         };
         format!("{}{suffix}", self.peer.name)
     }
@@ -44,8 +44,11 @@ impl Row {
         let own = match self.variant {
             Variant::Plain | Variant::Default => &[],
             Variant::Tuned => (self.peer.tuning)(mode, workload.family()),
-            Variant::Recv => &["read=recv"],
-            Variant::Ack => &["read=ack"],
+            Variant::Reading(Way::Recv) => &["read=recv"],
+            Variant::Reading(Way::Ack) => &["read=ack"],
+            Variant::Reading(Way::Watched) => &["watched=true"],
+            Variant::Reading(Way::Handler) => &["read=handler"],
+            Variant::Reading(Way::SlowHandler) => &["read=slow-handler"],
         };
         [(self.peer.parity)(mode), own].concat()
     }
@@ -53,7 +56,7 @@ impl Row {
     pub fn takes_part_in(self, workload: &Workload) -> bool {
         match (self.variant, workload.field) {
             (Variant::Plain, _) => self.peer.name != FLOOR.name || workload.has_floor(),
-            (Variant::Recv | Variant::Ack, _) => workload.family() == "small",
+            (Variant::Reading(way), _) => workload.ways.contains(&way),
             (_, Field::Everyone) | (Variant::Tuned, Field::Tuned) => true,
             (Variant::Tuned, Field::Rdkafka) => self.peer.name == RDKAFKA.name,
             _ => false,
@@ -63,11 +66,13 @@ impl Row {
 
 /// The rows named by themselves, by their peer or as "tuned"; or all if none is named.
 pub fn select(names: &[String]) -> Result<Vec<Row>> {
-    use Variant::{Ack, Default, Plain, Recv, Tuned};
-    let ours = [(&GRACCHUS, Plain), (&GRACCHUS, Recv), (&GRACCHUS, Ack), (&FLOOR, Plain)];
+    use Variant::{Default, Plain, Reading, Tuned};
+    let ways = [Way::Recv, Way::Ack, Way::Watched, Way::Handler, Way::SlowHandler].map(Reading);
+    let ours = [Plain].into_iter().chain(ways).map(|variant| (&GRACCHUS, variant));
+    let ours = ours.chain([(&FLOOR, Plain)]);
     let rivals = peers::rivals().flat_map(|peer| [(peer, Tuned), (peer, Default)]);
     let all: Vec<_> =
-        ours.into_iter().chain(rivals).map(|(peer, variant)| Row { peer, variant }).collect();
+        ours.chain(rivals).map(|(peer, variant)| Row { peer, variant }).collect();
     let is_named = |row: &Row, name: &str| {
         row.name() == name
             || (row.is_rival() && row.peer.name == name)

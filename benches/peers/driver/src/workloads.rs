@@ -12,6 +12,8 @@ pub struct Workload {
     pub records: u64,
     pub route: Route,
     pub field: Field,
+    /// Our ways to read that are measured here, beside the plain one.
+    pub ways: &'static [Way],
     pub has_second_core: bool,
     pub metrics: &'static [Metric],
 }
@@ -25,6 +27,19 @@ pub enum Task {
     Stall,
     Idle,
     FirstRecord,
+}
+
+/// A way for gracchus to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    Recv,
+    Ack,
+    /// Batches, with metrics exported and empty hooks.
+    Watched,
+    /// A handler that does nothing, in key order.
+    Handler,
+    /// A handler that takes 5 ms, 256 at a time.
+    SlowHandler,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +89,7 @@ const SMALL: Workload = Workload {
     records: 10_000_000,
     route: Route::Direct,
     field: Field::Everyone,
+    ways: &[],
     has_second_core: false,
     metrics: &[CpuPerRecord, RecordRate, PeakRss],
 };
@@ -124,14 +140,33 @@ const PRODUCE: Workload = Workload {
     ..SMALL
 };
 
+const KEYED: Workload = Workload {
+    name: "small-keyed",
+    data: Data { values: "keyed", ..SMALL_DATA },
+    field: Field::Rdkafka,
+    ways: &[Way::Handler],
+    metrics: &[CpuPerRecord],
+    ..SMALL
+};
+
 const WORKLOADS: &[Workload] = &[
-    SMALL,
+    Workload { ways: &[Way::Recv, Way::Ack, Way::Watched], ..SMALL },
     Workload {
         name: "small-group",
         task: Task::DrainInGroup,
         field: Field::Nobody,
+        ways: &[Way::Recv, Way::Ack],
         metrics: &[CpuPerRecord],
         ..SMALL
+    },
+    KEYED,
+    Workload {
+        name: "small-work",
+        records: 250_000,
+        field: Field::Nobody,
+        ways: &[Way::SlowHandler],
+        metrics: &[RecordRate],
+        ..KEYED
     },
     json("json-lz4", "lz4"),
     json("json-zstd", "zstd"),

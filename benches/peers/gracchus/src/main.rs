@@ -1,8 +1,18 @@
 //! Reads and writes with gracchus, as its README would: no setting but those the work needs.
 
+mod handlers;
+
+use std::time::Duration;
+
 use anyhow::{Result, bail};
+use gracchus::observe::Hooks;
 use gracchus::{Client, Compression, OffsetResetStrategy, ProducerRecord, Start, Tls};
+use metrics_exporter_prometheus::PrometheusBuilder;
 use peer::{Job, Mode, Sink, Source};
+
+struct EmptyHooks;
+
+impl Hooks for EmptyHooks {}
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -10,6 +20,10 @@ async fn main() -> Result<()> {
     let mut builder = Client::builder(&job.bootstrap);
     if let Some(path) = job.setting("ssl.ca.location") {
         builder = builder.tls(Tls::new().ca_file(path));
+    }
+    if job.setting("watched").is_some() {
+        PrometheusBuilder::new().install_recorder()?;
+        builder = builder.hooks(EmptyHooks).export_metrics(Duration::from_secs(1));
     }
     let client = builder.connect().await?;
     if job.mode.writes() { write(&job, &client).await } else { read(&job, &client).await }
@@ -50,6 +64,8 @@ async fn read(job: &Job, client: &Client) -> Result<()> {
             }
             sink.finish()
         }
+        Some("handler") => return handlers::doing_nothing(consumer, sink).await,
+        Some("slow-handler") => return handlers::taking_5_ms(consumer, sink).await,
         Some(other) => bail!("unknown way to read: {other}"),
     }
     sink.finish()

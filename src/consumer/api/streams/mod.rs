@@ -7,18 +7,21 @@ mod claim;
 mod merged;
 mod partitioned;
 mod pending;
+mod revocation;
 mod typed;
 
 use claim::Claim;
 pub use merged::RecordStream;
 pub use partitioned::{PartitionStream, PartitionStreams};
 pub use pending::PendingRecord;
+pub use revocation::{Revocation, Revocations};
 #[cfg(feature = "json")]
 pub use typed::json::{Json, JsonError};
 pub use typed::{Deserializer, TypedRecord, TypedStream};
 
 use super::consumer::Consumer;
 use crate::Result;
+use crate::consumer::tasks;
 
 impl Consumer {
     /// All records as one stream. Each goes to any task, and is [acknowledged](PendingRecord::ack)
@@ -36,5 +39,20 @@ impl Consumer {
     /// revoked or has reached its stop.
     pub fn partition_streams(&mut self) -> Result<PartitionStreams> {
         Claim::new(&self.shared).map(PartitionStreams::new)
+    }
+
+    /// Has the group keep every acknowledgement, and not only each partition's finished prefix.
+    /// Commits then list, in their metadata, the later records that are acknowledged, and the
+    /// streams of a partition's next owner pass over those.
+    ///
+    /// It also turns auto-commit on. Without a group it does nothing.
+    pub fn keep_acks(&mut self) {
+        let needs_auto_commit = self.shared.lock().keep_acks();
+        self.tasks.extend(needs_auto_commit.then(|| tasks::start_auto_commit(&self.shared)));
+    }
+
+    /// Tells a task that queues records when to look for [revoked](PendingRecord::is_revoked) ones.
+    pub fn revocations(&self) -> Revocations {
+        Revocations::of(&self.shared)
     }
 }

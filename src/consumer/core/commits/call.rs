@@ -87,6 +87,10 @@ impl Call {
         self.unconfirmed.iter().map(|(partition, (entry, _))| (partition, entry))
     }
 
+    pub fn entry_mut(&mut self, partition: &TopicPartition) -> Option<&mut Entry> {
+        self.unconfirmed.get_mut(partition).map(|(entry, _)| entry)
+    }
+
     pub fn concerns(&self, partition: &TopicPartition) -> bool {
         self.unconfirmed.contains_key(partition) || self.awaited.contains_key(partition)
     }

@@ -131,6 +131,13 @@ impl Commits {
         }
     }
 
+    pub fn replace_metadata(&mut self, partition: &TopicPartition, old: &str, new: &str) {
+        let entries = self.calls.iter_mut().filter_map(|call| call.entry_mut(partition));
+        for entry in entries.filter(|entry| entry.offset.metadata == old) {
+            new.clone_into(&mut entry.offset.metadata);
+        }
+    }
+
     /// The first call, if it is settled or out of time. Calls end in the order in which they were made.
     pub fn pop_ended(&mut self, now: Instant) -> Option<Ended> {
         let first = self.calls.front()?;

@@ -75,6 +75,8 @@ pub struct Membership {
     is_heartbeat_due: bool,
     last_sample: Option<PollSample>,
     health: Health,
+    /// Why a subscribed topic cannot be read: it is missing or forbidden.
+    topic_fault: Option<Error>,
     /// Why the consumer is out of the group until it subscribes again.
     expulsion: Option<Error>,
 }
@@ -158,6 +160,14 @@ impl Membership {
 
     pub fn is_subscribed(&self) -> bool {
         self.subscription.is_some()
+    }
+
+    pub fn set_topic_fault(&mut self, fault: Option<Error>) {
+        self.topic_fault = fault;
+    }
+
+    pub fn topic_fault(&self) -> Option<&Error> {
+        self.topic_fault.as_ref().filter(|_| self.is_subscribed())
     }
 
     pub fn expulsion(&self) -> Option<&Error> {

@@ -7,15 +7,22 @@
 //! Only the application can give unfinished work up, and it does so by a seek. A reset, a truncation
 //! or a skip moves the position, but commits go on waiting for what was handed out before.
 
+pub mod ack_list;
+mod acks;
+mod release;
 mod store;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::acks::Acks;
+use self::release::Sought;
+pub use self::release::Standing;
 use self::store::{Reminder, Store};
 use super::ownership::{Ownership, PerPartition, Token};
 use super::position::Position;
+use crate::read::ChargedRecord;
 
 /// Beyond this the oldest two are merged, which can only make `give_back` go back further.
 const MAX_RETREATS: usize = 64;
@@ -30,12 +37,26 @@ pub struct ProgressTracker {
     last_receipt: u64,
     reminder: Reminder,
     has_committed_past_store: bool,
+    with_released: BTreeSet<Ownership>,
+    last_redelivered: Option<Ownership>,
+    is_turn_of_released: bool,
+    has_untold_revocation: bool,
+    keeps_acks: bool,
+    /// Set once a broker has refused a list of acknowledgements as too long.
+    ack_list_limit: Option<usize>,
 }
 
 #[derive(Default)]
 struct Work {
     /// By the number of their receipts. Their offsets rise in the same order.
     in_flight: BTreeMap<u64, Position>,
+    /// Those of `in_flight` that the application has given back.
+    released: BTreeMap<u64, ChargedRecord>,
+    acks: Acks,
+    committed_ack_list: String,
+    sought: Sought,
+    /// Set once the partition is on its way out.
+    is_revoked: bool,
     /// Records in flight whose topic has been deleted. Their offsets mean nothing in the new one.
     of_deleted_topic: BTreeSet<u64>,
     /// The first record that was dropped unacknowledged. It stays unfinished until a seek.
@@ -117,6 +138,7 @@ impl ProgressTracker {
 
     pub fn remove(&mut self, ownership: Ownership) {
         self.partitions.remove(ownership);
+        self.note_revocation(ownership);
         self.in_hand.take_if(|(holder, _)| *holder == ownership);
     }
 
@@ -142,6 +164,7 @@ impl ProgressTracker {
         work.delivered_until = Some(until);
         work.transaction_start.get_or_insert(from);
         work.store.note_batch(from, until);
+        work.acks.forget_inherited();
         if self.reminder == Reminder::NothingPolled {
             self.reminder = Reminder::Polled;
         }
@@ -151,13 +174,23 @@ impl ProgressTracker {
         self.partitions.values_mut().for_each(|work| work.transaction_start = None);
     }
 
-    pub fn hand_out_record(&mut self, ownership: Ownership, record: Position) -> Receipt {
+    /// Gives `None` for a record that an earlier owner has acknowledged, which is passed over.
+    pub fn hand_out_record(&mut self, ownership: Ownership, record: Position) -> Option<Receipt> {
+        let Work { acks, in_flight, dropped, delivered_until, store, .. } =
+            &mut self.partitions[ownership];
+        let first_unfinished = || {
+            let first = in_flight.values().next().unwrap_or(&record);
+            first.or_earlier(*dropped).offset
+        };
+        acks.note_streamed(record, first_unfinished);
+        *delivered_until = Some(record.offset + 1);
+        store.note_streamed_record();
+        if acks.is_inherited(record) {
+            return None;
+        }
         self.last_receipt += 1;
-        let work = &mut self.partitions[ownership];
-        work.in_flight.insert(self.last_receipt, record);
-        work.delivered_until = Some(record.offset + 1);
-        work.store.note_streamed_record();
-        Receipt { ownership, number: self.last_receipt }
+        in_flight.insert(self.last_receipt, record);
+        Some(Receipt { ownership, number: self.last_receipt })
     }
 
     pub fn settle_record(&mut self, receipt: Receipt, is_acknowledged: bool) -> Returned {
@@ -176,6 +209,7 @@ impl ProgressTracker {
 
     pub fn seal(&mut self, ownership: Ownership) {
         self.partitions[ownership].is_sealed = true;
+        self.note_revocation(ownership);
     }
 
     pub fn is_sealed(&self, ownership: Ownership) -> bool {
@@ -188,11 +222,20 @@ impl ProgressTracker {
     /// For a seek, or a topic that was created again. Tells whether a dropped record was among it.
     pub fn forget_work(&mut self, token: Token) -> bool {
         self.in_hand.take_if(|(holder, _)| *holder == token.ownership());
+        self.note_revocation(token.ownership());
         let work = &mut self.partitions[token.ownership()];
-        let Work { is_sealed, first_offset, .. } = *work;
-        let fresh =
-            Work { is_sealed, first_offset, oldest_stamp: token.serial(), ..Work::default() };
-        std::mem::replace(work, fresh).dropped.is_some()
+        let Work { is_sealed, is_revoked, first_offset, dropped, mut sought, .. } = *work;
+        sought.revoked = self.last_receipt;
+        *work = Work {
+            is_sealed,
+            is_revoked,
+            first_offset,
+            committed_ack_list: std::mem::take(&mut work.committed_ack_list),
+            sought,
+            oldest_stamp: token.serial(),
+            ..Work::default()
+        };
+        dropped.is_some()
     }
 
     /// A lookup has moved the position. `from` is `None` if there was none in this topic.
@@ -221,16 +264,19 @@ impl ProgressTracker {
         }
         work.delivered_until = work.delivered_until.min(Some(to.offset));
         work.store.moved_back(to);
+        work.acks.moved_back(to.offset);
     }
 
     /// No offset of the old topic may hold back, or stand for, one of the new topic.
     pub fn topic_recreated(&mut self, token: Token) {
         let work = &mut self.partitions[token.ownership()];
         let mut in_flight = std::mem::take(&mut work.of_deleted_topic);
-        in_flight.extend(work.in_flight.keys());
+        in_flight.extend(work.in_flight.keys().filter(|it| !work.released.contains_key(it)));
+        let sought = work.sought;
         self.forget_work(token);
         let work = &mut self.partitions[token.ownership()];
         (work.of_deleted_topic, work.first_offset) = (in_flight, None);
+        work.sought = sought;
     }
 
     pub fn note_missed_recreation(&mut self, ownership: Ownership) {
@@ -282,9 +328,25 @@ impl ProgressTracker {
         Some(self.processed(of, seen?))
     }
 
+    /// How many records the application holds, which leaves out the released ones.
     pub fn in_flight(&self, ownership: Ownership) -> usize {
         let work = &self.partitions[ownership];
-        work.in_flight.len() + work.of_deleted_topic.len()
+        work.in_flight.len() - work.released.len() + work.of_deleted_topic.len()
+    }
+
+    /// The offset of the first record that the application holds or has dropped, with a number that
+    /// changes when another record takes its place. A released one counts unless it `is_withheld`.
+    pub fn first_held(&self, ownership: Ownership, is_withheld: bool) -> Option<(i64, u64)> {
+        let work = &self.partitions[ownership];
+        let in_hand = self.in_hand.filter(|(holder, _)| *holder == ownership);
+        let held =
+            work.in_flight.iter().find(|(it, _)| !is_withheld || !work.released.contains_key(it));
+        let held = held.map(|(number, record)| (record.offset, *number));
+        let dropped = work.dropped.map(|record| (record.offset, work.sought.revoked));
+        [in_hand.map(|(_, from)| (from.offset, self.polls)), held, dropped]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub fn has_missed_recreation(&self, ownership: Ownership) -> bool {

@@ -21,7 +21,7 @@ impl Reading {
     }
 
     fn stream(&mut self, offset: i64) -> Receipt {
-        self.progress.hand_out_record(self.of, Position::at(offset))
+        self.progress.hand_out_record(self.of, Position::at(offset)).unwrap()
     }
 
     fn reset(&mut self, from: impl Into<Option<i64>>, to: i64) {

@@ -64,7 +64,7 @@ impl State {
             state.view().is_at_stop(of)
                 && !state.is_committed(of)
                 && !state.commits.is_pending(assigned.partition())
-                && (state.config.auto_commit()
+                && (state.auto_commits()
                     || state.progress.delivered_until(of) <= assigned.committed())
         };
         self.commit_in_background(is_due, now);

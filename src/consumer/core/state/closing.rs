@@ -11,6 +11,7 @@ impl State {
     /// Ends the streams, and counts the batch in hand as finished.
     pub fn begin_closing(&mut self) {
         self.progress.finish_batch();
+        self.ownerships().into_iter().for_each(|of| self.progress.revoke(of));
         self.stage = Stage::Closing;
         self.wake_everyone();
     }
@@ -24,7 +25,7 @@ impl State {
         self.ownerships().into_iter().for_each(|of| self.progress.seal(of));
         self.config.group.as_ref()?;
         let mut offsets = Offsets::default();
-        if self.config.auto_commit() {
+        if self.auto_commits() {
             self.warn_if_never_stored(None);
             let kind = self.background_kind();
             offsets = self.offsets_to_commit(kind, |of| !self.is_committed(of));
@@ -62,6 +63,13 @@ impl State {
         self.stage = Stage::Ended;
         self.unsubscribe();
         self.wake_everyone();
+    }
+
+    pub fn check_not_ended(&self) -> Result<()> {
+        match self.stage {
+            Stage::Open | Stage::Closing => Ok(()),
+            Stage::Ended => Err(Error::new(ErrorKind::Closed, "the consumer has been closed")),
+        }
     }
 
     /// A background task has ended when it should not have. Everyone who waits gets `error`.

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use gracchus_protocol::TopicId;
+
 use super::State;
 use crate::consumer::core::bounds::StopAt;
 use crate::consumer::core::commits::{CommitId, Entry, Offsets, Terms};
 use crate::consumer::core::effects::Waiter;
 use crate::consumer::core::event::ResetCause;
-use crate::consumer::core::membership::Partitions;
+use crate::consumer::core::membership::{Partitions, Transactions};
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::Position;
 use crate::consumer::core::progress::CommitKind;
+use crate::consumer::core::progress::ack_list::{self, Anchor};
 use crate::consumer::core::subscription_state::Incarnation;
 use crate::{CommittedOffset, Error, ErrorKind, TopicPartition};
 
@@ -28,6 +31,21 @@ impl State {
         let assigned = self.subscriptions.assigned().map(|(partition, _)| partition);
         let outdated = self.outdated(assigned.chain(self.unseen_losses()));
         self.enqueue_by_hand(offsets, outdated, now)
+    }
+
+    /// For a task that does not know whether the batch in hand is finished.
+    pub fn commit_from_elsewhere(&mut self, now: Instant) -> CommitId {
+        if self.has_transactor || self.membership.transactions != Transactions::Unused {
+            return self.refuse_commit(Error::usage("this consumer commits in transactions"));
+        }
+        let kind = if self.config.auto_store { CommitKind::ByHand } else { CommitKind::Stored };
+        let mut offsets = self.offsets_to_commit(kind, |_| true);
+        // A seek stores nothing.
+        if kind != CommitKind::Stored {
+            self.await_seeks(&mut offsets, kind);
+        }
+        let outdated = self.outdated(self.subscriptions.assigned().map(|(partition, _)| partition));
+        self.enqueue_for_caller(offsets, outdated, now)
     }
 
     pub fn commit_offsets(
@@ -137,6 +155,17 @@ impl State {
 
 /// Commits that the consumer makes by itself. A failure becomes an event.
 impl State {
+    /// Tells whether auto-commit was off until now, so that its task must be started.
+    pub fn keep_acks(&mut self) -> bool {
+        let did_auto_commit = self.auto_commits();
+        self.progress.keep_acks();
+        self.auto_commits() != did_auto_commit
+    }
+
+    pub fn auto_commits(&self) -> bool {
+        self.config.auto_commit() || (self.progress.keeps_acks() && self.config.group.is_some())
+    }
+
     /// The commit that is due at each interval. It gives an id to wait for before the next.
     pub fn auto_commit(&mut self, now: Instant) -> CommitId {
         self.warn_if_never_stored(Some(now));
@@ -150,7 +179,7 @@ impl State {
 
     /// Queues what auto-commit owes for partitions that are about to be given up.
     pub(super) fn auto_commit_partitions(&mut self, going: &Partitions, now: Instant) {
-        if self.config.auto_commit() && !going.is_empty() {
+        if self.auto_commits() && !going.is_empty() {
             let is_due = |state: &Self, of| {
                 going.contains(state.subscriptions[of].partition()) && !state.is_committed(of)
             };
@@ -172,7 +201,9 @@ impl State {
     /// Whether the group is sure to hold what auto-commit would store, and to go on holding it.
     pub(super) fn is_committed(&self, of: Ownership) -> bool {
         let state = &self.subscriptions[of];
-        state.committed() == self.committable(of, self.background_kind()).map(|at| at.offset)
+        let offset = self.committable(of, self.background_kind()).map(|at| at.offset);
+        state.committed() == offset
+            && offset.is_none_or(|at| self.ack_list(of, at) == self.progress.committed_ack_list(of))
             && !self.commits.is_in_doubt(of)
             && !self.commits.is_pending(state.partition())
     }
@@ -208,8 +239,15 @@ impl State {
         let position = self.committable(of, kind)?;
         // A stored offset may carry metadata.
         let stored = self.progress.stored(of).filter(|stored| position == (*stored).into());
-        let offset = stored.cloned().unwrap_or(position.into());
+        let mut offset = stored.cloned().unwrap_or(position.into());
+        if offset.metadata.is_empty() || ack_list::is_list(&offset.metadata) {
+            offset.metadata = self.ack_list(of, position.offset);
+        }
         Some(Entry { offset, topic_id: self.subscriptions[of].topic_id(), owner: Some(of) })
+    }
+
+    fn ack_list(&self, of: Ownership, offset: i64) -> String {
+        self.progress.ack_list(of, anchor(offset, self.subscriptions[of].topic_id()))
     }
 
     pub(super) fn offsets_to_commit(
@@ -293,6 +331,10 @@ impl State {
             }
         }
     }
+}
+
+pub(super) fn anchor(offset: i64, topic_id: Option<TopicId>) -> Anchor {
+    Anchor { offset, topic_id: topic_id.map_or(0, TopicId::get) }
 }
 
 pub(super) fn overtaken_seek(by: &str) -> Error {

@@ -147,6 +147,11 @@ impl State {
         self.membership.health().waits_until(now).unwrap_or(now)
     }
 
+    /// For health: one of the subscribed topics is missing or forbidden, or none is.
+    pub fn note_topic_fault(&mut self, fault: Option<Error>) {
+        self.membership.set_topic_fault(fault);
+    }
+
     /// An error that does not stop the member, about one of its topics or else about the group.
     pub fn raise_group_error(&mut self, topic: Option<Arc<str>>, error: Error) {
         if self.membership.takes_part() {

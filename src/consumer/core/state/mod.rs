@@ -10,6 +10,7 @@ mod bounding;
 mod checkpointing;
 mod closing;
 mod committing;
+mod diagnosing;
 mod fetching;
 mod group;
 mod positioning;
@@ -49,6 +50,7 @@ use super::readers::Readers;
 use super::routing::Routing;
 use super::subscription_state::SubscriptionState;
 use super::view::View;
+use super::watchdog::Watchdog;
 use crate::cluster::{RetrySchedule, Topics};
 use crate::consumer::config::Config;
 use crate::{Error, Result};
@@ -68,6 +70,7 @@ pub struct State {
     inbox: Inbox,
     readers: Readers,
     outage: OutageWatch,
+    watchdog: Watchdog,
     retries: RetrySchedule,
 
     stage: Stage,
@@ -80,7 +83,9 @@ pub struct State {
     has_lookups_behind_commits: bool,
     metrics: ConsumerMetrics,
     last_progress: Instant,
+    has_transactor: bool,
     last_full_commit: Instant,
+    last_commit_failure: Option<Error>,
     effects: Effects,
 }
 
@@ -115,6 +120,7 @@ impl State {
             inbox: Inbox::default(),
             readers: Readers::default(),
             outage: OutageWatch::default(),
+            watchdog: Watchdog::default(),
             retries,
             stage: Stage::Open,
             fatal: None,
@@ -122,7 +128,9 @@ impl State {
             has_lookups_behind_commits: false,
             metrics: ConsumerMetrics::default(),
             last_progress: now,
+            has_transactor: false,
             last_full_commit: now,
+            last_commit_failure: None,
             effects: Effects::default(),
             config,
         }
@@ -133,6 +141,9 @@ impl State {
     pub fn take_effects(&mut self) -> Option<Effects> {
         if self.has_changed_partitions() || self.inbox.has_arrivals() {
             self.propagate();
+        }
+        if self.progress.take_revocation() {
+            self.effects.wake([Waiter::Holders]);
         }
         (!self.effects.is_empty()).then(|| std::mem::take(&mut self.effects))
     }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::State;
+use super::committing::anchor;
 use crate::consumer::core::event::{OffsetReset, ResetCause};
 use crate::consumer::core::lookup::{Answer, Verdict};
 use crate::consumer::core::ownership::{Ownership, Token};
@@ -36,9 +37,11 @@ impl State {
     fn accept(&mut self, of: Ownership, answer: Answer, now: Instant) -> Result<()> {
         use PositionState::{AwaitReset, AwaitValidation, Initializing};
         match (self.subscriptions[of].position_state(), answer) {
-            (Initializing { .. }, Answer::Committed(Some(position))) => {
-                self.subscriptions.set_committed(of, Some(position.offset));
-                self.move_in_background(of, position);
+            (Initializing { .. }, Answer::Committed(Some(committed))) => {
+                self.subscriptions.set_committed(of, Some(committed.offset));
+                self.move_in_background(of, Position::from(&committed));
+                let anchor = anchor(committed.offset, self.subscriptions[of].topic_id());
+                self.progress.inherit_acks(of, &committed.metadata, anchor);
             }
             (Initializing { .. }, Answer::Loaded(position)) => {
                 self.move_in_background(of, position)

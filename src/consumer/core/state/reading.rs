@@ -46,7 +46,7 @@ pub(super) struct Taken {
 }
 
 impl<T> Step<T> {
-    pub(super) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Step<U> {
+    fn map<U>(self, convert: impl FnOnce(T) -> U) -> Step<U> {
         match self {
             Self::Ready(item) => Step::Ready(convert(item)),
             Self::Decode(job) => Step::Decode(job),
@@ -175,13 +175,11 @@ impl State {
         }
         let is_at_end = match scope {
             Scope::Partition(ownership) => self.view().is_at_stop(ownership),
-            Scope::All | Scope::Offers => self.is_at_end(),
+            Scope::All | Scope::Offers => self.is_at_end() && !self.progress.has_work_coming_back(),
         };
-        if is_at_end {
-            return Ok(Step::End);
-        }
+        // A reader that stays after the end must still be prompted to show that it is alive.
         self.readers.park(scope, waker, &mut self.effects);
-        Ok(Step::Wait)
+        Ok(if is_at_end { Step::End } else { Step::Wait })
     }
 
     fn take_error(&mut self, scope: Scope) -> Result<()> {

@@ -108,6 +108,7 @@ impl State {
     pub(super) fn stop_delivering(&mut self, partitions: &Partitions) {
         for ownership in Vec::from_iter(self.find_all(partitions)) {
             self.subscriptions.mark_pending_revocation(ownership);
+            self.progress.revoke(ownership);
         }
     }
 

@@ -52,15 +52,15 @@ impl State {
         }))
     }
 
-    pub fn snapshot(&self) -> snapshot::SubscriptionState {
+    pub fn snapshot(&self, now: Instant) -> snapshot::SubscriptionState {
         let assigned = self.subscriptions.assigned();
         snapshot::SubscriptionState {
             subscription_type: self.subscriptions.subscription_type(),
-            assignment: assigned.map(|(p, of)| (p.clone(), self.snapshot_of(of))).collect(),
+            assignment: assigned.map(|(p, of)| (p.clone(), self.snapshot_of(of, now))).collect(),
         }
     }
 
-    fn snapshot_of(&self, of: Ownership) -> snapshot::TopicPartitionState {
+    fn snapshot_of(&self, of: Ownership, now: Instant) -> snapshot::TopicPartitionState {
         let (state, routing) = (&self.subscriptions[of], &self.routing[of]);
         snapshot::TopicPartitionState {
             position: state.position().map(|at| at.offset),
@@ -68,6 +68,7 @@ impl State {
             committed: state.committed(),
             stop_offset: self.bounds.stop(of).offset(),
             in_flight: self.progress.in_flight(of),
+            first_unfinished: self.first_unfinished(of, now),
             paused: state.is_paused(),
             reset_strategy: state.reset_strategy(),
             fetch_state: state.position_state().fetch_state(),
@@ -77,7 +78,7 @@ impl State {
         }
     }
 
-    fn lag_of(&self, of: Ownership) -> Option<i64> {
+    pub(super) fn lag_of(&self, of: Ownership) -> Option<i64> {
         let end = self.prefetch.log_bounds(of).end(self.config.read_committed())?;
         Some((end - self.subscriptions[of].position()?.offset).max(0))
     }

@@ -6,15 +6,16 @@ use std::time::Instant;
 
 use gracchus_protocol::ErrorCode;
 
-use super::committing::{not_owner, topic_recreated};
+use super::committing::{anchor, not_owner, topic_recreated};
 use super::{Stage, State};
 use crate::consumer::core::commits::{
-    CommitId, CommitRequest, CommitStep, Ended, means_unknown_topic,
+    CommitId, CommitRequest, CommitStep, Ended, Entry, means_unknown_topic,
 };
 use crate::consumer::core::effects::Waiter;
 use crate::consumer::core::event::Event;
 use crate::consumer::core::group_member::GroupMember;
 use crate::consumer::core::membership::Lifecycle;
+use crate::consumer::core::progress::ack_list;
 use crate::consumer::core::subscription_state::Incarnation;
 use crate::{Error, ErrorKind, Result, TopicPartition};
 
@@ -37,6 +38,7 @@ impl State {
         mut outcomes: BTreeMap<TopicPartition, Result<()>>,
         now: Instant,
     ) {
+        self.shorten_refused_ack_lists(request, &mut outcomes);
         for (partition, entry) in &request.entries {
             match (outcomes.get_mut(partition), entry.owner) {
                 (Some(Ok(())), Some(of)) => {
@@ -44,6 +46,7 @@ impl State {
                     let is_of_its_topic = |id| entry.topic_id.is_none() || entry.topic_id == id;
                     if state.is_some_and(|state| is_of_its_topic(state.incarnation().last_id())) {
                         self.subscriptions.set_committed(of, Some(entry.offset.offset));
+                        self.progress.note_committed_metadata(of, &entry.offset.metadata);
                     }
                 }
                 (Some(Err(error)), _) => {
@@ -106,6 +109,37 @@ impl State {
         });
     }
 
+    /// A broker limits each partition's metadata, and also the size of a whole commit. If lists of
+    /// acknowledgements have made it too large, the commit is tried again with shorter ones.
+    fn shorten_refused_ack_lists(
+        &mut self,
+        request: &CommitRequest,
+        outcomes: &mut BTreeMap<TopicPartition, Result<()>>,
+    ) {
+        use ErrorCode::{InvalidCommitOffsetSize, OffsetMetadataTooLarge};
+        let code_of = |partition| outcomes.get(partition)?.as_ref().err()?.error_code();
+        let refused = Vec::from_iter(request.entries.iter().filter(|(partition, entry)| {
+            code_of(partition) == Some(InvalidCommitOffsetSize)
+                || (code_of(partition) == Some(OffsetMetadataTooLarge)
+                    && ack_list::is_list(&entry.offset.metadata))
+        }));
+        let lists = refused.iter().filter(|(_, entry)| ack_list::is_list(&entry.offset.metadata));
+        let Some(longest) = lists.clone().map(|(_, it)| it.offset.metadata.len()).max() else {
+            return;
+        };
+        self.progress.note_ack_list_too_long(longest);
+        for (partition, Entry { offset, topic_id, .. }) in lists {
+            let anchor = anchor(offset.offset, *topic_id);
+            let shorter = self.progress.shortened_ack_list(&offset.metadata, anchor);
+            self.commits.replace_metadata(partition, &offset.metadata, &shorter);
+        }
+        for (partition, _) in refused {
+            if let Some(Err(error)) = outcomes.get_mut(partition) {
+                *error = error.clone().retriable(true);
+            }
+        }
+    }
+
     /// A commit that crossed a rebalance is retried in the new generation. Whether the member is
     /// still in the group is for a heartbeat to find out, so a refusal never loses partitions.
     fn judge_refusal(&mut self, error: Error, sent_as: &Option<GroupMember>) -> Error {
@@ -135,6 +169,7 @@ impl State {
     fn report_commit(&mut self, call: Ended) {
         if call.result.is_err() {
             self.metrics.commit_failures += 1;
+            self.last_commit_failure = call.result.clone().err();
             self.commits.forget_doubts_unless(|of| self.subscriptions.get(of).is_some());
         } else if !call.confirmed.is_empty() {
             self.metrics.commits += 1;

@@ -59,7 +59,7 @@ impl State {
 
     /// What the commits that the consumer makes by itself may cover.
     pub(super) fn background_kind(&self) -> CommitKind {
-        let is_by_store = self.config.auto_commit() && !self.config.auto_store;
+        let is_by_store = self.auto_commits() && !self.config.auto_store;
         if is_by_store { CommitKind::Stored } else { CommitKind::Automatic }
     }
 

@@ -1,6 +1,5 @@
 //! Streams, and the acknowledgements of their records.
 
-use std::sync::Arc;
 use std::task::Waker;
 
 use super::reading::Step;
@@ -9,17 +8,15 @@ use crate::consumer::core::effects::Waiter;
 use crate::consumer::core::inbox::Subject;
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::Position;
-use crate::consumer::core::progress::{Receipt, Returned};
+use crate::consumer::core::progress::{Receipt, Returned, Standing};
 use crate::consumer::core::readers::Scope;
-use crate::read::BlockCharges;
-use crate::{Error, ErrorKind, OwnedRecord, Result, TopicPartition};
+use crate::read::ChargedRecord;
+use crate::{Error, ErrorKind, Result, TopicPartition};
 
 /// A record that a stream has handed out. It is unfinished until its receipt comes back.
 pub struct InFlight {
-    pub record: OwnedRecord,
+    pub charged: ChargedRecord,
     pub receipt: Receipt,
-    /// Keeps the record's memory counted against the budget.
-    _charges: Option<Arc<BlockCharges>>,
 }
 
 impl State {
@@ -88,7 +85,8 @@ impl State {
         self.take_back(record.receipt, true) != Returned::TooLate
     }
 
-    pub fn drop_unacknowledged(&mut self, InFlight { record, receipt, .. }: &InFlight) {
+    pub fn drop_unacknowledged(&mut self, InFlight { charged, receipt }: &InFlight) {
+        let record = &charged.record;
         if let Returned::HoldsCommitsAt(offset) = self.take_back(*receipt, false) {
             let message = "a record was dropped without an acknowledgement, and holds commits back";
             let error = Error::new(ErrorKind::Unacknowledged, message)
@@ -99,6 +97,17 @@ impl State {
             tracing::warn!("{error}");
             self.inbox.raise(Subject::DroppedRecord(record.topic_partition().clone()), error);
         }
+    }
+
+    pub fn release(&mut self, InFlight { charged, receipt }: &InFlight) {
+        if self.progress.release(*receipt, charged) {
+            self.readers.wake_for_records(receipt.ownership(), &mut self.effects);
+            self.wake_for_returned(receipt.ownership());
+        }
+    }
+
+    pub fn standing(&self, receipt: Receipt) -> Standing {
+        self.progress.standing(receipt)
     }
 
     /// A seek gives up the records in flight, so the one that an error about a dropped record advises
@@ -115,10 +124,13 @@ impl State {
 
     fn take_back(&mut self, receipt: Receipt, is_acknowledged: bool) -> Returned {
         let returned = self.progress.settle_record(receipt, is_acknowledged);
-        if returned == Returned::TooLate {
-            return returned;
+        if returned != Returned::TooLate {
+            self.wake_for_returned(receipt.ownership());
         }
-        let ownership = receipt.ownership();
+        returned
+    }
+
+    fn wake_for_returned(&mut self, ownership: Ownership) {
         let in_flight = self.progress.in_flight(ownership);
         if in_flight + 1 == self.config.max_in_flight {
             self.readers.wake_for_records(ownership, &mut self.effects);
@@ -129,7 +141,6 @@ impl State {
         if in_flight == 0 && (self.stage != Stage::Open || self.membership.revocation().is_some()) {
             self.effects.wake([Waiter::Member, Waiter::Watchers]);
         }
-        returned
     }
 
     /// A stream has no way to hand events out, but reading it counts as polling.
@@ -141,11 +152,42 @@ impl State {
     }
 
     fn next_in_flight(&mut self, scope: Scope, waker: &Waker) -> Result<Step<InFlight>> {
-        Ok(self.next_records(scope, 1, waker)?.map(|taken| {
+        let is_due = |of: &Ownership| {
+            [Scope::All, Scope::Partition(*of)].contains(&scope)
+                && !self.subscriptions[*of].is_withheld()
+        };
+        let Some(released) = self.progress.with_released().find(is_due) else {
+            return self.next_new_record(scope, waker);
+        };
+        if !self.progress.alternate() {
+            match self.next_new_record(scope, waker)? {
+                Step::Wait | Step::End => {}
+                step => return Ok(step),
+            }
+        }
+        self.readers.note_records_given(scope);
+        let again = self.progress.take_released(released);
+        if self.prefetch.is_set_aside(released) {
+            self.effects.wake([Waiter::Fetchers]);
+        }
+        Ok(again
+            .map_or(Step::Wait, |(receipt, charged)| Step::Ready(InFlight { charged, receipt })))
+    }
+
+    fn next_new_record(&mut self, scope: Scope, waker: &Waker) -> Result<Step<InFlight>> {
+        loop {
+            let taken = match self.next_records(scope, 1, waker)? {
+                Step::Ready(taken) => taken,
+                Step::Decode(job) => return Ok(Step::Decode(job)),
+                Step::Wait => return Ok(Step::Wait),
+                Step::End => return Ok(Step::End),
+            };
             let record = taken.batch.into_first();
             let position = Position { offset: record.offset(), epoch: record.leader_epoch() };
-            let receipt = self.progress.hand_out_record(taken.ownership, position);
-            InFlight { record, receipt, _charges: taken.charges }
-        }))
+            if let Some(receipt) = self.progress.hand_out_record(taken.ownership, position) {
+                let charged = ChargedRecord { record, charges: taken.charges };
+                return Ok(Step::Ready(InFlight { charged, receipt }));
+            }
+        }
     }
 }

@@ -41,7 +41,7 @@ impl Rig {
     fn assigned() -> Self {
         let mut rig = Self::unassigned(OffsetResetStrategy::Earliest);
         rig.run(|state, now| state.assign(&[partition(0), partition(1)].into(), now)).unwrap();
-        rig.answer_lookups(|| Answer::Committed(Some(Position::at(0))));
+        rig.answer_lookups(|| Answer::Committed(Some(0.into())));
         rig
     }
 
@@ -145,7 +145,7 @@ impl Rig {
     }
 
     fn position(&self, partition: TopicPartition) -> Option<i64> {
-        self.state.snapshot().partition(partition).unwrap().position()
+        self.state.snapshot(self.now).partition(partition).unwrap().position()
     }
 }
 
@@ -219,7 +219,7 @@ fn a_queued_commit_does_not_reach_the_topic_that_has_taken_its_name() {
 fn an_epoch_from_another_cluster_never_moves_the_position_forwards() {
     let mut rig = Rig::unassigned(OffsetResetStrategy::Latest);
     rig.run(|state, now| state.assign(&[partition(0)].into(), now)).unwrap();
-    rig.answer_lookups(|| Answer::Committed(Some(Position { offset: 100, epoch: Some(3) })));
+    rig.answer_lookups(|| Answer::Committed(Some(Position { offset: 100, epoch: Some(3) }.into())));
     for _ in 0..2 {
         rig.answer_lookups(|| Answer::Validated(Verdict::NewerThanLeader));
         rig.now += seconds(5);
@@ -234,7 +234,7 @@ fn a_revoked_partition_is_released_only_after_its_last_commit() {
     rig.run(|state, _| state.subscribe(Subscription::Topics(["t".into()].into()))).unwrap();
     rig.run(|state, _| state.begin_membership()).unwrap();
     rig.run(|state, _| state.take_on(&[partition(0)].into(), true));
-    rig.answer_lookups(|| Answer::Committed(Some(Position::at(0))));
+    rig.answer_lookups(|| Answer::Committed(Some(0.into())));
     assert!(matches!(rig.poll(), Some(Event::Assigned(_))));
     rig.fetch_and_poll(0, 0..10);
 

@@ -48,6 +48,7 @@ impl State {
     /// The producer has just fenced its predecessor, which may have committed until then. So each
     /// partition that starts from the group's offset, and has not been read from, asks for it again.
     pub fn begin_transacting(&mut self) {
+        self.has_transactor = true;
         self.progress.end_transaction();
         for of in self.ownerships() {
             if self.progress.delivered_until(of).is_none()

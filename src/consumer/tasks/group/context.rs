@@ -116,6 +116,11 @@ impl Context {
         };
         let failures: Vec<_> =
             own.union(others).filter_map(|t| Some((t, metadata.topic(t).err()?))).collect();
+        let fault = failures.iter().find(|(topic, error)| {
+            let kinds = [ErrorKind::Authorization, ErrorKind::UnknownTopic];
+            own.contains(*topic) && kinds.contains(&error.kind())
+        });
+        self.shared.lock().note_topic_fault(fault.map(|(_, error)| error.clone()));
         let first_look = self.next_missing_check.is_none();
         if failures.is_empty() {
             self.next_missing_check = None;

@@ -90,7 +90,8 @@ impl Search {
                 Err(cause) => Err(Error::new(
                     ErrorKind::Unreachable,
                     format!("the AWS credentials provider failed: {cause}"),
-                )),
+                )
+                .with_source(cause)),
             },
         }
     }

@@ -17,7 +17,7 @@ const MAX_BYTES: u64 = 4 << 20;
 /// No error names the path, since a slip can put the credentials themselves there.
 pub(crate) async fn read(path: impl Into<PathBuf>) -> Result<String> {
     read_file(path.into()).await.map_err(|cause| match is_absent(&cause) {
-        true => refused("there is no such file"),
+        true => refused("there is no such file").with_source(cause),
         false => unreadable(cause),
     })
 }
@@ -51,7 +51,7 @@ fn is_absent(cause: &io::Error) -> bool {
 }
 
 fn unreadable(cause: io::Error) -> Error {
-    refused(format!("the file cannot be read: {cause}"))
+    refused(format!("the file cannot be read: {cause}")).with_source(cause)
 }
 
 /// How a program ended, and what it printed. Its standard error is dropped, as that may hold
@@ -66,7 +66,9 @@ pub(crate) async fn run(command: &mut Command) -> Result<(ExitStatus, String)> {
         let text = as_text(&bytes)?;
         Ok((child.wait().await?, text))
     };
-    running.await.map_err(|cause: io::Error| refused(format!("the program failed: {cause}")))
+    running.await.map_err(|cause: io::Error| {
+        refused(format!("the program failed: {cause}")).with_source(cause)
+    })
 }
 
 fn as_text(bytes: &[u8]) -> io::Result<String> {

@@ -38,7 +38,8 @@ pub(super) fn is_token(text: &str) -> bool {
 /// It blocks. Errors leave the path out, since a slip can put a token in its place.
 pub(super) fn read(path: &Path, setting: &str) -> Result<String> {
     let fault = |reason: &str| Error::config(format!("the file of {setting} {reason}"));
-    let text = read_bounded(path).map_err(|cause| fault(&format!("cannot be read: {cause}")))?;
+    let text = read_bounded(path)
+        .map_err(|cause| fault(&format!("cannot be read: {cause}")).with_source(cause))?;
     match text.trim() {
         "" => Err(fault("is empty")),
         text => Ok(text.to_owned()),

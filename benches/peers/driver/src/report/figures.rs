@@ -8,7 +8,7 @@ use crate::workloads::Workload;
 
 pub fn table(results: &Results, workloads: &[Workload], rows: &[Row]) -> String {
     let (ways, columns): (Vec<Row>, Vec<Row>) =
-        rows.iter().partition(|row| matches!(row.variant, Variant::Recv | Variant::Ack));
+        rows.iter().partition(|row| matches!(row.variant, Variant::Reading(_)));
     let mut lines = Vec::new();
     for workload in workloads {
         for (index, &metric) in workload.metrics.iter().enumerate() {

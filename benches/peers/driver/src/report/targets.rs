@@ -12,6 +12,9 @@ const NEAR_FLOOR: f64 = 1.3;
 /// The default memory budget, and 32 MiB.
 const STALLED_MIB: f64 = 64.0 + 32.0;
 
+/// What 256 handlers of 5 ms can do at most, in millions of records a second.
+const SLOW_HANDLERS_AT_BEST: f64 = 0.0512;
+
 /// A workload, our row, a figure, and the ratio to a yardstick that it should reach.
 struct Target(&'static str, &'static str, Metric, f64, Yardstick);
 
@@ -24,6 +27,8 @@ enum Yardstick {
     /// The best rival in another workload.
     BestIn(&'static str),
     OursIn(&'static str),
+    /// The most that the work allows, in the figure's own unit.
+    Ideal(f64),
     /// The bound is in the figure's own unit.
     Unit,
 }
@@ -39,6 +44,9 @@ const TARGETS: &[Target] = {
         Target("small", "gracchus-recv", CpuPerRecord, 1.0, Best),
         Target("small-group", OURS, CpuPerRecord, 1.0, BestIn("small")),
         Target("small-group", "gracchus-recv", CpuPerRecord, 1.0, BestIn("small")),
+        Target("small", "gracchus-watched", CpuPerRecord, 1.03, OursIn("small")),
+        Target("small-keyed", "gracchus-handler", CpuPerRecord, 1.0, Rdkafka),
+        Target("small-work", "gracchus-5ms", RecordRate, 0.9, Ideal(SLOW_HANDLERS_AT_BEST)),
         Target("json-lz4", OURS, CpuPerRecord, 1.0, Best),
         Target("json-zstd", OURS, CpuPerRecord, 1.1, Best),
         Target("json-zstd-two-cores", OURS, RecordRate, 1.0, Best),
@@ -75,6 +83,8 @@ fn judge(target: &Target, results: &Results) -> Option<Vec<String>> {
     let ratio = ours / theirs;
     let is_met = if metric.more_is_better() { ratio >= bound } else { ratio <= bound };
     let floor = results.figure(workload, FLOOR.name, metric).filter(|_| metric == CpuPerRecord);
+    // A way to read that is held against our own plain one gains nothing by being near the floor.
+    let floor = floor.filter(|_| !matches!(yardstick, Yardstick::OursIn(of) if *of == workload));
     let verdict = match floor {
         _ if is_met => "met",
         Some(floor) if ours <= NEAR_FLOOR * floor.median => "within 1.3× the floor",
@@ -106,6 +116,7 @@ impl Yardstick {
             Self::OursIn(other) => {
                 Some((results.figure(other, GRACCHUS.name, metric)?.median, other.to_owned()))
             }
+            Self::Ideal(most) => Some((most, "the ideal".to_owned())),
             Self::Unit => Some((1.0, String::new())),
         }
     }

@@ -1,0 +1,89 @@
+//! Telling the work on a record that it is no longer wanted.
+
+use std::fmt;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use crate::consumer::core::{Receipt, Standing};
+use crate::consumer::shared::Shared;
+
+/// The signal that one record is revoked: the group is taking its partition back, the partition
+/// has been lost or sought, or the consumer is closing. It comes from
+/// [`PendingRecord::revocation`](crate::PendingRecord::revocation), and can go where the record does not.
+#[derive(Clone)]
+pub struct Revocation {
+    shared: Arc<Shared>,
+    receipt: Receipt,
+}
+
+impl Revocation {
+    pub(super) fn new(shared: &Arc<Shared>, receipt: Receipt) -> Self {
+        Self { shared: shared.clone(), receipt }
+    }
+
+    /// Whether the record has been revoked.
+    pub fn is_revoked(&self) -> bool {
+        self.shared.lock().standing(self.receipt) >= Standing::Revoked
+    }
+
+    /// Waits until the record is revoked. It is safe to cancel.
+    pub async fn revoked(&self) {
+        self.reach(Standing::Revoked).await;
+    }
+
+    /// Waits until the consumer has stopped waiting for the record: the drain timeout has passed
+    /// since it was revoked, the partition is lost, or the consumer has closed. Another member may be
+    /// working on the same record from then on. It is safe to cancel.
+    pub async fn expired(&self) {
+        self.reach(Standing::Expired).await;
+    }
+
+    async fn reach(&self, standing: Standing) {
+        let mut revocations = Revocations::of(&self.shared);
+        while self.shared.lock().standing(self.receipt) < standing {
+            revocations.next().await;
+        }
+    }
+}
+
+impl fmt::Debug for Revocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Revocation").field("is_revoked", &self.is_revoked()).finish()
+    }
+}
+
+/// Wakes a task whenever some of a consumer's records may have been revoked. It comes from
+/// [`Consumer::revocations`](crate::Consumer::revocations).
+///
+/// ```no_run
+/// # use gracchus::{PendingRecord, Revocations};
+/// # async fn example(mut revocations: Revocations, mut queue: Vec<PendingRecord>) {
+/// revocations.next().await;
+/// queue.extract_if(.., |record| record.is_revoked()).for_each(PendingRecord::release);
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct Revocations {
+    changes: watch::Receiver<()>,
+    /// Keeps the channel open.
+    _shared: Arc<Shared>,
+}
+
+impl Revocations {
+    pub(super) fn of(shared: &Arc<Shared>) -> Self {
+        Self { changes: shared.wakeups.holders.subscribe(), _shared: shared.clone() }
+    }
+
+    /// Waits for a revocation, or returns at once if there has been one since the last call. It is
+    /// safe to cancel.
+    pub async fn next(&mut self) {
+        let _ = self.changes.changed().await;
+    }
+}
+
+impl fmt::Debug for Revocations {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Revocations").finish_non_exhaustive()
+    }
+}

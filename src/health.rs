@@ -1,0 +1,3 @@
+//! Whether a consumer is alive and ready, and why not. Start with [`Health`].
+
+pub use crate::consumer::{Health, Problem, ProblemKind, Unfinished};

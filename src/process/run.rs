@@ -1,0 +1,111 @@
+//! The run: it feeds the workers from the consumer's stream, and ends them and the consumer in order.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures_util::StreamExt;
+
+use super::order::{LaneId, Order};
+use super::pool::Pool;
+use crate::runtime::{now, sleep_until};
+use crate::{Consumer, Error, ErrorKind, PendingRecord, RecordStream, Result};
+
+/// How many records join the schedule under one hold of its lock.
+const RECORDS_AT_ONCE: usize = 256;
+
+pub type OnError = Box<dyn FnMut(Error) -> Result<()> + Send>;
+
+pub struct Run<S> {
+    /// It comes first, so that a run that is dropped ends the consumer before any record is dropped.
+    pub consumer: Consumer,
+    pub pool: Arc<Pool>,
+    /// Starts a worker if it is given `true`.
+    pub start_worker_if: S,
+    pub order: Order,
+    pub on_error: OnError,
+}
+
+impl<S: Fn(bool)> Run<S> {
+    pub async fn until(mut self, shutdown: impl Future) -> Result<()> {
+        let mut records = self.consumer.stream()?;
+        self.consumer.keep_acks();
+        let fed = tokio::select! {
+            biased;
+            _ = shutdown => Ok(()),
+            fed = self.feed(&mut records) => fed,
+        };
+
+        let Self { consumer, pool, .. } = self;
+        pool.stop();
+        let (_, cancelled_before) = (pool.release_unwanted(), pool.metrics.cancelled());
+        let closed = consumer.close().await;
+        let failure = pool.wait_for_workers().await;
+        let outcomes = [fed.err(), failure, closed.err(), cut_short(&pool, cancelled_before)];
+        let mut errors = outcomes.into_iter().flatten();
+        let first = errors.next();
+        errors.for_each(|error| tracing::warn!("also, while stopping: {error}"));
+        first.map_or(Ok(()), Err)
+    }
+
+    /// Goes on until a record fails for good, an error ends the run, or a bounded read is done.
+    ///
+    /// It never stops reading because the workers are busy, since that would count as not polling.
+    /// The stream's own limits bound what waits here.
+    async fn feed(&mut self, records: &mut RecordStream) -> Result<()> {
+        let (pool, mut revocations) = (self.pool.clone(), self.consumer.revocations());
+        let mut arrived = Vec::new();
+        while !pool.is_stopping() {
+            let needs_worker = tokio::select! {
+                biased;
+                () = revocations.next() => pool.release_unwanted(),
+                () = pool.changed.notified() => false,
+                () = sleep_until(pool.next_retry()) => pool.end_delays(now()),
+                fed = poll_fn(|cx| self.poll_feed(records, &mut arrived, cx)) => match fed {
+                    Ok(()) => break,
+                    Err(error) if error.is_fatal() => return Err(error),
+                    Err(error) => (self.on_error)(error).map(|()| false)?,
+                },
+            };
+            (self.start_worker_if)(needs_worker);
+        }
+        Ok(())
+    }
+
+    /// Moves the stream's records into the schedule. It is ready with an error, or once the stream
+    /// has ended and all is done. `arrived` is only a buffer, and is left empty.
+    fn poll_feed(
+        &mut self,
+        records: &mut RecordStream,
+        arrived: &mut Vec<(PendingRecord, Option<LaneId>)>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<()>> {
+        // Asked first, since a seek both empties the schedule and gives the stream more.
+        let mut is_done = self.pool.is_empty();
+        let fed = loop {
+            match records.poll_next_unpin(cx) {
+                Poll::Ready(Some(Ok(record))) => {
+                    let lane = self.order.lane_of(&record);
+                    arrived.push((record, lane));
+                    is_done = false;
+                }
+                Poll::Ready(Some(Err(error))) => break Poll::Ready(Err(error)),
+                Poll::Ready(None) if is_done => break Poll::Ready(Ok(())),
+                // After the end, the last worker wakes the run.
+                Poll::Ready(None) | Poll::Pending => break Poll::Pending,
+            }
+            if arrived.len() == RECORDS_AT_ONCE {
+                (self.start_worker_if)(self.pool.add(arrived.drain(..)));
+            }
+        };
+        (self.start_worker_if)(self.pool.add(arrived.drain(..)));
+        fed
+    }
+}
+
+fn cut_short(pool: &Pool, cancelled_before: u64) -> Option<Error> {
+    let count = Some(pool.metrics.cancelled() - cancelled_before).filter(|count| *count > 0)?;
+    let message = format!("the run stopped with {count} of its handlers unfinished");
+    let advice = "their records will be delivered again; to wait longer, raise drain_timeout and close_timeout";
+    Some(Error::new(ErrorKind::Timeout, message).with_advice(advice))
+}

@@ -1,0 +1,1 @@
+//! Reaching the end of a partition, starting near it, and tables.

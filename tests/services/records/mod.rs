@@ -1,0 +1,1 @@
+//! Owned records, headers, and typed writing.

@@ -1,0 +1,1 @@
+//! Pushing metrics to the brokers.
