@@ -22,6 +22,7 @@ mod pacer;
 pub mod process;
 mod producer;
 mod read;
+pub mod records;
 mod runtime;
 mod security;
 mod settings;
@@ -32,6 +33,7 @@ mod testing;
 mod text;
 mod transactor;
 mod transport;
+pub mod typed;
 mod types;
 
 /// What the other crates of this workspace share. It is no stable API: they pin this very version.

@@ -22,7 +22,7 @@ impl Checkpoint {
             Ok(bytes) => decode(&bytes).map(Some).map_err(refuse),
             // A dangling link, as to a volume that is not mounted, must not mean a fresh start.
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
-            Err(error) => Err(io_failure(path, "read", &error)),
+            Err(error) => Err(io_failure(path, "read", error)),
         }
     }
 
@@ -37,15 +37,16 @@ impl Checkpoint {
             |cause| refusal(format!("the checkpoint {} cannot be saved: {cause}", path.display()));
         // A good file must never give way to one that does not load.
         decode(&bytes).map_err(|cause| refuse(format!("it {cause}")))?;
-        replace(path, &bytes).map_err(|error| io_failure(path, "saved", &error))
+        replace(path, &bytes).map_err(|error| io_failure(path, "saved", error))
     }
 }
 
-fn io_failure(path: &Path, done: &str, cause: &io::Error) -> Error {
+fn io_failure(path: &Path, done: &str, cause: io::Error) -> Error {
     Error::new(
         ErrorKind::Io,
         format!("the checkpoint {} cannot be {done}: {cause}", path.display()),
     )
+    .with_source(cause)
 }
 
 fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {

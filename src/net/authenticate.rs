@@ -65,6 +65,7 @@ impl Authenticator {
         // The handshake has no time limit here, since it waits for the requests before it.
         self.authenticate(transport, FOREVER).await.map_err(|cause| {
             Error::new(ErrorKind::Unreachable, format!("cannot renew the SASL session: {cause}"))
+                .with_source_of(&cause)
         })
     }
 

@@ -168,6 +168,7 @@ impl Transport for Box<dyn Stream + '_> {
                 ErrorKind::Authentication,
                 format!("the broker hung up during SASL authentication ({cause})"),
             )
+            .with_source(cause)
             .retriable(true),
             _ => Error::new(ErrorKind::Protocol, "the broker's SASL answer is malformed"),
         })
@@ -199,6 +200,7 @@ impl Refusal {
                      it is not a Kafka broker, is not ready, or expects TLS"
                 ),
             )
+            .with_source(cause)
             .retriable(true),
             Self::NotKafka(sign) => {
                 Error::new(ErrorKind::NotKafka, format!("{address} is not a Kafka broker: {sign}"))

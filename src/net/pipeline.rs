@@ -240,5 +240,5 @@ fn broken(cause: io::Error) -> Error {
         io::ErrorKind::UnexpectedEof => "the broker closed the connection".to_owned(),
         _ => format!("the connection broke: {cause}"),
     };
-    Error::new(ErrorKind::Unreachable, message)
+    Error::new(ErrorKind::Unreachable, message).with_source(cause)
 }

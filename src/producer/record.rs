@@ -4,9 +4,12 @@ use std::fmt;
 
 use gracchus_protocol::records::HeaderRef;
 
+use crate::Header;
+
 /// A record to [send](crate::Producer::send). It only borrows: sending copies it into a batch.
 ///
-/// Without a value it is a tombstone.
+/// Without a value it is a tombstone. For a record that must outlive what it was made from, see
+/// [`OwnedProducerRecord`](crate::records::OwnedProducerRecord).
 ///
 /// ```
 /// use gracchus::ProducerRecord;
@@ -80,6 +83,17 @@ impl<'a> ProducerRecord<'a> {
         self
     }
 
+    /// Removes every header of this name, and adds this one after the others.
+    pub fn replace_header(self, name: &'a str, value: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        self.remove_header(name).header(name, value)
+    }
+
+    /// Removes every header of this name.
+    pub fn remove_header(mut self, name: &str) -> Self {
+        self.headers.retain(|(key, _)| *key != name.as_bytes());
+        self
+    }
+
     /// Chooses the partition, in the partitioner's stead.
     pub fn partition(self, partition: i32) -> Self {
         Self { partition: Some(partition), ..self }
@@ -103,6 +117,26 @@ impl<'a> ProducerRecord<'a> {
     /// The value, for a custom partitioner.
     pub fn get_value(&self) -> Option<&'a [u8]> {
         self.value
+    }
+
+    /// The partition, if one has been chosen.
+    pub fn get_partition(&self) -> Option<i32> {
+        self.partition
+    }
+
+    /// The timestamp, if one has been set.
+    pub fn get_timestamp(&self) -> Option<i64> {
+        self.timestamp
+    }
+
+    /// The headers, in order.
+    pub fn get_headers(&self) -> impl ExactSizeIterator<Item = Header<'a>> {
+        self.headers.iter().copied().map(Header::new)
+    }
+
+    /// The last header of this name.
+    pub fn last_header(&self, name: &str) -> Option<Header<'a>> {
+        self.get_headers().filter(|header| header.raw_key() == name.as_bytes()).last()
     }
 }
 

@@ -95,6 +95,20 @@ impl<'a> Record<'a> {
         Headers(self.fields.headers())
     }
 
+    /// The last header of this name, which is the one that counts by convention. Names are
+    /// compared exactly, so case matters.
+    pub fn last_header(&self, name: &str) -> Option<Header<'a>> {
+        self.headers_named(name).last()
+    }
+
+    /// Every header of this name, in the order written.
+    pub fn headers_named<'n>(
+        &self,
+        name: &'n str,
+    ) -> impl Iterator<Item = Header<'a>> + use<'a, 'n> {
+        self.headers().filter(move |header| header.key == name.as_bytes())
+    }
+
     /// An owned record, without a copy. It keeps the whole response that it came in alive, a
     /// megabyte or more: for records that are kept long, use [`to_copy`](Self::to_copy).
     #[inline]
@@ -124,6 +138,8 @@ impl fmt::Debug for Record<'_> {
 }
 
 /// A record that can outlive its batch and move to another task. It is cheap to clone.
+///
+/// A test can make one with [`builder`](Self::builder).
 #[derive(Clone)]
 pub struct OwnedRecord {
     pub(crate) block: Arc<PartitionBlock>,
@@ -162,6 +178,19 @@ impl OwnedRecord {
         to_copy -> OwnedRecord,
     }
 
+    /// See [`Record::last_header`].
+    pub fn last_header(&self, name: &str) -> Option<Header<'_>> {
+        self.as_record().last_header(name)
+    }
+
+    /// See [`Record::headers_named`].
+    pub fn headers_named<'a, 'n>(
+        &'a self,
+        name: &'n str,
+    ) -> impl Iterator<Item = Header<'a>> + use<'a, 'n> {
+        self.as_record().headers_named(name)
+    }
+
     /// The key, as a handle that shares this record's memory.
     pub fn key_bytes(&self) -> Option<Bytes> {
         self.key().map(|key| self.block.records.share(key))
@@ -187,6 +216,11 @@ pub struct Header<'a> {
 }
 
 impl<'a> Header<'a> {
+    #[inline]
+    pub(crate) fn new((key, value): records::HeaderRef<'a>) -> Self {
+        Self { key, value }
+    }
+
     /// The key. Bytes that are not UTF-8 become U+FFFD, as in Java.
     pub fn key(&self) -> Cow<'a, str> {
         String::from_utf8_lossy(self.key)
@@ -219,7 +253,7 @@ impl<'a> Iterator for Headers<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Header<'a>> {
-        self.0.next().map(|(key, value)| Header { key, value })
+        self.0.next().map(Header::new)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

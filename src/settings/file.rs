@@ -1,7 +1,7 @@
 //! From a file's bytes to settings, whatever its encoding and its dialect.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -39,19 +39,30 @@ const STORE_PASSWORD: &str = "ssl.keystore.password";
 const LIBRDKAFKA_PRIVATE_KEYS: &[&str] = &["ssl.key.location", "ssl.key.pem"];
 
 pub(super) fn read(path: &Path) -> Result<String> {
-    read_text(path)
-        .map_err(|reason| Error::config(format!("the settings file {} {reason}", path.display())))
+    let fault = |reason| Error::config(format!("the settings file {} {reason}", path.display()));
+    let bytes = read_bytes(path).map_err(|cause| fault(unreadable(&cause)).with_source(cause))?;
+    as_text(&bytes).map_err(fault)
 }
 
 pub(super) fn read_text(path: &Path) -> Result<String, Reason> {
+    as_text(&read_bytes(path).map_err(|cause| unreadable(&cause))?)
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| format!("cannot be read: {cause}"))?;
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn unreadable(cause: &io::Error) -> Reason {
+    format!("cannot be read: {cause}")
+}
+
+fn as_text(bytes: &[u8]) -> Result<String, Reason> {
     if bytes.len() > MAX_BYTES {
         return Err("is larger than 1 MiB".into());
     }
-    let text = text::decode(&bytes);
+    let text = text::decode(bytes);
     if text.contains('\0') { Err("is not text".into()) } else { Ok(text.into_owned()) }
 }
 

@@ -59,13 +59,17 @@ impl Route {
             let stream = open(&proxy.host, proxy.port).await;
             return proxy
                 .tunnel(
-                    stream.map_err(|cause| unreachable(proxy, cause).with_advice(advice))?,
+                    stream.map_err(|cause| {
+                        unreachable(proxy, &cause).with_advice(advice).with_source(cause)
+                    })?,
                     host,
                     port,
                 )
                 .await;
         }
-        open(host, port).await.map_err(|cause| unreachable(authority(host, port), cause))
+        open(host, port)
+            .await
+            .map_err(|cause| unreachable(authority(host, port), &cause).with_source(cause))
     }
 
     /// Passes the proxy by.

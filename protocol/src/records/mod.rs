@@ -12,6 +12,7 @@ mod error;
 mod headers;
 mod legacy;
 mod set;
+mod single;
 mod v2;
 mod varint;
 

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use crate::{CommittedOffset, Result, TopicPartition};
+use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
 
 type Loaded = BTreeMap<TopicPartition, CommittedOffset>;
-type Load = dyn Fn(Vec<TopicPartition>) -> BoxFuture<'static, Result<Loaded, String>> + Send + Sync;
+type Load = dyn Fn(Vec<TopicPartition>) -> BoxFuture<'static, Result<Loaded>> + Send + Sync;
 
 #[derive(Clone)]
 pub struct OffsetLoader(Arc<Load>);
@@ -28,21 +28,28 @@ impl OffsetLoader {
         Self(Arc::new(move |partitions| {
             let loading = load(partitions);
             Box::pin(async {
-                let offsets = loading.await.map_err(|error| with_causes(&*error.into()))?;
+                let offsets = loading.await.map_err(|cause| {
+                    let cause = cause.into();
+                    Self::fault(format_args!("failed: {}", with_causes(&*cause))).with_source(cause)
+                })?;
                 Ok(offsets.into_iter().map(|(partition, at)| (partition, at.into())).collect())
             })
         }))
     }
 
-    /// An error ends the sentence "the offset loader …".
-    pub async fn load(&self, partitions: Vec<TopicPartition>) -> Result<Loaded, String> {
+    pub async fn load(&self, partitions: Vec<TopicPartition>) -> Result<Loaded> {
         let loading = AssertUnwindSafe(async { (self.0)(partitions).await }).catch_unwind();
-        let loaded = loading.await.map_err(|_| "panicked")?;
-        let loaded = loaded.map_err(|cause| format!("failed: {cause}"))?;
+        let loaded = loading.await.map_err(|_| Self::fault("panicked"))??;
         match loaded.iter().find(|(_, at)| at.offset < 0) {
-            Some((partition, at)) => Err(format!("gave the offset {} for {partition}", at.offset)),
+            Some((partition, at)) => {
+                Err(Self::fault(format_args!("gave the offset {} for {partition}", at.offset)))
+            }
             None => Ok(loaded),
         }
+    }
+
+    pub fn fault(problem: impl fmt::Display) -> Error {
+        Error::new(ErrorKind::Loader, format!("the offset loader {problem}"))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::consumer::core::{Answer, Lookup, Position, Query, ResetTarget, Token,
 use crate::consumer::shared::Shared;
 use crate::net::Address;
 use crate::runtime::{now, wall_clock};
-use crate::{Error, ErrorKind, Result};
+use crate::{ErrorKind, Result};
 
 type Answers = Vec<(Token, Result<Answer>)>;
 
@@ -49,11 +49,12 @@ async fn load(shared: &Shared, loader: &OffsetLoader, queries: &[Query<()>]) -> 
     let partitions = queries.iter().map(|query| query.partition.clone()).collect();
     let limit = shared.config.client.api_timeout;
     let loaded = timeout(limit, loader.load(partitions)).await;
-    let loaded = loaded.unwrap_or_else(|_| Err(format!("gave no answer in {limit:?}")));
+    let loaded = loaded
+        .unwrap_or_else(|_| Err(OffsetLoader::fault(format_args!("gave no answer in {limit:?}"))));
     answer_each(queries, |query| match loaded.as_ref().map(|all| all.get(&query.partition)) {
         Ok(Some(offset)) => Ok(Answer::Loaded(offset.into())),
         Ok(None) => Ok(Answer::Committed(None)),
-        Err(problem) => Err(Error::new(ErrorKind::Loader, format!("the offset loader {problem}"))),
+        Err(error) => Err(error.clone()),
     })
 }
 

@@ -73,6 +73,15 @@ impl Budget {
             || (!self.has_waiters() && self.fits(size + BATCH_OVERHEAD_BYTES))
     }
 
+    /// For a send that cannot wait. A line that has only stopped for a yield does not keep it out.
+    #[inline]
+    pub fn has_room_at_once(&self, size: usize) -> bool {
+        let bytes = size + BATCH_OVERHEAD_BYTES;
+        let in_line = || self.waiting.values().map(|(bytes, _)| bytes).sum::<usize>();
+        self.fits(bytes)
+            && (!self.has_waiters() || (self.stopped_for.is_some() && self.fits(bytes + in_line())))
+    }
+
     /// With nothing queued there is always room, so that no budget is too small.
     #[inline]
     fn fits(&self, bytes: usize) -> bool {

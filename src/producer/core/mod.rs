@@ -10,6 +10,7 @@ mod budget;
 mod effects;
 mod failures;
 mod flushes;
+mod held;
 mod partition;
 mod searches;
 mod senders;

@@ -1,6 +1,7 @@
 //! The producer's I/O. Each task asks the state what to send, and tells it the answer.
 
 mod chores;
+mod held;
 mod lookups;
 mod offsets;
 mod review;

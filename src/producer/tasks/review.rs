@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::sender;
+use super::{held, sender};
 use crate::cluster::Metadata;
 use crate::producer::shared::Shared;
 use crate::runtime::{now, sleep_until};
@@ -11,6 +11,7 @@ pub async fn run(shared: Arc<Shared>) {
     let mut updates = shared.interest.updates();
     let (mut applied, mut senders) = (None::<Arc<Metadata>>, Vec::new());
     loop {
+        held::release(&shared);
         let metadata = updates.take();
         let (new_senders, next_review) = {
             let mut state = shared.lock();

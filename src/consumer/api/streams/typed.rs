@@ -141,18 +141,21 @@ pub(super) mod json {
     use std::fmt;
     use std::marker::PhantomData;
 
+    use serde::Serialize;
     use serde::de::DeserializeOwned;
 
     use super::Deserializer;
     use crate::OwnedRecord;
+    use crate::typed::{Output, Serializer};
 
-    /// Parses a record's value as JSON. Needs the `json` feature.
+    /// Parses a record's value as JSON, or writes a key or a value as JSON. Needs the `json` feature.
     ///
-    /// A tombstone reads as `null`, so `Json<Option<T>>` gives `None` for it.
+    /// A tombstone reads as `null`, so `Json<Option<T>>` gives `None` for it. But `None` is written
+    /// as the text `null`: only a record that is sent without a value deletes its key.
     pub struct Json<T>(PhantomData<fn() -> T>);
 
     impl<T> Json<T> {
-        /// A deserializer of `T`.
+        /// A deserializer and a serializer of `T`.
         pub const fn new() -> Self {
             Self(PhantomData)
         }
@@ -164,6 +167,14 @@ pub(super) mod json {
 
         fn deserialize(&mut self, record: &OwnedRecord) -> Result<T, JsonError> {
             serde_json::from_slice(record.value().unwrap_or(b"null")).map_err(JsonError)
+        }
+    }
+
+    impl<T: Serialize> Serializer<T> for Json<T> {
+        type Error = JsonError;
+
+        fn serialize(&self, data: &T, output: &mut Output<'_>) -> Result<(), JsonError> {
+            serde_json::to_writer(output.buffer(), data).map_err(JsonError)
         }
     }
 
@@ -188,7 +199,8 @@ pub(super) mod json {
         }
     }
 
-    /// Why a value is not the JSON that was expected, and where. It may quote from the value.
+    /// Why a value is not the JSON that was expected, and where, or why it cannot be written as
+    /// JSON. It may quote from the value.
     #[derive(Debug, thiserror::Error)]
     #[error("{0}")]
     pub struct JsonError(serde_json::Error);

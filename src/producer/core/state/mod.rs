@@ -4,6 +4,7 @@
 //! Whatever ends or moves a batch goes through [`State::apply`].
 
 mod chores;
+mod holding;
 mod queueing;
 mod reviewing;
 mod sending;
@@ -24,6 +25,7 @@ use super::budget::Budget;
 use super::effects::{Effects, Waiter};
 use super::failures::Failures;
 use super::flushes::Flushes;
+use super::held::Held;
 use super::searches::Searches;
 use super::senders::Senders;
 use super::topics::{PartitionIndex, Topics};
@@ -37,6 +39,7 @@ pub struct State {
     config: Arc<Config>,
     topics: Topics,
     searches: Searches,
+    held: Held,
     budget: Budget,
     flushes: Flushes,
     senders: Senders,
@@ -64,6 +67,7 @@ impl State {
         Self {
             topics: Topics::default(),
             searches: Searches::new(config.create_topics),
+            held: Held::default(),
             budget: Budget::new(config.memory_budget),
             flushes: Flushes::default(),
             senders: Senders::default(),
@@ -113,6 +117,7 @@ impl State {
             _ => reason,
         };
         self.fail_batches(&reason, |_, _| true);
+        self.fail_held(&reason);
         self.refuse_sends(reason);
     }
 
@@ -159,12 +164,14 @@ impl State {
     fn fail_rest_of_transaction(&mut self) {
         if let Some(error) = self.transaction.as_ref().and_then(Transaction::failure).cloned() {
             self.fail_batches(&error, |_, _| true);
+            self.fail_held(&error);
         }
     }
 
     fn end_flushes(&mut self) {
         if self.flushes.has_waiters() {
-            let oldest = self.topics.busy().filter_map(|(_, partition)| partition.oldest()).min();
+            let queued = self.topics.busy().filter_map(|(_, partition)| partition.oldest());
+            let oldest = queued.chain(self.held.oldest()).min();
             self.flushes.end_before(oldest.map_or(u64::MAX, |age| age.serial), &mut self.effects);
         }
     }

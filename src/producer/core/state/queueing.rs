@@ -55,28 +55,47 @@ impl State {
         ticket: Option<Ticket>,
         now: impl FnOnce() -> Instant,
     ) -> Result<(Arc<Completion>, i32), Blocked> {
-        if let Some(error) = &self.refusal {
-            return Err(Blocked::Refused(error.clone()));
-        }
-        if let Some(transaction) = &self.transaction {
-            transaction.check_open().map_err(Blocked::Refused)?;
-        }
-        let index = self.topics.find(send.topic);
-        let index = index.filter(|it| self.topics[*it].missing_since().is_none());
-        let index = index.ok_or(Blocked::Unknown(0))?;
+        self.check_accepts_records().map_err(Blocked::Refused)?;
+        let index = self.find_existing_topic(send.topic).ok_or(Blocked::Unknown(0))?;
         if let (false, Choice::Exactly(number)) = (self.topics[index].has(choice), choice) {
             return Err(Blocked::Unknown(number));
         }
         if !self.budget.admit(send.size, ticket) {
             return Err(Blocked::NoRoom(self.line_up(send.size)));
         }
+        Ok(match self.held.has(send.topic) {
+            true => self.hold(send, Some(choice), now),
+            false => self.append(index, send, choice, now),
+        })
+    }
 
+    #[inline]
+    pub(super) fn check_accepts_records(&self) -> Result<()> {
+        if let Some(error) = &self.refusal {
+            return Err(error.clone());
+        }
+        self.transaction.as_ref().map_or(Ok(()), |transaction| transaction.check_open())
+    }
+
+    #[inline]
+    pub(super) fn find_existing_topic(&mut self, name: &str) -> Option<usize> {
+        self.topics.find(name).filter(|it| self.topics[*it].missing_since().is_none())
+    }
+
+    #[inline(always)]
+    pub(super) fn append(
+        &mut self,
+        index: usize,
+        send: &NewSend<'_>,
+        choice: Choice,
+        now: impl FnOnce() -> Instant,
+    ) -> (Arc<Completion>, i32) {
         let topic = &mut self.topics[index];
         let at = PartitionIndex { topic: index, partition: topic.choose(choice, send.size) };
         let (record, batch_bytes) = ((&send.record, send.size), topic.batch_bytes());
         let partition = &mut topic.partitions_mut()[at.partition];
         let in_place = partition.append_in_place(record, send.is_pinned, batch_bytes);
-        Ok(in_place.unwrap_or_else(|| self.append_with_more_memory(at, send, now)))
+        in_place.unwrap_or_else(|| self.append_with_more_memory(at, send, now))
     }
 
     #[cold]
@@ -100,7 +119,7 @@ impl State {
         (appended.completion, appended.index)
     }
 
-    fn note_new_batch(&mut self, at: PartitionIndex, has_filled_last: bool) {
+    pub(super) fn note_new_batch(&mut self, at: PartitionIndex, has_filled_last: bool) {
         self.topics.recount(at);
         let partition = &self.topics[at];
         if has_filled_last || !partition.leader().is_some_and(|it| self.senders.looks_soon(it)) {
@@ -148,7 +167,7 @@ impl State {
     /// is no need to if it will wait for its topic anyway.
     #[cold]
     pub fn stop_line(&mut self, send: &NewSend<'_>) -> Option<Ticket> {
-        self.topics.find(send.topic).filter(|it| self.topics[*it].missing_since().is_none())?;
+        self.find_existing_topic(send.topic)?;
         let ticket = self.line_up(send.size);
         self.budget.stop_for(ticket);
         Some(ticket)

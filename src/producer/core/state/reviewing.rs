@@ -114,7 +114,8 @@ impl State {
         }
         self.apply(settlement);
 
-        let oldest = self.topics.busy().filter_map(|(_, it)| Some(it.oldest()?.created)).min();
+        let ages = self.topics.busy().filter_map(|(_, it)| it.oldest()).chain(self.held.oldest());
+        let oldest = ages.map(|age| age.created).min();
         self.has_deadline = oldest.is_some();
         let needs_news = self.topics.busy().any(|(at, _)| self.has_nowhere_to_send(at));
         if needs_news && self.next_leader_check.is_none_or(|at| at <= now) {

@@ -57,6 +57,7 @@ impl State {
         let call = self.transaction()?.begin_ending(false)?;
         let aborted = Error::new(ErrorKind::Aborted, "the transaction was aborted");
         self.fail_batches(&aborted, |_, _| true);
+        self.fail_held(&aborted);
         self.failures.clear();
         Ok(call)
     }
