@@ -71,6 +71,8 @@ impl Client {
                 initial_backoff: Duration::from_millis(50),
                 max_backoff: Duration::from_secs(1),
                 seed: None,
+                #[cfg(feature = "opentelemetry")]
+                otel: None,
             },
         }
     }
@@ -129,6 +131,14 @@ pub struct ClientBuilder {
 }
 
 impl ClientBuilder {
+    /// Traces the client's sends and handlers, and carries trace context through headers. Needs the
+    /// `opentelemetry` feature, which does nothing without this call.
+    #[cfg(feature = "opentelemetry")]
+    pub fn opentelemetry(mut self, settings: crate::otel::OpenTelemetry) -> Self {
+        self.config.otel = Some(crate::otel::Instrumentation::new(settings));
+        self
+    }
+
     /// The name by which brokers log and throttle this client. The default is `gracchus`.
     pub fn client_id(mut self, id: impl Into<String>) -> Self {
         self.config.dialer.client_id = id.into();

@@ -45,6 +45,8 @@ pub(crate) struct ClusterConfig {
     pub max_backoff: Duration,
     /// Makes a run replayable: it seeds all jitter, and keeps all work on the runtime.
     pub seed: Option<u64>,
+    #[cfg(feature = "opentelemetry")]
+    pub otel: Option<crate::otel::Instrumentation>,
 }
 
 /// Shared by a client and all that it makes. The metadata task ends with the last of them.

@@ -127,13 +127,6 @@ impl<H> Processor<H> {
     pub fn metrics(&self) -> ProcessMetrics {
         self.options.metrics.clone()
     }
-
-    /// Puts something around the handler, such as a span.
-    #[cfg(feature = "opentelemetry")]
-    pub(crate) fn map_handler<W>(self, wrap: impl FnOnce(H, &Consumer) -> W) -> Processor<W> {
-        let Self { consumer, handler, options } = self;
-        Processor { handler: wrap(handler, &consumer), consumer, options }
-    }
 }
 
 impl<H, F, E> Processor<H>
@@ -156,6 +149,11 @@ where
             return consumer.close().await.and(Err(error));
         }
         let Options { order, concurrency, policy, on_error, metrics } = options;
+        #[cfg(feature = "opentelemetry")]
+        let handler = {
+            let spans = consumer.spans();
+            move |attempt| spans.handle(attempt, &handler)
+        };
         let pool = Arc::new(Pool::new(concurrency, metrics));
         let (runtime, span) = (Handle::current(), tracing::Span::current());
         let workers = Arc::new(Workers { handler, policy, pool: pool.clone(), runtime, span });

@@ -130,7 +130,7 @@ impl<'a> ProducerRecord<'a> {
     }
 
     /// The headers, in order.
-    pub fn get_headers(&self) -> impl ExactSizeIterator<Item = Header<'a>> {
+    pub fn get_headers(&self) -> impl ExactSizeIterator<Item = Header<'a>> + Clone {
         self.headers.iter().copied().map(Header::new)
     }
 

@@ -104,6 +104,11 @@ impl Directory {
         }
     }
 
+    #[cfg(feature = "opentelemetry")]
+    pub(super) fn cluster_id(&self) -> Option<&str> {
+        self.dialer.cluster_id.get().map(String::as_str)
+    }
+
     /// The first answer says which cluster is ours. Later connections are checked as they open, so
     /// another id here means that a proxy has changed the cluster behind an open one.
     fn compare_cluster_id(&self, response: &MetadataResponse, from: &Address) -> Result<()> {

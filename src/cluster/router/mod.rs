@@ -64,6 +64,12 @@ impl Router {
         Ok(Metadata::default().merge(self.look_up(Some(topics), true).await?))
     }
 
+    /// It is unknown if the cluster has none, or if ids are not checked.
+    #[cfg(feature = "opentelemetry")]
+    pub(crate) fn cluster_id(&self) -> Option<&str> {
+        self.directory.cluster_id()
+    }
+
     /// Where a broker listened when any broker was last asked.
     pub(crate) fn address_of(&self, broker: i32) -> Option<Address> {
         self.directory.address_of(broker)

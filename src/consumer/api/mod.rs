@@ -12,6 +12,8 @@ mod jobs;
 mod poll;
 mod reader;
 mod seek;
+#[cfg(feature = "opentelemetry")]
+mod spans;
 mod store;
 mod streams;
 mod subscribe;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use crate::producer::completion::{Completion, Forward, Outcome, Placement, Timestamps};
 use crate::{Result, TopicPartition};
@@ -42,6 +42,30 @@ impl Delivery {
         Self { completion, index, timestamp, slot: None }
     }
 
+    /// Another handle on the same record.
+    #[cfg(feature = "opentelemetry")]
+    pub(super) fn twin(&self) -> Self {
+        Self::new(self.completion.clone(), self.index, self.timestamp)
+    }
+
+    #[inline]
+    pub(super) fn poll_outcome(&mut self, waker: &Waker) -> Poll<Result<Written>> {
+        loop {
+            let completion = &self.completion;
+            match completion.outcome() {
+                Some(Outcome::Written(at)) => return Poll::Ready(Ok(self.written(*at))),
+                Some(Outcome::Failed(error)) => return Poll::Ready(Err(error.clone())),
+                Some(Outcome::Moved(forwards)) => {
+                    let own = forwards.partition_point(|forward| forward.from <= self.index) - 1;
+                    let Forward { from, batch, to } = &forwards[own];
+                    *self = Self::new(batch.clone(), self.index - from + to, self.timestamp);
+                }
+                None if completion.wait(&mut self.slot, waker) => return Poll::Pending,
+                None => {}
+            }
+        }
+    }
+
     fn written(&self, Placement { base_offset, timestamps }: Placement) -> Written {
         Written {
             partition: self.completion.partition().clone(),
@@ -58,24 +82,11 @@ impl Future for Delivery {
     type Output = Result<Written>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Written>> {
-        let this = &mut *self;
-        loop {
-            let completion = &this.completion;
-            match completion.outcome() {
-                Some(Outcome::Written(at)) => return Poll::Ready(Ok(this.written(*at))),
-                Some(Outcome::Failed(error)) => {
-                    completion.note_failure_seen();
-                    return Poll::Ready(Err(error.clone()));
-                }
-                Some(Outcome::Moved(forwards)) => {
-                    let own = forwards.partition_point(|forward| forward.from <= this.index) - 1;
-                    let Forward { from, batch, to } = &forwards[own];
-                    *this = Self::new(batch.clone(), this.index - from + to, this.timestamp);
-                }
-                None if completion.wait(&mut this.slot, cx.waker()) => return Poll::Pending,
-                None => {}
-            }
+        let outcome = self.poll_outcome(cx.waker());
+        if let Poll::Ready(Err(_)) = outcome {
+            self.completion.note_failure_seen();
         }
+        outcome
     }
 }
 

@@ -5,6 +5,8 @@ mod delivery;
 mod producer;
 mod send;
 mod transaction;
+#[cfg(feature = "opentelemetry")]
+mod watching;
 
 pub use builder::ProducerBuilder;
 pub use delivery::{Delivery, Written};

@@ -10,6 +10,8 @@ use tokio::time::timeout;
 use super::delivery::{Delivery, Written};
 use super::producer::Producer;
 use crate::cluster::timed_out;
+#[cfg(feature = "opentelemetry")]
+use crate::otel::{Instrumentation, SendSpan};
 use crate::producer::core::{Blocked, NewSend, SearchId, Ticket};
 use crate::producer::record::ProducerRecord;
 use crate::producer::shared::Shared;
@@ -26,14 +28,70 @@ impl Producer {
     ///
     /// It is safe to cancel: the record is queued only if the call returns.
     pub async fn send(&self, record: ProducerRecord<'_>) -> Result<Delivery> {
+        #[cfg(feature = "opentelemetry")]
+        if let Some(instruments) = Instrumentation::of(&self.shared.cluster) {
+            // Boxed, so that the future stays small for those who do not trace.
+            let traced = async move {
+                let (span, headers) = SendSpan::start(instruments, &record);
+                let queued = self.queue(&headers.replace_in(record)).await;
+                span.end_with(&queued);
+                queued
+            };
+            return Box::pin(traced).await;
+        }
+        self.queue(&record).await
+    }
+
+    /// Queues a record if there is room for it now. It never waits, and needs no runtime on the
+    /// calling thread. Its records and those of [`send`](Self::send) keep one order.
+    ///
+    /// A full memory budget is an error of kind [`BufferFull`](ErrorKind::BufferFull), and so is
+    /// room that a waiting `send` is in line for. Any error means that the record is not written.
+    ///
+    /// A record for a topic or a partition that is not known yet is accepted, and held while that
+    /// is looked up. If it does not exist, the [`Delivery`] says so. The topic's later records wait
+    /// behind the held ones.
+    ///
+    /// It never yields either, so a loop around it must leave the client's runtime time to send.
+    ///
+    /// ```no_run
+    /// use gracchus::{ErrorKind, ProducerRecord};
+    ///
+    /// # fn example(producer: gracchus::Producer, dropped: &mut u64) -> gracchus::Result<()> {
+    /// match producer.try_send(ProducerRecord::to("clicks").value("home page")) {
+    ///     Ok(_delivery) => {}
+    ///     Err(error) if error.kind() == ErrorKind::BufferFull => *dropped += 1,
+    ///     Err(error) => return Err(error),
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn try_send(&self, record: ProducerRecord<'_>) -> Result<Delivery> {
+        #[cfg(feature = "opentelemetry")]
+        if let Some(instruments) = Instrumentation::of(&self.shared.cluster) {
+            let (span, headers) = SendSpan::start(instruments, &record);
+            let queued = self.queue_at_once(&headers.replace_in(record));
+            span.end_with(&queued);
+            return queued;
+        }
+        self.queue_at_once(&record)
+    }
+
+    /// Sends a record and waits until it is written, as a dead letter must be before the next poll.
+    /// Doing that for each of many records is slow. If it is cancelled, the record may be written.
+    pub async fn send_and_wait(&self, record: ProducerRecord<'_>) -> Result<Written> {
+        self.send(record).await?.await
+    }
+
+    #[inline]
+    async fn queue(&self, record: &ProducerRecord<'_>) -> Result<Delivery> {
         let shared = &*self.shared;
-        let send = prepare(&record);
+        let send = prepare(record);
         let (topic, timestamp) = (send.topic, send.record.timestamp);
-        check(&record, timestamp, send.size, shared.config.max_record_bytes)?;
+        check(record, timestamp, send.size, shared.config.max_record_bytes)?;
         let mut line = Line { shared, ticket: None };
         loop {
             let choice =
-                shared.config.partitioner.choose(&record, || shared.lock().partition_count(topic));
+                shared.config.partitioner.choose(record, || shared.lock().partition_count(topic));
             let queued = {
                 let mut state = shared.lock();
                 let must_yield = line.ticket.is_none() && !state.has_line() && state.must_yield();
@@ -61,43 +119,15 @@ impl Producer {
         }
     }
 
-    /// Queues a record if there is room for it now. It never waits, and needs no runtime on the
-    /// calling thread. Its records and those of [`send`](Self::send) keep one order.
-    ///
-    /// A full memory budget is an error of kind [`BufferFull`](ErrorKind::BufferFull), and so is
-    /// room that a waiting `send` is in line for. Any error means that the record is not written.
-    ///
-    /// A record for a topic or a partition that is not known yet is accepted, and held while that
-    /// is looked up. If it does not exist, the [`Delivery`] says so. The topic's later records wait
-    /// behind the held ones.
-    ///
-    /// It never yields either, so a loop around it must leave the client's runtime time to send.
-    ///
-    /// ```no_run
-    /// use gracchus::{ErrorKind, ProducerRecord};
-    ///
-    /// # fn example(producer: gracchus::Producer, dropped: &mut u64) -> gracchus::Result<()> {
-    /// match producer.try_send(ProducerRecord::to("clicks").value("home page")) {
-    ///     Ok(_delivery) => {}
-    ///     Err(error) if error.kind() == ErrorKind::BufferFull => *dropped += 1,
-    ///     Err(error) => return Err(error),
-    /// }
-    /// # Ok(()) }
-    /// ```
-    pub fn try_send(&self, record: ProducerRecord<'_>) -> Result<Delivery> {
-        let (shared, send) = (&*self.shared, prepare(&record));
+    #[inline]
+    fn queue_at_once(&self, record: &ProducerRecord<'_>) -> Result<Delivery> {
+        let (shared, send) = (&*self.shared, prepare(record));
         let (topic, timestamp) = (send.topic, send.record.timestamp);
-        check(&record, timestamp, send.size, shared.config.max_record_bytes)?;
+        check(record, timestamp, send.size, shared.config.max_record_bytes)?;
         let choice =
-            shared.config.partitioner.choose(&record, || shared.lock().partition_count(topic));
+            shared.config.partitioner.choose(record, || shared.lock().partition_count(topic));
         let (completion, index) = shared.lock().queue_at_once(&send, choice, now)?;
         Ok(Delivery::new(completion, index, timestamp))
-    }
-
-    /// Sends a record and waits until it is written, as a dead letter must be before the next poll.
-    /// Doing that for each of many records is slow. If it is cancelled, the record may be written.
-    pub async fn send_and_wait(&self, record: ProducerRecord<'_>) -> Result<Written> {
-        self.send(record).await?.await
     }
 }
 

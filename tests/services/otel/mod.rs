@@ -1,1 +1,7 @@
-//! OpenTelemetry.
+//! Traces and metrics through OpenTelemetry.
+
+mod consuming;
+mod handlers;
+mod java;
+mod recorder;
+mod sending;

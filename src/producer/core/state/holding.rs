@@ -242,3 +242,26 @@ impl State {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gracchus_protocol::records::NewRecord;
+
+    use super::*;
+    use crate::producer::config::Config;
+    use crate::testing::{metadata, retries, start};
+
+    #[test]
+    fn a_send_that_only_yields_keeps_its_room_but_does_not_make_the_buffer_full() {
+        let config = Config { memory_budget: 11_000, ..Config::default() };
+        let (mut state, now) = (State::new(Arc::new(config), None, retries()), start());
+        state.accept_lookup(&["t".into()].into(), Ok(&metadata(&[("t", 1, 1)])), 0, now);
+        let value = Some(&[0; 3000][..]);
+        let record = NewRecord { timestamp: 0, key: None, value, headers: &[] };
+        let send = NewSend { topic: "t", size: record.max_len(), record, is_pinned: false };
+        state.stop_line(&send).unwrap();
+        let mut queue = || state.queue_at_once(&send, Some(Choice::Sticky), || now).err();
+        let refusals = [(); 3].map(|()| queue().map(|error| error.kind()));
+        assert_eq!(refusals, [None, None, Some(ErrorKind::BufferFull)]);
+    }
+}
