@@ -137,6 +137,7 @@ fn write_entry(f: &mut fmt::Formatter<'_>, Entry { position, stop_offset }: &Ent
         SavedPosition::Earliest => f.write_str("earliest")?,
         SavedPosition::Latest => f.write_str("latest")?,
         SavedPosition::Timestamp(millis) => write!(f, "timestamp {millis}")?,
+        SavedPosition::Last(count) => write!(f, "last {count}")?,
     }
     if let Some(offset) = stop_offset {
         write!(f, " stop {offset}")?;

@@ -65,6 +65,8 @@ pub(crate) enum SavedPosition {
     Earliest,
     Latest,
     Timestamp(i64),
+    /// This many records before the end.
+    Last(u64),
 }
 
 impl Checkpoint {

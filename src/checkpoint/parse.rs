@@ -135,6 +135,7 @@ impl<'a> Words<'a> {
             "earliest" => SavedPosition::Earliest,
             "latest" => SavedPosition::Latest,
             "timestamp" => SavedPosition::Timestamp(self.number()?),
+            "last" => SavedPosition::Last(self.number()?),
             _ => return Err("an unknown position"),
         };
         Ok(Entry { position, stop_offset: self.optional("stop", Self::number)? })

@@ -10,6 +10,7 @@ use crate::{Result, TopicPartition};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TopicInfo {
     name: Arc<str>,
+    id: Option<u128>,
     internal: bool,
     partitions: Vec<PartitionInfo>,
 }
@@ -22,12 +23,19 @@ impl TopicInfo {
             replicas: partition.replica_nodes.clone(),
             in_sync_replicas: partition.isr_nodes.clone(),
         });
-        Self { name: name.clone(), internal: topic.internal, partitions: partitions.collect() }
+        let id = topic.id.map(|id| id.get());
+        Self { name: name.clone(), id, internal: topic.internal, partitions: partitions.collect() }
     }
 
     /// The topic's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The topic's id, which tells it from an earlier topic of the same name. Brokers before
+    /// Kafka 2.8 have none.
+    pub fn id(&self) -> Option<u128> {
+        self.id
     }
 
     /// Whether Kafka keeps the topic for itself, as it does `__consumer_offsets`.

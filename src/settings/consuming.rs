@@ -21,6 +21,7 @@ pub(super) struct Consuming {
     pub auto_store: Option<bool>,
     pub reset: Option<OffsetResetStrategy>,
     pub isolation: Option<Isolation>,
+    pub caught_up_events: Option<bool>,
     pub rack: Option<String>,
     pub memory_kibibytes: Option<usize>,
     pub max_poll_records: Option<usize>,
@@ -53,7 +54,7 @@ impl Consuming {
     pub fn configure(&self, mut builder: ConsumerBuilder) -> ConsumerBuilder {
         apply!(self, builder: group, auto_store, reset, isolation, rack);
         apply!(self, builder: max_poll_records, fetch_min_bytes, fetch_max_wait);
-        apply!(self, builder: check_crcs, max_decompressed_bytes);
+        apply!(self, builder: check_crcs, max_decompressed_bytes, caught_up_events);
         apply!(self, builder: close_timeout, group_protocol, remote_assignor, instance_id);
         apply!(self, builder: session_timeout, heartbeat_interval, max_poll_interval);
         // On is the default with a group, and must not stop a consumer that has none.

@@ -76,6 +76,7 @@ static KEYS: &[Key] = table! {
     rd "enable.auto.offset.store" => sets!(consuming.auto_store: choice), unless [""];
     "auto.offset.reset" | rd "topic.auto.offset.reset" => sets!(consuming.reset: reset);
     "isolation.level" => sets!(consuming.isolation: choice);
+    rd "enable.partition.eof" => sets!(consuming.caught_up_events: choice), unless [""];
     "client.rack" => sets!(consuming.rack: text);
     rd "queued.max.messages.kbytes" => sets!(consuming.memory_kibibytes: positive);
     "max.poll.records" => sets!(consuming.max_poll_records: positive);
@@ -194,9 +195,6 @@ static KEYS: &[Key] = table! {
         => Warned("records without keys avoid only partitions that have no leader"), unless ["0"];
     rd "delivery.report.only.error"
         => Warned("every send has an outcome, which may be dropped"), unless ["false", "f", "0"];
-    rd "enable.partition.eof"
-        => Warned("to end at the end, set scan.bounded.mode=latest-offset"),
-        unless ["false", "f", "0"];
     "exclude.internal.topics"
         => Warned("a pattern never matches an internal topic"), unless ["true"];
     rd "topic.blacklist" => Warned("no topic is hidden, so leave it out of the pattern");

@@ -133,6 +133,19 @@ impl ConsumerBuilder {
         self
     }
 
+    /// Whether a poll gives [`Event::CaughtUp`](crate::Event::CaughtUp) when a partition has been
+    /// read to its end. The default is off.
+    pub fn caught_up_events(mut self, enabled: bool) -> Self {
+        self.config.caught_up_events = enabled;
+        self
+    }
+
+    /// Takes back any [`stop`](Self::stop), such as one that the client's settings have given.
+    pub fn unbounded(mut self) -> Self {
+        (self.config.stop, self.config.numbered_stops) = (None, None);
+        self
+    }
+
     /// Whether processed records are committed on an interval and on close. Records count as
     /// processed at the next poll. The default is on if there is a group.
     pub fn auto_commit(mut self, enabled: bool) -> Self {

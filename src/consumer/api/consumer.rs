@@ -52,12 +52,12 @@ impl Consumer {
     /// A snapshot of the subscription, and of each partition's position, committed offset, pause
     /// and reset strategy.
     pub fn state(&self) -> SubscriptionState {
-        self.shared.lock().snapshot(now())
+        self.shared.lock_to_watch().snapshot(now())
     }
 
     /// A snapshot of the consumer's counters.
     pub fn metrics(&self) -> ConsumerMetrics {
-        self.shared.lock().metrics(now())
+        self.shared.lock_to_watch().metrics(now())
     }
 
     /// Whether the consumer is alive and ready, and why not. It asks no broker.

@@ -35,6 +35,7 @@ pub struct ConsumerHandle {
 impl Consumer {
     /// A handle for other tasks, such as the one that serves a health check.
     pub fn handle(&self) -> ConsumerHandle {
+        self.shared.lock().watch_lag();
         ConsumerHandle { shared: self.shared.clone() }
     }
 }

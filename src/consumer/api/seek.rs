@@ -46,6 +46,17 @@ impl Consumer {
         self.seek_to(Some(TopicPartition::all_checked(partitions)?), ResetTarget::Latest)
     }
 
+    /// Seeks each of these partitions to its last `count` records, which are counted as for
+    /// [`Start::Last`](crate::Start::Last). That happens in the background; await
+    /// [`position`](Self::position) to be sure that it has.
+    pub fn seek_to_last(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+        count: u64,
+    ) -> Result<()> {
+        self.seek_to(Some(TopicPartition::all_checked(partitions)?), ResetTarget::Last(count))
+    }
+
     /// Seeks every partition to its oldest record, those of topics still being looked up too.
     pub fn seek_all_to_beginning(&self) -> Result<()> {
         self.seek_to(None, ResetTarget::Earliest)
@@ -54,6 +65,11 @@ impl Consumer {
     /// Seeks every partition to its end, those of topics still being looked up too.
     pub fn seek_all_to_end(&self) -> Result<()> {
         self.seek_to(None, ResetTarget::Latest)
+    }
+
+    /// Seeks every partition to its last `count` records, those of topics still being looked up too.
+    pub fn seek_all_to_last(&self, count: u64) -> Result<()> {
+        self.seek_to(None, ResetTarget::Last(count))
     }
 
     /// Gives up the batch that `error` says cannot be read, and only that. It gives `false` and does
@@ -121,11 +137,16 @@ impl Consumer {
         })
     }
 
-    /// How many offsets lie between the position and the end of the log as of the last fetch, or
-    /// `None` until both are known. Under `ReadCommitted` the end is the last stable offset.
+    /// How many offsets lie between the position and the end of the log, or `None` until both are
+    /// known. Under `ReadCommitted` the end is the last stable offset.
+    ///
+    /// Each fetch tells the end. While a partition is not fetched, as when it is paused, its end is
+    /// looked up once a second. A consumer whose partitions are all paused does that only once this,
+    /// [`metrics`](Self::metrics) or [`state`](Self::state) has been called, so the very first
+    /// answer may be out of date.
     pub fn lag(&self, partition: impl Into<TopicPartition>) -> Result<Option<i64>> {
         let partition = partition.into();
-        self.shared.lock().lag(&partition)
+        self.shared.lock_to_watch().lag(&partition)
     }
 
     /// For each partition, the first record at or after a time in milliseconds since the epoch, or

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::{Error, Result, TopicPartition};
 
-/// Where a newly assigned partition is read from. These are the start modes of Flink's consumer.
+/// Where a newly assigned partition is read from. All but `Last` are start modes of Flink's consumer.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Start {
@@ -21,6 +21,12 @@ pub enum Start {
     Timestamp(i64),
     /// The next offset to read in each partition. One that is not listed starts as `Committed`.
     Offsets(BTreeMap<TopicPartition, i64>),
+    /// This many records before the end of each partition, or its oldest record if it has fewer.
+    /// A bounded read counts back from its stop.
+    ///
+    /// Only records that would be delivered count, so the offsets of transaction markers and of
+    /// compacted records do not. To count them, the consumer reads them once beforehand.
+    Last(u64),
 }
 
 impl Start {

@@ -35,6 +35,18 @@ pub enum Event {
     /// These partitions may have gone to others already. It is too late to commit them, and what
     /// was not committed is delivered again.
     Lost(Vec<TopicPartition>),
+    /// Every record up to the end of a partition's log has been handed out. Under `ReadCommitted`
+    /// the end is the last stable offset.
+    ///
+    /// It comes only with [`caught_up_events`](crate::ConsumerBuilder::caught_up_events). It comes
+    /// again whenever the log has grown and been read to its new end, and after a seek.
+    #[non_exhaustive]
+    CaughtUp {
+        /// The partition that has caught up.
+        partition: TopicPartition,
+        /// Its position, which is the offset after all that has been read.
+        offset: i64,
+    },
     /// A position was no longer in the log, and has moved.
     Reset(OffsetReset),
     /// A commit that nobody awaited has failed.

@@ -24,6 +24,8 @@ pub enum Subject {
 #[derive(Default)]
 pub struct Inbox {
     events: VecDeque<Event>,
+    /// The offsets at which partitions have caught up. A seek or a revocation retracts one.
+    caught_up: BTreeMap<TopicPartition, i64>,
     /// An error that has a token is withdrawn when its partition gets another.
     errors: BTreeMap<Subject, (Error, Option<Token>)>,
     /// What readers have yet to be woken for: an error of this partition, or else anything else.
@@ -52,6 +54,19 @@ impl Inbox {
 
     pub fn next_event(&mut self) -> Option<Event> {
         self.events.pop_front()
+    }
+
+    pub fn announce_caught_up(&mut self, partition: TopicPartition, offset: i64) {
+        self.caught_up.insert(partition, offset);
+        self.arrivals.push(None);
+    }
+
+    pub fn next_caught_up(&mut self) -> Option<(TopicPartition, i64)> {
+        self.caught_up.pop_first()
+    }
+
+    pub fn retract_caught_up(&mut self, partition: &TopicPartition) {
+        self.caught_up.remove(partition);
     }
 
     pub fn retract_revoking(&mut self) {

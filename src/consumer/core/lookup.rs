@@ -1,10 +1,12 @@
 //! The questions that find and check positions, and their answers.
 
 use gracchus_protocol::TopicId;
+use gracchus_protocol::messages::list_offsets::OffsetTarget;
 
 use super::ownership::Token;
 use super::position::{Position, ResetTarget};
-use crate::{CommittedOffset, TopicPartition};
+use super::tail::Tail;
+use crate::{CommittedOffset, TopicPartition, cluster};
 
 /// One request's worth of questions. Each is tried once: the next review decides on any retry.
 pub enum Lookup {
@@ -13,6 +15,11 @@ pub enum Lookup {
     Reset {
         leader: i32,
         queries: Vec<Query<ResetTarget>>,
+    },
+    /// Counts records back from the end, which takes several requests.
+    Tail {
+        leader: i32,
+        queries: Vec<Query<Tail>>,
     },
     Validate {
         leader: i32,
@@ -46,6 +53,16 @@ pub enum Verdict {
     NewerThanLeader,
     /// The leader knows no such epoch.
     Unknown,
+}
+
+impl<T> Query<T> {
+    pub fn for_offset(&self, target: OffsetTarget) -> cluster::Query {
+        cluster::Query {
+            partition: self.partition.clone(),
+            leader_epoch: self.leader_epoch,
+            target,
+        }
+    }
 }
 
 impl Query<Position> {

@@ -29,6 +29,7 @@ mod snapshot;
 mod start;
 mod state;
 mod subscription_state;
+mod tail;
 mod view;
 mod watchdog;
 
@@ -49,4 +50,5 @@ pub use progress::{Receipt, Standing};
 pub use snapshot::{SubscriptionState, TopicPartitionState};
 pub use state::{InFlight, Lendable, PositionWait, State, Step};
 pub use subscription_state::SubscriptionType;
+pub use tail::{Tail, TailSearch};
 pub use watchdog::Unfinished;

@@ -49,13 +49,15 @@ pub enum ResetTarget {
     Timestamp(i64),
     /// This long before the time of the lookup.
     Ago(Duration),
+    /// This many records before the end, or before a bounded read's stop.
+    Last(u64),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ResetReason {
     /// The partition has had no position yet.
     Start,
-    /// The application sought the beginning or the end.
+    /// The application sought a place that has to be looked up.
     Seek,
     Lost(LostPosition),
 }
@@ -163,7 +165,7 @@ impl ResetTarget {
     /// The target's time, if it is one. That and `wall_clock` are in milliseconds since the epoch.
     pub fn timestamp(self, wall_clock: i64) -> Option<i64> {
         match self {
-            Self::Earliest | Self::Latest => None,
+            Self::Earliest | Self::Latest | Self::Last(_) => None,
             Self::Timestamp(millis) => Some(millis),
             Self::Ago(age) => {
                 let age = i64::try_from(age.as_millis()).unwrap_or(i64::MAX);

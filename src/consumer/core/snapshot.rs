@@ -25,6 +25,7 @@ use crate::consumer::config::OffsetResetStrategy;
 pub struct SubscriptionState {
     pub(super) subscription_type: SubscriptionType,
     pub(super) assignment: BTreeMap<TopicPartition, TopicPartitionState>,
+    pub(super) has_caught_up: bool,
 }
 
 impl SubscriptionState {
@@ -36,6 +37,11 @@ impl SubscriptionState {
     /// The state of one partition, if it is assigned.
     pub fn partition(&self, partition: impl Into<TopicPartition>) -> Option<&TopicPartitionState> {
         self.assignment.get(&partition.into())
+    }
+
+    /// Whether the partitions are known, and each [has caught up](TopicPartitionState::has_caught_up).
+    pub fn has_caught_up(&self) -> bool {
+        self.has_caught_up
     }
 
     /// Every assigned partition, in order.
@@ -54,6 +60,7 @@ pub struct TopicPartitionState {
     pub(super) in_flight: usize,
     pub(super) first_unfinished: Option<Unfinished>,
     pub(super) paused: bool,
+    pub(super) has_caught_up: bool,
     pub(super) reset_strategy: OffsetResetStrategy,
     pub(super) fetch_state: FetchState,
     pub(super) log: LogBounds,
@@ -88,6 +95,12 @@ impl TopicPartitionState {
         self.stop_offset.zip(self.position).is_some_and(|(stop, position)| position >= stop)
     }
 
+    /// Whether the position has reached the end of the log, or the stop offset, at any time since
+    /// the partition was assigned or last sought.
+    pub fn has_caught_up(&self) -> bool {
+        self.has_caught_up
+    }
+
     /// How many records from a stream are waiting to be acknowledged.
     pub fn in_flight(&self) -> usize {
         self.in_flight
@@ -113,12 +126,12 @@ impl TopicPartitionState {
         self.fetch_state
     }
 
-    /// The end of the log as of the last fetch.
+    /// The end of the log, as last heard from a broker.
     pub fn high_watermark(&self) -> Option<i64> {
         self.log.high_watermark
     }
 
-    /// The start of the oldest open transaction as of the last fetch, or else the end of the log.
+    /// The start of the oldest open transaction or else the end of the log, as last heard from a broker.
     pub fn last_stable_offset(&self) -> Option<i64> {
         self.log.last_stable_offset
     }

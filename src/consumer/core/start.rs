@@ -30,6 +30,7 @@ pub fn of_assigned(
         Some(SavedPosition::Earliest) => reset_to(ResetTarget::Earliest),
         Some(SavedPosition::Latest) => reset_to(ResetTarget::Latest),
         Some(SavedPosition::Timestamp(millis)) => reset_to(ResetTarget::Timestamp(millis)),
+        Some(SavedPosition::Last(count)) => reset_to(ResetTarget::Last(count)),
         None => by_start_mode(partition, &config.start),
     };
     (start, None)
@@ -41,6 +42,7 @@ fn by_start_mode(partition: &TopicPartition, mode: &Start) -> PositionState {
         Start::Earliest => reset_to(ResetTarget::Earliest),
         Start::Latest => reset_to(ResetTarget::Latest),
         Start::Timestamp(millis) => reset_to(ResetTarget::Timestamp(*millis)),
+        Start::Last(count) => reset_to(ResetTarget::Last(*count)),
         Start::Offsets(offsets) => offsets
             .get(partition)
             .map_or(COMMITTED, |offset| PositionState::Fetching(Position::at(*offset))),
@@ -58,13 +60,15 @@ pub fn of_added(config: &Config) -> PositionState {
 /// A topic that did not exist at the start had no records then. When it appears, "the end" must
 /// therefore mean its beginning. This is `None` if the start mode cannot mean the end.
 pub fn of_awaited(config: &Config) -> Option<PositionState> {
-    let may_mean_the_end = matches!(config.start, Start::Latest | Start::Committed);
+    let may_mean_the_end =
+        matches!(config.start, Start::Latest | Start::Last(_) | Start::Committed);
     (may_mean_the_end && ResetTarget::of(config.reset()).is_some()).then(|| of_added(config))
 }
 
 /// How a checkpoint stores a start that has not been looked up yet.
 pub fn to_saved(start: PositionState, wall_clock: i64) -> SavedPosition {
     match start {
+        PositionState::AwaitReset(ResetTarget::Last(count), _) => SavedPosition::Last(count),
         PositionState::AwaitReset(target, _) => match target.timestamp(wall_clock) {
             Some(millis) => SavedPosition::Timestamp(millis),
             None if target == ResetTarget::Latest => SavedPosition::Latest,

@@ -77,6 +77,13 @@ impl Shared {
         Guard { locked, after_unlocking: AfterUnlocking { shared: self, effects: None } }
     }
 
+    /// Like `lock`, for a caller that shows lag to the application, so that it is kept true.
+    pub fn lock_to_watch(&self) -> Guard<'_> {
+        let mut state = self.lock();
+        state.watch_lag();
+        state
+    }
+
     #[inline]
     pub fn cursor(&self) -> &Cursor {
         &self.cursor

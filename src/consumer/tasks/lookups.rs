@@ -10,7 +10,8 @@ use gracchus_protocol::messages::offset_for_leader_epoch::{
 use gracchus_protocol::{ApiKey, Topic};
 use tokio::time::timeout;
 
-use crate::cluster::{self, Listed, Metadata, by_partition, policy};
+use super::tail;
+use crate::cluster::{Listed, Metadata, by_partition, policy};
 use crate::consumer::config::OffsetLoader;
 use crate::consumer::core::{Answer, Lookup, Position, Query, ResetTarget, Token, Verdict};
 use crate::consumer::shared::Shared;
@@ -30,6 +31,9 @@ pub async fn run(shared: &Shared, metadata: Arc<Metadata>, lookup: Lookup) {
             Ok(leader) => list_offsets(shared, leader, &queries).await,
             Err(error) => answer_each(&queries, |_| Err(error.clone())),
         },
+        Lookup::Tail { leader, queries } => {
+            return tail::find(shared, &metadata, leader, queries).await;
+        }
         Lookup::Validate { leader, queries } => match metadata.address(leader) {
             Ok(leader) => validate(shared, leader, &queries).await,
             Err(error) => answer_each(&queries, |_| Err(error.clone())),
@@ -80,11 +84,7 @@ async fn list_offsets(
 ) -> Answers {
     let (mut edges, mut times, clock) = (Vec::new(), Vec::new(), wall_clock());
     for query in queries {
-        let ask = |target| cluster::Query {
-            partition: query.partition.clone(),
-            leader_epoch: query.leader_epoch,
-            target,
-        };
+        let ask = |target| query.for_offset(target);
         let is_earliest = query.about == ResetTarget::Earliest;
         edges.push(ask(if is_earliest { OffsetTarget::Earliest } else { OffsetTarget::Latest }));
         times.extend(query.about.timestamp(clock).map(OffsetTarget::Timestamp).map(ask));

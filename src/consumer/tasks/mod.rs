@@ -6,8 +6,10 @@ mod commit;
 mod decoding;
 mod fetch;
 mod group;
+mod log_ends;
 mod lookups;
 mod positions;
+mod tail;
 mod watchdog;
 
 use std::sync::Arc;
@@ -21,6 +23,7 @@ use crate::runtime::Task;
 /// Starts the tasks that the settings call for. The positions task starts the fetchers.
 pub fn start(shared: &Arc<Shared>) -> Vec<Task> {
     let mut tasks = vec![shared.spawn("position", positions::run(shared.clone()))];
+    tasks.push(shared.spawn("lag", log_ends::run(shared.clone())));
     if let Some(group) = shared.config.group.clone() {
         tasks.push(shared.spawn("commit", commit::send_in_order(shared.clone())));
         tasks.push(shared.spawn("group", group::run(shared.clone(), group)));

@@ -1,10 +1,11 @@
 //! Which partitions are fetched from which broker.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use super::Prefetch;
 use crate::TopicPartition;
-use crate::consumer::core::ownership::Ownership;
+use crate::consumer::core::ownership::{Ownership, Token};
 
 /// One broker's partitions.
 ///
@@ -15,6 +16,10 @@ use crate::consumer::core::ownership::Ownership;
 pub(super) struct BrokerPartitions {
     pub active: BTreeMap<TopicPartition, Ownership>,
     pub idle: usize,
+    /// Since when no fetch has been sent, so that nothing is heard of the idle partitions either.
+    pub silent_since: Option<Instant>,
+    /// The partitions whose end is confirmed by the answer to the fetch that was last planned.
+    pub unconfirmed: Vec<Token>,
     /// Those that have gone since the last plan, which the fetch session must forget.
     pub departed: Vec<TopicPartition>,
     /// The open fetch session, so that `close` can end it.

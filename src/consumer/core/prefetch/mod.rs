@@ -5,6 +5,7 @@
 
 mod arrival;
 mod brokers;
+mod log_ends;
 mod plan;
 mod planner;
 mod queue;
@@ -18,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::task::Waker;
+use std::time::Instant;
 
 pub use arrival::{Arrival, Arrivals};
 use brokers::BrokerPartitions;
@@ -43,6 +45,8 @@ pub struct Prefetch {
     waiting_for_thread: BTreeSet<Ownership>,
     has_met_slow_codec: bool,
     is_working_ahead: bool,
+    /// Whether the application has ever asked for anything that shows the ends of the logs.
+    is_lag_watched: bool,
 }
 
 /// One partition's share of it.
@@ -51,6 +55,11 @@ struct Buffer {
     /// The next offset to request.
     fetch_offset: i64,
     log: LogBounds,
+    /// Whether a fetch under the present token has been answered. Until then `log` may be older
+    /// than the position, and says nothing of whether that is at the end.
+    is_end_confirmed: bool,
+    /// Since when fetches have left it out because it waits for the application.
+    held_back_since: Option<Instant>,
     /// The broker that it is fetched from.
     broker: Option<i32>,
     /// Whether plans pass it over because nothing about it has changed. See [`BrokerPartitions`].
@@ -61,7 +70,7 @@ struct Buffer {
     unreadable: Option<Range<i64>>,
 }
 
-/// A partition's log as of the last fetch.
+/// A partition's log as of the last fetch, or the last lookup of its end.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LogBounds {
     pub start_offset: Option<i64>,
@@ -87,6 +96,7 @@ impl Prefetch {
             waiting_for_thread: BTreeSet::new(),
             has_met_slow_codec: false,
             is_working_ahead: false,
+            is_lag_watched: false,
         }
     }
 
@@ -95,6 +105,8 @@ impl Prefetch {
             queue: Queue::new(partition, token),
             fetch_offset: position.map_or(0, |position| position.offset),
             log: LogBounds::default(),
+            is_end_confirmed: false,
+            held_back_since: None,
             broker: None,
             is_idle: false,
             is_set_aside: false,
@@ -119,6 +131,7 @@ impl Prefetch {
             let had_data = !buffer.queue.is_empty();
             buffer.queue = Queue::new(buffer.queue.partition().clone(), token);
             buffer.fetch_offset = position.map_or(0, |position| position.offset);
+            buffer.is_end_confirmed = false;
             if had_data {
                 self.leave_line(ownership);
             }

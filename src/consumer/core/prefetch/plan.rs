@@ -124,6 +124,8 @@ impl Prefetch {
         } else {
             Plan::Wait { until }
         };
+        let silent_since = &mut self.brokers.entry(broker).or_default().silent_since;
+        *silent_since = (!matches!(plan, Plan::Fetch(_))).then(|| silent_since.unwrap_or(now));
         (plan, consequences)
     }
 
@@ -138,6 +140,7 @@ impl Prefetch {
         let partitions = self.brokers.entry(planner.broker()).or_default();
         let session: &mut FetchSession = planner.session();
         partitions.departed.drain(..).for_each(|partition| session.leave_out(&partition));
+        partitions.unconfirmed.clear();
         let idle_lack_room = partitions.idle > 0 && room.bytes().is_none();
         let mut survey = Survey {
             max_wait: view.config.fetch_max_wait,
@@ -153,11 +156,18 @@ impl Prefetch {
                 if reason.is_up_to_application() && view.routing[of].health().outage().is_some() {
                     consequences.held_up.push(of);
                 }
+                let is_held_back =
+                    reason.is_up_to_application() || matches!(reason, LeftOut::Withheld);
+                buffer.held_back_since =
+                    is_held_back.then(|| buffer.held_back_since.unwrap_or(now));
                 survey.leave_out(&reason, buffer, now);
                 return true;
             }
             let wanted = buffer.wanted(of, view);
-            if wanted.is_recovering {
+            buffer.held_back_since = None;
+            partitions.unconfirmed.extend((!buffer.is_end_confirmed).then_some(wanted.token));
+            // A broker holds a fetch that is at the end, and that would delay the event.
+            if wanted.is_recovering || (view.config.caught_up_events && !buffer.is_end_confirmed) {
                 survey.max_wait = Duration::ZERO;
             }
             buffer.is_idle =

@@ -172,6 +172,7 @@ impl State {
         self.bounds.set_group_has_finished(false);
         self.readers.remove(partition, ownership, &mut self.effects);
         self.inbox.withdraw_stale(partition, None);
+        self.inbox.retract_caught_up(partition);
         self.commits.end_ownership(ownership);
         self.fail_awaited_seek(partition, ownership, || overtaken_seek("a new assignment"));
         self.effects.wake([Waiter::Committer]);

@@ -44,6 +44,7 @@ impl State {
             hints.extend(self.accept_partition(broker, arrival, metadata, now));
         }
         recovering.into_iter().for_each(|token| self.note_recovery(token, broker, now));
+        self.confirm_ends(broker);
         if self.prefetch.is_empty() && !self.has_changed_partitions() {
             self.last_progress = now;
         }

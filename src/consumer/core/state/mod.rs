@@ -7,6 +7,7 @@
 
 mod assigning;
 mod bounding;
+mod catching_up;
 mod checkpointing;
 mod closing;
 mod committing;

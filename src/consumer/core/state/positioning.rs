@@ -34,6 +34,11 @@ impl State {
         }
     }
 
+    /// Whether a lookup that takes long is still worth finishing.
+    pub fn awaits_answer(&self, token: Token) -> bool {
+        self.subscriptions.is_current(token)
+    }
+
     fn accept(&mut self, of: Ownership, answer: Answer, now: Instant) -> Result<()> {
         use PositionState::{AwaitReset, AwaitValidation, Initializing};
         match (self.subscriptions[of].position_state(), answer) {

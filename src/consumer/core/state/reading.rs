@@ -62,10 +62,16 @@ impl State {
         if self.readers.is_streamed() {
             return Err(Error::usage("this consumer's records come from its stream").fatal());
         }
-        if let Some(event) = self.begin_poll()? {
+        if let Some(event) = self.begin_poll()?.or_else(|| self.next_caught_up()) {
             return Ok(Step::Ready(event));
         }
         let step = self.next_records(Scope::All, limit, waker)?;
+        // The position may just have passed transaction markers at the end of a log.
+        if matches!(step, Step::Wait | Step::End)
+            && let Some(event) = self.next_caught_up()
+        {
+            return Ok(Step::Ready(event));
+        }
         Ok(step.map(|taken| Event::Records(self.put_in_hand(taken))))
     }
 
@@ -153,6 +159,7 @@ impl State {
         let Served { ownership, batch, position_after, charges } = served;
         let position_before = self.subscriptions[ownership].position()?;
         self.subscriptions.advance(ownership, position_after);
+        self.check_for_log_end(ownership, position_after.offset);
         let batch = batch.inspect(|batch| self.metrics.count(batch))?;
         Some(Taken { ownership, batch, position_before, charges })
     }

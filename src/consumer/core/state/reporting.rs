@@ -57,6 +57,7 @@ impl State {
         snapshot::SubscriptionState {
             subscription_type: self.subscriptions.subscription_type(),
             assignment: assigned.map(|(p, of)| (p.clone(), self.snapshot_of(of, now))).collect(),
+            has_caught_up: self.all_have_caught_up(),
         }
     }
 
@@ -70,6 +71,7 @@ impl State {
             in_flight: self.progress.in_flight(of),
             first_unfinished: self.first_unfinished(of, now),
             paused: state.is_paused(),
+            has_caught_up: self.has_caught_up(of),
             reset_strategy: state.reset_strategy(),
             fetch_state: state.position_state().fetch_state(),
             log: self.prefetch.log_bounds(of),

@@ -7,6 +7,7 @@ use gracchus_protocol::TopicId;
 
 use super::State;
 use crate::cluster::{Metadata, Topics};
+use crate::consumer::core::bounds::StopAt;
 use crate::consumer::core::effects::Waiter;
 use crate::consumer::core::event::ResetCause;
 use crate::consumer::core::inbox::Subject;
@@ -14,6 +15,7 @@ use crate::consumer::core::lookup::{Lookup, Query};
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::{LostPosition, PositionState, ResetReason, ResetTarget};
 use crate::consumer::core::subscription_state::Incarnation;
+use crate::consumer::core::tail::Tail;
 use crate::{Error, ErrorKind};
 
 /// What a review leaves for its task to do.
@@ -187,7 +189,7 @@ impl State {
 
     fn begin_lookups(&mut self, now: Instant) -> Vec<Lookup> {
         self.has_lookups_behind_commits = false;
-        let mut committed = Vec::new();
+        let (mut committed, mut tails) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         let (mut resets, mut validations) =
             (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         for of in self.ownerships() {
@@ -209,6 +211,13 @@ impl State {
                 {
                     committed.push(self.query(of, ()));
                 }
+                (PositionState::AwaitReset(ResetTarget::Last(count), _), Some(leader)) => {
+                    let stop = match self.bounds.stop(of) {
+                        StopAt::Unknown => continue,
+                        known => known.offset(),
+                    };
+                    tails.entry(leader).or_default().push(self.query(of, Tail { count, stop }));
+                }
                 (PositionState::AwaitReset(target, _), Some(leader)) => {
                     resets.entry(leader).or_default().push(self.query(of, target));
                 }
@@ -223,10 +232,11 @@ impl State {
         let resets = resets.into_iter().map(|(leader, queries)| Lookup::Reset { leader, queries });
         let validations =
             validations.into_iter().map(|(leader, queries)| Lookup::Validate { leader, queries });
-        committed.into_iter().chain(resets).chain(validations).collect()
+        let tails = tails.into_iter().map(|(leader, queries)| Lookup::Tail { leader, queries });
+        committed.into_iter().chain(resets).chain(tails).chain(validations).collect()
     }
 
-    fn query<T>(&self, of: Ownership, about: T) -> Query<T> {
+    pub(super) fn query<T>(&self, of: Ownership, about: T) -> Query<T> {
         let state = &self.subscriptions[of];
         Query {
             partition: state.partition().clone(),

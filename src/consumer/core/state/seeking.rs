@@ -53,6 +53,7 @@ impl State {
         }
         self.routing.start_afresh(ownership);
         self.subscriptions.settle_start(ownership);
+        self.subscriptions.forget_catching_up(ownership);
         let token = self.move_position(ownership, to);
         if self.progress.forget_work(token) {
             self.inbox.withdraw(&Subject::DroppedRecord(partition));
@@ -134,6 +135,7 @@ impl State {
     /// leaves it to the caller to tell `progress` what kind of move this is.
     pub(super) fn move_position(&mut self, ownership: Ownership, to: PositionState) -> Token {
         let token = self.subscriptions.set_position(ownership, to);
+        self.inbox.retract_caught_up(self.subscriptions[ownership].partition());
         self.subscriptions.request_validation(ownership, self.routing[ownership].leader_epoch());
         token
     }

@@ -57,6 +57,7 @@ impl Rig {
         let tokens = lookups.into_iter().flat_map(|lookup| match lookup {
             Lookup::Committed(queries) => Vec::from_iter(queries.iter().map(|q| q.token)),
             Lookup::Reset { queries, .. } => Vec::from_iter(queries.iter().map(|q| q.token)),
+            Lookup::Tail { queries, .. } => Vec::from_iter(queries.iter().map(|q| q.token)),
             Lookup::Validate { queries, .. } => Vec::from_iter(queries.iter().map(|q| q.token)),
         });
         let answers: Vec<_> = tokens.map(|token| (token, Ok(answer()))).collect();

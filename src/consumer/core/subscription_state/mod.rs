@@ -76,6 +76,10 @@ pub struct TopicPartitionState {
     incarnation: Incarnation,
     /// Set if it starts from the group's offset, until the application moves it.
     loaded_start: Option<LoadedStart>,
+    /// Whether the position has been at the end of the log since the last seek.
+    has_caught_up: bool,
+    /// Where it last was at the end, unless it has jumped since.
+    caught_up_at: Option<i64>,
     token: Token,
 }
 
@@ -131,6 +135,8 @@ impl SubscriptionState {
             incarnation: Incarnation::Unknown { previous: None },
             loaded_start: matches!(start, PositionState::Initializing { .. })
                 .then_some(LoadedStart { lookup: start, earlier: None }),
+            has_caught_up: false,
+            caught_up_at: None,
             token,
         };
         self.assignment.insert(partition, token.ownership());
@@ -189,7 +195,8 @@ impl SubscriptionState {
 impl SubscriptionState {
     /// Sets the position, or what is to be looked up in its place. It gives the new token.
     pub fn set_position(&mut self, ownership: Ownership, to: PositionState) -> Token {
-        self.change(ownership).position_state = to;
+        let state = self.change(ownership);
+        (state.position_state, state.caught_up_at) = (to, None);
         self.invalidate(ownership)
     }
 
@@ -244,6 +251,17 @@ impl SubscriptionState {
     /// The application has chosen a position, which no later lookup may replace.
     pub fn settle_start(&mut self, ownership: Ownership) {
         self.states[ownership].loaded_start = None;
+    }
+
+    /// Notes that the position, at `offset`, is at the end of the log. Tells whether that is news.
+    pub fn catch_up_at(&mut self, ownership: Ownership, offset: i64) -> bool {
+        let state = &mut self.states[ownership];
+        state.has_caught_up = true;
+        state.caught_up_at.replace(offset) != Some(offset)
+    }
+
+    pub fn forget_catching_up(&mut self, ownership: Ownership) {
+        self.states[ownership].has_caught_up = false;
     }
 
     /// Nobody waits for this, so it does not count as a change.
@@ -308,6 +326,10 @@ impl TopicPartitionState {
 
     pub fn reset_strategy(&self) -> OffsetResetStrategy {
         self.reset_strategy
+    }
+
+    pub fn has_caught_up(&self) -> bool {
+        self.has_caught_up
     }
 
     pub fn is_paused(&self) -> bool {
