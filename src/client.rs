@@ -9,6 +9,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use crate::admin::Admin;
 use crate::cluster::{Cluster, ClusterConfig, Retry};
 use crate::net::{Address, Bootstrap, Dialer, Reached, parse_bootstrap};
+#[cfg(feature = "metrics")]
+use crate::observe::Export;
+use crate::observe::{ClientMetrics, Hooks, Observer};
 use crate::runtime::{FOREVER, now};
 #[cfg(feature = "tls")]
 use crate::security::{Tls, TlsConnector};
@@ -60,6 +63,9 @@ impl Client {
             bootstrap: parse_bootstrap(bootstrap.as_ref()),
             wait_for_cluster: None,
             settings: None,
+            hooks: Vec::new(),
+            #[cfg(feature = "metrics")]
+            export_interval: None,
             #[cfg(feature = "tls")]
             tls: None,
             #[cfg(feature = "proxy")]
@@ -94,6 +100,11 @@ impl Client {
         Admin::new(self.cluster.clone())
     }
 
+    /// A snapshot of the client's connections and requests, with totals for each broker.
+    pub fn metrics(&self) -> ClientMetrics {
+        self.cluster.observer().metrics()
+    }
+
     /// Describes every topic that the client may see, by name. Cancelling it changes nothing.
     pub async fn list_topics(&self) -> Result<Vec<TopicInfo>> {
         self.cluster.list_topics().await
@@ -123,6 +134,9 @@ pub struct ClientBuilder {
     bootstrap: Result<Bootstrap>,
     wait_for_cluster: Option<Duration>,
     settings: Option<Arc<Settings>>,
+    hooks: Vec<Arc<dyn Hooks>>,
+    #[cfg(feature = "metrics")]
+    export_interval: Option<Duration>,
     #[cfg(feature = "tls")]
     tls: Option<Tls>,
     #[cfg(feature = "proxy")]
@@ -255,6 +269,22 @@ impl ClientBuilder {
         self
     }
 
+    /// Adds [`Hooks`], which are told of connections, requests, batches, commits and rebalances.
+    /// Several are called in the order in which they were added.
+    pub fn hooks(mut self, hooks: impl Hooks) -> Self {
+        self.hooks.push(Arc::new(hooks));
+        self
+    }
+
+    /// Gives the figures of this client, and of all its consumers and producers, to the recorder
+    /// that is installed for version 0.25 of the `metrics` crate. Counters and gauges are brought up
+    /// to date at this interval, and histograms at once. The [manual](crate::manual::metrics) lists them.
+    #[cfg(feature = "metrics")]
+    pub fn export_metrics(mut self, interval: Duration) -> Self {
+        self.export_interval = Some(interval.min(FOREVER));
+        self
+    }
+
     /// For tests: draws all randomness from `seed`, and keeps all work on the runtime. With a
     /// [connector](Self::connector) in memory and tokio's paused clock, a run then repeats exactly.
     ///
@@ -272,6 +302,11 @@ impl ClientBuilder {
         let (bootstrap, mut config) = (bootstrap.addresses, self.config);
         check(&config)?;
         config.dialer.reached = Arc::new(Reached::starting_with(&bootstrap));
+        #[cfg(feature = "metrics")]
+        let export = self.export_interval.map(Export::every).transpose()?;
+        #[cfg(feature = "metrics")]
+        self.hooks.extend(export.as_ref().map(Export::hooks));
+        config.dialer.observer = Arc::new(Observer::new(&config.dialer.client_id, self.hooks));
         #[cfg(feature = "proxy")]
         {
             config.dialer.route.proxy = self.proxy.transpose()?;
@@ -285,6 +320,10 @@ impl ClientBuilder {
         match self.wait_for_cluster {
             None => cluster.probe().await?,
             Some(limit) => wait_for(&cluster, limit, &bootstrap).await?,
+        }
+        #[cfg(feature = "metrics")]
+        if let Some(export) = export {
+            cluster.export_task.get_or_init(|| export.start(cluster.observer(), &cluster.runtime));
         }
         Ok(Client { cluster, settings: self.settings })
     }
@@ -337,7 +376,7 @@ fn check(config: &ClusterConfig) -> Result<()> {
 }
 
 async fn wait_for(cluster: &Cluster, limit: Duration, bootstrap: &[Address]) -> Result<()> {
-    let mut retry = Retry::new("connecting", limit, &cluster.backoff);
+    let mut retry = Retry::new("connecting", limit, &cluster.backoff, cluster.observer());
     let (mut last_failure, mut turned_away_since) = (None, None);
     loop {
         let probe = async {

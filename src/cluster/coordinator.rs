@@ -7,6 +7,7 @@ use gracchus_protocol::{ApiKey, ErrorCode, Request};
 use super::policy::{self, Action};
 use super::router::{CoordinatorKey, Router};
 use crate::net::{Address, Link};
+use crate::observe::Purpose;
 use crate::runtime::lock;
 use crate::{Error, Result};
 
@@ -31,16 +32,23 @@ impl Drop for ForgetOnDrop<'_> {
 }
 
 impl Coordinator {
+    /// For a group's offsets.
     pub(crate) fn of_group(router: &Arc<Router>, id: Arc<str>) -> Self {
-        Self::new(router, CoordinatorKey::group(id))
+        Self::new(router, CoordinatorKey::group(id), Purpose::Offsets)
+    }
+
+    /// For a member's joins and heartbeats.
+    pub(crate) fn of_member(router: &Arc<Router>, group: Arc<str>) -> Self {
+        Self::new(router, CoordinatorKey::group(group), Purpose::Group)
     }
 
     pub(crate) fn of_transaction(router: &Arc<Router>, id: Arc<str>) -> Self {
-        Self::new(router, CoordinatorKey::transaction(id))
+        Self::new(router, CoordinatorKey::transaction(id), Purpose::Transaction)
     }
 
-    fn new(router: &Arc<Router>, key: CoordinatorKey) -> Self {
-        Self { link: router.private_link(), router: router.clone(), key, address: Mutex::default() }
+    fn new(router: &Arc<Router>, key: CoordinatorKey, purpose: Purpose) -> Self {
+        let link = router.private_link(purpose);
+        Self { link, router: router.clone(), key, address: Mutex::default() }
     }
 
     /// The group id, or the transactional id.

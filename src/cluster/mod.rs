@@ -34,6 +34,7 @@ use tracing::Instrument;
 
 use crate::Result;
 use crate::net::{Address, Dialer};
+use crate::observe::Observer;
 use crate::runtime::Task;
 
 #[derive(Clone)]
@@ -57,6 +58,8 @@ pub(crate) struct Cluster {
     pub router: Arc<Router>,
     refresher: Arc<Refresher>,
     _refresh_task: Task,
+    #[cfg(feature = "metrics")]
+    pub export_task: std::sync::OnceLock<Task>,
 }
 
 impl Cluster {
@@ -74,7 +77,16 @@ impl Cluster {
             .run(router.clone(), backoff.clone(), config.metadata_max_age)
             .instrument(tracing::debug_span!("metadata"));
         let _refresh_task = Task::spawn(&runtime, refreshing);
-        Self { config, backoff, runtime, router, refresher, _refresh_task }
+        Self {
+            config,
+            backoff,
+            runtime,
+            router,
+            refresher,
+            _refresh_task,
+            #[cfg(feature = "metrics")]
+            export_task: Default::default(),
+        }
     }
 
     /// Tries each bootstrap address once.
@@ -87,6 +99,10 @@ impl Cluster {
         Interest::new(self.refresher.clone())
     }
 
+    pub(crate) fn observer(&self) -> &Arc<Observer> {
+        &self.config.dialer.observer
+    }
+
     /// Other threads would keep a seed from replaying a run.
     pub(crate) fn may_offload(&self) -> bool {
         self.config.seed.is_none()
@@ -94,6 +110,6 @@ impl Cluster {
 
     /// Retries one call of the user's until the API timeout.
     pub(crate) fn retry(&self, doing: &'static str) -> Retry<'_> {
-        Retry::new(doing, self.config.api_timeout, &self.backoff)
+        Retry::new(doing, self.config.api_timeout, &self.backoff, self.observer())
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::backoff::Backoff;
+use crate::observe::Observer;
 use crate::{Error, ErrorKind, Result};
 
 /// How long a topic or partition may be unknown before that is an error: news of one that was just
@@ -15,14 +16,21 @@ pub(crate) struct Retry<'a> {
     doing: &'static str,
     limit: Duration,
     backoff: &'a Backoff,
+    observer: &'a Observer,
     started: Instant,
     failures: u32,
     last_failure: Option<Error>,
 }
 
 impl<'a> Retry<'a> {
-    pub(crate) fn new(doing: &'static str, limit: Duration, backoff: &'a Backoff) -> Self {
-        Self { doing, limit, backoff, started: Instant::now(), failures: 0, last_failure: None }
+    pub(crate) fn new(
+        doing: &'static str,
+        limit: Duration,
+        backoff: &'a Backoff,
+        observer: &'a Observer,
+    ) -> Self {
+        let started = Instant::now();
+        Self { doing, limit, backoff, observer, started, failures: 0, last_failure: None }
     }
 
     /// Makes attempts until one succeeds, fails for good, or runs out of time.
@@ -54,7 +62,11 @@ impl<'a> Retry<'a> {
         let next_attempt = Instant::now() + delay;
         self.failures = self.failures.saturating_add(1);
         sleep_until(next_attempt.min(deadline)).await;
-        if next_attempt < deadline { Ok(None) } else { Err(self.timed_out()) }
+        if next_attempt >= deadline {
+            return Err(self.timed_out());
+        }
+        self.observer.count_retry(self.last_failure.as_ref().and_then(Error::broker));
+        Ok(None)
     }
 
     fn timed_out(&mut self) -> Error {

@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use gracchus_protocol::messages::sasl::SaslHandshakeRequest;
-use gracchus_protocol::{ApiKey, Request, decode_response, encode_request};
+use gracchus_protocol::{ApiKey, Reply, Request, decode_response, encode_request};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
 
 use super::authenticate::{Authenticator, diagnose_hangup};
+use super::connector::Stream;
 use super::handshake::{self, Versions};
 use super::idle::Activity;
 use super::pipeline::{Frame, NeverSent, Outgoing, Pipeline, Status, Waiter};
 use super::{Address, Dialer};
+use crate::observe::{Api, Exchange, Meter, Purpose};
 use crate::runtime::{Task, lock, now};
 use crate::{Error, ErrorKind, Result};
 
@@ -26,6 +28,8 @@ const MAX_THROTTLE: Duration = Duration::from_secs(60);
 pub(crate) struct Answer<T> {
     pub response: T,
     pub frame_bytes: usize,
+    pub latency: Duration,
+    pub throttle_time: Duration,
 }
 
 /// Why a request has no answer that can be used.
@@ -62,15 +66,20 @@ pub(super) struct Connection {
     requests: mpsc::UnboundedSender<Outgoing>,
     status: Arc<Status>,
     pub activity: Arc<Activity>,
+    meter: Arc<Meter>,
     _task: Task,
 }
 
 impl Connection {
-    pub(super) async fn open(dialer: Arc<Dialer>, address: Address) -> Result<Self> {
+    pub(super) async fn open(
+        dialer: Arc<Dialer>,
+        address: Address,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let opening = || {
             let (dialer, address) = (dialer.clone(), address.clone());
             async move {
-                let open = || Box::pin(Self::open_here(&dialer, &address));
+                let open = || Box::pin(Self::open_here(&dialer, &address, purpose));
                 match open().await {
                     // A broker hangs up after a refusal, so new credentials need a new connection.
                     Err(error) if is_stale_login(&error) => open().await,
@@ -81,14 +90,14 @@ impl Connection {
         dialer.on_own_runtime(opening).await
     }
 
-    async fn open_here(dialer: &Dialer, address: &Address) -> Result<Self> {
-        let opened = handshake::open(dialer, address).await;
-        let (mut stream, handshake) = dialer.reached.note(address, opened)?;
+    async fn open_here(dialer: &Dialer, address: &Address, purpose: Purpose) -> Result<Self> {
+        let meter = Meter::new(&dialer.observer, address, purpose);
         let span = tracing::debug_span!("connection", %address);
-        let mut authenticator = Authenticator::new(dialer, address, &handshake.response);
-        if let Some(authenticator) = &mut authenticator {
-            authenticator.log_in(&mut stream).instrument(span.clone()).await?;
-        }
+        let set_up = set_up(dialer, address, &span).await;
+        let (stream, handshake, authenticator) =
+            set_up.inspect_err(|it| meter.failed_to_open(it))?;
+        let open = meter.opened();
+        let meter = Arc::clone(&open);
         tracing::debug!(parent: &span, "connected");
         let (status, activity) = (Arc::new(Status::default()), Activity::new(dialer.max_idle));
         let (requests, queued) = mpsc::unbounded_channel();
@@ -97,6 +106,7 @@ impl Connection {
             activity: activity.clone(),
             pool: dialer.pool.clone(),
             max_response_bytes: dialer.max_response_bytes,
+            meter: open,
         };
         let running = pipeline.run(stream, queued, authenticator).instrument(span);
         let connection = Self {
@@ -107,10 +117,14 @@ impl Connection {
             requests,
             status,
             activity,
+            meter,
             _task: Task::spawn(&Handle::current(), running),
         };
         connection.throttle(ApiKey::ApiVersions, handshake.throttle);
-        connection.check_cluster_id(dialer).await?;
+        connection
+            .check_cluster_id(dialer)
+            .await
+            .inspect_err(|error| connection.meter.broke(error))?;
         Ok(connection)
     }
 
@@ -135,7 +149,7 @@ impl Connection {
             Ok(Frame { bytes, refusal: Some(error), .. }) => {
                 Err(Failure { error, head: Some((bytes, version)) })
             }
-            Ok(frame) => Ok(self.decode::<R>(&frame, version)?),
+            Ok(frame) => Ok(self.decode::<R>(frame, version)?),
             Err(error) if is_first && self.may_lack_sasl(dialer, &error) => {
                 Err(Box::pin(diagnose_hangup(dialer, &self.address)).await.unwrap_or(error).into())
             }
@@ -165,9 +179,9 @@ impl Connection {
         let (reply, answer) = oneshot::channel();
         let timeout = dialer.request_timeout + request.hold_time();
         let (takes_head, _in_use) = (api == ApiKey::Fetch, Some(self.activity.begin()));
-        let waiter = Waiter { correlation_id, timeout, takes_head, reply, _in_use };
+        let waiter = Waiter { correlation_id, timeout, takes_head, exchange: None, reply, _in_use };
         // If the task has ended, this drops the waiter, which `wait` reports.
-        drop(self.requests.send(Outgoing { frame, waiter, answered }));
+        drop(self.requests.send(Outgoing { frame, api: Api::of(api), version, waiter, answered }));
         Ok(Queued { version, answer })
     }
 
@@ -187,7 +201,7 @@ impl Connection {
 
     pub(super) fn decode<R: Request>(
         &self,
-        frame: &Frame,
+        mut frame: Frame,
         version: i16,
     ) -> Result<Answer<R::Response>> {
         let api = R::KEY;
@@ -195,18 +209,42 @@ impl Connection {
             // Its size may have been wrong too, and then every later frame would be.
             self.retire();
             let message = format!("the answer to {api:?} v{version} is malformed: {cause}");
-            Error::new(ErrorKind::Protocol, message)
+            let error = Error::new(ErrorKind::Protocol, message);
+            frame.exchange.iter_mut().for_each(|exchange| exchange.error = Some(error.clone()));
+            error
         })?;
         self.throttle(api, reply.throttle);
-        Ok(Answer { response: reply.response, frame_bytes: frame.allocated })
+        frame.exchange.iter_mut().for_each(|exchange| exchange.throttle_time = reply.throttle);
+        Ok(Answer {
+            response: reply.response,
+            frame_bytes: frame.allocated,
+            latency: frame.exchange.as_ref().map_or(Duration::ZERO, Exchange::latency),
+            throttle_time: reply.throttle,
+        })
     }
 
     fn throttle(&self, api: ApiKey, throttle: Duration) {
         if !throttle.is_zero() {
             tracing::debug!(?api, ?throttle, address = %self.address, "throttled");
             *lock(&self.status.throttled_until) = Some(now() + throttle.min(MAX_THROTTLE));
+            self.meter.throttled(Api::of(api), throttle);
         }
     }
+}
+
+/// Opens a stream, learns the broker's versions, and logs in.
+async fn set_up(
+    dialer: &Dialer,
+    address: &Address,
+    span: &tracing::Span,
+) -> Result<(Box<dyn Stream>, Reply<Versions>, Option<Authenticator>)> {
+    let opened = handshake::open(dialer, address).await;
+    let (mut stream, handshake) = dialer.reached.note(address, opened)?;
+    let mut authenticator = Authenticator::new(dialer, address, &handshake.response);
+    if let Some(authenticator) = &mut authenticator {
+        authenticator.log_in(&mut stream).instrument(span.clone()).await?;
+    }
+    Ok((stream, handshake, authenticator))
 }
 
 /// A login marks a broker's refusal as retriable once it has discarded credentials that it had kept.

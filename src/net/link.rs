@@ -10,12 +10,14 @@ use super::connection::Connection;
 use super::idle::InUse;
 use super::{Address, Answer, Dialer, Failure, Unanswered};
 use crate::Result;
+use crate::observe::Purpose;
 use crate::runtime::{lock, now};
 
 /// A broker answers one request at a time on a connection, so each kind of slow request has a
 /// link of its own. A link never retries: that, and backing off, is for its caller.
 pub(crate) struct Link {
     dialer: Arc<Dialer>,
+    purpose: Purpose,
     state: Mutex<LinkState>,
 }
 
@@ -28,8 +30,8 @@ enum LinkState {
 }
 
 impl Link {
-    pub(crate) fn new(dialer: Arc<Dialer>) -> Self {
-        Self { dialer, state: Mutex::new(LinkState::Closed) }
+    pub(crate) fn new(dialer: Arc<Dialer>, purpose: Purpose) -> Self {
+        Self { dialer, purpose, state: Mutex::new(LinkState::Closed) }
     }
 
     pub(crate) async fn call<R: Request>(&self, to: &Address, request: &R) -> Result<R::Response> {
@@ -76,7 +78,7 @@ impl Link {
                 _ => None,
             };
             under_way.unwrap_or_else(|| {
-                let opening = Connection::open(self.dialer.clone(), to.clone());
+                let opening = Connection::open(self.dialer.clone(), to.clone(), self.purpose);
                 let attempt = opening.map(|opened| opened.map(Arc::new)).boxed().shared();
                 let weak = attempt.downgrade();
                 *state =
@@ -116,6 +118,10 @@ impl Pipe {
         PipeId(Arc::downgrade(&self.connection))
     }
 
+    pub(crate) fn address(&self) -> &Address {
+        &self.connection.address
+    }
+
     pub(crate) fn version_for<R: Request>(&self, request: &R) -> Option<i16> {
         self.connection.versions.highest_for(request).ok()
     }
@@ -126,18 +132,16 @@ impl Pipe {
         self,
         request: &R,
         answered: bool,
-    ) -> Result<impl Future<Output = Result<Option<R::Response>, Unanswered>> + use<R>> {
+    ) -> Result<impl Future<Output = Result<Option<Answer<R::Response>>, Unanswered>> + use<R>>
+    {
         let Self { dialer, connection, _in_use } = self;
         let queued = connection.queue(&dialer, request, answered);
         let queued = queued.map_err(|error| error.with_broker(&connection.address))?;
         Ok(async move {
             let answer = async {
                 let frame = connection.wait(queued.answer).await?;
-                let decoded = answered.then(|| connection.decode::<R>(&frame, queued.version));
-                match decoded.transpose() {
-                    Ok(answer) => Ok(answer.map(|answer| answer.response)),
-                    Err(cause) => Err(Unanswered { cause, may_have_arrived: true }),
-                }
+                let decoded = answered.then(|| connection.decode::<R>(frame, queued.version));
+                decoded.transpose().map_err(|cause| Unanswered { cause, may_have_arrived: true })
             };
             answer.await.map_err(|failure| Unanswered {
                 cause: failure.cause.with_broker(&connection.address),

@@ -25,6 +25,7 @@ use tokio::runtime::Handle;
 use tracing::Instrument;
 
 use crate::Sasl;
+use crate::observe::Observer;
 use crate::runtime::Task;
 use crate::transport::Route;
 
@@ -47,6 +48,7 @@ pub(crate) struct Dialer {
     /// Where connections live. It is set when the client connects.
     pub runtime: Option<Handle>,
     pub reached: Arc<Reached>,
+    pub observer: Arc<Observer>,
     pool: Arc<BufferPool>,
 }
 
@@ -68,6 +70,7 @@ impl Default for Dialer {
             cluster_id: OnceLock::new(),
             runtime: None,
             reached: Arc::default(),
+            observer: Arc::default(),
             pool: Arc::default(),
         }
     }

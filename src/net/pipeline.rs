@@ -15,6 +15,7 @@ use super::connector::Stream;
 use super::handshake::CORRELATION_ID;
 use super::idle::{Activity, InUse};
 use super::pool::BufferPool;
+use crate::observe::{Api, Exchange, OpenMeter};
 use crate::runtime::{lock, now, sleep_until};
 use crate::{Error, ErrorKind, Result};
 
@@ -26,6 +27,8 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(1);
 /// A whole request, so that a caller who gives up cannot leave half of one on the wire.
 pub(super) struct Outgoing {
     pub frame: Vec<u8>,
+    pub api: Api,
+    pub version: i16,
     pub waiter: Waiter,
     /// If not, the waiter gets an empty frame once the request is written.
     pub answered: bool,
@@ -37,19 +40,35 @@ pub(super) struct Waiter {
     pub timeout: Duration,
     /// Whether the first bytes of an answer that is too large are of use.
     pub takes_head: bool,
+    /// Set once a caller's request is sent. It is dropped before `reply`, so that a caller who
+    /// hears of a failure finds it counted.
+    pub exchange: Option<Exchange>,
     pub reply: oneshot::Sender<Result<Frame, NeverSent>>,
     /// `None` for the connection's own requests, which are made only ahead of a caller's.
     pub _in_use: Option<InUse>,
 }
 
+impl Waiter {
+    /// Only the caller can find the throttle time in a response, so the exchange goes with that.
+    fn answer(mut self, mut frame: Frame, wire_bytes: usize) {
+        frame.exchange = self.exchange.take();
+        if let Some(exchange) = frame.exchange.as_mut().filter(|_| frame.refusal.is_none()) {
+            exchange.answered(wire_bytes);
+        }
+        let _ = self.reply.send(Ok(frame));
+    }
+}
+
 /// The connection failed before any of the request was written.
 pub(super) struct NeverSent;
 
+#[derive(Default)]
 pub(super) struct Frame {
     pub bytes: Bytes,
     pub allocated: usize,
     /// Set if the answer is too large. `bytes` is then only its head, and the connection ends.
     pub refusal: Option<Error>,
+    pub exchange: Option<Exchange>,
 }
 
 /// What the task shares with its callers.
@@ -65,6 +84,7 @@ pub(super) struct Pipeline {
     pub activity: Arc<Activity>,
     pub pool: Arc<BufferPool>,
     pub max_response_bytes: usize,
+    pub meter: OpenMeter,
 }
 
 impl Pipeline {
@@ -77,14 +97,16 @@ impl Pipeline {
         let (reader, writer) = tokio::io::split(stream);
         let (sent, mut awaited) = mpsc::unbounded_channel();
         let (mut next_to_send, mut first_in_line) = (None, None);
-        let Err(failure) = tokio::select! {
+        let broken = tokio::select! {
             biased;
-            failure = self.write(writer, &mut requests, &mut next_to_send, &sent, authenticator) => failure,
-            failure = self.read(BufReader::new(reader), &mut awaited, &mut first_in_line) => failure,
-            () = self.activity.idled_too_long() => {
-                Err(Error::new(ErrorKind::Unreachable, "the connection was closed as idle"))
-            }
+            failure = self.write(writer, &mut requests, &mut next_to_send, &sent, authenticator) => failure.err(),
+            failure = self.read(BufReader::new(reader), &mut awaited, &mut first_in_line) => failure.err(),
+            () = self.activity.idled_too_long() => None,
         };
+        // The requests end only once the client has dropped the connection, which is no failure.
+        broken.iter().filter(|_| !requests.is_closed()).for_each(|error| self.meter.broke(error));
+        let idle = || Error::new(ErrorKind::Unreachable, "the connection was closed as idle");
+        let failure = broken.unwrap_or_else(idle);
         tracing::debug!(%failure, "connection closed");
         let _ = self.status.failure.set(failure);
         requests.close();
@@ -114,11 +136,15 @@ impl Pipeline {
                 let timeout = session.time_limit;
                 Box::pin(session.renew(&mut InLine { stream: &mut stream, sent, timeout })).await?;
             }
-            let Some(Outgoing { frame, waiter, answered }) = next_to_send.take() else { continue };
+            let Some(Outgoing { frame, api, version, mut waiter, answered }) = next_to_send.take()
+            else {
+                continue;
+            };
             // Its caller has moved on, so it could undo a newer request on another connection.
             if waiter.reply.is_closed() {
                 continue;
             }
+            waiter.exchange = Some(self.meter.sending(api, version, frame.len()));
             let writing = write_frame(&mut stream, &frame);
             if answered {
                 // Queued first, so that its timeout also covers a write that never ends.
@@ -126,12 +152,9 @@ impl Pipeline {
                 writing.await.map_err(broken)?;
             } else {
                 let stuck = |_| broken(io::ErrorKind::TimedOut.into());
-                timeout(waiter.timeout, writing).await.map_err(stuck)?.map_err(broken)?;
-                let _ = waiter.reply.send(Ok(Frame {
-                    bytes: Bytes::new(),
-                    allocated: 0,
-                    refusal: None,
-                }));
+                let written = timeout(waiter.timeout, writing).await.map_err(stuck);
+                written.and_then(|it| it.map_err(broken)).inspect_err(|it| self.meter.broke(it))?;
+                waiter.answer(Frame::default(), 0);
             }
         }
         Err(Error::task_ended("connection"))
@@ -168,9 +191,11 @@ impl Pipeline {
             if let Some(refusal) = &refusal {
                 // Set first, so that the caller's next request does not choose this connection.
                 let _ = self.status.failure.set(refusal.clone());
+                self.meter.broke(refusal);
             }
             if let Some(waiter) = first_in_line.take() {
-                let _ = waiter.reply.send(Ok(frame));
+                let wire_bytes = size_of::<u32>() + frame.bytes.len();
+                waiter.answer(frame, wire_bytes);
             }
             refusal.map_or(Ok(()), Err)?;
         }
@@ -192,7 +217,7 @@ impl Pipeline {
                 let mut stream = stream.take(limit.min(MAX_HEAD_BYTES) as u64);
                 let _ = timeout(HEAD_TIMEOUT, stream.read_to_end(&mut head)).await;
             }
-            return Ok(Frame { bytes: head.into(), allocated: 0, refusal: Some(refusal) });
+            return Ok(Frame { bytes: head.into(), refusal: Some(refusal), ..Frame::default() });
         }
         let mut buffer = self.pool.take(len);
         while let missing @ 1.. = len - buffer.len() {
@@ -200,7 +225,11 @@ impl Pipeline {
                 return Err(broken(io::ErrorKind::UnexpectedEof.into()));
             }
         }
-        Ok(Frame { allocated: buffer.capacity(), bytes: self.pool.freeze(buffer), refusal: None })
+        Ok(Frame {
+            allocated: buffer.capacity(),
+            bytes: self.pool.freeze(buffer),
+            ..Frame::default()
+        })
     }
 }
 
@@ -218,6 +247,7 @@ impl<W: AsyncWrite + Send + Unpin> Transport for InLine<'_, W> {
             correlation_id: CORRELATION_ID,
             timeout: self.timeout,
             takes_head: false,
+            exchange: None,
             reply,
             _in_use: None,
         };

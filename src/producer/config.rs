@@ -63,6 +63,8 @@ pub struct Config {
     pub transaction_timeout: Duration,
     pub close_timeout: Duration,
     pub client_id_len: usize,
+    /// Whether the client has hooks, which are told of each batch.
+    pub has_hooks: bool,
     pub transactional: Option<Transactional>,
 }
 
@@ -92,6 +94,7 @@ impl Default for Config {
             transaction_timeout: Duration::from_secs(60),
             close_timeout: Duration::from_secs(30),
             client_id_len: 0,
+            has_hooks: false,
             transactional: None,
         }
     }

@@ -12,15 +12,17 @@ use tokio::sync::Notify;
 use tracing::Instrument;
 
 use super::config::Config;
-use super::core::{Effects, State, Waiter};
+use super::core::{Effects, EndedBatch, State, Waiter};
 use crate::Error;
 use crate::cluster::{Cluster, Interest};
+use crate::observe::{BatchEnded, Hooks, ProducerInfo, ProducerReport, Report, Reporter};
 use crate::pacer::Pacer;
-use crate::runtime::{DropAlarm, Task, lock};
+use crate::runtime::{DropAlarm, Task, lock, now};
 
 pub struct Shared {
     pub config: Arc<Config>,
     pub cluster: Arc<Cluster>,
+    pub info: ProducerInfo,
     /// Keeps the metadata of the topics that have been sent to fresh.
     pub interest: Interest,
     pub wakeups: Wakeups,
@@ -56,9 +58,11 @@ struct AfterUnlocking<'a> {
 
 impl Shared {
     pub fn new(cluster: Arc<Cluster>, config: Config, identity: Option<Identity>) -> Self {
-        let config = Arc::new(config);
+        let config = Arc::new(Config { has_hooks: cluster.observer().has_hooks(), ..config });
+        let transactional_id = config.transactional.as_ref().map(|it| it.id.clone());
         let state = State::new(config.clone(), identity, cluster.backoff.fork());
         Self {
+            info: cluster.observer().name_producer(transactional_id),
             interest: cluster.interest(),
             wakeups: Wakeups::default(),
             locked: Mutex::new(Locked { state, pacer: Pacer::default() }),
@@ -100,6 +104,7 @@ impl Shared {
     #[cold]
     fn apply(&self, mut effects: Effects) {
         if let Some(rest) = effects.take_rest() {
+            self.tell_hooks(rest.ended);
             rest.disputed_topics.iter().for_each(|topic| self.interest.dispute(topic));
             if rest.refreshes_metadata {
                 self.interest.refresh();
@@ -116,6 +121,31 @@ impl Shared {
         {
             effects.wakes(waiter).then(|| one.notify_one());
         }
+    }
+
+    fn tell_hooks(&self, batches: Vec<EndedBatch>) {
+        // The clock is read once, so that a slow hook adds nothing to the next batch's latency.
+        let mut ended = None;
+        for batch in batches {
+            self.cluster.observer().tell(Hooks::on_batch_ended, || BatchEnded {
+                producer: self.info.clone(),
+                partition: batch.partition,
+                records: batch.records,
+                bytes: batch.bytes,
+                uncompressed_bytes: batch.uncompressed_bytes,
+                attempts: batch.sends.count,
+                queue_time: batch.sends.queue_time,
+                latency: *ended.get_or_insert_with(now) - batch.created,
+                outcome: batch.outcome,
+            });
+        }
+    }
+}
+
+impl Reporter for Shared {
+    fn report(&self) -> Report {
+        let (producer, metrics) = (self.info.clone(), self.lock().metrics());
+        Report::Producer(Box::new(ProducerReport { producer, metrics }))
     }
 }
 

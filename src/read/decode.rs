@@ -37,10 +37,37 @@ pub(crate) struct Decoded<Tag> {
     pub block: Result<Block, BatchError>,
 }
 
+/// What a job has decoded.
+pub(crate) struct BlockSizes {
+    pub first_offset: i64,
+    pub last_offset: i64,
+    pub records: usize,
+    pub bytes: usize,
+    pub uncompressed_bytes: usize,
+}
+
 impl<Tag> DecodeJob<Tag> {
     pub fn run(mut self, options: DecodeOptions) -> Decoded<Tag> {
         let block = self.fetched.set.next_block(options);
         Decoded { job: self, block }
+    }
+}
+
+impl<Tag> Decoded<Tag> {
+    /// `None` if the job has yielded no record. `bytes_before` is what was left to decode before it.
+    pub fn sizes(&self, bytes_before: usize) -> Option<BlockSizes> {
+        let block = self.block.as_ref().ok()?;
+        let (records, bytes) = (block.len(), bytes_before - self.job.fetched.set.remaining_bytes());
+        Some(BlockSizes {
+            first_offset: block.get(0)?.offset(),
+            last_offset: block.get(records - 1)?.offset(),
+            records,
+            bytes,
+            uncompressed_bytes: match block.borrows_response() {
+                true => bytes,
+                false => block.encoded_len(0..records),
+            },
+        })
     }
 }
 

@@ -90,6 +90,11 @@ impl RecordSet {
         self.largest_batch
     }
 
+    /// The size of the batches that are yet to be decoded.
+    pub fn remaining_bytes(&self) -> usize {
+        self.log.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.log.is_empty()
     }

@@ -17,6 +17,7 @@ use super::targets::{Destination, Location, Target};
 use crate::cluster::metadata::Metadata;
 use crate::cluster::policy;
 use crate::cluster::retry::{may_pass, timed_out};
+use crate::net::Address;
 use crate::runtime::{lock, now};
 use crate::{Error, ErrorKind, Result};
 
@@ -173,7 +174,7 @@ where
                     requests.extend(keys.chunks(keys.len().div_ceil(2)).rev().map(<[K]>::to_vec));
                     outcomes.clear();
                 }
-                let retry = self.record(keys.into_iter().zip(outcomes), failures);
+                let retry = self.record(keys.into_iter().zip(outcomes), to.as_ref(), failures);
                 retry.into_iter().chain([Step::Send { requests, to, metadata, failures }]).collect()
             }
         }
@@ -194,7 +195,7 @@ where
             let requests = keys.chunks(ITEMS_PER_REQUEST).rev().map(<[K]>::to_vec).collect();
             Step::Send { requests, to, metadata: metadata.clone(), failures }
         };
-        by_broker.into_iter().map(send).chain(self.record(lost, failures)).collect()
+        by_broker.into_iter().map(send).chain(self.record(lost, None, failures)).collect()
     }
 
     /// Makes one request, and gives an outcome for each key.
@@ -231,6 +232,7 @@ where
     fn record(
         &self,
         outcomes: impl IntoIterator<Item = (K, Result<T>)>,
+        sent_to: Option<&Address>,
         failures: u32,
     ) -> Option<Step<K>> {
         let (mut keys, mut cause, now) = (Vec::new(), None, now());
@@ -256,7 +258,9 @@ where
             });
             keys.extend((!has_ended).then_some(key));
         }
-        let after = self.call.router.backoff.delay_after(&cause?, failures);
+        let (router, cause) = (self.call.router, cause?);
+        router.directory.dialer().observer.count_retry(sent_to);
+        let after = router.backoff.delay_after(&cause, failures);
         Some(Step::Locate { keys, after, failures: failures.saturating_add(1) })
     }
 

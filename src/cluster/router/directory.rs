@@ -11,6 +11,7 @@ use crate::cluster::backoff::Backoff;
 use crate::cluster::metadata::addresses;
 use crate::cluster::policy;
 use crate::net::{Address, Dialer, Link};
+use crate::observe::Purpose;
 use crate::runtime::{first_success, lock};
 use crate::{Error, ErrorKind, Result};
 
@@ -61,17 +62,17 @@ impl Directory {
         lock(&self.known).brokers.get(&broker).cloned()
     }
 
-    pub(super) fn new_link(&self) -> Link {
-        Link::new(self.dialer.clone())
+    pub(super) fn new_link(&self, purpose: Purpose) -> Link {
+        Link::new(self.dialer.clone(), purpose)
     }
 
     pub(super) fn link(&self, to: &Address) -> Arc<Link> {
-        let new_link = || Arc::new(self.new_link());
+        let new_link = || Arc::new(self.new_link(Purpose::General));
         lock(&self.known).links.entry(to.clone()).or_insert_with(new_link).clone()
     }
 
     pub(super) fn borrow_spare_link(&self, to: &Address) -> Link {
-        lock(&self.known).spare_links.remove(to).unwrap_or_else(|| self.new_link())
+        lock(&self.known).spare_links.remove(to).unwrap_or_else(|| self.new_link(Purpose::Admin))
     }
 
     /// Only for a link whose requests have all been answered.
@@ -82,6 +83,7 @@ impl Directory {
     /// Makes one attempt, and notes the brokers in the answer.
     pub(super) async fn ask_metadata(&self, request: &MetadataRequest) -> Result<MetadataResponse> {
         let response = self.ask_any(request, |response, from| self.usable(response, from)).await?;
+        self.dialer.observer.list_brokers(addresses(&response.brokers));
         let Known { brokers, links, spare_links, .. } = &mut *lock(&self.known);
         *brokers = addresses(&response.brokers).collect();
         let is_broker = |address: &Address| brokers.values().any(|broker| broker == address);

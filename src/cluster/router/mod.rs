@@ -28,6 +28,7 @@ use super::backoff::Backoff;
 use super::metadata::{Metadata, Topics};
 use crate::Result;
 use crate::net::{Address, Dialer, Link};
+use crate::observe::Purpose;
 
 pub(crate) struct Router {
     directory: Arc<Directory>,
@@ -81,7 +82,7 @@ impl Router {
     }
 
     /// A link of the caller's own, for requests that a broker may hold.
-    pub(crate) fn private_link(&self) -> Link {
-        self.directory.new_link()
+    pub(crate) fn private_link(&self, purpose: Purpose) -> Link {
+        self.directory.new_link(purpose)
     }
 }

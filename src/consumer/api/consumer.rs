@@ -12,6 +12,7 @@ use crate::consumer::config::Config;
 use crate::consumer::core::{ConsumerMetrics, Health, SubscriptionState};
 use crate::consumer::shared::{Loan, Shared};
 use crate::consumer::tasks;
+use crate::observe::Registration;
 use crate::runtime::{Task, now};
 use crate::{Error, ErrorKind, Result};
 
@@ -41,12 +42,14 @@ pub struct Consumer {
     pub(super) reader: Reader,
     pub(super) loan: Option<Loan>,
     pub(super) tasks: Vec<Task>,
+    _registration: Registration,
 }
 
 impl Consumer {
     pub(super) fn start(cluster: Arc<Cluster>, config: Config) -> Self {
         let shared = Arc::new(Shared::new(cluster, config));
-        Self { tasks: tasks::start(&shared), shared, reader: Reader::default(), loan: None }
+        let (_registration, tasks) = (shared.register(), tasks::start(&shared));
+        Self { tasks, shared, reader: Reader::default(), loan: None, _registration }
     }
 
     /// A snapshot of the subscription, and of each partition's position, committed offset, pause

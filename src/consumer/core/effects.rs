@@ -2,6 +2,7 @@
 
 use std::task::Waker;
 
+use super::metrics::OwnershipChange;
 use crate::cluster::Topics;
 
 /// Those who wait for the state to change, apart from the application's readers.
@@ -26,6 +27,7 @@ pub struct Effects {
     wakers: Vec<Waker>,
     refreshes_metadata: bool,
     disputed_topics: Topics,
+    ownership_changes: Vec<OwnershipChange>,
 }
 
 impl Effects {
@@ -63,8 +65,20 @@ impl Effects {
         self.refresh_metadata();
     }
 
+    /// Has the hooks told of a change.
+    pub fn report(&mut self, change: OwnershipChange) {
+        self.ownership_changes.push(change);
+    }
+
+    pub fn take_ownership_changes(&mut self) -> Vec<OwnershipChange> {
+        std::mem::take(&mut self.ownership_changes)
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.waiters == 0 && self.wakers.is_empty() && !self.refreshes_metadata
+        self.waiters == 0
+            && self.wakers.is_empty()
+            && !self.refreshes_metadata
+            && self.ownership_changes.is_empty()
     }
 
     pub fn waiters(&self) -> impl Iterator<Item = Waiter> {

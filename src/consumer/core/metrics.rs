@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::observe::{Histogram, RebalanceKind, compression_ratio};
 use crate::{Batch, TopicPartition};
 
 /// A consumer's counters at one moment. Totals count from its creation.
@@ -17,8 +18,25 @@ pub struct ConsumerMetrics {
     pub(super) commit_failures: u64,
     pub(super) outages: u64,
     pub(super) rebalances: u64,
+    pub(super) lost_partitions: u64,
+    pub(super) errors: u64,
+    pub(super) retries: u64,
+    pub(super) decoded_bytes: u64,
+    pub(super) uncompressed_bytes: u64,
+    pub(super) fetch_sizes: Histogram<u64>,
+    pub(super) fetch_latency: Histogram,
+    pub(super) throttle_time: Histogram,
+    pub(super) commit_latency: Histogram,
+    pub(super) rebalance_latency: Histogram,
     pub(super) lag: BTreeMap<TopicPartition, i64>,
     pub(super) since_last_progress: Duration,
+}
+
+/// A change in what a group member owns, of which the hooks are yet to be told.
+pub struct OwnershipChange {
+    pub kind: RebalanceKind,
+    pub partitions: Vec<TopicPartition>,
+    pub latency: Option<Duration>,
 }
 
 impl ConsumerMetrics {
@@ -81,5 +99,64 @@ impl ConsumerMetrics {
     /// Outages that lasted long enough to be an [event](crate::Event::Outage).
     pub fn outages(&self) -> u64 {
         self.outages
+    }
+
+    /// Partitions that may have gone to another member before this one could give them up.
+    pub fn lost_partitions(&self) -> u64 {
+        self.lost_partitions
+    }
+
+    /// Fetches, commit requests, joins and heartbeats that failed, as a whole or for some partition.
+    pub fn errors(&self) -> u64 {
+        self.errors
+    }
+
+    /// How many of those were followed by another attempt.
+    pub fn retries(&self) -> u64 {
+        self.retries
+    }
+
+    /// The bytes of record batches in each fetch response.
+    pub fn fetch_sizes(&self) -> &Histogram<u64> {
+        &self.fetch_sizes
+    }
+
+    /// How long brokers took to answer each fetch. A broker holds a fetch while it has no records, so
+    /// on a quiet topic this is about `fetch_max_wait`.
+    pub fn fetch_latency(&self) -> &Histogram {
+        &self.fetch_latency
+    }
+
+    /// The pauses that fetch responses asked for because a quota was exceeded. Responses that ask for
+    /// none are not counted.
+    pub fn throttle_time(&self) -> &Histogram {
+        &self.throttle_time
+    }
+
+    /// How long each confirmed commit request took.
+    pub fn commit_latency(&self) -> &Histogram {
+        &self.commit_latency
+    }
+
+    /// How long each rebalance took, from the member's learning of it until it had its assignment. This
+    /// includes the time that the application took to give partitions up.
+    pub fn rebalance_latency(&self) -> &Histogram {
+        &self.rebalance_latency
+    }
+
+    /// The size, as they came, of the batches that have been checked and decompressed.
+    pub fn decoded_bytes(&self) -> u64 {
+        self.decoded_bytes
+    }
+
+    /// About how large those batches are after decompression.
+    pub fn uncompressed_bytes(&self) -> u64 {
+        self.uncompressed_bytes
+    }
+
+    /// The first size divided by the second, so 0.25 means that batches came at a quarter of their
+    /// size. It is `None` until one has been decoded.
+    pub fn compression_ratio(&self) -> Option<f64> {
+        compression_ratio(self.decoded_bytes, self.uncompressed_bytes)
     }
 }

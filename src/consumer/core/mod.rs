@@ -41,7 +41,7 @@ pub use group_member::GroupMember;
 pub use health::{Health, Problem, ProblemKind};
 pub use lookup::{Answer, Lookup, Query, Verdict};
 pub use membership::{Interruption, Partitions, Reconciliation, Subscription, TargetAssignment};
-pub use metrics::ConsumerMetrics;
+pub use metrics::{ConsumerMetrics, OwnershipChange};
 pub use ownership::{Ownership, Token};
 pub use pattern::Pattern;
 pub use position::{FetchState, Position, ResetTarget};

@@ -5,6 +5,7 @@
 //! those whom the changes concern.
 
 mod loan;
+mod observed;
 mod wakeups;
 
 use std::ops::{Deref, DerefMut};
@@ -18,12 +19,14 @@ use wakeups::Wakeups;
 use super::config::Config;
 use super::core::{CommitId, Effects, State};
 use crate::cluster::{Cluster, Coordinator, Interest};
+use crate::observe::ConsumerInfo;
 use crate::runtime::{DropAlarm, Task, lock, now};
 use crate::{Error, Result};
 
 pub struct Shared {
     pub config: Arc<Config>,
     pub cluster: Arc<Cluster>,
+    pub info: ConsumerInfo,
     /// Keeps the metadata of the assigned topics fresh.
     pub interest: Interest,
     pub wakeups: Wakeups,
@@ -57,6 +60,7 @@ impl Shared {
         let state = State::new(config.clone(), cluster.backoff.fork(), wakeups.on_freeing(), now());
         Self {
             span: tracing::info_span!("consumer", group = config.group.as_deref()),
+            info: cluster.observer().name_consumer(config.group.clone()),
             interest: cluster.interest(),
             coordinator: config.group.clone().map(|id| Coordinator::of_group(&cluster.router, id)),
             locked: Mutex::new(Locked { state, lent: None }),
@@ -131,7 +135,8 @@ impl Shared {
         DropAlarm::new(move || shared.lock().task_died(Error::task_ended(task)))
     }
 
-    fn apply(&self, effects: Effects) {
+    fn apply(&self, mut effects: Effects) {
+        effects.take_ownership_changes().into_iter().for_each(|change| self.tell_hooks(change));
         effects.disputed_topics().iter().for_each(|topic| self.interest.dispute(topic));
         if effects.refreshes_metadata() {
             self.interest.refresh();

@@ -5,12 +5,33 @@ use std::sync::Arc;
 
 use crate::consumer::core::DecodeJob;
 use crate::consumer::shared::Shared;
+use crate::observe::{BatchFetched, Hooks};
+use crate::read::BlockSizes;
 use crate::runtime::now;
 
 /// Does a job on this thread. Tells whether that has made records ready.
 pub fn decode(shared: &Shared, job: DecodeJob) -> bool {
+    let bytes_before = job.fetched.set.remaining_bytes();
     let done = job.run(shared.config.decode);
-    shared.lock().finish_decoding(done, now())
+    let (sizes, observer) = (done.sizes(bytes_before), shared.cluster.observer());
+    let mut state = shared.lock();
+    let partition = sizes.as_ref().and_then(|sizes| state.count_decoded(done.job.tag, sizes));
+    let partition = partition.filter(|_| observer.has_hooks()).cloned();
+    let has_records = state.finish_decoding(done, now());
+    drop(state);
+    if let Some((partition, sizes)) = partition.zip(sizes) {
+        let BlockSizes { first_offset, last_offset, records, bytes, uncompressed_bytes } = sizes;
+        observer.tell(Hooks::on_batch_fetched, || BatchFetched {
+            consumer: shared.info.clone(),
+            partition,
+            first_offset,
+            last_offset,
+            records,
+            bytes,
+            uncompressed_bytes,
+        });
+    }
+    has_records
 }
 
 /// Does a job on a blocking thread.

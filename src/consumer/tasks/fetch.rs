@@ -13,6 +13,7 @@ use crate::cluster::policy;
 use crate::consumer::core::{FetchOrder, FetchPlanner, Plan};
 use crate::consumer::shared::Shared;
 use crate::net::{Address, Answer, Failure, Link};
+use crate::observe::Purpose;
 use crate::runtime::{now, sleep_until};
 use crate::{Error, Result};
 
@@ -30,7 +31,8 @@ struct Fetcher<'a> {
 /// Runs until no partition is fetched from `broker`.
 pub async fn run(shared: Arc<Shared>, broker: i32) {
     let planner = shared.lock().new_fetch_planner(broker);
-    let fetcher = Fetcher { shared: &shared, link: shared.cluster.router.private_link(), planner };
+    let link = shared.cluster.router.private_link(Purpose::Fetch);
+    let fetcher = Fetcher { shared: &shared, link, planner };
     if let Some(id) = fetcher.run().instrument(tracing::debug_span!("fetcher", broker)).await {
         close_session(&shared, broker, id).await;
     }
@@ -103,7 +105,13 @@ impl Fetcher<'_> {
             Err(error) => return self.fail(error.into()),
         };
         match self.link.exchange(&address, &request).await {
-            Ok(Answer { response: FetchResponse { error: Some(code), .. }, .. }) => {
+            Ok(Answer {
+                response: FetchResponse { error: Some(code), .. },
+                latency,
+                throttle_time,
+                ..
+            }) => {
+                shared.lock().count_fetch_response(latency, throttle_time);
                 tracing::debug!(%code, "the fetch session was refused");
                 if !self.planner.recover_session(code, request.session) {
                     let error = policy::refusal(ApiKey::Fetch, code).retriable(true);
@@ -120,12 +128,20 @@ impl Fetcher<'_> {
     }
 
     /// Tells whether the response brought any records.
-    fn accept(&mut self, Answer { mut response, frame_bytes }: Answer<FetchResponse>) -> bool {
+    fn accept(&mut self, answer: Answer<FetchResponse>) -> bool {
+        let Answer { mut response, frame_bytes, latency, throttle_time } = answer;
         let (shared, now) = (self.shared, now());
         let endpoints = std::mem::take(&mut response.endpoints);
         let arrivals = self.planner.receive(response, frame_bytes, &shared.config, now);
         let (has_records, metadata) = (arrivals.record_bytes > 0, shared.interest.latest());
-        let new_leaders = shared.lock().accept_fetch(arrivals, &metadata, now);
+        if arrivals.partitions.iter().any(|arrival| arrival.error.is_some()) {
+            self.count_retry();
+        }
+        let new_leaders = {
+            let mut state = shared.lock();
+            state.count_fetch_response(latency, throttle_time);
+            state.accept_fetch(arrivals, &metadata, now)
+        };
         if !new_leaders.is_empty() {
             shared.interest.apply_hints(&new_leaders, &endpoints);
         }
@@ -136,6 +152,12 @@ impl Fetcher<'_> {
         let first_batch = head.and_then(|(head, version)| FirstBatch::find(&head, version));
         let failures = self.planner.blame(&error, first_batch, &self.shared.config);
         self.shared.lock().fail_fetch(failures, now());
+        self.count_retry();
+    }
+
+    fn count_retry(&self) {
+        self.shared.lock().count_retry();
+        self.shared.cluster.observer().count_retry(self.address().ok());
     }
 }
 

@@ -9,6 +9,7 @@ use gracchus_protocol::messages::transactions::Identity;
 use tokio::time::timeout;
 
 use crate::cluster::Cluster;
+use crate::observe::{ProducerMetrics, Registration};
 use crate::producer::config::Config;
 use crate::producer::core::Flush;
 use crate::producer::shared::Shared;
@@ -42,6 +43,7 @@ pub struct Producer {
 struct Life {
     shared: Arc<Shared>,
     _tasks: [Task; 3],
+    _registration: Registration,
 }
 
 impl Drop for Life {
@@ -68,7 +70,9 @@ impl Producer {
         let (transactions, identity) = transactional.map(|(link, id)| (Arc::new(link), id)).unzip();
         let shared = Arc::new(Shared::new(cluster, config, identity));
         let _tasks = tasks::start(&shared, transactions.clone());
-        Self { _life: Arc::new(Life { shared: shared.clone(), _tasks }), shared, transactions }
+        let _registration = shared.cluster.observer().register(shared.info.id(), shared.clone());
+        let _life = Arc::new(Life { shared: shared.clone(), _tasks, _registration });
+        Self { _life, shared, transactions }
     }
 
     /// Waits for the batches that exist now to end.
@@ -106,6 +110,11 @@ impl Producer {
     /// How much of the memory budget is in use.
     pub fn buffered_bytes(&self) -> usize {
         self.shared.lock().buffered_bytes()
+    }
+
+    /// A snapshot of the producer's counters and latencies.
+    pub fn metrics(&self) -> ProducerMetrics {
+        self.shared.lock().metrics()
     }
 
     /// Which replicas must have a record before its send counts as confirmed.

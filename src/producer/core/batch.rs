@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gracchus_protocol::records::{BatchBuilder, NewRecord};
 
@@ -20,11 +20,19 @@ pub struct Age {
     pub created: Instant,
 }
 
+/// How often a batch has been sent, and how long it waited for the first time.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sends {
+    pub count: u32,
+    pub queue_time: Option<Duration>,
+}
+
 /// `R` is a builder while records are added, and is shared with requests once the batch is closed.
 pub struct Batch<R = Arc<BatchBuilder>> {
     records: R,
     completion: Arc<Completion>,
     age: Age,
+    sends: Sends,
     /// The indexes of the records whose sender named their partition.
     pinned: Vec<Range<i32>>,
 }
@@ -52,7 +60,8 @@ impl<R> Batch<R> {
 impl OpenBatch {
     pub fn new(partition: &TopicPartition, age: Age) -> Self {
         let completion = Completion::new(partition.clone());
-        Self { records: BatchBuilder::default(), completion, age, pinned: Vec::new() }
+        let (records, sends, pinned) = Default::default();
+        Self { records, completion, age, sends, pinned }
     }
 
     /// Whether a record of at most `size` bytes keeps the batch within `limit`.
@@ -94,8 +103,8 @@ impl OpenBatch {
     }
 
     pub fn close(self) -> Batch {
-        let Self { records, completion, age, pinned } = self;
-        Batch { records: Arc::new(records), completion, age, pinned }
+        let Self { records, completion, age, sends, pinned } = self;
+        Batch { records: Arc::new(records), completion, age, sends, pinned }
     }
 
     /// Closes a batch that the budget has not been charged for.
@@ -119,6 +128,15 @@ impl Batch {
     /// Its size before compression.
     pub fn len(&self) -> usize {
         self.records.plain_len()
+    }
+
+    pub fn sends(&self) -> Sends {
+        self.sends
+    }
+
+    pub fn note_send(&mut self, now: Instant) {
+        self.sends.count = self.sends.count.saturating_add(1);
+        self.sends.queue_time.get_or_insert(now - self.age.created);
     }
 
     /// What it takes of the memory budget.
@@ -156,7 +174,7 @@ impl Batch {
 
     /// Batches of the same records in the same order. Each has one record at least.
     pub fn split(self, cut: Cut, settlement: &mut Settlement) -> Vec<Batch> {
-        let (partition, age) = (self.completion.partition().clone(), self.age);
+        let (partition, age, sends) = (self.completion.partition().clone(), self.age, self.sends);
         let half = (self.count() + 1) / 2;
         let mut pieces = Vec::<OpenBatch>::new();
         self.move_records(settlement, |record, is_pinned| {
@@ -170,7 +188,10 @@ impl Batch {
             pieces.push(piece);
             home
         });
-        pieces.into_iter().map(|piece| piece.close_as_new(settlement)).collect()
+        pieces
+            .into_iter()
+            .map(|piece| OpenBatch { sends, ..piece }.close_as_new(settlement))
+            .collect()
     }
 }
 

@@ -66,6 +66,16 @@ impl Budget {
         !self.waiting.is_empty()
     }
 
+    pub fn waiters(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Whether a send that lines up now does so for lack of room, and not only to keep its order.
+    pub fn lacks_room_for(&self, size: usize) -> bool {
+        let first = self.waiting.first_key_value().map(|(_, (bytes, _))| *bytes);
+        first.into_iter().chain([size + BATCH_OVERHEAD_BYTES]).any(|bytes| !self.fits(bytes))
+    }
+
     /// Whether a record of `size` bytes may be queued now. That uses up the turn of its ticket.
     #[inline]
     pub fn admit(&mut self, size: usize, ticket: Option<Ticket>) -> bool {

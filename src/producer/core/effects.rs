@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 use std::task::Waker;
+use std::time::Instant;
 
+use super::batch::Sends;
 use crate::producer::completion::Completion;
+use crate::{Result, TopicPartition};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Waiter {
@@ -33,6 +36,19 @@ pub struct Rest {
     pub refreshes_metadata: bool,
     /// Their next metadata is to be believed even if it seems older than what is known.
     pub disputed_topics: Vec<Arc<str>>,
+    pub ended: Vec<EndedBatch>,
+}
+
+/// What the hooks are to be told of a batch.
+pub struct EndedBatch {
+    pub partition: TopicPartition,
+    pub records: usize,
+    pub bytes: usize,
+    pub uncompressed_bytes: usize,
+    pub created: Instant,
+    pub sends: Sends,
+    /// With the base offset, if that is known.
+    pub outcome: Result<Option<i64>>,
 }
 
 impl Effects {
@@ -60,6 +76,10 @@ impl Effects {
 
     pub fn announce(&mut self, completed: &Arc<Completion>) {
         self.rest().completed.push(completed.clone());
+    }
+
+    pub fn report(&mut self, batch: EndedBatch) {
+        self.rest().ended.push(batch);
     }
 
     pub fn refresh_metadata(&mut self) {

@@ -21,7 +21,7 @@ mod topics;
 mod transaction;
 
 pub use budget::Ticket;
-pub use effects::{Effects, Waiter};
+pub use effects::{Effects, EndedBatch, Waiter};
 pub use flushes::Flush;
 pub use partition::Attempt;
 pub use searches::SearchId;

@@ -8,7 +8,7 @@ use gracchus_protocol::messages::produce::PartitionBatch;
 use gracchus_protocol::messages::transactions::Identity;
 use gracchus_protocol::records::NewRecord;
 
-use super::batch::{Age, BATCH_OVERHEAD_BYTES, Batch, Cut, OpenBatch, Settlement};
+use super::batch::{Age, BATCH_OVERHEAD_BYTES, Batch, Cut, OpenBatch, Sends, Settlement};
 use super::batch_size::BatchSize;
 use super::sequencer::{Sequencer, Turn};
 use crate::cluster::policy::{self, BatchFault};
@@ -200,7 +200,7 @@ impl Partition {
         &mut self,
         identity: Option<Identity>,
         now: Instant,
-    ) -> Option<(Arc<Completion>, PartitionBatch)> {
+    ) -> Option<(Arc<Completion>, PartitionBatch, Sends)> {
         if let Turn::NewBatch = self.sequencer.turn(now)? {
             if self.unsent.is_empty() {
                 self.close_open();
@@ -208,8 +208,10 @@ impl Partition {
             self.sequencer.add(self.unsent.pop_front()?, identity);
         }
         let (batch, numbering) = self.sequencer.send()?;
+        batch.note_send(now);
         let (partition, records) = (self.name.partition, batch.records().clone());
-        Some((batch.completion().clone(), PartitionBatch { partition, batch: records, numbering }))
+        let on_the_wire = PartitionBatch { partition, batch: records, numbering };
+        Some((batch.completion().clone(), on_the_wire, batch.sends()))
     }
 
     fn put_back(&mut self, batches: Vec<Batch>) {

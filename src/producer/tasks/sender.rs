@@ -10,6 +10,7 @@ use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
 use crate::cluster::{by_partition, policy, with_names};
 use crate::net::{Link, Pipe, PipeId, Unanswered};
+use crate::observe::Purpose;
 use crate::producer::completion::{Placement, Timestamps};
 use crate::producer::config::Acks;
 use crate::producer::core::{Attempt, Outgoing};
@@ -22,7 +23,7 @@ const MAX_REQUESTS_IN_FLIGHT: usize = 5;
 const OFFLOAD_FROM_BYTES: usize = 128 * 1024;
 
 pub async fn run(shared: Arc<Shared>, broker: i32) {
-    let link = shared.cluster.router.private_link();
+    let link = shared.cluster.router.private_link(Purpose::Produce);
     let (mut in_flight, mut last_pipe) = (FuturesUnordered::new(), PipeId::default());
     loop {
         let sendable = shared.wakeups.senders.notified();
@@ -107,6 +108,9 @@ fn exchange(shared: &Shared, pipe: Pipe, mut batches: Vec<Outgoing>) -> impl Fut
     if pipe.version_for(&request) < Some(produce::FIRST_VERSION_WITH_TOPIC_IDS) {
         batches.iter_mut().for_each(|outgoing| outgoing.topic_id = None);
     }
+    if batches.iter().any(|outgoing| outgoing.is_retry) {
+        shared.cluster.observer().count_retry(Some(pipe.address()));
+    }
     let queued = pipe.queue(&request, request.acks != produce::Acks::None);
     async move {
         let answer = match queued {
@@ -114,7 +118,8 @@ fn exchange(shared: &Shared, pipe: Pipe, mut batches: Vec<Outgoing>) -> impl Fut
                 .map_err(|failure| Unanswered { cause: failure.cause.retriable(true), ..failure }),
             Err(cause) => Err(Unanswered { cause, may_have_arrived: false }),
         };
-        let answer = answer.map(|response| response.map(|it| follow_hints(shared, it, &request)));
+        let times = answer.iter().flatten().next().map(|it| (it.latency, it.throttle_time));
+        let answer = answer.map(|it| it.map(|it| follow_hints(shared, it.response, &request)));
         // The batches are charged to the budget only until they end.
         drop(request);
         let attempts = batches.into_iter().map(|outgoing| {
@@ -128,7 +133,11 @@ fn exchange(shared: &Shared, pipe: Pipe, mut batches: Vec<Outgoing>) -> impl Fut
             (outgoing, attempt)
         });
         let attempts = attempts.collect();
-        shared.lock().accept_answers(attempts, now());
+        let mut state = shared.lock();
+        if let Some((latency, throttle_time)) = times {
+            state.count_response(latency, throttle_time);
+        }
+        state.accept_answers(attempts, now());
     }
 }
 

@@ -60,6 +60,7 @@ impl State {
 
     /// Streams and their records may outlive the consumer, and must not keep its buffers alive.
     pub fn end(&mut self) {
+        self.report_leaving();
         self.stage = Stage::Ended;
         self.unsubscribe();
         self.wake_everyone();

@@ -50,6 +50,7 @@ impl State {
         }
         self.metrics.fetches += 1;
         self.metrics.fetched_bytes += record_bytes as u64;
+        self.metrics.fetch_sizes.record(record_bytes as u64);
         self.prefetch.note_response(broker, session_id, record_bytes > 0);
         hints
     }

@@ -59,6 +59,7 @@ impl State {
     }
 
     pub fn end_membership(&mut self) {
+        self.report_leaving();
         self.membership.end();
         self.wake_for_lifecycle();
     }

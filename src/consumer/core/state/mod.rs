@@ -14,6 +14,7 @@ mod committing;
 mod diagnosing;
 mod fetching;
 mod group;
+mod measuring;
 mod positioning;
 mod reading;
 mod rebalancing;

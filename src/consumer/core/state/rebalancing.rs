@@ -87,7 +87,9 @@ impl State {
                 RevocationStep::Release { was_in_time } => {
                     let released = self.membership.end_revocation();
                     released.iter().for_each(|partition| self.remove_partition(partition));
-                    if !was_in_time {
+                    if was_in_time {
+                        self.report_revoked(&released);
+                    } else {
                         self.announce_lost(
                             &released,
                             "the application did not finish them in time",
@@ -133,6 +135,7 @@ impl State {
     }
 
     fn announce_lost(&mut self, partitions: &Partitions, reason: &str) {
+        self.report_lost(partitions);
         if !partitions.is_empty() {
             self.membership.transactions.note_loss();
         }

@@ -30,6 +30,8 @@ pub(super) struct Classic {
     last_assigned: Option<(Partitions, i32)>,
     next_heartbeat: Instant,
     rebalance_due: bool,
+    /// When the rebalance under way began, however many joins it takes.
+    rebalancing_since: Option<Instant>,
     /// How many rebalances in a row another has overtaken.
     times_overtaken: u32,
 }
@@ -53,6 +55,7 @@ impl Classic {
             last_assigned: None,
             next_heartbeat: now(),
             rebalance_due: false,
+            rebalancing_since: None,
             times_overtaken: 0,
         }
     }
@@ -60,6 +63,7 @@ impl Classic {
     /// Returns only when the member is expelled.
     pub async fn take_part(&mut self, context: &mut Context) -> Error {
         let shared = context.shared.clone();
+        self.rebalancing_since = None;
         tokio::select! {
             biased;
             expelled = self.generations(context) => expelled,
@@ -91,6 +95,7 @@ impl Classic {
     }
 
     async fn one_generation(&mut self, context: &mut Context) -> Result<(), Setback> {
+        let began = *self.rebalancing_since.get_or_insert_with(now);
         context.shared.lock().set_joining(false);
         let subscription = context.subscription();
         let keeps = |topic: &str| self.cooperative && subscription.covers(topic);
@@ -112,7 +117,8 @@ impl Classic {
         // Their new owner gets them in the rebalance that our next join begins.
         self.rebalance_due |= !revoked.is_empty();
         self.revoke(context, revoked).await?;
-        shared.lock().take_on(&generation.assigned, true);
+        self.rebalancing_since = None;
+        shared.lock().accept_assignment(&generation.assigned, Some(now() - began));
         self.stay(context, &generation).await
     }
 

@@ -51,7 +51,7 @@ impl Context {
     pub fn new(shared: Arc<Shared>, group: Arc<str>, subscription: Subscription) -> Self {
         let interest = shared.cluster.interest();
         Self {
-            coordinator: Coordinator::of_group(&shared.cluster.router, group),
+            coordinator: Coordinator::of_member(&shared.cluster.router, group),
             updates: interest.updates(),
             interest,
             shared,
@@ -181,6 +181,9 @@ impl Context {
 
     /// Notes a failure, and gives the time of the next try.
     pub fn note_failure(&self, error: Error) -> Instant {
-        self.shared.lock().group_request_failed(error, now())
+        self.shared.cluster.observer().count_retry(error.broker());
+        let mut state = self.shared.lock();
+        state.count_retry();
+        state.group_request_failed(error, now())
     }
 }

@@ -31,6 +31,8 @@ pub(super) struct Kip848 {
     owned_is_new: bool,
     /// The subscription that the group has confirmed. Without one, every field is sent again.
     confirmed: Option<Subscribed>,
+    /// When the member began to join, or to give partitions up, if it has no assignment since.
+    rebalancing_since: Option<Instant>,
     next_heartbeat: Instant,
     /// No heartbeat goes before this, however urgent.
     backing_off_until: Instant,
@@ -57,6 +59,7 @@ impl Kip848 {
             target: TargetAssignment::default(),
             owned_is_new: false,
             confirmed: None,
+            rebalancing_since: Some(now()),
             next_heartbeat: now(),
             backing_off_until: now(),
         }
@@ -120,15 +123,22 @@ impl Kip848 {
             }
             let mut state = context.shared.lock();
             match self.target.reconcile(metadata, &state.owned()) {
-                Reconciliation::Reached => return None,
+                Reconciliation::Reached => {
+                    // A member that has joined and got nothing may wait for ever.
+                    self.rebalancing_since.take_if(|_| self.epoch != JOIN);
+                    return None;
+                }
                 Reconciliation::Revoke(partitions) => {
+                    self.rebalancing_since.get_or_insert_with(now);
                     if !state.begin_revocation(partitions, now()) {
                         return None;
                     }
                 }
                 Reconciliation::Assign { partitions, is_new_rebalance } => {
                     state.set_assigned_topics(self.target.reached_topics().clone());
-                    state.take_on(&partitions, is_new_rebalance);
+                    let took = self.rebalancing_since.take().map(|since| now() - since);
+                    let latency = is_new_rebalance.then(|| took.unwrap_or_default());
+                    state.accept_assignment(&partitions, latency);
                     self.owned_is_new = true;
                     return None;
                 }

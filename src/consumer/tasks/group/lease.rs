@@ -37,7 +37,7 @@ pub(super) async fn keep_lease(shared: &Shared) -> Infallible {
         sleep(shared.config.membership.heartbeat_interval()).await;
         let member = shared.lock().member_while_joining();
         let Some((member, group)) = member.zip(shared.config.group.clone()) else { continue };
-        let via = via.get_or_insert_with(|| Coordinator::of_group(&shared.cluster.router, group));
+        let via = via.get_or_insert_with(|| Coordinator::of_member(&shared.cluster.router, group));
         let (request, sent) = (HeartbeatRequest::of(via.id(), member.on_the_wire()), now());
         match heartbeat(shared, via, &request).await.map(|response| response.error) {
             // While the group waits for its leader, it knows us under the next generation.

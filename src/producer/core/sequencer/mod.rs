@@ -154,11 +154,11 @@ impl Sequencer {
     }
 
     /// Puts the batch whose turn it is in flight.
-    pub fn send(&mut self) -> Option<(&Batch, Option<Numbering>)> {
+    pub fn send(&mut self) -> Option<(&mut Batch, Option<Numbering>)> {
         let place = self.next_retry()?;
         let sent = &mut self.window[place];
         sent.status = Status::InFlight;
-        Some((&sent.batch, sent.numbering))
+        Some((&mut sent.batch, sent.numbering))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod chores;
 mod holding;
+mod measuring;
 mod queueing;
 mod reviewing;
 mod sending;
@@ -31,6 +32,7 @@ use super::senders::Senders;
 use super::topics::{PartitionIndex, Topics};
 use super::transaction::Transaction;
 use crate::cluster::{Health, RetrySchedule};
+use crate::observe::ProducerMetrics;
 use crate::producer::completion::Outcome;
 use crate::producer::config::Config;
 use crate::{Error, ErrorKind};
@@ -57,6 +59,8 @@ pub struct State {
     next_leader_check: Option<Instant>,
     /// Why no more is sent, for good.
     refusal: Option<Error>,
+    /// Boxed, so that what each send touches stays close together.
+    metrics: Box<ProducerMetrics>,
     effects: Effects,
 }
 
@@ -81,6 +85,7 @@ impl State {
             has_deadline: false,
             next_leader_check: None,
             refusal: None,
+            metrics: Box::default(),
             effects: Effects::default(),
             config,
         }
@@ -151,6 +156,7 @@ impl State {
                     self.failures.add(&batch, error);
                 }
             }
+            self.count_ended(&batch, &outcome);
             batch.completion().set_outcome(outcome);
             self.effects.announce(batch.completion());
         }

@@ -155,6 +155,7 @@ impl State {
     #[cold]
     fn line_up(&mut self, size: usize) -> Ticket {
         self.hurry();
+        self.metrics.buffer_waits += u64::from(self.budget.lacks_room_for(size));
         self.budget.line_up(size)
     }
 

@@ -25,6 +25,7 @@ pub struct Outgoing {
     /// The sender clears it if the request cannot carry it.
     pub topic_id: Option<TopicId>,
     pub batch: PartitionBatch,
+    pub is_retry: bool,
 }
 
 impl State {
@@ -79,13 +80,15 @@ impl State {
                 break;
             }
             room = room.saturating_sub(len + framing);
-            let taken = partition.take(self.identity, now);
-            request.extend(taken.map(|(completion, batch)| Outgoing {
-                at,
-                completion,
-                topic_id,
-                batch,
-            }));
+            let Some((completion, batch, sends)) = partition.take(self.identity, now) else {
+                continue;
+            };
+            let is_retry = sends.count > 1;
+            match is_retry {
+                true => self.metrics.count(topic.name(), |counts| counts.retries += 1),
+                false => self.metrics.queue_time.record(sends.queue_time.unwrap_or_default()),
+            }
+            request.push(Outgoing { at, completion, topic_id, batch, is_retry });
         }
         if let Some(last) = request.last() {
             self.senders.begin_request(broker, last.at);
@@ -99,13 +102,14 @@ impl State {
     /// Takes what came of each batch of a request.
     pub fn accept_answers(&mut self, answers: Vec<(Outgoing, Attempt)>, now: Instant) {
         let mut settlement = Settlement::default();
-        for (Outgoing { at, completion, batch, topic_id }, attempt) in answers {
+        for (Outgoing { at, completion, batch, topic_id, .. }, attempt) in answers {
             let attempt = match attempt {
                 Attempt::Written(placement) => {
                     self.transaction.iter_mut().for_each(|transaction| transaction.confirm());
                     Attempt::Written(placement)
                 }
                 Attempt::Failed { error, leaves_doubt } => {
+                    self.metrics.count(&completion.partition().topic, |counts| counts.errors += 1);
                     Attempt::Failed { error: self.note_refusal(error, &batch, now), leaves_doubt }
                 }
             };
@@ -125,6 +129,7 @@ impl State {
             self.effects.wake(Waiter::Watchers);
         }
         self.effects.wake(Waiter::Senders);
+        self.time_written(&settlement, now);
         self.apply(settlement);
         self.fail_rest_of_transaction();
     }
