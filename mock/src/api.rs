@@ -68,6 +68,10 @@ pub enum Api {
     ConsumerGroupDescribe = 69,
     /// Gives the cluster's id and its brokers.
     DescribeCluster = 60,
+    /// Asks which metrics a client is to push (KIP-714).
+    GetTelemetrySubscriptions = 71,
+    /// Gives a broker a client's metrics.
+    PushTelemetry = 72,
 }
 
 /// Whose protocol versions the brokers advertise and accept.
@@ -120,6 +124,8 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::DescribeCluster, 0, [2, ABSENT, ABSENT]),
     (Api::ConsumerGroupHeartbeat, 0, [1, ABSENT, ABSENT]),
     (Api::ConsumerGroupDescribe, 0, [1, ABSENT, ABSENT]),
+    (Api::GetTelemetrySubscriptions, 0, [0, ABSENT, ABSENT]),
+    (Api::PushTelemetry, 0, [0, ABSENT, ABSENT]),
 ];
 
 impl Versions {

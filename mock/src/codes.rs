@@ -158,6 +158,10 @@ pub const UNRELEASED_INSTANCE_ID: i16 = 111;
 pub const UNSUPPORTED_ASSIGNOR: i16 = 112;
 /// The member's epoch is an old one.
 pub const STALE_MEMBER_EPOCH: i16 = 113;
+/// The push is for a subscription to metrics that has since changed.
+pub const UNKNOWN_SUBSCRIPTION_ID: i16 = 117;
+/// The pushed metrics are larger than the broker allows.
+pub const TELEMETRY_TOO_LARGE: i16 = 118;
 /// The transaction must be aborted.
 pub const TRANSACTION_ABORTABLE: i16 = 120;
 /// The subscription's pattern is not valid.

@@ -42,6 +42,7 @@ mod record;
 mod request;
 mod shared;
 mod state;
+mod telemetry;
 mod transaction;
 
 pub use api::{Api, Versions};
@@ -52,4 +53,5 @@ pub use groups::GroupMember;
 pub use net::{Connecting, Stream};
 pub use record::{Record, StoredRecord};
 pub use request::Request;
+pub use telemetry::{MetricsPush, MetricsSubscription};
 pub use transaction::Transaction;

@@ -1,6 +1,7 @@
 //! What the handles and the tasks of one cluster have in common.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
@@ -10,7 +11,7 @@ use tokio::time::Instant;
 use crate::fault::Reaction;
 use crate::state::State;
 use crate::state::faults::Faults;
-use crate::{Request, Versions};
+use crate::{Api, Request, Versions};
 
 const REMEMBERED_REQUESTS: usize = 10_000;
 
@@ -56,6 +57,14 @@ impl Shared {
     /// Completes at the first change after this call, even if it is awaited later.
     pub fn next_change(&self) -> Notified<'_> {
         self.changed.notified()
+    }
+
+    /// Kafka serves telemetry only if it has a plugin to export it, and we only once a test subscribes.
+    pub fn served(&self) -> impl Iterator<Item = (Api, RangeInclusive<i16>)> + use<> {
+        let has_exporter = lock(&self.state).telemetry.has_exporter();
+        self.versions.served().filter(move |(api, _)| {
+            has_exporter || !matches!(api, Api::GetTelemetrySubscriptions | Api::PushTelemetry)
+        })
     }
 
     /// Logs a request, and says how to treat it.

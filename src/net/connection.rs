@@ -125,6 +125,7 @@ impl Connection {
             .check_cluster_id(dialer)
             .await
             .inspect_err(|error| connection.meter.broke(error))?;
+        dialer.exporters.note(address, &connection.versions);
         Ok(connection)
     }
 

@@ -5,6 +5,7 @@ mod authenticate;
 mod cluster_id;
 mod connection;
 mod connector;
+mod exporters;
 mod handshake;
 mod idle;
 mod link;
@@ -18,6 +19,7 @@ use std::time::Duration;
 pub(crate) use address::{Address, Bootstrap, parse_bootstrap};
 pub(crate) use connection::{Answer, Failure, Unanswered};
 pub(crate) use connector::Connector;
+use exporters::Exporters;
 pub(crate) use link::{Link, Pipe, PipeId};
 use pool::BufferPool;
 pub(crate) use reached::Reached;
@@ -48,6 +50,7 @@ pub(crate) struct Dialer {
     /// Where connections live. It is set when the client connects.
     pub runtime: Option<Handle>,
     pub reached: Arc<Reached>,
+    pub exporters: Arc<Exporters>,
     pub observer: Arc<Observer>,
     pool: Arc<BufferPool>,
 }
@@ -70,6 +73,7 @@ impl Default for Dialer {
             cluster_id: OnceLock::new(),
             runtime: None,
             reached: Arc::default(),
+            exporters: Arc::default(),
             observer: Arc::default(),
             pool: Arc::default(),
         }

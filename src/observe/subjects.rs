@@ -70,6 +70,8 @@ pub enum Purpose {
     Offsets,
     /// One producer's requests to its transaction coordinator.
     Transaction,
+    /// One consumer's or producer's [telemetry](crate::manual::telemetry).
+    Telemetry,
 }
 
 /// Names one connection.

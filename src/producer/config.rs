@@ -62,6 +62,7 @@ pub struct Config {
     pub create_topics: bool,
     pub transaction_timeout: Duration,
     pub close_timeout: Duration,
+    pub push_metrics: bool,
     pub client_id_len: usize,
     /// Whether the client has hooks, which are told of each batch.
     pub has_hooks: bool,
@@ -93,6 +94,7 @@ impl Default for Config {
             create_topics: true,
             transaction_timeout: Duration::from_secs(60),
             close_timeout: Duration::from_secs(30),
+            push_metrics: true,
             client_id_len: 0,
             has_hooks: false,
             transactional: None,

@@ -40,6 +40,7 @@ static KEYS: &[Key] = table! {
     rd "receive.message.max.bytes" => sets!(connecting.max_response_bytes: positive);
     "connections.max.idle.ms" | rd "socket.keepalive.enable" => Tunes;
     "proxy.url" => Deferred;
+    "enable.metrics.push" => sets!(push_metrics: choice), unless [""];
 
     "security.protocol" => sets!(protocol: choice);
     "ssl.truststore.location" | rd "ssl.ca.location" => sets!(tls.authorities: pem_file);
@@ -252,7 +253,7 @@ static KEYS: &[Key] = table! {
         | rd "log.connection.close" | rd "consume.callback.max.messages" | rd "offset.store.path"
         | rd "offset.store.sync.interval.ms" | rd "ssl.engine.id" => Harmless;
     // Monitoring.
-    "enable.metrics.push" | "auto.include.jmx.reporter" | "metric.reporters" | "metrics.num.samples"
+    "auto.include.jmx.reporter" | "metric.reporters" | "metrics.num.samples"
         | "metrics.recording.level" | "metrics.sample.window.ms" | "metrics.context.*"
         | "metrics.jmx.*" => Harmless;
     // For serializers, a schema registry or a tool.

@@ -179,11 +179,15 @@ impl Settings {
 
     pub(crate) fn consumer(&self, builder: ConsumerBuilder) -> ConsumerBuilder {
         self.log_doubt_about_defaults();
+        let builder =
+            self.values.push_metrics.into_iter().fold(builder, ConsumerBuilder::push_metrics);
         self.configure_scan(self.with_defaults().consuming.configure(builder))
     }
 
     pub(crate) fn producer(&self, builder: ProducerBuilder) -> ProducerBuilder {
         self.log_doubt_about_defaults();
+        let builder =
+            self.values.push_metrics.into_iter().fold(builder, ProducerBuilder::push_metrics);
         let builder = self.with_defaults().producing.configure(builder);
         self.values.flink.partitioner().into_iter().fold(builder, ProducerBuilder::partitioner)
     }

@@ -18,6 +18,7 @@ pub(super) struct Values {
     pub consuming: Consuming,
     pub producing: Producing,
     pub flink: Flink,
+    pub push_metrics: Option<bool>,
     pub protocol: Option<Protocol>,
     pub tls: TlsValues,
     pub sasl: SaslValues,

@@ -7,7 +7,7 @@ use bytes::Buf;
 
 const LIMIT: usize = 128 << 20;
 
-pub(super) fn decompress(codec: i16, input: &[u8]) -> Option<Cow<'_, [u8]>> {
+pub(crate) fn decompress(codec: i16, input: &[u8]) -> Option<Cow<'_, [u8]>> {
     let output = match codec {
         0 => return Some(input.into()),
         1 => gzip(input),

@@ -6,6 +6,7 @@ mod encode;
 
 use bytes::{Buf, Bytes};
 
+pub(crate) use compression::decompress;
 pub(crate) use encode::{marker, of_records};
 
 use crate::Record;

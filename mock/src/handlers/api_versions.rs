@@ -2,7 +2,8 @@ use kafka_protocol::messages::api_versions_response::{ApiVersion, FinalizedFeatu
 use kafka_protocol::messages::{ApiVersionsRequest, ApiVersionsResponse};
 
 use super::{Call, Handler, text};
-use crate::{Api, Versions, codes};
+use crate::shared::Shared;
+use crate::{Api, codes};
 
 impl Handler for ApiVersionsRequest {
     async fn handle(self, call: &Call<'_>) -> ApiVersionsResponse {
@@ -13,8 +14,9 @@ impl Handler for ApiVersionsRequest {
             Ok(()) if call.version >= 3 && !names.iter().all(|name| is_legal(name)) => {
                 response.with_error_code(codes::INVALID_REQUEST)
             }
-            Ok(()) => with_features(response, call)
-                .with_api_keys(advertised(call.shared.versions).collect()),
+            Ok(()) => {
+                with_features(response, call).with_api_keys(advertised(call.shared).collect())
+            }
         }
     }
 }
@@ -32,17 +34,17 @@ fn with_features(response: ApiVersionsResponse, call: &Call<'_>) -> ApiVersionsR
 }
 
 /// The answer to a version that is too new, to be sent as version 0.
-pub(crate) fn refusal(versions: Versions) -> ApiVersionsResponse {
+pub(crate) fn refusal(shared: &Shared) -> ApiVersionsResponse {
     // Only since Kafka 2.4 does it say which version to try instead.
-    let hint = advertised(versions)
+    let hint = advertised(shared)
         .filter(|api| api.api_key == Api::ApiVersions as i16 && api.max_version >= 3);
     ApiVersionsResponse::default()
         .with_error_code(codes::UNSUPPORTED_VERSION)
         .with_api_keys(hint.collect())
 }
 
-fn advertised(versions: Versions) -> impl Iterator<Item = ApiVersion> {
-    versions.served().map(|(api, range)| {
+fn advertised(shared: &Shared) -> impl Iterator<Item = ApiVersion> {
+    shared.served().map(|(api, range)| {
         // As Kafka does, because librdkafka will not compress otherwise.
         let oldest = if api == Api::Produce { 0 } else { *range.start() };
         ApiVersion::default()

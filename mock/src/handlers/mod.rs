@@ -20,6 +20,7 @@ mod offset_commit;
 mod offset_fetch;
 mod offset_for_leader_epoch;
 mod produce;
+mod telemetry;
 mod transactions;
 mod txn_offset_commit;
 
@@ -78,6 +79,9 @@ pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> 
         Api::EndTxn => connection.serve::<EndTxnRequest>(request).await,
         Api::Fetch => connection.serve::<FetchRequest>(request).await,
         Api::FindCoordinator => connection.serve::<FindCoordinatorRequest>(request).await,
+        Api::GetTelemetrySubscriptions => {
+            connection.serve::<GetTelemetrySubscriptionsRequest>(request).await
+        }
         Api::Heartbeat => connection.serve::<HeartbeatRequest>(request).await,
         Api::InitProducerId => connection.serve::<InitProducerIdRequest>(request).await,
         Api::JoinGroup => connection.serve::<JoinGroupRequest>(request).await,
@@ -88,6 +92,7 @@ pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> 
         Api::OffsetFetch => connection.serve::<OffsetFetchRequest>(request).await,
         Api::OffsetForLeaderEpoch => connection.serve::<OffsetForLeaderEpochRequest>(request).await,
         Api::Produce => connection.serve::<ProduceRequest>(request).await,
+        Api::PushTelemetry => connection.serve::<PushTelemetryRequest>(request).await,
         Api::SyncGroup => connection.serve::<SyncGroupRequest>(request).await,
         Api::TxnOffsetCommit => connection.serve::<TxnOffsetCommitRequest>(request).await,
     }

@@ -76,12 +76,12 @@ impl Connection {
         let frame = self.read_frame().await?;
         let mut start = &frame[..];
         let (key, version, correlation_id) = (start.get_i16(), start.get_i16(), start.get_i32());
-        match self.shared.versions.served().find(|(api, _)| *api as i16 == key) {
+        match self.shared.served().find(|(api, _)| *api as i16 == key) {
             Some((api, versions)) if versions.contains(&version) => {
                 handlers::dispatch(self, Incoming { api, version, frame }).await
             }
             Some((Api::ApiVersions, _)) => {
-                let refusal = api_versions::refusal(self.shared.versions);
+                let refusal = api_versions::refusal(&self.shared);
                 self.write(&wire::encode(&refusal, Api::ApiVersions, 0, correlation_id, None)?)
                     .await
             }

@@ -11,6 +11,7 @@ pub(crate) mod offsets;
 pub(crate) mod partition;
 mod producers;
 pub(crate) mod sessions;
+pub(crate) mod telemetry;
 pub(crate) mod topics;
 pub(crate) mod transaction_coordinator;
 mod transactions;
@@ -21,6 +22,7 @@ use std::hash::{BuildHasher, RandomState};
 use brokers::Brokers;
 use coordinators::Coordinators;
 use offsets::Offsets;
+use telemetry::Telemetry;
 use topics::{Refusal, Topics};
 use transaction_coordinator::TransactionCoordinator;
 
@@ -40,6 +42,7 @@ pub(crate) struct State {
     pub transactions: TransactionCoordinator,
     pub transaction_version: i16,
     pub auto_create_topics: bool,
+    pub telemetry: Telemetry,
     last_producer_id: i64,
 }
 
@@ -57,6 +60,7 @@ impl State {
             transactions: TransactionCoordinator::default(),
             transaction_version: 0,
             auto_create_topics,
+            telemetry: Telemetry::default(),
             last_producer_id: 0,
         }
     }
@@ -94,6 +98,7 @@ impl State {
     /// Drops what a broker has only in memory.
     pub fn reload_broker(&mut self, id: i32) {
         self.brokers.get_mut(id).sessions.clear();
+        self.telemetry.forget_clients_of(id);
         self.topics.partitions_mut().for_each(|it| it.log.producers.load_snapshot(id));
     }
 

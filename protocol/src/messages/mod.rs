@@ -16,6 +16,7 @@ pub mod offset_fetch;
 pub mod offset_for_leader_epoch;
 pub mod produce;
 pub mod sasl;
+pub mod telemetry;
 pub mod transactions;
 
 use std::sync::Arc;
@@ -71,6 +72,8 @@ macro_rules! with_declared_requests {
             offset_for_leader_epoch::OffsetForLeaderEpochRequest,
             sasl::SaslAuthenticateRequest,
             sasl::SaslHandshakeRequest,
+            telemetry::GetTelemetrySubscriptionsRequest,
+            telemetry::PushTelemetryRequest,
             transactions::AddOffsetsToTxnRequest,
             transactions::AddPartitionsToTxnRequest,
             transactions::EndTxnRequest,

@@ -165,7 +165,7 @@ impl Directory {
         Some(replaced.clone())
     }
 
-    fn candidates(&self) -> Vec<Address> {
+    pub(super) fn candidates(&self) -> Vec<Address> {
         let known = lock(&self.known);
         let mut brokers = Vec::from_iter(known.brokers.values().cloned());
         self.backoff.random(|rng| rng.shuffle(&mut brokers));

@@ -76,6 +76,11 @@ impl Router {
         self.directory.address_of(broker)
     }
 
+    /// Every address that may lead to a broker, in the order in which to try them.
+    pub(crate) fn candidates(&self) -> Vec<Address> {
+        self.directory.candidates()
+    }
+
     /// The link that everyone shares, for requests that a broker answers at once.
     pub(crate) fn shared_link(&self, to: &Address) -> Arc<Link> {
         self.directory.link(to)

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use futures_util::future::join;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::commit_handle::Commit;
@@ -14,6 +15,7 @@ use crate::consumer::shared::{Loan, Shared};
 use crate::consumer::tasks;
 use crate::observe::Registration;
 use crate::runtime::{Task, now};
+use crate::telemetry::Telemetry;
 use crate::{Error, ErrorKind, Result};
 
 /// Reads records from a set of partitions. It comes from
@@ -42,6 +44,7 @@ pub struct Consumer {
     pub(super) reader: Reader,
     pub(super) loan: Option<Loan>,
     pub(super) tasks: Vec<Task>,
+    pub(super) telemetry: Telemetry,
     _registration: Registration,
 }
 
@@ -49,7 +52,8 @@ impl Consumer {
     pub(super) fn start(cluster: Arc<Cluster>, config: Config) -> Self {
         let shared = Arc::new(Shared::new(cluster, config));
         let (_registration, tasks) = (shared.register(), tasks::start(&shared));
-        Self { tasks, shared, reader: Reader::default(), loan: None, _registration }
+        let telemetry = tasks::start_telemetry(&shared);
+        Self { tasks, shared, reader: Reader::default(), loan: None, telemetry, _registration }
     }
 
     /// A snapshot of the subscription, and of each partition's position, committed offset, pause
@@ -86,7 +90,7 @@ impl Consumer {
         let drained = self.shared.wait_for(|state| (!state.has_records_in_flight()).then_some(()));
         let _ = timeout(config.drain_timeout.min(config.close_timeout / 2), drained).await;
         let committed = self.commit_for_the_last_time(deadline).await;
-        self.leave_group(deadline).await;
+        join(self.telemetry.close(deadline), self.leave_group(deadline)).await;
         self.tasks.clear();
         let _ = timeout_at(deadline, tasks::close_fetch_sessions(&self.shared)).await;
         committed.and_then(|()| self.shared.lock().unheard_failure())

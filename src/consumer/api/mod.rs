@@ -17,6 +17,7 @@ mod spans;
 mod store;
 mod streams;
 mod subscribe;
+mod telemetry;
 
 pub use builder::ConsumerBuilder;
 pub use commit_handle::Commit;

@@ -74,6 +74,7 @@ pub struct Config {
     pub decode: DecodeOptions,
     pub stall_timeout: Option<Duration>,
     pub close_timeout: Duration,
+    pub push_metrics: bool,
 }
 
 impl Default for Config {
@@ -110,6 +111,7 @@ impl Default for Config {
             decode: DecodeOptions { check_crcs: true, max_decompressed_bytes: 128 << 20 },
             stall_timeout: None,
             close_timeout: Duration::from_secs(30),
+            push_metrics: true,
         }
     }
 }

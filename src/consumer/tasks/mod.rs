@@ -10,12 +10,14 @@ mod log_ends;
 mod lookups;
 mod positions;
 mod tail;
+mod telemetry;
 mod watchdog;
 
 use std::sync::Arc;
 
 pub use decoding::{decode, offload, work_ahead};
 pub use fetch::close_fetch_sessions;
+pub use telemetry::start_telemetry;
 
 use super::shared::Shared;
 use crate::runtime::Task;

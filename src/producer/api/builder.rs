@@ -135,6 +135,13 @@ impl ProducerBuilder {
         self
     }
 
+    /// Whether the producer gives its [metrics](crate::manual::telemetry) to a cluster that asks for
+    /// them (KIP-714). The default is on, as in Java.
+    pub fn push_metrics(mut self, enabled: bool) -> Self {
+        self.config.push_metrics = enabled;
+        self
+    }
+
     /// A producer without transactions.
     pub fn build(self) -> Result<Producer> {
         self.config.check()?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use gracchus_protocol::messages::transactions::Identity;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::Cluster;
 use crate::observe::{ProducerMetrics, Registration};
@@ -15,6 +15,7 @@ use crate::producer::core::Flush;
 use crate::producer::shared::Shared;
 use crate::producer::tasks::{self, TransactionLink};
 use crate::runtime::Task;
+use crate::telemetry::Telemetry;
 use crate::{Acks, Error, ErrorKind, Result};
 
 /// Writes records. It comes from [`Client::producer`](crate::Client::producer). Clones are cheap,
@@ -36,13 +37,14 @@ use crate::{Acks, Error, ErrorKind, Result};
 pub struct Producer {
     pub(super) shared: Arc<Shared>,
     pub(super) transactions: Option<Arc<TransactionLink>>,
-    _life: Arc<Life>,
+    life: Arc<Life>,
 }
 
 /// It ends with the last clone.
 struct Life {
     shared: Arc<Shared>,
     _tasks: [Task; 3],
+    telemetry: Telemetry,
     _registration: Registration,
 }
 
@@ -71,8 +73,9 @@ impl Producer {
         let shared = Arc::new(Shared::new(cluster, config, identity));
         let _tasks = tasks::start(&shared, transactions.clone());
         let _registration = shared.cluster.observer().register(shared.info.id(), shared.clone());
-        let _life = Arc::new(Life { shared: shared.clone(), _tasks, _registration });
-        Self { _life, shared, transactions }
+        let telemetry = tasks::start_telemetry(&shared);
+        let life = Arc::new(Life { shared: shared.clone(), _tasks, telemetry, _registration });
+        Self { life, shared, transactions }
     }
 
     /// Waits for the batches that exist now to end.
@@ -101,9 +104,11 @@ impl Producer {
         let (shared, limit) = (&self.shared, self.shared.config.close_timeout);
         let closed = Error::new(ErrorKind::Closed, "the producer is closed");
         shared.lock().refuse_sends(closed);
-        let _ = timeout(limit, self.drain()).await;
+        let deadline = Instant::now() + limit;
+        let _ = timeout_at(deadline, self.drain()).await;
         let message = format!("the producer closed after {limit:?} with the record unconfirmed");
         shared.lock().shut_down(Error::new(ErrorKind::Timeout, message));
+        self.life.telemetry.close(deadline).await;
         shared.lock().take_unseen_failures()
     }
 
@@ -115,6 +120,14 @@ impl Producer {
     /// A snapshot of the producer's counters and latencies.
     pub fn metrics(&self) -> ProducerMetrics {
         self.shared.lock().metrics()
+    }
+
+    /// The id under which the cluster knows this producer's [telemetry](crate::manual::telemetry), as
+    /// Kafka's tools spell it. It waits for the first attempt to get one, up to the API timeout.
+    ///
+    /// It is `None` if telemetry is off, if no broker takes metrics, or while none has answered.
+    pub async fn client_instance_id(&self) -> Option<String> {
+        self.life.telemetry.instance_id().await
     }
 
     /// Which replicas must have a record before its send counts as confirmed.

@@ -6,10 +6,12 @@ mod lookups;
 mod offsets;
 mod review;
 mod sender;
+mod telemetry;
 mod transaction;
 
 use std::sync::Arc;
 
+pub use telemetry::start_telemetry;
 pub use transaction::TransactionLink;
 
 use super::shared::Shared;

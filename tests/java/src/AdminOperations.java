@@ -35,6 +35,7 @@ final class AdminOperations {
         operations.put("elect_preferred_leaders", once(AdminOperations::electPreferredLeaders));
         operations.put("move_partition", once(AdminOperations::movePartition));
         operations.put("coordinator", once(AdminOperations::coordinator));
+        operations.put("subscribe_to_metrics", once(AdminOperations::subscribeToMetrics));
     }
 
     /** A client per request, because tests kill brokers and replace whole clusters. */
@@ -126,6 +127,20 @@ final class AdminOperations {
             // Brokers respell some values, so any change counts as well.
             return !now.equals(before) || wanted.keySet().stream()
                     .allMatch(name -> isSetTo(now.get(name), wanted.get(name)));
+        });
+        return null;
+    }
+
+    private static Object subscribeToMetrics(Admin admin, Request request) throws Exception {
+        var subscription = new ConfigResource(ConfigResource.Type.CLIENT_METRICS, request.text("name"));
+        Map<String, String> wanted = request.configs();
+        List<AlterConfigOp> changes = new ArrayList<>();
+        wanted.forEach((name, value) ->
+                changes.add(new AlterConfigOp(new ConfigEntry(name, value), AlterConfigOp.OpType.SET)));
+        admin.incrementalAlterConfigs(Map.of(subscription, changes)).all().get();
+        Await.condition("the subscription " + subscription.name(), () -> {
+            Config now = configOf(admin, subscription);
+            return wanted.keySet().stream().allMatch(name -> wanted.get(name).equals(now.get(name).value()));
         });
         return null;
     }

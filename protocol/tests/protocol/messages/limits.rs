@@ -1,6 +1,9 @@
 use gracchus_protocol::messages::metadata::MetadataRequest;
 use gracchus_protocol::messages::offset_fetch::OffsetFetchRequest;
-use gracchus_protocol::{DecodeError, EncodeError, Reader};
+use gracchus_protocol::messages::telemetry::{
+    GetTelemetrySubscriptionsRequest, GetTelemetrySubscriptionsResponse,
+};
+use gracchus_protocol::{DecodeError, EncodeError, Field, Reader, Writer};
 
 use super::*;
 
@@ -30,6 +33,22 @@ fn a_large_count_that_fits_the_frame_reserves_little() {
     let (error, allocated) = refuse_brokers(8, &brokers);
     assert_eq!(error, DecodeError::Invalid("a string that is not UTF-8"));
     assert!(allocated < 64 * 1024, "{allocated}");
+}
+
+#[test]
+fn a_subscription_to_endless_metrics_is_refused_without_allocating() {
+    let subscription = |prefixes| {
+        let requested_metrics = vec![String::new(); prefixes];
+        let mut w = Writer::new(0, true);
+        GetTelemetrySubscriptionsResponse { requested_metrics, ..Default::default() }.write(&mut w);
+        Bytes::from([vec![0; 5], w.finish().unwrap()].concat())
+    };
+    let decode = |frame: &Bytes| decode_response::<GetTelemetrySubscriptionsRequest>(frame, 0);
+    assert!(decode(&subscription(1000)).is_ok());
+    let (frame, mut error) = (subscription(200_000), None);
+    let heap = allocation_counter::measure(|| error = decode(&frame).err());
+    let refusal = DecodeError::Invalid("a subscription of more than 128 KiB");
+    assert_eq!((error, heap.bytes_max), (Some(refusal), 0));
 }
 
 #[test]
