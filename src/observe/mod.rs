@@ -9,6 +9,7 @@ mod client;
 mod events;
 #[cfg(feature = "metrics")]
 mod export;
+mod handlers;
 mod histogram;
 mod hooks;
 mod ledger;
@@ -25,6 +26,7 @@ pub use events::{
 };
 #[cfg(feature = "metrics")]
 pub(crate) use export::Export;
+pub use handlers::ProcessMetrics;
 pub use histogram::{Histogram, Measure};
 pub use hooks::Hooks;
 pub(crate) use meter::{Exchange, Meter, OpenMeter};

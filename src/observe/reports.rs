@@ -5,9 +5,10 @@ use std::sync::{Arc, Weak};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::{ConsumerInfo, Observer, ProducerInfo, ProducerMetrics};
+use super::{ConsumerInfo, Observer, ProcessMetrics, ProducerInfo, ProducerMetrics};
+use crate::health::Health;
 use crate::runtime::lock;
-use crate::{ConsumerMetrics, GroupMember, SubscriptionState};
+use crate::{ConsumerMetrics, SubscriptionState};
 
 /// All that an exporter may want to know of one consumer or producer, at one moment.
 #[derive(Clone)]
@@ -19,11 +20,12 @@ pub(crate) enum Report {
 #[derive(Clone)]
 pub(crate) struct ConsumerReport {
     pub consumer: ConsumerInfo,
-    /// Empty if it has none.
-    pub rack: String,
-    pub member: Option<GroupMember>,
     pub metrics: ConsumerMetrics,
     pub state: SubscriptionState,
+    #[cfg_attr(not(feature = "metrics"), allow(dead_code))]
+    pub health: Health,
+    #[cfg_attr(not(feature = "metrics"), allow(dead_code))]
+    pub handlers: Option<ProcessMetrics>,
 }
 
 #[derive(Clone)]

@@ -9,9 +9,9 @@ use std::time::Instant;
 
 use tokio::sync::Notify;
 
-use super::metrics::ProcessMetrics;
 use super::order::LaneId;
 use super::schedule::{Job, Place, Schedule, Scheduled};
+use crate::observe::ProcessMetrics;
 use crate::runtime::lock;
 use crate::{Error, PendingRecord, TopicPartition};
 

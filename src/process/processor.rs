@@ -10,12 +10,12 @@ use tokio::runtime::Handle;
 use super::attempt::Attempt;
 use super::dead_letters::DeadLetters;
 use super::failure::Failure;
-use super::metrics::ProcessMetrics;
 use super::order::Order;
 use super::pool::Pool;
 use super::retry::Retry;
 use super::run::{OnError, Run};
 use super::worker::{Policy, Workers};
+use crate::observe::ProcessMetrics;
 use crate::runtime::FOREVER;
 use crate::{Consumer, Error, Producer, Result};
 
@@ -154,6 +154,7 @@ where
             let spans = consumer.spans();
             move |attempt| spans.handle(attempt, &handler)
         };
+        consumer.report_handlers(&metrics);
         let pool = Arc::new(Pool::new(concurrency, metrics));
         let (runtime, span) = (Handle::current(), tracing::Span::current());
         let workers = Arc::new(Workers { handler, policy, pool: pool.clone(), runtime, span });

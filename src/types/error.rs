@@ -70,7 +70,8 @@ pub enum ErrorKind {
     /// A checkpoint is damaged, is cut off, is from a newer release, is of other topics, or does not
     /// merge with the others.
     BadCheckpoint,
-    /// A checkpoint's file cannot be read or written. What it holds may well be sound.
+    /// A checkpoint's file cannot be read or written. What it holds may well be sound. The
+    /// blocking client gives this too if it cannot start a thread.
     Io,
     /// The record was dropped because its transaction was aborted.
     Aborted,
@@ -94,6 +95,8 @@ pub enum ErrorKind {
     /// The producer's memory budget has no room for the record now, and
     /// [`try_send`](crate::Producer::try_send) does not wait.
     BufferFull,
+    /// Another thread has [interrupted](crate::blocking::ConsumerHandle::interrupt) a blocking poll.
+    Interrupted,
 }
 
 /// What to do about an error in a transaction.

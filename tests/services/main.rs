@@ -7,7 +7,7 @@ extern crate test_support;
 
 mod blocking;
 mod catching_up;
-// mod example;
+mod example;
 mod handlers;
 mod health;
 mod observe;

@@ -13,7 +13,7 @@ use crate::consumer::config::Config;
 use crate::consumer::core::{ConsumerMetrics, Health, SubscriptionState};
 use crate::consumer::shared::{Loan, Shared};
 use crate::consumer::tasks;
-use crate::observe::Registration;
+use crate::observe::{ProcessMetrics, Registration};
 use crate::runtime::{Task, now};
 use crate::telemetry::Telemetry;
 use crate::{Error, ErrorKind, Result};
@@ -116,6 +116,13 @@ impl Consumer {
         if let Err(error) = timeout_at(deadline, left).await.unwrap_or(Err(timed_out)) {
             tracing::info!(%error, "could not leave the group");
         }
+    }
+}
+
+impl Consumer {
+    /// Has the counters of its handlers exported with its own.
+    pub(crate) fn report_handlers(&self, metrics: &ProcessMetrics) {
+        self.shared.handlers.get_or_init(|| metrics.clone());
     }
 }
 

@@ -9,7 +9,7 @@ mod observed;
 mod wakeups;
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 pub use loan::Loan;
 use loan::{Cursor, Lent};
@@ -19,7 +19,7 @@ use wakeups::Wakeups;
 use super::config::Config;
 use super::core::{CommitId, Effects, State};
 use crate::cluster::{Cluster, Coordinator, Interest};
-use crate::observe::ConsumerInfo;
+use crate::observe::{ConsumerInfo, ProcessMetrics};
 use crate::runtime::{DropAlarm, Task, lock, now};
 use crate::{Error, Result};
 
@@ -27,6 +27,7 @@ pub struct Shared {
     pub config: Arc<Config>,
     pub cluster: Arc<Cluster>,
     pub info: ConsumerInfo,
+    pub handlers: OnceLock<ProcessMetrics>,
     /// Keeps the metadata of the assigned topics fresh.
     pub interest: Interest,
     pub wakeups: Wakeups,
@@ -61,6 +62,7 @@ impl Shared {
         Self {
             span: tracing::info_span!("consumer", group = config.group.as_deref()),
             info: cluster.observer().name_consumer(config.group.clone()),
+            handlers: OnceLock::new(),
             interest: cluster.interest(),
             coordinator: config.group.clone().map(|id| Coordinator::of_group(&cluster.router, id)),
             locked: Mutex::new(Locked { state, lent: None }),

@@ -22,12 +22,12 @@ impl Shared {
 
 impl Reporter for Shared {
     fn report(&self) -> Report {
-        let state = self.lock_to_watch();
+        let mut state = self.lock_to_watch();
         Report::Consumer(Box::new(ConsumerReport {
             consumer: self.info.clone(),
-            rack: self.config.rack.clone(),
-            member: state.group_member(),
             metrics: state.metrics(now()),
+            health: state.health(now()),
+            handlers: self.handlers.get().cloned(),
             state: state.snapshot(now()),
         }))
     }

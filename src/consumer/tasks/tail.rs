@@ -17,6 +17,7 @@ use crate::cluster::{Listed, Metadata, policy};
 use crate::consumer::config::Config;
 use crate::consumer::core::{Answer, Query, Tail, TailSearch};
 use crate::consumer::shared::Shared;
+use crate::observe::Purpose;
 use crate::read::unreadable;
 use crate::runtime::now;
 use crate::{Error, ErrorKind, Result};
@@ -41,7 +42,7 @@ struct Search {
 /// Gives the state each partition's answer as soon as it is known.
 pub async fn find(shared: &Shared, metadata: &Metadata, leader: i32, queries: Vec<Query<Tail>>) {
     let mut round = begin(shared, metadata, leader, queries).await;
-    let (link, mut waiting) = (shared.cluster.router.private_link(), VecDeque::new());
+    let (link, mut waiting) = (shared.cluster.router.private_link(Purpose::Fetch), VecDeque::new());
     loop {
         settle(shared, &mut round);
         round.into_iter().rev().for_each(|search| waiting.push_front(search));

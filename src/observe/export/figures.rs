@@ -2,7 +2,7 @@
 
 use super::family::{Figure, Table};
 use crate::TopicPartitionState;
-use crate::observe::{ConsumerReport, ProducerMetrics, SendCounts, Traffic};
+use crate::observe::{ConsumerReport, ProcessMetrics, ProducerMetrics, SendCounts, Traffic};
 
 /// One assigned partition.
 pub struct Partition {
@@ -58,6 +58,8 @@ pub const CONSUMER: Table<ConsumerReport> = Table { labels: &["client_id", "grou
     Figure::counter("gracchus_consumer_errors_total", "Fetches, commits, joins and heartbeats that failed.", |it| it.metrics.errors()),
     Figure::counter("gracchus_consumer_retries_total", "Such failures that were tried again.", |it| it.metrics.retries()),
     Figure::counter("gracchus_consumer_outages_total", "Outages that lasted long enough to be reported.", |it| it.metrics.outages()),
+    Figure::gauge("gracchus_consumer_alive", "1 if it is alive, and otherwise 0.", |it| Some(it.health.is_alive().into())),
+    Figure::gauge("gracchus_consumer_ready", "1 if it is ready, and otherwise 0.", |it| Some(it.health.is_ready().into())),
     Figure::gauge("gracchus_consumer_assigned_partitions", "Partitions assigned.", |it| Some(it.state.partitions().count() as f64)),
     Figure::gauge("gracchus_consumer_buffered_bytes", "The memory budget in use.", |it| Some(it.metrics.buffered_bytes() as f64)),
 ]};
@@ -66,6 +68,18 @@ pub const CONSUMER: Table<ConsumerReport> = Table { labels: &["client_id", "grou
 pub const PARTITION: Table<Partition> = Table { labels: &["client_id", "group", "topic", "partition"], figures: &[
     Figure::gauge("gracchus_consumer_lag_records", "Offsets from the position to the end of the log.", |it| Some(it.lag? as f64)),
     Figure::gauge("gracchus_consumer_in_flight_records", "Records that await their acknowledgement.", |it| Some(it.state.in_flight() as f64)),
+    Figure::gauge("gracchus_consumer_unfinished_age_seconds", "How long commits have waited for the first unfinished record.", |it| Some(it.state.first_unfinished().map_or(0.0, |first| first.age().as_secs_f64()))),
+]};
+
+#[rustfmt::skip]
+pub const HANDLERS: Table<ProcessMetrics> = Table { labels: &["client_id", "group"], figures: &[
+    Figure::counter("gracchus_handler_records_total", "Records that the handler has finished.", ProcessMetrics::handled),
+    Figure::counter("gracchus_handler_retries_total", "Failures of the handler that were tried again.", ProcessMetrics::retries),
+    Figure::counter("gracchus_handler_dead_letters_total", "Dead letters that were confirmed.", ProcessMetrics::dead_letters),
+    Figure::counter("gracchus_handler_released_total", "Records that were given back unfinished.", ProcessMetrics::released),
+    Figure::counter("gracchus_handler_cancelled_total", "Handlers that outlasted their partition.", ProcessMetrics::cancelled),
+    Figure::gauge("gracchus_handler_running_records", "Records whose handler is running.", |it| Some(it.running() as f64)),
+    Figure::gauge("gracchus_handler_waiting_records", "Records that wait for their turn or their retry.", |it| Some(it.waiting() as f64)),
 ]};
 
 /// A histogram, whose values come from the hooks one by one.
@@ -117,6 +131,7 @@ mod tests {
             rows(&PRODUCER_TOPIC),
             rows(&CONSUMER),
             rows(&PARTITION),
+            rows(&HANDLERS),
         ];
         let exported = Vec::from_iter(tables.into_iter().flatten().chain(histograms));
         let manual = include_str!("../../../docs/metrics.md").lines();

@@ -13,14 +13,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use family::{Family, Series, unit_of};
-use figures::{BROKER, CONSUMER, HISTOGRAMS, PARTITION, PRODUCER, PRODUCER_TOPIC, Partition};
+use figures::{
+    BROKER, CONSUMER, HANDLERS, HISTOGRAMS, PARTITION, PRODUCER, PRODUCER_TOPIC, Partition,
+};
 use sampler::{Sampler, broker_label, consumer_labels};
 use slot::Slot;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
-    ConsumerReport, Hooks, Observer, ProducerMetrics, ProducerReport, Report, SendCounts, Traffic,
+    ConsumerReport, Hooks, Observer, ProcessMetrics, ProducerMetrics, ProducerReport, Report,
+    SendCounts, Traffic,
 };
 use crate::runtime::{Task, now, sleep_until};
 use crate::{Error, Result, TopicPartition};
@@ -66,7 +69,8 @@ struct Exporter {
     exported: Exported,
 }
 
-type OfConsumer = (Series<ConsumerReport>, Family<TopicPartition, Partition>, Slot);
+type OfConsumer =
+    (Series<ConsumerReport>, Family<TopicPartition, Partition>, Family<(), ProcessMetrics>, Slot);
 type OfProducer = (Series<ProducerMetrics>, Family<String, SendCounts>, Slot);
 
 struct Exported {
@@ -134,12 +138,20 @@ impl Exported {
 
     fn update_consumer(&mut self, report: &ConsumerReport) {
         let [client_id, group] = consumer_labels(&report.consumer);
-        let (own, partitions, slot) =
+        let (own, partitions, handlers, slot) =
             self.consumers.entry(report.consumer.id()).or_insert_with(|| {
                 let slot = Slot::take(&["consumer", client_id, group]);
-                (Series::new(&CONSUMER, &[client_id, group], &slot), Family::new(), slot)
+                (
+                    Series::new(&CONSUMER, &[client_id, group], &slot),
+                    Family::new(),
+                    Family::new(),
+                    slot,
+                )
             });
         own.update(report);
+        handlers.update(report.handlers.clone().map(|counters| ((), counters)), |()| {
+            Series::new(&HANDLERS, &[client_id, group], slot)
+        });
         let assigned = report.state.partitions().map(|(partition, state)| {
             let lag = report.metrics.lag().get(partition).copied();
             (partition.clone(), Partition { lag, state: state.clone() })
@@ -165,9 +177,10 @@ impl Exported {
 
     /// The slot is given up last, or the next to take it could have its gauges set to zero.
     fn end_reporter(&mut self, id: u64) {
-        if let Some((mut own, mut partitions, _slot)) = self.consumers.remove(&id) {
+        if let Some((mut own, mut partitions, mut handlers, _slot)) = self.consumers.remove(&id) {
             own.end();
             partitions.end();
+            handlers.end();
         }
         if let Some((mut own, mut topics, _slot)) = self.producers.remove(&id) {
             own.end();
@@ -195,6 +208,7 @@ fn describe() {
     PRODUCER_TOPIC.describe();
     CONSUMER.describe();
     PARTITION.describe();
+    HANDLERS.describe();
     for it in HISTOGRAMS {
         metrics::with_recorder(|to| {
             to.describe_histogram(it.name.into(), unit_of(it.name), it.help.into())

@@ -53,9 +53,8 @@ impl ServiceCopy {
         eventually("a copy to be at work", async || {
             assert!(self.get("/healthz").await.starts_with("HTTP/1.1 200"));
             let metrics = self.get("/metrics").await;
-            let is_above_zero = |name| {
-                metrics.lines().any(|line| line.starts_with(name) && !line.ends_with(" 0"))
-            };
+            let is_above_zero =
+                |name| metrics.lines().any(|line| line.starts_with(name) && !line.ends_with(" 0"));
             self.get("/readyz").await.ends_with("\r\n\r\nok\n")
                 && is_above_zero("gracchus_handler_records_total")
                 && is_above_zero("gracchus_handler_waiting_records")
@@ -74,7 +73,8 @@ impl ServiceCopy {
     }
 
     async fn get(&self, path: &str) -> String {
-        let (mut socket, mut response) = (TcpStream::connect(&self.address).await.unwrap(), String::new());
+        let (mut socket, mut response) =
+            (TcpStream::connect(&self.address).await.unwrap(), String::new());
         let request = format!("GET {path} HTTP/1.1\r\nhost: test\r\nconnection: close\r\n\r\n");
         socket.write_all(request.as_bytes()).await.unwrap();
         socket.read_to_string(&mut response).await.unwrap();

@@ -79,7 +79,8 @@ impl<'a> Service<'a> {
         let depth = self.kafka.consumer().await.build().unwrap();
         let ends = depth.end_offsets(self.orders.partitions()).await.unwrap();
         let ends = Vec::from_iter(ends.into_values().map(Some));
-        let is_done = async || self.kafka.committed_offsets(&self.group, &self.orders).await == ends;
+        let is_done =
+            async || self.kafka.committed_offsets(&self.group, &self.orders).await == ends;
         eventually("every order to be committed", is_done).await;
         for copy in copies {
             copy.terminate().await;
@@ -104,7 +105,8 @@ impl<'a> Service<'a> {
         };
         for busy in (0..).take_while(|_| goes_on.get()) {
             for index in 0..60 {
-                send(if index % 2 == 0 { busy % 50 } else { 50 + fastrand::u32(..200) }, true).await;
+                send(if index % 2 == 0 { busy % 50 } else { 50 + fastrand::u32(..200) }, true)
+                    .await;
             }
             send(busy % 250, false).await;
             sleep(Duration::from_millis(40)).await;

@@ -110,7 +110,7 @@ fn a_record_that_is_never_acknowledged_shows_with_its_offset_and_age() {
         let (mut stream, mut held) = (consumer.stream().unwrap(), None);
         while let Ok(record) = timeout(seconds(10), stream.recv()).await {
             let record = record.unwrap().unwrap();
-            if record.offset() == 3 { held = Some(record) } else { drop(record.ack()) }
+            if record.offset() == 3 { held = Some(record) } else { assert!(record.ack()) }
         }
         let first = consumer.state().partition((TOPIC, 0)).unwrap().first_unfinished().unwrap();
         assert!(

@@ -18,7 +18,11 @@ async fn a_stuck_member_shows_while_its_standby_and_then_its_pause_are_healthy(k
     let (mut stream, (hold, mut held)) = (owner.stream().unwrap(), tokio::sync::mpsc::channel(1));
     tokio::spawn(async move {
         while let Some(record) = stream.recv().await.unwrap() {
-            if record.offset() == 3 { hold.send(record).await.unwrap() } else { drop(record.ack()) }
+            if record.offset() == 3 {
+                hold.send(record).await.unwrap()
+            } else {
+                assert!(record.ack())
+            }
         }
     });
     let held = patiently("offset 3", held.recv()).await.unwrap();

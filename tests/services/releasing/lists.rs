@@ -21,8 +21,7 @@ async fn java_reads_on_from_a_commit_that_lists_as_much_as_kafka_takes(kafka: Re
     let commit = kafka.commits(&group, &topic).await.remove(0).unwrap();
     assert!(commit.offset() == 1 && commit.metadata().len() > 4090, "{commit:?}");
 
-    let mut java =
-        kafka.java_consumer(json!({"group.id": group, "enable.auto.commit": false})).await;
+    let java = kafka.java_consumer(json!({"group.id": group, "enable.auto.commit": false})).await;
     java.assign(&topic.partitions()).await;
     assert_eq!(java.position(&topic.partition(0)).await, 1);
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The counters of one run, which go on changing. It comes from
-/// [`Processor::metrics`](super::Processor::metrics), and is cheap to clone.
+/// [`Processor::metrics`](crate::process::Processor::metrics), and is cheap to clone.
 #[derive(Debug, Clone, Default)]
-pub struct ProcessMetrics(pub(super) Arc<Counters>);
+pub struct ProcessMetrics(pub(crate) Arc<Counters>);
 
 #[derive(Debug, Default)]
-pub(super) struct Counters {
+pub(crate) struct Counters {
     pub handled: Counter,
     pub retries: Counter,
     pub dead_letters: Counter,
@@ -21,7 +21,7 @@ pub(super) struct Counters {
 
 /// Only the holder of the pool's lock changes one, so that needs no atomic addition.
 #[derive(Debug, Default)]
-pub(super) struct Counter(AtomicU64);
+pub(crate) struct Counter(AtomicU64);
 
 impl Counter {
     pub fn get(&self) -> u64 {
