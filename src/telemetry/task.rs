@@ -75,8 +75,14 @@ impl Telemetry {
         let broker = lock(&pusher.broker).clone();
         if let Some((request, broker)) = last_push.zip(broker) {
             let deadline = deadline.min(Instant::now() + LAST_PUSH_TIMEOUT);
-            let outcome = timeout_at(deadline, pusher.link.call(&broker, &request)).await;
-            tracing::debug!(?outcome, "made the last push of metrics");
+            let pusher = pusher.clone();
+            let runtime = pusher.cluster.runtime.clone();
+            let push = async move {
+                let outcome = timeout_at(deadline, pusher.link.call(&broker, &request)).await;
+                tracing::debug!(?outcome, "made the last push of metrics");
+            };
+            // In a task, so that the future of a `close` is `Sync`.
+            let _ = timeout_at(deadline, Task::spawn(&runtime, push).join()).await;
         }
         pusher.link.disconnect();
     }

@@ -1,5 +1,6 @@
 //! Learning a send's outcome beside its owner, with no task to wait for it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Wake, Waker};
 
@@ -27,6 +28,7 @@ impl<F: FnOnce(Result<Written>) + Send + 'static> Wake for Watcher<F> {
         };
         let Some((_, report)) = watched.take() else { return };
         drop(watched);
-        report(outcome);
+        // A panic here would leave the batch's other waiters unwoken, and end the sender's task.
+        let _ = catch_unwind(AssertUnwindSafe(|| report(outcome)));
     }
 }

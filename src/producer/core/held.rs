@@ -4,6 +4,7 @@
 //! topic has held records, all of its later ones are held behind them, which keeps their order.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use gracchus_protocol::records::{BatchBuilder, NewRecord};
@@ -18,7 +19,9 @@ use crate::producer::record::ProducerRecord;
 /// What a held record takes of the budget besides its bytes.
 const CHOICE_BYTES: usize = size_of::<Option<Choice>>();
 /// As in Kafka's protocol, this stands for no partition.
-const NO_PARTITION: i32 = -1;
+pub const NO_PARTITION: i32 = -1;
+/// The choice for a record on which the partitioner has panicked, so that it fails alone.
+pub const PANICKED: i32 = i32::MIN;
 
 #[derive(Default)]
 pub struct Held(BTreeMap<Arc<str>, HeldTopic>);
@@ -187,7 +190,8 @@ impl Unchosen {
                 let mut sent = ProducerRecord::to(&self.topic).timestamp(record.timestamp);
                 (sent.key, sent.value, sent.headers) =
                     (record.key, record.value, record.headers.to_vec());
-                partitioner.choose(&sent, || Some(self.partition_count))
+                let choose = || partitioner.choose(&sent, || Some(self.partition_count));
+                catch_unwind(AssertUnwindSafe(choose)).unwrap_or(Some(Choice::Exactly(PANICKED)))
             };
             choices.push(self.choices[choices.len()].or_else(ask));
         });

@@ -1,14 +1,12 @@
 //! Releasing held records, for which a custom partitioner may have to run outside the lock.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use crate::producer::shared::Shared;
 use crate::runtime::now;
 
 pub fn release(shared: &Shared) {
     let batches = shared.lock().release_held(now());
     for batch in batches {
-        let choices = catch_unwind(AssertUnwindSafe(|| batch.choose(&shared.config.partitioner)));
-        shared.lock().accept_choices(&batch, choices.ok());
+        let choices = batch.choose(&shared.config.partitioner);
+        shared.lock().accept_choices(&batch, choices);
     }
 }

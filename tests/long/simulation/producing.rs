@@ -105,7 +105,11 @@ impl Run<'_> {
             Lane::Key(topic, key) => ProducerRecord::to(topic).key(key),
         };
         let record = record.timestamp(self.world.timestamp());
-        let sent = timeout(millis(patience), producer.send(record.value(&value))).await;
+        let record = record.value(&value);
+        let sent = match patience < 1000 && self.world.rng.u8(..3) == 0 {
+            true => Ok(producer.try_send(record)),
+            false => timeout(millis(patience), producer.send(record)).await,
+        };
         self.world.tell(format_args!("send {} to {lane:?}: {sent:?}", self.sends.len()));
         self.sends.add(lane, sent.ok().and_then(Result::ok));
     }

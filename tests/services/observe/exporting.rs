@@ -83,6 +83,8 @@ fn every_name_in_the_manual_is_scraped_with_its_description_and_its_labels() {
         let mut consumer = consumer.subscribe([TOPIC]).unwrap();
         consumer.recv().await.unwrap();
         consumer.commit().await.unwrap();
+        let handlers = consumer.process(async |_| Ok::<_, String>(())).run();
+        let _running = tokio::spawn(handlers);
         sleep(seconds(2)).await;
 
         let page = recorder.handle().render();

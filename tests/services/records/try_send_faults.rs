@@ -175,7 +175,11 @@ fn a_custom_partitioner_sees_a_held_record_whole_and_may_fail_without_harm() {
             i32::from(wanted[0] as i8) % count
         });
         let producer = builder(&world).await.partitioner(by_header).build().unwrap();
-        let error = producer.try_send(record("bare")).unwrap().await.unwrap_err();
+        let sound = record("sound").header("to", &[1]);
+        let [before, bare, after] =
+            [sound.clone(), record("bare"), sound].map(|it| producer.try_send(it).unwrap());
+        let error = bare.await.unwrap_err();
+        assert!(before.await.is_ok() && after.await.is_ok());
         assert!(error.to_string().contains("the custom partitioner panicked"), "{error}");
 
         world.create_topic("other", 2);
@@ -184,5 +188,32 @@ fn a_custom_partitioner_sees_a_held_record_whole_and_may_fail_without_harm() {
         assert_eq!(negative.await.unwrap_err().kind(), ErrorKind::Usage);
         assert_eq!(odd.await.unwrap().topic_partition().partition(), 1);
         assert_eq!(producer.buffered_bytes(), 0);
+    });
+}
+
+#[test]
+fn a_custom_partitioner_is_told_the_partitions_of_the_topic_that_gets_the_record() {
+    simulate(async || {
+        let world = World::new(1, 3, 0);
+        let last = Partitioner::custom(|_, count| count - 1);
+        let builder = builder(&world).await.partitioner(last).auto_create_topics(false);
+        let producer = builder.build().unwrap();
+        producer.send_and_wait(record("first")).await.unwrap();
+        world.delete_topic(TOPIC);
+        producer.send_and_wait(record("lost")).await.unwrap_err();
+        world.create_topic(TOPIC, 12);
+        let written = producer.try_send(record("next")).unwrap().await.unwrap();
+        assert_eq!(written.topic_partition().partition(), 11);
+    });
+}
+
+#[test]
+fn closing_a_producer_is_a_future_that_threads_can_share() {
+    fn shared<F: Future + Send + Sync>(future: F) -> F {
+        future
+    }
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        shared(builder(&world).await.build().unwrap().close()).await.unwrap();
     });
 }

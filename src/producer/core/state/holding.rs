@@ -10,7 +10,7 @@ use crate::cluster::timed_out;
 use crate::producer::completion::{Completion, Outcome};
 use crate::producer::core::batch::{Age, OpenBatch, Settlement};
 use crate::producer::core::effects::Waiter;
-use crate::producer::core::held::{HeldBatch, HeldTopic, Unchosen};
+use crate::producer::core::held::{HeldBatch, HeldTopic, NO_PARTITION, PANICKED, Unchosen};
 use crate::producer::core::partition::Room;
 use crate::producer::core::topics::PartitionIndex;
 use crate::producer::partitioner::Choice;
@@ -49,6 +49,7 @@ impl State {
         if !self.is_hurried() {
             self.begin_flush();
         }
+        self.metrics.buffer_waits += 1;
         let limit = self.config.memory_budget;
         Error::new(ErrorKind::BufferFull, format!("the memory budget of {limit} bytes is full"))
             .with_advice("try again once earlier sends have ended, or raise memory_budget")
@@ -110,21 +111,13 @@ impl State {
         unchosen
     }
 
-    /// `choices` is `None` if the partitioner has panicked.
-    pub fn accept_choices(&mut self, asked: &Unchosen, choices: Option<Vec<Option<Choice>>>) {
-        let (mut held, mut settlement) = (self.held.take(&asked.topic), Settlement::default());
+    pub fn accept_choices(&mut self, asked: &Unchosen, choices: Vec<Option<Choice>>) {
+        let mut held = self.held.take(&asked.topic);
         // The batch may have failed meanwhile.
         if let Some(front) = held.front().filter(|front| front.age() == asked.age) {
-            match choices {
-                Some(choices) => front.set_choices(choices),
-                None => {
-                    let error = Error::usage("the custom partitioner panicked");
-                    self.fail_front(&mut held, &error, &mut settlement);
-                }
-            }
+            front.set_choices(choices);
         }
         self.put_back(held);
-        self.apply(settlement);
         self.effects.wake(Waiter::Review);
     }
 
@@ -132,7 +125,8 @@ impl State {
         let mut settlement = Settlement::default();
         for name in self.held.names() {
             let mut held = self.held.take(&name);
-            while self.fail_front(&mut held, error, &mut settlement) {}
+            let error = error.clone().escalate(error.kind(), format_args!("topic {name:?}"));
+            while self.fail_front(&mut held, &error, &mut settlement) {}
             self.put_back(held);
         }
         self.apply(settlement);
@@ -194,7 +188,8 @@ impl State {
         batch.move_records(settlement, |record, is_pinned| {
             let choice = choices.next().unwrap_or(Choice::Sticky);
             if let (false, Choice::Exactly(number)) = (self.topics[topic].has(choice), choice) {
-                let open = || OpenBatch::new(&TopicPartition::shared(name.clone(), number), age);
+                let shown = if number == PANICKED { NO_PARTITION } else { number };
+                let open = || OpenBatch::new(&TopicPartition::shared(name.clone(), shown), age);
                 let batch = homeless.entry(number).or_insert_with(open);
                 return (batch.completion().clone(), batch.push(record, is_pinned));
             }
@@ -211,7 +206,10 @@ impl State {
         });
         settlement.added_bytes += charged;
         for (number, batch) in homeless {
-            let impossible = TopicPartition::checked((&name, number)).err();
+            let impossible = match number {
+                PANICKED => Some(Error::usage("the custom partitioner panicked")),
+                _ => TopicPartition::checked((&name, number)).err(),
+            };
             let error = impossible.or_else(|| failed_search.clone());
             let error = error.expect("a missing partition has been searched for");
             batch.close_as_new(settlement).fail(&error, false, settlement);

@@ -39,8 +39,9 @@ pub enum Blocked {
 }
 
 impl State {
+    /// It is unknown while the topic is missing, since the next of that name may have another.
     pub fn partition_count(&mut self, topic: &str) -> Option<i32> {
-        self.topics.find(topic).map(|index| self.topics[index].partition_count() as i32)
+        self.find_existing_topic(topic).map(|index| self.topics[index].partition_count() as i32)
     }
 
     /// Adds a record to its partition's open batch. `ticket` is used up if it does, or if the send
