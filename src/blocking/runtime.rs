@@ -139,9 +139,13 @@ impl Runtime {
             return Ok(poll_until(future, deadline));
         }
         let span = if is_entered { Span::current() } else { Span::none() };
+        #[cfg(feature = "opentelemetry")]
+        let trace = if is_entered { opentelemetry::Context::current() } else { Default::default() };
         thread::scope(|scope| {
             let wait = move || {
                 let _entered = (self.enter(), span.enter());
+                #[cfg(feature = "opentelemetry")]
+                let _attached = trace.attach();
                 poll_until(future, deadline)
             };
             let thread = thread::Builder::new().name("gracchus-call".into());
@@ -226,6 +230,14 @@ impl fmt::Debug for Runtime {
 /// ```
 pub async fn on_another_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let span = Span::current();
+    #[cfg(feature = "opentelemetry")]
+    let work = {
+        let trace = opentelemetry::Context::current();
+        move || {
+            let _attached = trace.attach();
+            work()
+        }
+    };
     match spawn_blocking(move || span.in_scope(work)).await.map_err(|it| it.try_into_panic()) {
         Ok(output) => output,
         Err(Ok(panic)) => resume_unwind(panic),

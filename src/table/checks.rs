@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
 use crate::admin::{Admin, OffsetSpec};
-use crate::{Error, ErrorKind, Result, TopicPartition};
+use crate::{Error, ErrorKind, Isolation, Result, SubscriptionState, TopicPartition};
 
 /// Beyond this many, a check takes the place of the one before it.
 const MAX_UNREACHED_CHECKS: usize = 16;
@@ -106,10 +106,27 @@ impl Progress {
     }
 
     /// A partition that has caught up counts although an open transaction keeps it from its end.
-    pub fn is_loaded(&self) -> bool {
-        let is_done = |(partition, end): (&TopicPartition, &i64)| {
-            self.caught_up.contains(partition) || self.read.get(partition).unwrap_or(&0) >= end
+    /// `state` shows that: a new leader or a follower may also tell an end that is merely old.
+    pub fn is_loaded(
+        &self,
+        isolation: Isolation,
+        state: impl FnOnce() -> SubscriptionState,
+    ) -> bool {
+        let Some(first) = self.unreached.front().filter(|_| !self.has_reached_any) else {
+            return self.has_reached_any;
         };
-        self.has_reached_any || self.unreached.front().is_some_and(|it| it.ends.iter().all(is_done))
+        let read = |partition| self.read.get(partition).copied().unwrap_or(0);
+        let mut short = first.ends.iter().filter(|(partition, end)| read(partition) < **end);
+        let may_wait_for_transaction =
+            |partition| isolation == Isolation::ReadCommitted && self.caught_up.contains(partition);
+        short.clone().all(|(partition, _)| may_wait_for_transaction(partition)) && {
+            let state = state();
+            short.all(|(partition, end)| {
+                state.partition(partition).is_some_and(|it| {
+                    it.high_watermark() >= Some(*end)
+                        && it.last_stable_offset().is_some_and(|stable| read(partition) >= stable)
+                })
+            })
+        }
     }
 }

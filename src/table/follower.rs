@@ -123,7 +123,7 @@ impl<K: Ord + Clone, V> Follower<K, V> {
                 },
                 () = sleep_until(next_check) => is_requested = true,
                 event = consumer.poll() => match event {
-                    Ok(event) => self.accept_event(event)?,
+                    Ok(event) => self.accept_event(event, consumer)?,
                     Err(error) => self.fail(error)?,
                 },
             }
@@ -169,11 +169,11 @@ impl<K: Ord + Clone, V> Follower<K, V> {
         if !added.is_empty() {
             consumer.assign(assigned.into_iter().chain(added)).map_err(Error::fatal)?;
         }
-        self.note_progress();
+        self.note_progress(consumer);
         Ok(())
     }
 
-    fn accept_event(&mut self, event: Event) -> Result<()> {
+    fn accept_event(&mut self, event: Event, consumer: &Consumer) -> Result<()> {
         match event {
             Event::Records(batch) => self.accept_records(&batch)?,
             Event::CaughtUp { partition, offset } => {
@@ -183,7 +183,7 @@ impl<K: Ord + Clone, V> Follower<K, V> {
             Event::Recovered => self.publish(|condition| condition.outage = None),
             _ => {}
         }
-        self.note_progress();
+        self.note_progress(consumer);
         Ok(())
     }
 
@@ -236,9 +236,9 @@ impl<K: Ord + Clone, V> Follower<K, V> {
     }
 
     /// Also wakes those who wait for the entries to change.
-    fn note_progress(&mut self) {
+    fn note_progress(&mut self, consumer: &Consumer) {
         let reached = self.progress.take_reached().map(|check| (check.number, check.began));
-        let is_loaded = self.progress.is_loaded();
+        let is_loaded = self.progress.is_loaded(self.config.isolation, || consumer.state());
         if let Some(mut entries) = self.replacement.take_if(|_| is_loaded) {
             std::mem::swap(&mut entries, &mut self.shared.write());
             let _ = self.changes.send(Change::Missed);

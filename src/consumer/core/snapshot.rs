@@ -40,6 +40,7 @@ impl SubscriptionState {
     }
 
     /// Whether the partitions are known, and each [has caught up](TopicPartitionState::has_caught_up).
+    /// It is `false` for a member that has none, since some may be on their way from another.
     pub fn has_caught_up(&self) -> bool {
         self.has_caught_up
     }

@@ -132,7 +132,8 @@ impl Fetcher<'_> {
         let Answer { mut response, frame_bytes, latency, throttle_time } = answer;
         let (shared, now) = (self.shared, now());
         let endpoints = std::mem::take(&mut response.endpoints);
-        let arrivals = self.planner.receive(response, frame_bytes, &shared.config, now);
+        let mut arrivals = self.planner.receive(response, frame_bytes, &shared.config, now);
+        arrivals.is_throttled = arrivals.partitions.is_empty() && !throttle_time.is_zero();
         let (has_records, metadata) = (arrivals.record_bytes > 0, shared.interest.latest());
         if arrivals.partitions.iter().any(|arrival| arrival.error.is_some()) {
             self.count_retry();

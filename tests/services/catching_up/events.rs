@@ -1,6 +1,8 @@
 //! `Event::CaughtUp`, and asking whether partitions have caught up.
 
 use gracchus::{Consumer, ConsumerBuilder, Isolation, Settings, Stop};
+use kafka_protocol::messages::{ApiKey, FetchResponse};
+use test_support::embedded::go_between::{GoBetween, edit, relayed};
 use test_support::embedded::*;
 
 fn with_events(consumer: ConsumerBuilder) -> ConsumerBuilder {
@@ -141,6 +143,36 @@ fn a_member_has_caught_up_only_once_it_has_been_given_its_share() {
         tokio::join!(one.run_for(seconds(30)), other.run_for(seconds(30)));
         let mut both = [flags(&one), flags(&other)];
         both.sort();
-        assert_eq!(both, [(true, vec![]), (true, vec![true])]);
+        assert_eq!(both, [(false, vec![]), (true, vec![true])]);
+    });
+}
+
+/// Empties the fetches that the broker throttles, as Kafka does.
+#[derive(Clone)]
+struct EmptyWhenThrottled;
+
+impl GoBetween for EmptyWhenThrottled {
+    fn alter(&self, api_key: i16, version: i16, answer: &mut Vec<u8>) {
+        if api_key == ApiKey::Fetch as i16 {
+            edit(answer, version, |fetch: &mut FetchResponse| {
+                fetch.responses.retain(|_| fetch.throttle_time_ms == 0);
+            });
+        }
+    }
+}
+
+#[test]
+fn a_throttled_fetch_does_not_make_an_old_end_count() {
+    simulate(async || {
+        let world = World::new(1, 1, 100);
+        let mut reader = world.reader_of(relayed(&world, EmptyWhenThrottled), with_events).await;
+        assert_eq!(caught_up(&mut reader).await, [(0, 100)]);
+        reader.pause([(TOPIC, 0)]).unwrap();
+        sleep(seconds(2)).await;
+        world.fill(0, 900);
+        world.inject(Fault::on(Api::Fetch).times(1).throttle(millis(200)));
+        reader.seek(0, 500);
+        reader.resume([(TOPIC, 0)]).unwrap();
+        assert_eq!(caught_up(&mut reader).await, [(0, 1000)]);
     });
 }

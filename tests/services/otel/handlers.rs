@@ -84,3 +84,17 @@ fn each_try_has_a_span_that_says_how_it_failed_and_the_dead_letter_stays_in_the_
         assert_eq!(counts("messaging.process.duration", "s"), [1, 2]);
     });
 }
+
+#[test]
+fn a_send_from_a_blocking_handler_continues_the_trace_too() {
+    let runtime = gracchus::blocking::Runtime::start().unwrap();
+    let (world, recorder) = (runtime.block_on(async { world() }).unwrap(), Recorder::new());
+    let builder = world.client().opentelemetry(recorder.settings());
+    let client = gracchus::blocking::Client::connect_with(builder).unwrap();
+    let producer = client.producer(|producer| producer.build()).unwrap();
+    let consumer = client.consumer(|it| it.stop(Stop::Latest).assign_topics([TOPIC])).unwrap();
+    let send = move |_| producer.send(ProducerRecord::to("out"))?.wait().map(drop);
+    consumer.process(send).run().unwrap();
+    let (process, send) = (recorder.span("process orders"), recorder.span("send out"));
+    assert_eq!(send.parent_span_id, process.span_context.span_id());
+}

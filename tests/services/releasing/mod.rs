@@ -180,3 +180,20 @@ fn a_record_that_is_released_for_ever_is_stuck_and_holds_up_only_its_partition()
         assert!(consumer.health().is_ready());
     });
 }
+
+#[test]
+fn a_partition_that_has_reached_its_stop_is_offered_again_for_a_released_record() {
+    simulate(async || {
+        let world = World::new(1, 1, 1);
+        let consumer = member(&world, 1).await.stop(gracchus::Stop::Latest);
+        let mut consumer = consumer.assign([(TOPIC, 0)]).unwrap();
+        let mut offers = consumer.partition_streams().unwrap();
+        let mut stream = offers.recv().await.unwrap().unwrap();
+        let record = stream.recv().await.unwrap().unwrap();
+        assert!(stream.recv().await.unwrap().is_none());
+        record.release();
+        let mut stream = offers.recv().await.unwrap().unwrap();
+        assert!(stream.recv().await.unwrap().unwrap().ack());
+        assert!(offers.recv().await.unwrap().is_none());
+    });
+}

@@ -71,8 +71,7 @@ pub fn select(names: &[String]) -> Result<Vec<Row>> {
     let ours = [Plain].into_iter().chain(ways).map(|variant| (&GRACCHUS, variant));
     let ours = ours.chain([(&FLOOR, Plain)]);
     let rivals = peers::rivals().flat_map(|peer| [(peer, Tuned), (peer, Default)]);
-    let all: Vec<_> =
-        ours.chain(rivals).map(|(peer, variant)| Row { peer, variant }).collect();
+    let all: Vec<_> = ours.chain(rivals).map(|(peer, variant)| Row { peer, variant }).collect();
     let is_named = |row: &Row, name: &str| {
         row.name() == name
             || (row.is_rival() && row.peer.name == name)

@@ -5,8 +5,8 @@ use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use gracchus::process::Attempt;
 use gracchus::Consumer;
+use gracchus::process::Attempt;
 use peer::Sink;
 use tokio::sync::oneshot;
 

@@ -24,6 +24,8 @@ pub struct Arrivals {
     /// Partitions that were failing. An incremental response leaves out those that are well.
     pub recovering: Vec<Token>,
     pub record_bytes: usize,
+    /// A broker that throttles a fetch leaves every partition out, and so tells nothing of any.
+    pub is_throttled: bool,
 }
 
 /// One partition's part of a response, with what was asked for it.

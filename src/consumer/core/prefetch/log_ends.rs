@@ -13,7 +13,6 @@ impl Prefetch {
         partitions.map(|it| std::mem::take(&mut it.unconfirmed)).unwrap_or_default()
     }
 
-    /// A broker that throttles us answers without telling any end.
     pub fn confirm_end(&mut self, ownership: Ownership, read_committed: bool) {
         let buffer = &mut self.partitions[ownership];
         buffer.is_end_confirmed = buffer.log.end(read_committed).is_some();

@@ -170,8 +170,10 @@ impl Prefetch {
             if wanted.is_recovering || (view.config.caught_up_events && !buffer.is_end_confirmed) {
                 survey.max_wait = Duration::ZERO;
             }
-            buffer.is_idle =
-                !wanted.has_backlog && !wanted.is_recovering && buffer.is_empty_handed(view);
+            // It stays in the plans until an answer has confirmed its end.
+            let is_settled =
+                !wanted.has_backlog && !wanted.is_recovering && buffer.is_end_confirmed;
+            buffer.is_idle = is_settled && buffer.is_empty_handed(view);
             partitions.idle += usize::from(buffer.is_idle);
             survey.wanted.push(wanted);
             !buffer.is_idle

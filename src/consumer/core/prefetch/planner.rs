@@ -130,7 +130,7 @@ impl FetchPlanner {
             self.session.restart();
         }
         let (broker, recovering) = (self.broker, sent.recovering);
-        Arrivals { broker, session_id, partitions, recovering, record_bytes }
+        Arrivals { broker, session_id, partitions, recovering, record_bytes, is_throttled: false }
     }
 
     /// An error for the whole response concerns the session. This tells whether it is a routine

@@ -7,7 +7,6 @@ use super::State;
 use crate::consumer::core::effects::Waiter;
 use crate::consumer::core::event::Event;
 use crate::consumer::core::lookup::Query;
-use crate::consumer::core::membership::Lifecycle;
 use crate::consumer::core::ownership::{Ownership, Token};
 use crate::consumer::core::subscription_state::SubscriptionType;
 
@@ -19,17 +18,13 @@ impl State {
         self.subscriptions[of].has_caught_up() || self.view().is_at_stop(of)
     }
 
-    /// Whether the partitions are known, and each has caught up. A member that its group has given
-    /// no partition has caught up.
+    /// Whether the partitions are known, and each has caught up. A member without partitions has
+    /// not, since it cannot tell whether some are on their way from another.
     pub fn all_have_caught_up(&self) -> bool {
         let knows_partitions = match self.subscriptions.subscription_type() {
             SubscriptionType::None => false,
             SubscriptionType::Manual => self.discovery.is_complete(),
-            _ if self.subscriptions.assigned().len() > 0 => true,
-            _ => {
-                let has_joined = self.group_member().is_some() && self.metrics.rebalances > 0;
-                has_joined && self.membership.lifecycle() == Lifecycle::Active
-            }
+            _ => self.subscriptions.assigned().len() > 0,
         };
         knows_partitions && self.subscriptions.assigned().all(|(_, of)| self.has_caught_up(of))
     }

@@ -38,13 +38,16 @@ impl State {
         metadata: &Metadata,
         now: Instant,
     ) -> Vec<(TopicPartition, LeaderHint)> {
-        let Arrivals { broker, session_id, partitions, recovering, record_bytes } = response;
+        let Arrivals { broker, session_id, partitions, recovering, record_bytes, is_throttled } =
+            response;
         let mut hints = Vec::new();
         for arrival in partitions {
             hints.extend(self.accept_partition(broker, arrival, metadata, now));
         }
         recovering.into_iter().for_each(|token| self.note_recovery(token, broker, now));
-        self.confirm_ends(broker);
+        if !is_throttled {
+            self.confirm_ends(broker);
+        }
         if self.prefetch.is_empty() && !self.has_changed_partitions() {
             self.last_progress = now;
         }

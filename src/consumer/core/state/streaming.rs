@@ -48,8 +48,12 @@ impl State {
             return Ok(Step::End);
         }
         let view = self.view();
-        let Some(ownership) = self.readers.without_stream().find(|of| !view.is_withheld(*of))
-        else {
+        // A partition that has reached its stop is offered again for its released records.
+        let has_records = |of: &Ownership| match self.progress.has_released(*of) {
+            true => !self.subscriptions[*of].is_withheld(),
+            false => !view.is_withheld(*of),
+        };
+        let Some(ownership) = self.readers.without_stream().find(has_records) else {
             return Ok(Step::Wait);
         };
         let partition = self.subscriptions[ownership].partition().clone();
@@ -101,7 +105,10 @@ impl State {
 
     pub fn release(&mut self, InFlight { charged, receipt }: &InFlight) {
         if self.progress.release(*receipt, charged) {
-            self.readers.wake_for_records(receipt.ownership(), &mut self.effects);
+            match self.readers.has_stream(receipt.ownership()) {
+                true => self.readers.wake_stream(receipt.ownership(), &mut self.effects),
+                false => self.readers.wake_main(&mut self.effects),
+            }
             self.wake_for_returned(receipt.ownership());
         }
     }
