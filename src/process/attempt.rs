@@ -48,11 +48,14 @@ impl Attempt {
 
     /// Parses the record. One that does not parse never will, so that failure is
     /// [permanent](Failure::permanent).
+    ///
+    /// A parser's error may quote from the record, so it is not logged. It goes into the dead letter,
+    /// and is the [cause](Failure::cause) of the failure.
     pub fn parse<D>(&self, mut deserializer: D) -> Result<D::Output, Failure>
     where
         D: Deserializer<Error: Into<Box<dyn Error + Send + Sync>>>,
     {
-        deserializer.deserialize(&self.record).map_err(Failure::permanent)
+        deserializer.deserialize(&self.record).map_err(Failure::of_parser)
     }
 
     /// Whether the record's partition is being taken back, or the run is stopping.

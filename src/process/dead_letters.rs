@@ -55,7 +55,7 @@ impl DeadLetters {
             (headers::OFFSET, Some(record.offset().to_string())),
             (headers::GROUP, self.group.clone()),
             (headers::ATTEMPTS, Some(attempts.to_string())),
-            (headers::MESSAGE, Some(shortened(why.to_string()))),
+            (headers::MESSAGE, Some(shortened(why.in_full()))),
             (headers::TIMESTAMP, record.timestamp().map(|millis| millis.to_string())),
         ];
         let mut letter = ProducerRecord::to(&self.topic)

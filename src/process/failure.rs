@@ -23,12 +23,14 @@ const MAX_CAUSES: usize = 16;
 pub struct Failure {
     cause: Cause,
     is_permanent: bool,
+    /// Set if the cause may quote from the record, and so must stay out of logs.
+    is_private: bool,
 }
 
 impl Failure {
     /// A failure that no retry can mend, such as a record that makes no sense.
     pub fn permanent(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self { cause: cause.into(), is_permanent: true }
+        Self { cause: cause.into(), is_permanent: true, is_private: false }
     }
 
     /// Whether it is not worth a retry.
@@ -41,8 +43,25 @@ impl Failure {
         &*self.cause
     }
 
-    pub(super) fn into_cause(self) -> Cause {
+    /// The same, to keep.
+    pub fn into_cause(self) -> Box<dyn Error + Send + Sync> {
         self.cause
+    }
+
+    pub(super) fn of_parser(cause: impl Into<Cause>) -> Self {
+        Self { is_private: true, ..Self::permanent(cause) }
+    }
+
+    /// The error, followed by those of its sources that it does not mention itself.
+    pub(super) fn in_full(&self) -> String {
+        let mut text = self.cause.to_string();
+        for source in iter::successors(self.cause.source(), |&it| it.source()).take(MAX_CAUSES) {
+            let more = source.to_string();
+            if !text.contains(&more) {
+                text.extend([": ", &more]);
+            }
+        }
+        text
     }
 
     pub(super) fn of_panic(payload: Box<dyn Any + Send>) -> Self {
@@ -56,28 +75,24 @@ impl Failure {
 
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Failure {
     fn from(cause: E) -> Self {
-        Self { cause: cause.into(), is_permanent: false }
+        Self { cause: cause.into(), is_permanent: false, is_private: false }
     }
 }
 
-/// The error, followed by those of its sources that it does not mention itself.
+/// The error and its sources, except for that of a [parser](super::Attempt::parse).
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = self.cause.to_string();
-        for source in iter::successors(self.cause.source(), |&it| it.source()).take(MAX_CAUSES) {
-            let more = source.to_string();
-            if !text.contains(&more) {
-                text.extend([": ", &more]);
-            }
+        match self.is_private {
+            true => f.write_str("the record does not parse"),
+            false => f.write_str(&self.in_full()),
         }
-        f.write_str(&text)
     }
 }
 
 impl fmt::Debug for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Failure")
-            .field("cause", &self.cause)
+            .field("cause", &self.to_string())
             .field("is_permanent", &self.is_permanent)
             .finish()
     }

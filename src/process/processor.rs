@@ -156,7 +156,8 @@ where
         };
         consumer.report_handlers(&metrics);
         let pool = Arc::new(Pool::new(concurrency, metrics));
-        let (runtime, span) = (Handle::current(), tracing::Span::current());
+        let span = tracing::info_span!("handlers", group = consumer.handle().group());
+        let runtime = Handle::current();
         let workers = Arc::new(Workers { handler, policy, pool: pool.clone(), runtime, span });
         let start_worker_if = |is_needed| workers.start_one_if(is_needed);
         Run { consumer, pool, start_worker_if, order, on_error }.until(shutdown).await

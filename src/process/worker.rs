@@ -32,7 +32,6 @@ pub struct Workers<H> {
     pub policy: Policy,
     pub pool: Arc<Pool>,
     pub runtime: Handle,
-    /// The span that the run was started in.
     pub span: tracing::Span,
 }
 
@@ -114,7 +113,7 @@ where
         match unless_expired(&job.record, dead_letters.write(&job.record, attempts, &failure)).await
         {
             Some(Ok(())) => {
-                tracing::warn!(%partition, offset, attempts, %failure, topic, "wrote a dead letter");
+                tracing::warn!(%partition, offset, attempts, %failure, "wrote a dead letter to {topic:?}");
                 job.record.ack();
                 Outcome::DeadLetter(job.place)
             }

@@ -12,3 +12,7 @@ mod serializer;
 pub use producer::TypedProducer;
 pub use send::TypedSend;
 pub use serializer::{Lookup, Output, Part, Raw, Serializer};
+
+#[cfg(feature = "json")]
+#[doc(no_inline)]
+pub use crate::Json;

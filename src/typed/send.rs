@@ -6,12 +6,17 @@ use super::buffers::{Buffers, Field};
 use super::producer::{AnySerializer, Parts, TypedProducer};
 use super::serializer::{BoxError, Output, Part};
 use crate::records::OwnedProducerRecord;
-use crate::{Delivery, Error, ErrorKind, ProducerRecord, Result};
+use crate::{Delivery, Error, ErrorKind, ProducerRecord, Result, Written};
 
 impl<K: ?Sized, V: ?Sized> TypedProducer<K, V> {
     /// Queues a record with this key and value. See [`TypedSend::send`].
     pub async fn send(&self, key: &K, value: &V) -> Result<Delivery> {
         self.record().key(key).value(value).send().await
+    }
+
+    /// Sends a record and waits until it is written, as a handler must before it returns.
+    pub async fn send_and_wait(&self, key: &K, value: &V) -> Result<Written> {
+        self.record().key(key).value(value).send_and_wait().await
     }
 
     /// Queues a record without a value, which deletes its key from a compacted topic.
@@ -89,6 +94,11 @@ impl<'a, K: ?Sized, V: ?Sized> TypedSend<'a, K, V> {
         self.look_up().await?;
         let buffers = self.write()?;
         self.parts.producer.send(buffers.fill(self.record)).await
+    }
+
+    /// As [`send`](Self::send), and waits until the record is written.
+    pub async fn send_and_wait(self) -> Result<Written> {
+        self.send().await?.await
     }
 
     /// As [`send`](Self::send), by [`Producer::try_send`](crate::Producer::try_send). It cannot

@@ -83,3 +83,25 @@ fn a_dead_letter_that_cannot_be_written_stops_the_run_before_its_record() {
         }
     });
 }
+
+#[test]
+fn what_a_parser_says_of_a_record_goes_into_its_dead_letter_and_not_into_the_error() {
+    simulate(async || {
+        let world = keyed(1, 1, |_| 4111);
+        world.create_topic("dead", 1);
+        let quote = |it: &gracchus::OwnedRecord| {
+            Err(String::from_utf8_lossy(it.key().unwrap()).into_owned())
+        };
+        let parse = move |record: Attempt| std::future::ready(record.parse(quote));
+        let error = bounded(&world).await.process(parse).run().await.unwrap_err();
+        assert!(
+            error.to_string().contains("does not parse") && !format!("{error:?}").contains("4111")
+        );
+        assert_eq!(std::error::Error::source(&error).unwrap().to_string(), "4111");
+
+        let producer = world.client().connect().await.unwrap().producer().build().unwrap();
+        bounded(&world).await.process(parse).dead_letters(producer, "dead").run().await.unwrap();
+        let message = (headers::MESSAGE.into(), Some(b"4111".into()));
+        assert!(world.records("dead", 0)[0].headers.contains(&message));
+    });
+}

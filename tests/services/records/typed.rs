@@ -32,8 +32,9 @@ mod json {
         let producer = kafka.client().await.producer().build().unwrap();
         let orders: TypedProducer<str, Order> = producer.typed(&topic.name, Raw, Json::new());
         let clone = orders.clone();
-        let sending = tokio::spawn(async move { clone.send("ann", &Order { cents: 1250 }).await });
-        sending.await.unwrap().unwrap();
+        let sending =
+            tokio::spawn(async move { clone.send_and_wait("ann", &Order { cents: 1250 }).await });
+        assert_eq!(sending.await.unwrap().unwrap().offset(), Some(0));
         orders.record().value(&Order { cents: 9 }).header("v", "2").try_send().unwrap();
         orders.send_tombstone("ann").await.unwrap();
         producer.close().await.unwrap();
