@@ -3,6 +3,8 @@
 //! `tests/long/campaign/run --seconds 1800 --seed 1`. It needs Linux. `docs/guarantees.md` describes it.
 //! `GRACCHUS_LOG=debug` makes the workers log more.
 
+#[path = "../ack_list.rs"]
+mod ack_list;
 mod checker;
 mod conductor;
 mod crew;

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::Result;
 use crate::checker::{RECOVERY_LIMIT, stalled_readers, stalled_writers};
 use crate::crew::{Crew, SEATS, role_of};
-use crate::history::{Fact, Group, PARTITIONS, Place, Role, Topic};
+use crate::history::{DEAD_LETTERS, Fact, Group, PARTITIONS, Place, Role, Topic};
 use crate::journal::Journal;
 use crate::kafka::Kafka;
 use crate::nemesis::Nemesis;
@@ -61,6 +61,8 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
             journal.tell(Fact::Stored { place: Place(topic, partition), records });
         }
     }
+    let letters = kafka.stored(DEAD_LETTERS, 0).await?;
+    journal.tell(Fact::DeadLetters(letters.into_iter().map(|(_, record)| record).collect()));
     journal.tell(kafka.read_volatile().await?);
     kafka.commits().await?.into_iter().for_each(|commit| journal.add(commit));
     Ok(())

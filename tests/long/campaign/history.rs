@@ -1,6 +1,7 @@
 //! What happened in a campaign, as one line of JSON for each fact.
 
 use std::fmt;
+use std::ops::Range;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,10 @@ pub const SECOND: u64 = 1_000_000;
 /// A topic with one replica, which is now and then deleted and created again. It is written by key.
 pub const VOLATILE: &str = "volatile";
 pub const KEYS: u8 = 16;
+/// The handlers' topic for dead letters, which has one partition.
+pub const DEAD_LETTERS: &str = "dead";
+/// How many handlers one worker may run at once.
+pub const CONCURRENCY: usize = 12;
 
 /// Names one process. A restarted one has a new number.
 pub type WorkerId = u32;
@@ -69,14 +74,22 @@ pub enum Group {
     Kip848,
     /// Its members take records from streams, and acknowledge them in any order.
     Streams,
+    Handlers,
     Copiers,
     /// It has no members, and only holds offsets.
     Mirrors,
 }
 
 impl Group {
-    pub const ALL: [Self; 6] =
-        [Self::Eager, Self::Cooperative, Self::Kip848, Self::Streams, Self::Copiers, Self::Mirrors];
+    pub const ALL: [Self; 7] = [
+        Self::Eager,
+        Self::Cooperative,
+        Self::Kip848,
+        Self::Streams,
+        Self::Handlers,
+        Self::Copiers,
+        Self::Mirrors,
+    ];
 
     pub fn name(self) -> String {
         format!("{self:?}")
@@ -94,6 +107,8 @@ pub enum Role {
     Mirror,
     /// Reads the plain topic and the ledger.
     Member(Group),
+    /// Runs handlers on the same two topics, in order by key.
+    Handler,
 }
 
 /// Offsets and the records at them.
@@ -152,6 +167,18 @@ pub enum Fact {
         place: Place,
         offset: i64,
     },
+    /// A handler has been called.
+    Trying {
+        place: Place,
+        offset: i64,
+        record: Id,
+    },
+    /// A handler is about to return, or has been cancelled.
+    Tried {
+        place: Place,
+        offset: i64,
+        is_handled: bool,
+    },
     /// A copier has committed a transaction that holds the copy of this record.
     Copied {
         record: Id,
@@ -171,6 +198,8 @@ pub enum Fact {
         place: Place,
         records: Records,
     },
+    /// The dead letters, as the Java client reads them at the end.
+    DeadLetters(Vec<Id>),
     /// The volatile topic's partitions, as the Java client read them before it was deleted or at the end.
     Incarnation {
         created_at: u64,
@@ -183,6 +212,11 @@ pub enum Fact {
         group: Group,
         place: Place,
         offset: i64,
+    },
+    /// A commit of the handlers' group lists these as acknowledged. It has that commit's time.
+    Listed {
+        place: Place,
+        offsets: Range<i64>,
     },
 }
 

@@ -10,10 +10,11 @@ use test_support::kafka::oracle;
 use test_support::programs::kafka_script;
 use tokio::process::Command;
 
-use crate::Result;
 use crate::history::{
-    CONDUCTOR, Entry, Fact, Group, PARTITIONS, Place, Records, Topic, VOLATILE, decode, now,
+    CONDUCTOR, DEAD_LETTERS, Entry, Fact, Group, PARTITIONS, Place, Records, Topic, VOLATILE,
+    decode, now,
 };
+use crate::{Result, ack_list};
 
 pub const NODES: [i32; 3] = [1, 2, 3];
 
@@ -53,6 +54,8 @@ impl Kafka {
             let fields = json!({"topic": topic.name(), "partitions": PARTITIONS, "replication": replication(topic)});
             kafka.ask("create_topic", fields).await?;
         }
+        let fields = json!({"topic": DEAD_LETTERS, "partitions": 1, "replication": 3});
+        kafka.ask("create_topic", fields).await?;
         Ok(kafka)
     }
 
@@ -114,11 +117,12 @@ impl Kafka {
                     (Place::of(commit.topic_partition()), commit.committed().offset());
                 // The broker rounds down to a millisecond.
                 let at = (commit.timestamp() as u64 + 1) * 1000;
-                commits.push(Entry {
-                    at,
-                    by: CONDUCTOR,
-                    fact: Fact::GroupCommit { group, place, offset },
-                });
+                let mut tell = |fact| commits.push(Entry { at, by: CONDUCTOR, fact });
+                tell(Fact::GroupCommit { group, place, offset });
+                if group == Group::Handlers {
+                    let runs = ack_list::listed(offset, commit.committed().metadata());
+                    runs.into_iter().for_each(|(offsets, _)| tell(Fact::Listed { place, offsets }));
+                }
             }
         }
         Ok(commits)

@@ -21,13 +21,18 @@ pub fn describe(history: &[Entry]) -> String {
     let commits = count(|fact| matches!(fact, Fact::GroupCommit { .. }).into());
     let polled =
         count(|fact| if let Fact::Polled { records, .. } = fact { records.len() } else { 0 });
+    let tries = count(|fact| matches!(fact, Fact::Trying { .. }).into());
+    let handled = count(|fact| matches!(fact, Fact::Tried { is_handled: true, .. }).into());
+    let letters = count(|fact| if let Fact::DeadLetters(all) = fact { all.len() } else { 0 });
+    let listed = count(|fact| matches!(fact, Fact::Listed { .. }).into());
     let unknown = sent - written - refused;
     let mut text = format!(
         "{faults} faults, {incarnations} incarnations of the volatile topic\n\
          {sent} sends: {written} written, {refused} not written, {unknown} unknown\n\
          {committed} transactions committed, {aborted} aborted\n\
          {polled} records polled, {acknowledged} of them acknowledged to streams\n\
-         {assignments} assignments, {commits} offsets committed\n"
+         {tries} tries of handlers: {handled} handled, {letters} dead letters\n\
+         {assignments} assignments, {commits} offsets committed, {listed} ranges listed with them\n"
     );
     for (worker, role, [early, late]) in usage_by_worker(history) {
         let change = |figure: fn(&Usage) -> u64| format!("{} to {}", figure(&early), figure(&late));

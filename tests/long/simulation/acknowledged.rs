@@ -1,9 +1,10 @@
-//! A job that acknowledges in any order, takes checkpoints, crashes and is restored.
+//! A job that acknowledges in any order, releases, takes checkpoints, crashes and is restored.
 
 use std::collections::BTreeSet;
 
 use gracchus::{
-    Checkpoint, Consumer, Error, ErrorKind, PendingRecord, RecordStream, Start, TopicPartition,
+    Checkpoint, Consumer, Error, ErrorKind, OwnedRecord, PendingRecord, RecordStream, Start,
+    TopicPartition,
 };
 use tokio::time::{Instant, sleep, timeout};
 
@@ -18,6 +19,8 @@ struct Run<'a> {
     consumer: Consumer,
     stream: RecordStream,
     in_flight: Vec<PendingRecord>,
+    /// Given back, and not yet handed out again.
+    released: Vec<OwnedRecord>,
     /// A crash takes this back to what the stored checkpoint covers, as it would a job's state.
     finished: BTreeSet<Id>,
     ledger: Ledger,
@@ -31,6 +34,7 @@ pub async fn scenario(world: &mut SeededWorld) {
         consumer,
         stream,
         in_flight: Vec::new(),
+        released: Vec::new(),
         finished: BTreeSet::new(),
         ledger: Ledger::default(),
         stored: None,
@@ -54,6 +58,9 @@ async fn start(world: &mut SeededWorld, from: Option<Checkpoint>) -> (Consumer, 
     let mut partitions = BTreeSet::from_iter(world.partitions());
     partitions.extend(TOPICS.map(|(topic, _)| (topic, 0).into()));
     let mut consumer = builder.restore(from).assign(partitions).unwrap();
+    if world.rng.u8(..3) == 0 {
+        consumer.keep_acks();
+    }
     let stream = consumer.stream().unwrap();
     (consumer, stream)
 }
@@ -89,7 +96,8 @@ impl Run<'_> {
     async fn step(&mut self) {
         match self.world.rng.u8(..100) {
             0..35 => self.receive().await,
-            35..60 => {
+            35..38 => self.release(),
+            38..60 => {
                 let count = self.world.rng.usize(..=self.in_flight.len());
                 self.acknowledge(count);
             }
@@ -124,7 +132,7 @@ impl Run<'_> {
                 }
                 Err(error) => {
                     self.world.check_error(&error);
-                    self.ledger.skip(self.world, &self.consumer, &error);
+                    self.ledger.skip(self.world, &self.consumer.handle(), &error);
                 }
             }
         }
@@ -140,7 +148,32 @@ impl Run<'_> {
         }
     }
 
+    fn release(&mut self) {
+        self.world.rng.shuffle(&mut self.in_flight);
+        let count = self.world.rng.usize(..=self.in_flight.len().min(4));
+        for record in self.in_flight.drain(..count) {
+            self.world.tell(format_args!("release {record:?}"));
+            self.ledger.release(id_of(record.as_record()));
+            self.released.push(record.as_record().to_copy());
+            record.release();
+        }
+    }
+
+    /// A released record comes again before any new one of its partition, unless its topic has gone.
+    fn check_released_come_first(&mut self, record: &PendingRecord) {
+        let id = id_of(record.as_record());
+        if let Some(index) = self.released.iter().position(|it| id_of(it.as_record()) == id) {
+            return drop(self.released.remove(index));
+        }
+        let overtaken = self.released.iter().find(|it| {
+            it.topic_partition() == record.topic_partition()
+                && !self.world.is_deleted(self.world.origin(it.as_record()).0)
+        });
+        assert!(overtaken.is_none(), "{record:?} comes before the released {overtaken:?}");
+    }
+
     fn take_in_hand(&mut self, record: PendingRecord) {
+        self.check_released_come_first(&record);
         self.ledger.hand_out(self.world, record.as_record());
         self.ledger.hold(id_of(record.as_record()));
         self.in_flight.push(record);
@@ -209,6 +242,7 @@ impl Run<'_> {
         assert!(self.in_flight.drain(..).all(|late| !late.ack()));
         self.ledger.check_commits(self.world);
         self.ledger.release_all();
+        self.released.clear();
     }
 
     /// Once the faults stop, everything is read and committed, and all memory is given back.

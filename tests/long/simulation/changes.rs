@@ -97,7 +97,10 @@ impl SeededWorld {
             (partition, near)
         });
         match self.changes.pick(&self.changes.kinds.clone()) {
-            Change::Truncation => self.truncate(&partition, near),
+            Change::Truncation => {
+                let at = near + self.changes.rng.i64(-15..5);
+                self.truncate(&partition, at);
+            }
             Change::Retention => self.overtake(&partition, near),
             Change::Recreation => self.recreate(partition.topic()),
             Change::Growth => self.grow(partition.topic()),
@@ -125,10 +128,10 @@ impl SeededWorld {
         }
     }
 
-    fn truncate(&mut self, partition: &TopicPartition, near: i64) {
+    pub fn truncate(&mut self, partition: &TopicPartition, at: i64) {
         let (topic, number) = (partition.topic(), partition.partition());
         let floor = self.histories[partition].floor.max(self.start(partition));
-        let offset = (near + self.changes.rng.i64(-15..5)).clamp(floor, self.end(partition));
+        let offset = at.clamp(floor, self.end(partition));
         // This record shows the leader's epoch, and is cut off before any client can see it.
         self.cluster.append(topic, number, ["probe"]);
         let epoch = self.cluster.records(topic, number).last().unwrap().leader_epoch;

@@ -2,38 +2,19 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use gracchus::assignor::{CooperativeSticky, Range, RoundRobin, Sticky};
-use gracchus::{Batch, Consumer, Event, GroupProtocol, OwnedRecord, Record, TopicPartition};
-use gracchus_mock::codes::*;
-use gracchus_mock::{Api, Versions};
+use gracchus::{Batch, Consumer, Event, OwnedRecord, Record, TopicPartition};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::changes::Change;
 use crate::history::id_of;
 use crate::ledger::Ledger;
+use crate::protocol::Protocol;
 use crate::world::{GROUP, SeededWorld, TOPICS, millis};
 
 const STEPS: usize = 200;
 const MAX_MEMBERS: usize = 4;
 /// The longest session, which is KIP-848's, and a little.
 const ZOMBIE_LIMIT_MILLIS: u64 = 46_000;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Protocol {
-    Range,
-    RoundRobin,
-    Sticky,
-    Cooperative,
-    Kip848,
-}
-
-impl Protocol {
-    /// KIP-848 assigns by topic id, so it gives out the partitions of a recreated topic without
-    /// waiting for those of the old one to be released.
-    fn may_share(self, world: &SeededWorld, partition: &TopicPartition) -> bool {
-        self == Self::Kip848 && world.was_deleted(partition.topic())
-    }
-}
 
 struct Member {
     name: String,
@@ -61,12 +42,7 @@ struct Run<'a> {
 }
 
 pub async fn scenario(world: &mut SeededWorld) {
-    use Protocol::*;
-    let protocol =
-        match world.pick(&[Range, RoundRobin, Sticky, Cooperative, Cooperative, Kip848, Kip848]) {
-            Kip848 if world.versions != Versions::Latest => Cooperative,
-            protocol => protocol,
-        };
+    let protocol = Protocol::choose(world);
     let (auto_commit, clean) = (world.rng.u8(..4) > 0, world.rng.u8(..3) == 0);
     let stores = world.rng.u8(..3) == 0;
     world.tell(format_args!(
@@ -104,13 +80,13 @@ impl Run<'_> {
             82..85 => drop(self.commit(who)),
             85..87 => self.commit_unowned(who),
             _ if self.clean => self.world.write(),
-            87..95 => self.disturb(),
+            87..95 => self.world.disturb(self.protocol.errors()),
             95 => self.world.clean(),
             96 => {
                 let crashed = self.members.remove(who);
                 self.world.tell(format_args!("{} crashes", crashed.name));
             }
-            97 => self.expel(),
+            97 => self.world.expel_a_member(),
             98 => sleep(millis(25_000)).await,
             _ => {}
         }
@@ -123,14 +99,7 @@ impl Run<'_> {
         let builder = builder.auto_store(!self.stores);
         let builder =
             builder.max_poll_interval(millis(if self.clean { 3_600_000 } else { 20_000 }));
-        let classic = builder.clone().session_timeout(millis(6000)).heartbeat_interval(millis(500));
-        let builder = match self.protocol {
-            Protocol::Range => classic.assignor(Range),
-            Protocol::RoundRobin => classic.assignor(RoundRobin),
-            Protocol::Sticky => classic.assignor(Sticky),
-            Protocol::Cooperative => classic.assignor(CooperativeSticky),
-            Protocol::Kip848 => builder.group_protocol(GroupProtocol::Consumer),
-        };
+        let builder = self.protocol.configure(builder);
         self.world.tell(format_args!("{name} joins"));
         let consumer = builder.subscribe(TOPICS.map(|(topic, _)| topic)).unwrap();
         self.members.push(Member {
@@ -147,35 +116,6 @@ impl Run<'_> {
         let topics = self.world.pick(&[&["a"][..], &["b"], &["a", "b"]]);
         self.world.tell(format_args!("{} subscribes to {topics:?}", self.members[who].name));
         self.members[who].consumer.subscribe(topics).unwrap();
-    }
-
-    fn disturb(&mut self) {
-        let classic = [
-            (Api::JoinGroup, COORDINATOR_LOAD_IN_PROGRESS),
-            (Api::JoinGroup, NOT_COORDINATOR),
-            (Api::SyncGroup, REBALANCE_IN_PROGRESS),
-            (Api::SyncGroup, ILLEGAL_GENERATION),
-            (Api::Heartbeat, REBALANCE_IN_PROGRESS),
-            (Api::Heartbeat, UNKNOWN_MEMBER_ID),
-            (Api::Heartbeat, COORDINATOR_NOT_AVAILABLE),
-            (Api::LeaveGroup, NOT_COORDINATOR),
-            (Api::OffsetCommit, ILLEGAL_GENERATION),
-        ];
-        let kip848 = [
-            (Api::ConsumerGroupHeartbeat, FENCED_MEMBER_EPOCH),
-            (Api::ConsumerGroupHeartbeat, UNKNOWN_MEMBER_ID),
-            (Api::ConsumerGroupHeartbeat, NOT_COORDINATOR),
-            (Api::ConsumerGroupHeartbeat, COORDINATOR_LOAD_IN_PROGRESS),
-            (Api::OffsetCommit, STALE_MEMBER_EPOCH),
-        ];
-        self.world.disturb(if self.protocol == Protocol::Kip848 { &kip848 } else { &classic });
-    }
-
-    fn expel(&mut self) {
-        if let Some(member) = self.world.rng.choice(self.world.cluster.members(GROUP)) {
-            self.world.tell(format_args!("{} is expelled", member.id()));
-            self.world.cluster.expel_member(GROUP, member.id());
-        }
     }
 
     fn finish_in_hand(&mut self, who: usize) {
@@ -265,7 +205,7 @@ impl Run<'_> {
             Ok(_) => {}
             Err(error) => {
                 self.world.check_error(&error);
-                self.ledger.skip(self.world, &member.consumer, &error);
+                self.ledger.skip(self.world, &member.consumer.handle(), &error);
             }
         }
     }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use gracchus::{Consumer, Error, Record, TopicPartition};
+use gracchus::{ConsumerHandle, Error, Record, TopicPartition};
 
 use crate::history::{Fate, History, Id, Stored, Written, id_of};
 use crate::world::SeededWorld;
@@ -25,8 +25,8 @@ pub struct Ledger {
     /// The highest offset that the application chose freely. It answers for all below that, in
     /// whichever log the offset comes to be used.
     chosen: BTreeMap<TopicPartition, i64>,
-    /// The commits that the story has told of.
-    told: BTreeMap<TopicPartition, Stored>,
+    /// The commits that the story has told of, with their metadata.
+    told: BTreeMap<TopicPartition, (Stored, String)>,
     last_handed_out: Option<(TopicPartition, i64)>,
 }
 
@@ -44,8 +44,13 @@ impl Ledger {
             let missed = self.describe(world, history, missed);
             panic!("{partition}: offset {} is handed out before {missed}", written.offset);
         }
-        self.entry_mut(written.id).handed_out = true;
-        self.last_handed_out = Some((partition.clone(), written.offset));
+        self.note_handed_out(record);
+    }
+
+    /// For a reader that may see a partition's records in any order.
+    pub fn note_handed_out(&mut self, record: Record<'_>) {
+        self.entry_mut(id_of(record)).handed_out = true;
+        self.last_handed_out = Some((record.topic_partition().clone(), record.offset()));
     }
 
     /// No commit may pass a held record, even one that is no longer in the log.
@@ -64,7 +69,11 @@ impl Ledger {
 
     /// Tells whether this is the first time.
     pub fn finish(&mut self, record: Record<'_>) -> bool {
-        let entry = self.entry_mut(id_of(record));
+        self.finish_id(id_of(record))
+    }
+
+    pub fn finish_id(&mut self, id: Id) -> bool {
+        let entry = self.entry_mut(id);
         entry.held = entry.held.saturating_sub(1);
         !std::mem::replace(&mut entry.finished, true)
     }
@@ -79,7 +88,7 @@ impl Ledger {
     pub fn skip(
         &mut self,
         world: &mut SeededWorld,
-        consumer: &Consumer,
+        consumer: &ConsumerHandle,
         error: &Error,
     ) -> Option<i64> {
         let partition = error.topic_partition()?;
@@ -97,6 +106,10 @@ impl Ledger {
         is_skipped.then_some(next)
     }
 
+    pub fn is_finished(&self, id: Id) -> bool {
+        self.entry(id).finished
+    }
+
     pub fn is_skipped(&self, id: Id) -> bool {
         self.entry(id).skipped
     }
@@ -112,11 +125,17 @@ impl Ledger {
 
 /// What follows from it.
 impl Ledger {
-    pub fn check_commits(&mut self, world: &SeededWorld) {
+    /// Gives the partitions whose commit has changed since the last call.
+    pub fn check_commits(&mut self, world: &SeededWorld) -> Vec<TopicPartition> {
+        let mut changed = Vec::new();
         for (partition, history) in &world.histories {
             let Some(last) = world.last_commit(partition) else { continue };
-            if self.told.insert(partition.clone(), last) != Some(last) {
-                world.tell(format_args!("the group has {partition} at {last:?}"));
+            let commit = (last, world.last_metadata(partition));
+            if self.told.get(partition) != Some(&commit) {
+                world.tell(format_args!("the group has {partition} at {commit:?}"));
+                self.told.insert(partition.clone(), commit);
+                self.check_list(world, partition);
+                changed.push(partition.clone());
             }
             // The broker keeps only the last commit's epoch. The lowest epoch claims the least.
             let highest = world.commits(partition).into_iter().max().filter(|it| *it > last.offset);
@@ -128,6 +147,18 @@ impl Ledger {
                     panic!("{partition}: {what} {breach}");
                 }
             }
+        }
+        changed
+    }
+
+    /// The next owner passes over what a commit lists.
+    fn check_list(&self, world: &SeededWorld, partition: &TopicPartition) {
+        let is_owed = |it: &&Written| {
+            it.fate == Fate::Due && !self.is_finished(it.id) && !self.is_excused(partition, it)
+        };
+        if let Some(owed) = world.listed(partition).into_iter().find(is_owed) {
+            let owed = self.describe(world, &world.histories[partition], owed);
+            panic!("{partition}: the commit lists {owed}");
         }
     }
 
@@ -170,7 +201,7 @@ impl Ledger {
         world.histories.iter().filter_map(first).collect()
     }
 
-    fn is_excused(&self, partition: &TopicPartition, record: &Written) -> bool {
+    pub fn is_excused(&self, partition: &TopicPartition, record: &Written) -> bool {
         self.is_skipped(record.id) || record.offset < self.chosen(partition)
     }
 

@@ -3,14 +3,18 @@
 //! `GRACCHUS_SEEDS=10000` runs that many seeds, from `GRACCHUS_FIRST_SEED` on if that is set.
 //! `GRACCHUS_SEED=17` replays one with its story.
 
+#[path = "../ack_list.rs"]
+mod ack_list;
 mod acknowledged;
 mod changes;
 mod expectations;
 mod group;
+mod handlers;
 mod history;
 mod ledger;
 mod model;
 mod producing;
+mod protocol;
 mod sends;
 mod single;
 mod transacting;
@@ -82,14 +86,19 @@ fn run(
 }
 
 /// Deals the seeds to a thread for each core, and sums up those that fail.
-fn run_all(world: fn(u64) -> SeededWorld, scenario: impl AsyncFn(&mut SeededWorld) + Copy + Send) {
+fn run_all(
+    seeds: Range<u64>,
+    world: fn(u64) -> SeededWorld,
+    scenario: impl AsyncFn(&mut SeededWorld) + Copy + Send,
+) {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let failures = &Mutex::new(BTreeMap::new());
     thread::scope(|threads| {
         for core in 0..cores {
             let named = thread::Builder::new().name(thread::current().name().unwrap_or("").into());
+            let seeds = seeds.clone();
             let deal = move || {
-                for seed in seeds().skip(core).step_by(cores) {
+                for seed in seeds.skip(core).step_by(cores) {
                     if let Err(panic) =
                         catch_unwind(AssertUnwindSafe(|| run(seed, world, scenario)))
                     {
@@ -112,27 +121,34 @@ fn run_all(world: fn(u64) -> SeededWorld, scenario: impl AsyncFn(&mut SeededWorl
 
 #[test]
 fn one_consumer_under_faults() {
-    run_all(SeededWorld::changing, single::scenario);
+    run_all(seeds(), SeededWorld::changing, single::scenario);
 }
 
 #[test]
 fn a_group_under_faults() {
-    run_all(SeededWorld::changing, group::scenario);
+    run_all(seeds(), SeededWorld::changing, group::scenario);
 }
 
 #[test]
 fn acknowledgements_and_restores_under_faults() {
-    run_all(SeededWorld::changing, acknowledged::scenario);
+    run_all(seeds(), SeededWorld::changing, acknowledged::scenario);
+}
+
+#[test]
+fn handlers_under_faults() {
+    // A seed costs more here, so this takes the first sixth of them.
+    let Range { start, end } = seeds();
+    run_all(start..start + (end - start).div_ceil(6), SeededWorld::changing, handlers::scenario);
 }
 
 #[test]
 fn a_producer_under_faults() {
-    run_all(SeededWorld::empty, producing::scenario);
+    run_all(seeds(), SeededWorld::empty, producing::scenario);
 }
 
 #[test]
 fn transactors_under_faults() {
-    run_all(SeededWorld::transactional, transacting::scenario);
+    run_all(seeds(), SeededWorld::transactional, transacting::scenario);
 }
 
 #[test]
@@ -150,6 +166,9 @@ fn a_seed_replays_exactly() {
         replay(seed, SeededWorld::changing, acknowledged::scenario);
         replay(seed, SeededWorld::empty, producing::scenario);
         replay(seed, SeededWorld::transactional, transacting::scenario);
+    }
+    for seed in seeds().take(4) {
+        replay(seed, SeededWorld::changing, handlers::scenario);
     }
     let single = |seed| run(seed, SeededWorld::changing, single::scenario);
     assert_ne!(single(0), single(1));

@@ -193,7 +193,9 @@ impl Run<'_> {
 
     fn handle_error(&mut self, error: &Error) {
         self.world.check_error(error);
-        let Some(next) = self.ledger.skip(self.world, &self.consumer, error) else { return };
+        let Some(next) = self.ledger.skip(self.world, &self.consumer.handle(), error) else {
+            return;
+        };
         let partition = error.topic_partition().unwrap();
         let model = self.models.get_mut(partition).unwrap();
         model.observe(self.world, partition, error.offset().unwrap());

@@ -13,8 +13,9 @@ use gracchus_mock::codes::*;
 use gracchus_mock::{Api, Cluster, Corruption, Fault, Record, StoredRecord, Transaction, Versions};
 use tokio::time::Instant;
 
+use crate::ack_list;
 use crate::changes::Changes;
-use crate::history::{Fate, History, Id, Stored, value_of};
+use crate::history::{Fate, History, Id, Stored, Written, id_in, value_of};
 
 pub const GROUP: &str = "group";
 pub const TOPICS: [(&str, i32); 2] = [("a", 3), ("b", 2)];
@@ -40,6 +41,7 @@ pub struct SeededWorld {
     transactions: Vec<(Transaction, Batches)>,
     topics_created: u64,
     pub written: Id,
+    pub keys: BTreeMap<Id, u8>,
     pub story: Story,
 }
 
@@ -115,6 +117,7 @@ impl SeededWorld {
             transactions: Vec::new(),
             stopped: BTreeSet::new(),
             written: 0,
+            keys: BTreeMap::new(),
             story: Story {
                 began: Instant::now(),
                 is_told: std::env::var_os("GRACCHUS_SEED").is_some(),
@@ -164,6 +167,26 @@ impl SeededWorld {
         let (topic, number) = (partition.topic(), partition.partition());
         let offset = self.cluster.committed(GROUP, topic, number)?;
         Some(Stored { offset, epoch: self.cluster.committed_leader_epoch(GROUP, topic, number) })
+    }
+
+    pub fn last_metadata(&self, partition: &TopicPartition) -> String {
+        let (topic, number) = (partition.topic(), partition.partition());
+        self.cluster.committed_metadata(GROUP, topic, number).unwrap_or_default()
+    }
+
+    /// The records in the log that the last commit lists as acknowledged, in order.
+    pub fn listed(&self, partition: &TopicPartition) -> Vec<&Written> {
+        let offset = self.last_commit(partition).map_or(0, |commit| commit.offset);
+        let runs = ack_list::listed(offset, &self.last_metadata(partition));
+        if runs.is_empty() {
+            return Vec::new();
+        }
+        let mut log = self.cluster.records(partition.topic(), partition.partition());
+        log.retain(|it| {
+            runs.iter().any(|(run, epoch)| run.contains(&it.offset) && *epoch == it.leader_epoch)
+        });
+        let history = &self.histories[partition];
+        log.iter().map(|it| history.find(it.offset, id_in(it.value.as_deref())).unwrap()).collect()
     }
 
     pub fn commits(&self, partition: &TopicPartition) -> Vec<i64> {
@@ -261,6 +284,7 @@ impl SeededWorld {
         let (topic, number) = (partition.topic(), partition.partition());
         let ids = self.written..self.written + keys.len();
         self.written = ids.end;
+        self.keys.extend(ids.clone().zip(keys.iter().copied()));
         let now = self.timestamp();
         let keyed =
             |(id, key): (Id, &u8)| Record::new(value_of(id)).key(key.to_string()).timestamp(now);
@@ -342,6 +366,13 @@ impl SeededWorld {
             }
             0..=5 => self.calm_down(),
             _ => self.inject(errors),
+        }
+    }
+
+    pub fn expel_a_member(&mut self) {
+        if let Some(member) = self.rng.choice(self.cluster.members(GROUP)) {
+            self.tell(format_args!("{} is expelled", member.id()));
+            self.cluster.expel_member(GROUP, member.id());
         }
     }
 

@@ -129,7 +129,8 @@ impl ProgressTracker {
         }
         // Of the records that were dropped, only the first is known.
         let until = work.dropped.map_or(i64::MAX, |first| first.offset);
-        let runs = work.acks.runs(work.in_flight.values().map(|record| record.offset), until);
+        let current = work.in_flight.iter().filter(|(number, _)| !work.superseded.contains(number));
+        let runs = work.acks.runs(current.map(|(_, record)| record.offset), until);
         ack_list::write(runs, anchor, self.max_ack_list_len())
     }
 

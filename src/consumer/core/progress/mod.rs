@@ -52,6 +52,9 @@ struct Work {
     in_flight: BTreeMap<u64, Position>,
     /// Those of `in_flight` that the application has given back.
     released: BTreeMap<u64, ChargedRecord>,
+    /// Those of `in_flight` that the position has moved back before. They hold commits back, but
+    /// their offsets are handed out again, so they say nothing of what a list may name.
+    superseded: BTreeSet<u64>,
     acks: Acks,
     committed_ack_list: String,
     sought: Sought,
@@ -255,6 +258,9 @@ impl ProgressTracker {
     /// will be handed out again.
     pub fn moved_back(&mut self, ownership: Ownership, to: Position) {
         let work = &mut self.partitions[ownership];
+        work.superseded.retain(|number| work.in_flight.contains_key(number));
+        let superseded = work.in_flight.iter().filter(|(_, record)| record.offset >= to.offset);
+        work.superseded.extend(superseded.map(|(number, _)| *number));
         let in_hand = self.in_hand.iter_mut().filter(|(holder, _)| *holder == ownership);
         let unseen = work.unseen.iter_mut().filter_map(|unseen| unseen.before.as_mut());
         let unfinished = work.in_flight.values_mut().chain(&mut work.dropped).chain(unseen);

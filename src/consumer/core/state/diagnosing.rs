@@ -41,10 +41,12 @@ impl State {
             return Health { problems: vec![closed] };
         }
         self.watch_application(now);
-        let fatal = self.fatal.as_ref().or(self.membership.expulsion()).cloned();
+        let is_closing = self.stage == Stage::Closing;
+        // `close` ends the consumer's tasks itself, which is no failure.
+        let fatal = self.fatal.as_ref().filter(|_| !is_closing);
+        let fatal = fatal.or(self.membership.expulsion()).cloned();
         let assigned = self.subscriptions.assigned();
         let stuck = assigned.filter_map(|(partition, of)| self.stuck(partition, of, now));
-        let is_closing = self.stage == Stage::Closing;
 
         let mut problems = Vec::new();
         let of_error = |kind, summary| move |error| Problem::of_error(kind, summary, error);

@@ -24,7 +24,8 @@ pub(super) fn check(
         if latest.insert((group, place), offset) > Some(offset) {
             report(Kind::CommitBackwards);
         }
-        // Copiers tell of no deliveries. Their commits are judged by the copy.
+        // Copiers tell of no deliveries. Their commits are judged by the copy, and those of
+        // handlers by their tries.
         let covered = finished.get(&(group, place)).and_then(|all| all.range(..offset).next_back());
         if covered.is_some_and(|(_, finished_at)| *finished_at > entry.at) {
             report(Kind::CommitAhead);

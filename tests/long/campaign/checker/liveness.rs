@@ -80,7 +80,9 @@ pub fn stalled_writers(history: &[Entry]) -> BTreeSet<WorkerId> {
 /// Each group has more partitions than members, and all are written to, so none may stay idle.
 pub fn stalled_readers(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
     let mut waiting = roles(history);
-    waiting.retain(|_, role| matches!(role, Role::Member(_) | Role::Copier | Role::Mirror));
+    waiting.retain(|_, role| {
+        matches!(role, Role::Member(_) | Role::Handler | Role::Copier | Role::Mirror)
+    });
     let Some(healed) = healed_at(history) else { return waiting };
     let sent_once_settled = |entry: &Entry| match entry.fact {
         Fact::Sending { record, .. } if entry.at >= healed + SETTLING_TIME => Some(record),
@@ -93,7 +95,9 @@ pub fn stalled_readers(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
             Fact::Polled { records, .. } if records.iter().any(|(_, id)| new.contains(id)) => {
                 waiting.remove(by);
             }
-            Fact::Copied { record } if new.contains(record) => drop(waiting.remove(by)),
+            Fact::Copied { record } | Fact::Trying { record, .. } if new.contains(record) => {
+                waiting.remove(by);
+            }
             _ => {}
         }
     }

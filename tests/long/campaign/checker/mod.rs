@@ -1,6 +1,7 @@
 //! Looks for anomalies in a history. It knows nothing of the client.
 
 mod commits;
+mod handlers;
 mod incarnations;
 mod liveness;
 mod reads;
@@ -22,7 +23,7 @@ pub enum Kind {
     Lost,
     Duplicated,
     Reordered,
-    /// A group never read a record that is in the log.
+    /// A group never read a record that is in the log, or its handlers never finished it.
     Unseen,
     /// A record that was aborted, refused or never sent was stored or read.
     AbortedRead,
@@ -34,6 +35,8 @@ pub enum Kind {
     /// A group read past a record before it had read that one.
     Skipped,
     TwoOwners,
+    /// A member ran two handlers of one key at once, or more handlers than it may.
+    Overlap,
     CommitAhead,
     CommitBackwards,
     Stall,
@@ -90,6 +93,7 @@ pub fn check(history: &[Entry]) -> Vec<Anomaly> {
     incarnations::check(history, &mut findings);
     reads::check(history, &logs, &deliveries, &mut findings);
     commits::check(history, &logs, &deliveries, &mut findings);
+    handlers::check(history, &logs, &mut findings);
     liveness::check(history, &deliveries, &mut findings);
     usage::check(history, &mut findings);
     findings.0

@@ -24,7 +24,7 @@ pub fn builder(client: &Client, group: Group) -> ConsumerBuilder {
         Group::Eager => classic.assignor(Range),
         Group::Cooperative => classic.assignor(CooperativeSticky),
         Group::Mirrors => builder,
-        Group::Kip848 | Group::Streams | Group::Copiers => {
+        Group::Kip848 | Group::Streams | Group::Handlers | Group::Copiers => {
             builder.group_protocol(GroupProtocol::Consumer)
         }
     }

@@ -1,6 +1,7 @@
 //! A client in a process of its own. It prints each fact as it happens, so a kill loses none.
 
 mod copier;
+mod handlers;
 mod member;
 mod streams;
 mod writers;
@@ -73,6 +74,7 @@ pub async fn run(brief: Brief) {
         Role::Transactional => writers::transactional(&brief, &client).await,
         Role::Keyed => writers::keyed(&brief, &client).await,
         Role::Copier | Role::Mirror => copier::run(&brief, &client).await,
+        Role::Handler => handlers::run(&brief, &client).await,
         Role::Member(Group::Streams) => streams::run(&brief, &client).await,
         Role::Member(group) => member::run(&brief, &client, group).await,
     }
@@ -113,6 +115,7 @@ impl Brief {
                 tracing::info!("{error}");
             }
             UnknownTopic | TopicRecreated if self.role == Role::Keyed => tracing::info!("{error}"),
+            Handler if self.role == Role::Handler => tracing::info!("{error}"),
             kind => self.tell(Fact::Unexpected(format!("{kind:?}: {error}"))),
         }
     }

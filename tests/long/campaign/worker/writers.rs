@@ -95,8 +95,8 @@ async fn send_some(brief: &Brief, producer: &Producer, rng: &mut Rng, transactio
     for _ in 0..rng.usize(1..16) {
         let (record, partition) = (brief.new_id(), rng.i32(0..PARTITIONS));
         brief.tell(Fact::Sending { place: Place(topic, partition), record, transaction });
-        let value = encode(record);
-        let sent = ProducerRecord::to(topic.name()).partition(partition).value(&value);
+        let (key, value) = ([key_of(record)], encode(record));
+        let sent = ProducerRecord::to(topic.name()).partition(partition).key(&key).value(&value);
         send(brief, producer, record, sent).await;
     }
 }

@@ -1,5 +1,6 @@
 //! A sound history, and then each fault planted in it.
 
+mod handlers;
 mod incarnations;
 mod progress;
 mod streams;
