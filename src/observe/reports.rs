@@ -1,5 +1,7 @@
 //! The list of a client's live consumers and producers, for whatever exports their figures.
 
+#![cfg_attr(not(feature = "metrics"), allow(dead_code, reason = "only the exporter reads these"))]
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
@@ -22,9 +24,7 @@ pub(crate) struct ConsumerReport {
     pub consumer: ConsumerInfo,
     pub metrics: ConsumerMetrics,
     pub state: SubscriptionState,
-    #[cfg_attr(not(feature = "metrics"), allow(dead_code))]
     pub health: Health,
-    #[cfg_attr(not(feature = "metrics"), allow(dead_code))]
     pub handlers: Option<ProcessMetrics>,
 }
 
@@ -66,7 +66,6 @@ impl Observer {
 
     /// Gets the last report of each consumer and producer that ends from now on, once it is off the
     /// list. They pile up unless they are received.
-    #[cfg_attr(not(feature = "metrics"), allow(dead_code))]
     pub(crate) fn last_reports(&self) -> UnboundedReceiver<Report> {
         let (sender, receiver) = unbounded_channel();
         lock(&self.reporters).awaiting_last_reports.push(sender);

@@ -1,6 +1,6 @@
 //! Which records must wait for each other.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{DefaultHasher, Hasher};
 
 use crate::OwnedRecord;
 
@@ -24,9 +24,31 @@ pub(super) type LaneId = u64;
 impl Order {
     pub(super) fn lane_of(self, record: &OwnedRecord) -> Option<LaneId> {
         match self {
-            Self::ByKey => Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(record.key()?)),
+            Self::ByKey => {
+                let mut hasher = DefaultHasher::new();
+                hasher.write(record.key()?);
+                Some(hasher.finish())
+            }
             Self::ByPartition => Some(0),
             Self::Any => None,
         }
+    }
+}
+
+/// A lane's number is a hash already, so a map need not hash it again.
+#[derive(Default)]
+pub(super) struct LaneHasher(u64);
+
+impl Hasher for LaneHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.iter().fold(self.0, |hash, byte| hash.rotate_left(8) ^ u64::from(*byte));
+    }
+
+    fn write_u64(&mut self, lane: u64) {
+        self.0 = lane;
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
     }
 }

@@ -11,8 +11,8 @@ use super::pool::Pool;
 use crate::runtime::{now, sleep_until};
 use crate::{Consumer, Error, ErrorKind, PendingRecord, RecordStream, Result};
 
-/// How many records join the schedule under one hold of its lock.
-const RECORDS_AT_ONCE: usize = 256;
+/// How many records join the schedule under one hold of its lock. Each time may wake a thread.
+const RECORDS_AT_ONCE: usize = 2048;
 
 pub type OnError = Box<dyn FnMut(Error) -> Result<()> + Send>;
 

@@ -6,9 +6,10 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::hash::BuildHasherDefault;
 use std::time::Instant;
 
-use super::order::LaneId;
+use super::order::{LaneHasher, LaneId};
 use crate::TopicPartition;
 
 /// A record that joins its lane this many bytes after the lane last moved will probably wait long.
@@ -54,10 +55,16 @@ pub struct Schedule<R> {
 
 struct Partition<R> {
     name: TopicPartition,
-    /// In the order of their arrival.
-    ready: VecDeque<Job<R>>,
-    lanes: HashMap<LaneId, Lane<R>>,
+    ready: Ready<R>,
+    lanes: HashMap<LaneId, Lane<R>, BuildHasherDefault<LaneHasher>>,
     bytes_arrived: u64,
+}
+
+/// Records that may start, to be taken in the order of their arrival.
+struct Ready<R> {
+    /// Most are ready when they arrive, and so are in order already.
+    in_order: VecDeque<Job<R>>,
+    late: BTreeMap<u64, Job<R>>,
 }
 
 struct Lane<R> {
@@ -108,7 +115,7 @@ impl<R: Scheduled> Schedule<R> {
     pub fn start(&mut self) -> Option<Job<R>> {
         let index = self.turns.pop_front()?;
         let ready = &mut self.partitions[index].ready;
-        let mut job = ready.pop_front()?;
+        let mut job = ready.pop()?;
         if !ready.is_empty() {
             self.turns.push_back(index);
         }
@@ -153,7 +160,12 @@ impl<R: Scheduled> Schedule<R> {
             into.extend(jobs.drain(..jobs.partition_point(|job| unwanted(&job.record))));
         };
         for partition in &mut self.partitions {
-            drain(&mut partition.ready, &mut firsts);
+            drain(&mut partition.ready.in_order, &mut firsts);
+            while let Some(late) = partition.ready.late.first_entry()
+                && unwanted(&late.get().record)
+            {
+                firsts.push(late.remove());
+            }
             partition.lanes.values_mut().for_each(|it| drain(&mut it.followers, &mut followers));
         }
         for (when, job) in std::mem::take(&mut self.delayed) {
@@ -210,17 +222,17 @@ impl<R: Scheduled> Schedule<R> {
         if ready.is_empty() {
             self.turns.push_back(job.place.partition);
         }
-        let is_older = |other: &Job<R>| other.place.arrival < job.place.arrival;
-        match ready.back().is_none_or(is_older) {
-            true => ready.push_back(job),
-            false => ready.insert(ready.partition_point(is_older), job),
+        match ready.in_order.back().is_none_or(|last| last.place.arrival < job.place.arrival) {
+            true => ready.in_order.push_back(job),
+            false => drop(ready.late.insert(job.place.arrival, job)),
         }
     }
 
     fn index_of(&mut self, name: &TopicPartition) -> usize {
         if self.partitions.get(self.latest).is_none_or(|latest| latest.name != *name) {
             self.latest = *self.indexes.entry(name.clone()).or_insert_with(|| {
-                let (ready, lanes) = Default::default();
+                let ready = Ready { in_order: VecDeque::new(), late: BTreeMap::new() };
+                let lanes = HashMap::default();
                 self.partitions.push(Partition {
                     name: name.clone(),
                     ready,
@@ -231,6 +243,20 @@ impl<R: Scheduled> Schedule<R> {
             });
         }
         self.latest
+    }
+}
+
+impl<R> Ready<R> {
+    fn is_empty(&self) -> bool {
+        self.in_order.is_empty() && self.late.is_empty()
+    }
+
+    fn pop(&mut self) -> Option<Job<R>> {
+        let next = self.in_order.front().map_or(u64::MAX, |job| job.place.arrival);
+        match self.late.first_entry().filter(|late| *late.key() < next) {
+            Some(late) => Some(late.remove()),
+            None => self.in_order.pop_front(),
+        }
     }
 }
 

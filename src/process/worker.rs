@@ -1,10 +1,12 @@
 //! Running the handler on one record after another.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::poll_immediate;
 use tokio::runtime::Handle;
 use tokio::task::yield_now;
 use tracing::Instrument;
@@ -18,6 +20,8 @@ use super::schedule::Job;
 use crate::pacer::Pacer;
 use crate::runtime::{DropAlarm, now};
 use crate::{Error, ErrorKind, OwnedRecord, PendingRecord};
+
+type Handled = Result<(), Failure>;
 
 /// What is done with a record that fails or takes too long.
 #[derive(Debug, Default)]
@@ -69,7 +73,16 @@ where
             return Outcome::Release(job);
         }
         let attempt = Attempt::new(&job.record, job.place.attempts);
-        match unless_expired(&job.record, self.handle(attempt)).await {
+        let handled = async { (self.handler)(attempt).await.map_err(Into::into) };
+        let handled = AssertUnwindSafe(handled).catch_unwind();
+        let mut handled =
+            pin!(handled.map(|it| it.unwrap_or_else(|panic| Err(Failure::of_panic(panic)))));
+        // A handler that does not wait needs no timer, and nothing to watch for its expiry.
+        let outcome = match poll_immediate(&mut handled).await {
+            Some(outcome) => Some(outcome),
+            None => unless_expired(&job.record, self.within_timeout(handled)).await,
+        };
+        match outcome {
             Some(Ok(())) => {
                 job.record.ack();
                 Outcome::Handled(job.place)
@@ -80,16 +93,10 @@ where
         }
     }
 
-    async fn handle(&self, attempt: Attempt) -> Result<(), Failure> {
-        let handled = async { (self.handler)(attempt).await.map_err(Into::into) };
-        let handled = AssertUnwindSafe(handled).catch_unwind();
-        let outcome = match self.policy.timeout {
-            Some(limit) => tokio::time::timeout(limit, handled)
-                .await
-                .map_err(|_| format!("the handler timed out after {limit:?}"))?,
-            None => handled.await,
-        };
-        outcome.unwrap_or_else(|panic| Err(Failure::of_panic(panic)))
+    async fn within_timeout(&self, handled: impl Future<Output = Handled>) -> Handled {
+        let Some(limit) = self.policy.timeout else { return handled.await };
+        let outcome = tokio::time::timeout(limit, handled).await;
+        outcome.map_err(|_| format!("the handler timed out after {limit:?}"))?
     }
 
     async fn after_failure(&self, job: Job<PendingRecord>, failure: Failure) -> Outcome {

@@ -3,6 +3,8 @@
 use gracchus::table::{Change, Table};
 use gracchus::{Client, OwnedRecord, Settings};
 use gracchus_mock::Record;
+use kafka_protocol::messages::{ApiKey, FetchResponse};
+use test_support::embedded::go_between::{GoBetween, edit, relayed};
 use test_support::embedded::*;
 
 use super::table::{assert_holds, numbers};
@@ -237,5 +239,33 @@ fn settings_for_a_job_neither_bound_a_table_nor_make_it_commit() {
         drop(table);
         sleep(seconds(2)).await;
         assert_eq!((world.sent(Api::FindCoordinator).len(), world.fetch_sessions()), (0, 0));
+    });
+}
+
+/// Tells fetches that the log is empty until a time, as a follower that is behind does.
+#[derive(Clone)]
+struct BehindUntil(Instant);
+
+impl GoBetween for BehindUntil {
+    fn alter(&self, api_key: i16, version: i16, answer: &mut Vec<u8>) {
+        if api_key == ApiKey::Fetch as i16 && Instant::now() < self.0 {
+            edit(answer, version, |fetch: &mut FetchResponse| {
+                for it in fetch.responses.iter_mut().flat_map(|topic| &mut topic.partitions) {
+                    (it.high_watermark, it.last_stable_offset, it.records) = (0, 0, None);
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn a_table_is_not_loaded_by_an_end_that_is_out_of_date() {
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        world.append(TOPIC, 0, [Record::new("7").key("apples")]);
+        let client = relayed(&world, BehindUntil(Instant::now() + seconds(3)));
+        let table = numbers(&client.connect().await.unwrap(), TOPIC).build().unwrap();
+        table.loaded().await.unwrap();
+        assert_holds(&table, [("apples", 7)]);
     });
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gracchus::health::ProblemKind;
-use gracchus::process::{ProcessMetrics, Retry};
+use gracchus::observe::ProcessMetrics;
+use gracchus::process::Retry;
 use gracchus::{ConsumerHandle, ErrorKind};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
