@@ -1,0 +1,5 @@
+mod admin;
+mod client;
+mod consumer;
+mod producer;
+mod values;
