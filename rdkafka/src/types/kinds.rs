@@ -1,0 +1,77 @@
+//! The small enums of librdkafka's C API, under their C names.
+
+#![allow(non_camel_case_types, missing_docs)]
+
+/// Whether a client produces or consumes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum RDKafkaType {
+    RD_KAFKA_PRODUCER = 0,
+    RD_KAFKA_CONSUMER = 1,
+}
+
+/// Whether a setting was accepted, has an unknown key or has an invalid value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(i32)]
+pub enum RDKafkaConfRes {
+    RD_KAFKA_CONF_UNKNOWN = -2,
+    RD_KAFKA_CONF_INVALID = -1,
+    RD_KAFKA_CONF_OK = 0,
+}
+
+/// A kind of administrative call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum RDKafkaAdminOp {
+    RD_KAFKA_ADMIN_OP_ANY = 0,
+    RD_KAFKA_ADMIN_OP_CREATETOPICS = 1,
+    RD_KAFKA_ADMIN_OP_DELETETOPICS = 2,
+    RD_KAFKA_ADMIN_OP_CREATEPARTITIONS = 3,
+    RD_KAFKA_ADMIN_OP_ALTERCONFIGS = 4,
+    RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS = 5,
+    RD_KAFKA_ADMIN_OP_DELETERECORDS = 6,
+    RD_KAFKA_ADMIN_OP_DELETEGROUPS = 7,
+    RD_KAFKA_ADMIN_OP_DELETECONSUMERGROUPOFFSETS = 8,
+    RD_KAFKA_ADMIN_OP_CREATEACLS = 9,
+    RD_KAFKA_ADMIN_OP_DESCRIBEACLS = 10,
+    RD_KAFKA_ADMIN_OP_DELETEACLS = 11,
+    RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS = 12,
+    RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS = 13,
+    RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS = 14,
+    RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS = 15,
+    RD_KAFKA_ADMIN_OP_INCREMENTALALTERCONFIGS = 16,
+    RD_KAFKA_ADMIN_OP_DESCRIBEUSERSCRAMCREDENTIALS = 17,
+    RD_KAFKA_ADMIN_OP_ALTERUSERSCRAMCREDENTIALS = 18,
+    RD_KAFKA_ADMIN_OP_DESCRIBETOPICS = 19,
+    RD_KAFKA_ADMIN_OP_DESCRIBECLUSTER = 20,
+    RD_KAFKA_ADMIN_OP_LISTOFFSETS = 21,
+    RD_KAFKA_ADMIN_OP_ELECTLEADERS = 22,
+    RD_KAFKA_ADMIN_OP__CNT = 23,
+}
+
+/// A kind of thing that has settings or permissions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum RDKafkaResourceType {
+    RD_KAFKA_RESOURCE_UNKNOWN = 0,
+    RD_KAFKA_RESOURCE_ANY = 1,
+    RD_KAFKA_RESOURCE_TOPIC = 2,
+    RD_KAFKA_RESOURCE_GROUP = 3,
+    RD_KAFKA_RESOURCE_BROKER = 4,
+    RD_KAFKA_RESOURCE_TRANSACTIONAL_ID = 5,
+    RD_KAFKA_RESOURCE__CNT = 6,
+}
+
+/// Where a broker took the value of a setting from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum RDKafkaConfigSource {
+    RD_KAFKA_CONFIG_SOURCE_UNKNOWN_CONFIG = 0,
+    RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG = 1,
+    RD_KAFKA_CONFIG_SOURCE_DYNAMIC_BROKER_CONFIG = 2,
+    RD_KAFKA_CONFIG_SOURCE_DYNAMIC_DEFAULT_BROKER_CONFIG = 3,
+    RD_KAFKA_CONFIG_SOURCE_STATIC_BROKER_CONFIG = 4,
+    RD_KAFKA_CONFIG_SOURCE_DEFAULT_CONFIG = 5,
+    RD_KAFKA_CONFIG_SOURCE_GROUP_CONFIG = 8,
+    RD_KAFKA_CONFIG_SOURCE__CNT = 9,
+}
