@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use peer::Mode;
 
-use crate::peers::{self, FLOOR, GRACCHUS, Peer, RDKAFKA};
+use crate::peers::{self, FACADE, FLOOR, GRACCHUS, Peer, RDKAFKA};
 use crate::workloads::{Field, Way, Workload};
 
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl Row {
     }
 
     pub fn is_rival(self) -> bool {
-        matches!(self.variant, Variant::Default | Variant::Tuned)
+        matches!(self.variant, Variant::Default | Variant::Tuned) && self.peer.name != FACADE.name
     }
 
     pub fn settings(self, mode: Mode, workload: &Workload) -> Vec<&'static str> {
@@ -58,7 +58,9 @@ impl Row {
             (Variant::Plain, _) => self.peer.name != FLOOR.name || workload.has_floor(),
             (Variant::Reading(way), _) => workload.ways.contains(&way),
             (_, Field::Everyone) | (Variant::Tuned, Field::Tuned) => true,
-            (Variant::Tuned, Field::Rdkafka) => self.peer.name == RDKAFKA.name,
+            (Variant::Tuned, Field::Rdkafka) => {
+                [RDKAFKA.name, FACADE.name].contains(&self.peer.name)
+            }
             _ => false,
         }
     }
@@ -70,11 +72,12 @@ pub fn select(names: &[String]) -> Result<Vec<Row>> {
     let ways = [Way::Recv, Way::Ack, Way::Watched, Way::Handler, Way::SlowHandler].map(Reading);
     let ours = [Plain].into_iter().chain(ways).map(|variant| (&GRACCHUS, variant));
     let ours = ours.chain([(&FLOOR, Plain)]);
-    let rivals = peers::rivals().flat_map(|peer| [(peer, Tuned), (peer, Default)]);
-    let all: Vec<_> = ours.chain(rivals).map(|(peer, variant)| Row { peer, variant }).collect();
+    let others = [&FACADE].into_iter().chain(peers::rivals());
+    let others = others.flat_map(|peer| [(peer, Tuned), (peer, Default)]);
+    let all: Vec<_> = ours.chain(others).map(|(peer, variant)| Row { peer, variant }).collect();
     let is_named = |row: &Row, name: &str| {
         row.name() == name
-            || (row.is_rival() && row.peer.name == name)
+            || (matches!(row.variant, Default | Tuned) && row.peer.name == name)
             || (row.variant == Tuned && name == "tuned")
     };
     for name in names {

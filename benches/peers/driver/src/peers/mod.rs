@@ -40,7 +40,7 @@ pub const FLOOR: Peer = Peer {
     tuning: |_, _| &[],
 };
 
-pub use rdkafka::RDKAFKA;
+pub use rdkafka::{FACADE, RDKAFKA};
 
 /// Every client but ours.
 pub fn rivals() -> impl Iterator<Item = &'static Peer> {

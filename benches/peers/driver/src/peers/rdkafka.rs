@@ -1,4 +1,4 @@
-//! librdkafka, through the `rdkafka` crate.
+//! librdkafka through the `rdkafka` crate, and the same program on `gracchus-rdkafka`.
 
 use peer::Mode;
 
@@ -11,6 +11,18 @@ pub const RDKAFKA: Peer = Peer {
         workspace: ".",
         package: "peer-rdkafka",
         reported_crates: &["rdkafka", "rdkafka-sys"],
+    },
+    parity,
+    tuning,
+};
+
+/// It is told just what rdkafka is told, as a program that has switched would tell it.
+pub const FACADE: Peer = Peer {
+    name: "facade",
+    program: Program::Cargo {
+        workspace: ".",
+        package: "peer-facade",
+        reported_crates: &["gracchus-rdkafka"],
     },
     parity,
     tuning,

@@ -67,6 +67,8 @@ const TARGETS: &[Target] = {
         Target("produce-lz4", OURS, CpuPerRecord, 1.0 / 3.0, Rdkafka),
         Target("produce-lz4", OURS, CpuPerRecord, 1.0, Best),
         Target("produce-lz4", OURS, RecordRate, 1.0, Best),
+        Target("small", "facade-tuned", CpuPerRecord, 0.4, Rdkafka),
+        Target("produce", "facade-tuned", CpuPerRecord, 0.6, Rdkafka),
     ]
 };
 
@@ -93,7 +95,7 @@ fn judge(target: &Target, results: &Results) -> Option<Vec<String>> {
     let sign = if metric.more_is_better() { '≥' } else { '≤' };
     let times = if whose.is_empty() { "" } else { "×" };
     Some(vec![
-        row.replace(GRACCHUS.name, workload),
+        format!("{workload}-{row}").replace(&format!("-{}", GRACCHUS.name), ""),
         metric.label().to_owned(),
         whose,
         format!("{sign} {}{times}", (bound * 100.0).round() / 100.0),
