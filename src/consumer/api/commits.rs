@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::commit_handle::Commit;
 use super::consumer::Consumer;
+use super::queries;
 use crate::runtime::now;
 use crate::{CommittedOffset, ConsumedOffsets, Error, Result, TopicPartition};
 
@@ -42,25 +43,7 @@ impl Consumer {
         &self,
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
-        let partitions: Vec<_> = TopicPartition::all_checked(partitions)?;
-        let coordinator = self.shared.coordinator()?;
-        let mut retry = self.shared.cluster.retry("reading committed offsets");
-        while !partitions.is_empty() {
-            let attempt = async {
-                let last = self.shared.lock().last_commit();
-                self.shared.wait_for_commits(last).await?;
-                let by_name = partitions.iter().map(|partition| (partition.clone(), None));
-                let mut found = BTreeMap::new();
-                for (partition, offset) in coordinator.fetch_offsets(by_name.collect()).await {
-                    found.extend(offset?.map(|offset| (partition, offset)));
-                }
-                Ok(found)
-            };
-            if let Some(found) = retry.attempt(attempt).await? {
-                return Ok(found);
-            }
-        }
-        Ok(BTreeMap::new())
+        queries::committed(&self.shared, TopicPartition::all_checked(partitions)?).await
     }
 
     /// What [`commit`](Self::commit) would store, and as whom, for a transaction to commit instead.

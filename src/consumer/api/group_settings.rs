@@ -74,4 +74,16 @@ impl ConsumerBuilder {
         self.config.membership.leave_on_close = Some(leave);
         self
     }
+
+    /// Makes a member that reads nothing, for a program that reads its share by other means, such
+    /// as a consumer that it assigns by hand. The default is off.
+    ///
+    /// Polls then give only the group's events, and [`Event::Assigned`](crate::Event::Assigned)
+    /// comes after every rebalance, even with no partitions. The partitions have no position, so
+    /// only [`commit_offsets`](crate::Consumer::commit_offsets) stores anything. It takes any
+    /// partition, since only the program knows what it reads.
+    pub fn coordinate_only(mut self, enabled: bool) -> Self {
+        self.config.membership.coordinates_only = enabled;
+        self
+    }
 }

@@ -1,16 +1,20 @@
 //! Watching and steering a consumer from other tasks.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use gracchus_protocol::messages::list_offsets::OffsetTarget;
+
 use super::commit_handle::Commit;
 use super::consumer::Consumer;
+use super::queries;
 use crate::consumer::core::{
-    ConsumerMetrics, Health, Position, ResetTarget, State, SubscriptionState,
+    ConsumerMetrics, GroupMember, Health, Position, ResetTarget, State, SubscriptionState,
 };
 use crate::consumer::shared::Shared;
 use crate::runtime::now;
-use crate::{Error, Result, TopicPartition};
+use crate::{CommittedOffset, Error, Result, TimedOffset, TopicPartition};
 
 /// Watches and steers a [`Consumer`] from any task or thread, while another reads it. It comes from
 /// [`Consumer::handle`], and is cheap to clone.
@@ -59,6 +63,11 @@ impl ConsumerHandle {
     /// The consumer's group, if it has one.
     pub fn group(&self) -> Option<&str> {
         self.shared.config.group.as_deref()
+    }
+
+    /// See [`Consumer::group_member`].
+    pub fn group_member(&self) -> Option<GroupMember> {
+        self.shared.lock().group_member()
     }
 
     /// See [`Consumer::assignment`].
@@ -121,6 +130,40 @@ impl ConsumerHandle {
             Ok(()) => state.commit_from_elsewhere(now()),
             Err(error) => state.refuse_commit(error),
         })
+    }
+
+    /// See [`Consumer::committed`].
+    pub async fn committed(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
+        queries::committed(&self.shared, TopicPartition::all_checked(partitions)?).await
+    }
+
+    /// See [`Consumer::offsets_for_times`].
+    pub async fn offsets_for_times(
+        &self,
+        times: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
+    ) -> Result<BTreeMap<TopicPartition, Option<TimedOffset>>> {
+        queries::offsets_for_times(&self.shared, times).await
+    }
+
+    /// See [`Consumer::beginning_offsets`].
+    pub async fn beginning_offsets(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<BTreeMap<TopicPartition, i64>> {
+        let partitions = TopicPartition::all_checked(partitions)?;
+        queries::edge_offsets(&self.shared, partitions, OffsetTarget::Earliest).await
+    }
+
+    /// See [`Consumer::end_offsets`].
+    pub async fn end_offsets(
+        &self,
+        partitions: impl IntoIterator<Item: Into<TopicPartition>>,
+    ) -> Result<BTreeMap<TopicPartition, i64>> {
+        let partitions = TopicPartition::all_checked(partitions)?;
+        queries::edge_offsets(&self.shared, partitions, OffsetTarget::Latest).await
     }
 
     fn change(&self, change: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {

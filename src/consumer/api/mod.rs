@@ -10,6 +10,7 @@ mod group_settings;
 mod handle;
 mod jobs;
 mod poll;
+mod queries;
 mod reader;
 mod seek;
 #[cfg(feature = "opentelemetry")]

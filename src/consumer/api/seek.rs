@@ -6,6 +6,7 @@ use gracchus_protocol::messages::list_offsets::OffsetTarget;
 use tokio::time::timeout;
 
 use super::consumer::Consumer;
+use super::queries;
 use crate::consumer::core::{Position, PositionWait, ResetTarget};
 use crate::{Batch, CommittedOffset, Error, ErrorKind, Result, TimedOffset, TopicPartition};
 
@@ -155,12 +156,7 @@ impl Consumer {
         &self,
         times: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
     ) -> Result<BTreeMap<TopicPartition, Option<TimedOffset>>> {
-        let target = |(partition, millis)| match TopicPartition::checked(partition)? {
-            partition if millis >= 0 => Ok((partition, OffsetTarget::Timestamp(millis))),
-            partition => Err(Error::usage("the time is before 1970").with_partition(&partition)),
-        };
-        let targets = times.into_iter().map(target).collect::<Result<_>>()?;
-        self.shared.cluster.list_offsets(targets, self.shared.config.read_committed()).await
+        queries::offsets_for_times(&self.shared, times).await
     }
 
     /// The offset of each partition's oldest record. They need not be assigned. Cancelling it
@@ -170,7 +166,7 @@ impl Consumer {
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<BTreeMap<TopicPartition, i64>> {
         let partitions = TopicPartition::all_checked(partitions)?;
-        self.edge_offsets(partitions, OffsetTarget::Earliest).await
+        queries::edge_offsets(&self.shared, partitions, OffsetTarget::Earliest).await
     }
 
     /// The offset after each partition's newest record, or under `ReadCommitted` its last stable
@@ -180,16 +176,6 @@ impl Consumer {
         partitions: impl IntoIterator<Item: Into<TopicPartition>>,
     ) -> Result<BTreeMap<TopicPartition, i64>> {
         let partitions = TopicPartition::all_checked(partitions)?;
-        self.edge_offsets(partitions, OffsetTarget::Latest).await
-    }
-
-    async fn edge_offsets(
-        &self,
-        partitions: Vec<TopicPartition>,
-        edge: OffsetTarget,
-    ) -> Result<BTreeMap<TopicPartition, i64>> {
-        let targets = partitions.into_iter().map(|partition| (partition, edge)).collect();
-        let found = self.shared.cluster.list_offsets(targets, self.shared.config.read_committed());
-        Ok(found.await?.into_iter().filter_map(|(p, found)| Some((p, found?.offset))).collect())
+        queries::edge_offsets(&self.shared, partitions, OffsetTarget::Latest).await
     }
 }

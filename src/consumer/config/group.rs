@@ -36,6 +36,7 @@ pub struct GroupConfig {
     pub heartbeat_interval: Option<Duration>,
     pub max_poll_interval: Option<Duration>,
     pub leave_on_close: Option<bool>,
+    pub coordinates_only: bool,
 }
 
 impl GroupConfig {

@@ -147,6 +147,13 @@ impl Config {
         })
     }
 
+    pub fn require_reading(&self) -> Result<()> {
+        match self.membership.coordinates_only {
+            true => Err(Error::usage("this consumer only coordinates, and reads nothing")),
+            false => Ok(()),
+        }
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.group.as_ref().is_some_and(|group| group.trim().is_empty()) {
             return Err(Error::config("the group id is empty"));
@@ -178,6 +185,9 @@ impl Config {
         self.restored
             .iter()
             .try_for_each(|checkpoint| checkpoint.check_restorable_in(self.shard))?;
+        if self.membership.coordinates_only && self.stop.is_some() {
+            return Err(Error::config("a consumer that only coordinates cannot reach a stop"));
+        }
         self.stop.iter().try_for_each(|stop| self.check_stop(stop))?;
         self.membership.check()?;
         self.start.check()

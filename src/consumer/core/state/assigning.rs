@@ -68,6 +68,7 @@ impl State {
         stays: impl Fn(&TopicPartition) -> bool,
         now: Instant,
     ) -> Result<()> {
+        self.config.require_reading()?;
         self.subscriptions.set_subscription_type(SubscriptionType::Manual)?;
         let assigned = self.subscriptions.assigned().map(|(partition, _)| partition);
         let leaving: Partitions = assigned.filter(|partition| !stays(partition)).cloned().collect();

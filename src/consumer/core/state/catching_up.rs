@@ -88,7 +88,8 @@ impl State {
     /// A consumer with nothing to read sends nothing and sets no timer, unless its lag is watched.
     pub fn follows_log_ends(&self) -> bool {
         let (view, is_watched) = (self.view(), self.prefetch.is_lag_watched());
-        self.subscriptions.assigned().any(|(_, of)| is_watched || !view.is_withheld(of))
+        !self.config.membership.coordinates_only
+            && self.subscriptions.assigned().any(|(_, of)| is_watched || !view.is_withheld(of))
     }
 
     /// The partitions that have been in no fetch since `since`, by their leader.

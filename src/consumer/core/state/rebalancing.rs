@@ -34,7 +34,7 @@ impl State {
             self.checkpoints.outdate(partition);
         }
         self.withhold_unsubscribed();
-        if !added.is_empty() {
+        if !added.is_empty() || (is_new_rebalance && self.config.membership.coordinates_only) {
             tracing::info!(partitions = ?added, "assigned");
             self.inbox.announce(Event::Assigned(added));
             let topics =

@@ -198,6 +198,8 @@ impl State {
                 continue;
             }
             match (state.position_state(), routing.leader()) {
+                // With no position, a partition is neither fetched nor committed.
+                _ if self.config.membership.coordinates_only => continue,
                 // A partition that has come back must see the commit that was made as it left.
                 (PositionState::Initializing { .. }, _)
                     if self.commits.holds_up_lookup(state.partition(), of) =>

@@ -33,6 +33,7 @@ impl State {
         let ownerships = match partitions {
             Some(partitions) => self.require_all(partitions)?,
             None => {
+                self.config.require_reading()?;
                 self.discovery.seek_all(to);
                 self.fail_awaited_discovery(&overtaken_seek("another seek"));
                 self.ownerships()
@@ -112,6 +113,9 @@ impl State {
 
     /// Once the application has been told a position, commits may store it.
     pub fn tell_position(&mut self, partition: &TopicPartition) -> PositionWait {
+        if let Err(error) = self.config.require_reading() {
+            return PositionWait::Ended(Err(error));
+        }
         let search = self.discovery.pending_search(partition.topic());
         let health = match (self.subscriptions.require(partition), search) {
             (Ok(ownership), _) => {
@@ -146,6 +150,7 @@ impl State {
 
     /// Fails unless all are assigned, so that a call changes all of them or none.
     fn require_all(&mut self, partitions: &[TopicPartition]) -> Result<Vec<Ownership>> {
+        self.config.require_reading()?;
         let require = |partition| {
             self.anticipate(partition);
             self.subscriptions.require(partition)

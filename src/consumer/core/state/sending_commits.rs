@@ -93,10 +93,13 @@ impl State {
 
     /// What was right when it was queued may have become wrong while it waited.
     fn refuse_outdated_commits(&mut self) {
-        let Self { commits, membership, subscriptions, .. } = self;
+        let Self { commits, membership, subscriptions, config, .. } = self;
         commits.refuse(|partition, entry, terms| {
-            let is_owned = || entry.owner.is_some_and(|owner| membership.owns(partition, owner));
-            if terms.is_by_member && !is_owned() {
+            let may_commit = || match entry.owner {
+                Some(owner) => membership.owns(partition, owner),
+                None => config.membership.coordinates_only,
+            };
+            if terms.is_by_member && !may_commit() {
                 return Some(not_owner());
             }
             let id = entry.topic_id?;
