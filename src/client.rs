@@ -13,6 +13,7 @@ use crate::net::{Address, Bootstrap, Dialer, Reached, parse_bootstrap};
 use crate::observe::Export;
 use crate::observe::{ClientMetrics, Hooks, Observer};
 use crate::runtime::{FOREVER, now};
+use crate::security::sasl::Replaceable;
 #[cfg(feature = "tls")]
 use crate::security::{Tls, TlsConnector};
 #[cfg(feature = "proxy")]
@@ -43,6 +44,7 @@ const SHORTEST_IDLE: Duration = Duration::from_millis(100);
 pub struct Client {
     cluster: Arc<Cluster>,
     settings: Option<Arc<Settings>>,
+    login: Option<Replaceable>,
 }
 
 impl Client {
@@ -103,6 +105,21 @@ impl Client {
     /// A snapshot of the client's connections and requests, with totals for each broker.
     pub fn metrics(&self) -> ClientMetrics {
         self.cluster.observer().metrics()
+    }
+
+    /// Asks for an answer from any broker, and tries each known address once. Cancelling it
+    /// changes nothing.
+    pub async fn ping(&self) -> Result<()> {
+        self.cluster.probe().await
+    }
+
+    /// Replaces the credentials of this client, and of all that it has made. Connections that are
+    /// open stay so, and use the new ones when they renew their session.
+    ///
+    /// It fails unless the client was made with the same SASL mechanism.
+    pub fn replace_sasl(&self, sasl: Sasl) -> Result<()> {
+        let lacking = || Error::config("the client was made without SASL, so it has no login");
+        self.login.as_ref().ok_or_else(lacking)?.replace(sasl)
     }
 
     /// Describes every topic that the client may see, by name. Cancelling it changes nothing.
@@ -254,6 +271,16 @@ impl ClientBuilder {
         self
     }
 
+    /// Whether a connection that fails on TLS or SASL, or that leads to something other than a
+    /// broker, counts as an outage. The default is off: records and calls then fail at once.
+    ///
+    /// With it on they wait, up to their timeouts, for somebody to mend a password or a
+    /// certificate. [`Hooks`] are still told of each failure as it is.
+    pub fn retry_failed_handshakes(mut self, enabled: bool) -> Self {
+        self.config.dialer.retries_handshakes = enabled;
+        self
+    }
+
     /// Opens streams with `connect(host, port)` rather than over TCP: through a tunnel, say, or
     /// to a broker in memory. The traits are those of tokio 1. A future that outlasts the connect
     /// timeout is dropped.
@@ -295,12 +322,26 @@ impl ClientBuilder {
     }
 
     /// Checks the settings and reaches the cluster. Cancelling it leaves nothing running.
-    pub async fn connect(mut self) -> Result<Client> {
+    pub async fn connect(self) -> Result<Client> {
+        self.open(true).await
+    }
+
+    /// Checks the settings and reads the files that they name, but does not reach the cluster.
+    ///
+    /// The client connects when it is first used, and takes a cluster that is not there yet for
+    /// an outage. So a wrong address or password shows only then, or in [`Client::ping`].
+    pub async fn connect_lazily(self) -> Result<Client> {
+        self.open(false).await
+    }
+
+    async fn open(mut self, reaches_cluster: bool) -> Result<Client> {
         self.take_security_from_settings()?;
         let bootstrap = self.bootstrap.clone()?;
         self.check_security(&bootstrap)?;
         let (bootstrap, mut config) = (bootstrap.addresses, self.config);
         check(&config)?;
+        let login = config.dialer.sasl.map(Replaceable::new).transpose()?;
+        config.dialer.sasl = login.clone().map(Sasl::custom);
         config.dialer.reached = Arc::new(Reached::starting_with(&bootstrap));
         #[cfg(feature = "metrics")]
         let export = self.export_interval.map(Export::every).transpose()?;
@@ -318,6 +359,7 @@ impl ClientBuilder {
         config.max_backoff = config.max_backoff.max(config.initial_backoff);
         let cluster = Arc::new(Cluster::new(bootstrap.clone(), config));
         match self.wait_for_cluster {
+            _ if !reaches_cluster => {}
             None => cluster.probe().await?,
             Some(limit) => wait_for(&cluster, limit, &bootstrap).await?,
         }
@@ -325,7 +367,7 @@ impl ClientBuilder {
         if let Some(export) = export {
             cluster.export_task.get_or_init(|| export.start(cluster.observer(), &cluster.runtime));
         }
-        Ok(Client { cluster, settings: self.settings })
+        Ok(Client { cluster, settings: self.settings, login })
     }
 
     pub(crate) fn settings(self, settings: Arc<Settings>) -> Self {

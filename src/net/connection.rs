@@ -87,7 +87,8 @@ impl Connection {
                 }
             }
         };
-        dialer.on_own_runtime(opening).await
+        let opened = dialer.on_own_runtime(opening).await;
+        if dialer.retries_handshakes { opened.map_err(as_outage) } else { opened }
     }
 
     async fn open_here(dialer: &Dialer, address: &Address, purpose: Purpose) -> Result<Self> {
@@ -246,6 +247,17 @@ async fn set_up(
         authenticator.log_in(&mut stream).instrument(span.clone()).await?;
     }
     Ok((stream, handshake, authenticator))
+}
+
+/// The broker's code is left out, or those who retry would take it for the answer to a request.
+fn as_outage(error: Error) -> Error {
+    use ErrorKind::{Authentication, NotKafka, Tls, Unreachable};
+    match error.kind() {
+        Authentication | NotKafka | Tls => {
+            Error::new(Unreachable, format!("cannot open a connection: {error}")).with_source(error)
+        }
+        _ => error,
+    }
 }
 
 /// A login marks a broker's refusal as retriable once it has discarded credentials that it had kept.

@@ -44,6 +44,7 @@ pub(crate) struct Dialer {
     pub request_timeout: Duration,
     pub max_idle: Option<Duration>,
     pub max_response_bytes: usize,
+    pub retries_handshakes: bool,
     pub checks_cluster_id: bool,
     /// The cluster that every connection must lead to. The first answer to Metadata sets it.
     pub cluster_id: OnceLock<String>,
@@ -69,6 +70,7 @@ impl Default for Dialer {
             // Azure's load balancers drop a connection after 240 s, and AWS's after 350 s.
             max_idle: Some(Duration::from_secs(180)),
             max_response_bytes: 128 << 20,
+            retries_handshakes: false,
             checks_cluster_id: true,
             cluster_id: OnceLock::new(),
             runtime: None,

@@ -44,7 +44,8 @@ impl ConnectionFailed {
         self.latency
     }
 
-    /// Why it failed.
+    /// Why it failed. If the host's name does not resolve, the error's source is an
+    /// [`io::Error`](std::io::Error) of kind `NotFound`.
     pub fn error(&self) -> &Error {
         &self.error
     }

@@ -125,6 +125,14 @@ impl Settings {
         source.finish()
     }
 
+    /// As [`from_pairs`](Self::from_pairs), for values that are final. No `${...}` in them is taken
+    /// for a reference, and the ids of clients, groups, members and racks keep any spaces around them.
+    pub fn from_literal_pairs(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
+        source::from_literals(pairs)
+    }
+
     /// Reads the variables whose names start with `prefix`. With `"KAFKA_"`, the variable
     /// `KAFKA_GROUP_ID` gives `group.id`.
     pub fn from_env(prefix: impl AsRef<str>) -> Result<Self> {

@@ -155,6 +155,26 @@ impl Source {
     }
 }
 
+pub(super) fn from_literals(
+    pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+) -> Result<Settings> {
+    let mut source = Source::default();
+    for (name, value) in pairs {
+        let (name, value) = (name.as_ref(), value.as_ref());
+        source.take(Label { name: name.to_owned(), origin: Origin::Pair }, value)?;
+        let values = &mut source.settings.values;
+        let id = match name {
+            "client.id" => &mut values.connecting.client_id,
+            "client.rack" => &mut values.consuming.rack,
+            "group.id" => &mut values.consuming.group,
+            "group.instance.id" => &mut values.consuming.instance_id,
+            _ => continue,
+        };
+        *id = Some(value.to_owned());
+    }
+    source.finish()
+}
+
 pub(super) fn from_variables(
     prefix: &str,
     variables: impl Iterator<Item = (OsString, OsString)>,

@@ -20,7 +20,10 @@ pub(super) async fn connect(
     port: u16,
     keepalive: Option<Duration>,
 ) -> io::Result<TcpStream> {
-    let stream = connect_to_any(lookup_host((host, port)).await?.collect()).await?;
+    // The resolver's errors have no kind by which a hook could tell them from a refusal.
+    let unresolved = |cause| io::Error::new(io::ErrorKind::NotFound, cause);
+    let addresses = lookup_host((host, port)).await.map_err(unresolved)?;
+    let stream = connect_to_any(addresses.collect()).await?;
     stream.set_nodelay(true)?;
     if let Some(idle) = keepalive.map(|idle| idle.clamp(SHORTEST_KEEPALIVE, LONGEST_KEEPALIVE)) {
         // Some sandboxes lack the option, and the connection serves without it.

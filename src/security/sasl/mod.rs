@@ -15,6 +15,7 @@ pub(crate) mod oidc;
 mod plain;
 #[cfg(any(feature = "__http", feature = "kerberos"))]
 mod renewing;
+mod replaceable;
 mod scram;
 
 use std::fmt;
@@ -34,6 +35,7 @@ pub use oauth::Token;
 #[cfg(feature = "oidc")]
 pub use oidc::{Assertion, Oidc};
 use plain::Plain;
+pub(crate) use replaceable::Replaceable;
 use scram::{Hash, Scram};
 
 use super::Secret;
