@@ -165,3 +165,16 @@ impl Headers for OwnedHeaders {
         self.0.try_get(idx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_sent_on_as_it_was_written() {
+        let written: [(&[u8], Option<&[u8]>); 2] = [(b"a\xff", None), (b"b\0c", Some(b"v"))];
+        let mut headers = OwnedHeaders::new();
+        written.iter().for_each(|&(name, value)| headers.0.push(name, value));
+        assert_eq!(Vec::from_iter(headers.clone().raw()), written);
+    }
+}
