@@ -54,6 +54,8 @@ pub enum Api {
     TxnOffsetCommit = 28,
     /// Reads the settings of topics and brokers.
     DescribeConfigs = 32,
+    /// Replaces the settings of topics and brokers.
+    AlterConfigs = 33,
     /// Adds partitions to topics.
     CreatePartitions = 37,
     /// Deletes groups.
@@ -117,6 +119,7 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::EndTxn, 0, [5, 1, ABSENT]),
     (Api::TxnOffsetCommit, 0, [6, 2, ABSENT]),
     (Api::DescribeConfigs, 1, [4, 2, ABSENT]),
+    (Api::AlterConfigs, 0, [2, 1, ABSENT]),
     (Api::CreatePartitions, 0, [3, 1, ABSENT]),
     (Api::DeleteGroups, 0, [2, 1, ABSENT]),
     (Api::IncrementalAlterConfigs, 0, [1, ABSENT, ABSENT]),
@@ -127,6 +130,13 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::GetTelemetrySubscriptions, 0, [0, ABSENT, ABSENT]),
     (Api::PushTelemetry, 0, [0, ABSENT, ABSENT]),
 ];
+
+impl Api {
+    /// The request with this number in Kafka's protocol, if it is one that is served.
+    pub fn from_key(key: i16) -> Option<Self> {
+        SERVED.iter().map(|&(api, ..)| api).find(|api| *api as i16 == key)
+    }
+}
 
 impl Versions {
     pub(crate) fn served(self) -> impl Iterator<Item = (Api, RangeInclusive<i16>)> {

@@ -8,6 +8,7 @@ use crate::groups::{ConsumerTimers, millis};
 use crate::net::{Network, Transport};
 use crate::shared::Shared;
 use crate::state::State;
+use crate::state::topics::MAX_PARTITIONS;
 use crate::{Cluster, Versions};
 
 /// Settings for a [`Cluster`], from [`Cluster::builder`].
@@ -19,6 +20,8 @@ pub struct ClusterBuilder {
     first_port: u16,
     versions: Versions,
     auto_create_topics: bool,
+    default_partitions: i32,
+    default_replication: Option<usize>,
     fetch_session_slots: usize,
     consumer_timers: ConsumerTimers,
     transaction_version: i16,
@@ -32,6 +35,8 @@ impl Default for ClusterBuilder {
             first_port: 0,
             versions: Versions::default(),
             auto_create_topics: true,
+            default_partitions: 1,
+            default_replication: None,
             fetch_session_slots: 1000,
             consumer_timers: ConsumerTimers::default(),
             transaction_version: 2,
@@ -66,10 +71,24 @@ impl ClusterBuilder {
         self
     }
 
-    /// Whether a metadata request that allows it creates missing topics, with one partition. On by
-    /// default, as in Kafka.
+    /// Whether a metadata request that allows it creates missing topics. On by default, as in Kafka.
     pub fn auto_create_topics(mut self, enabled: bool) -> Self {
         self.auto_create_topics = enabled;
+        self
+    }
+
+    /// How many partitions a topic gets if its creator does not say; one by default. Panics unless
+    /// it is from 1 to 100,000.
+    pub fn default_partitions(mut self, count: i32) -> Self {
+        assert!((1..=MAX_PARTITIONS).contains(&count), "a topic has 1 to 100,000 partitions");
+        self.default_partitions = count;
+        self
+    }
+
+    /// The [replication factor](Cluster::set_replication) that every new topic starts with. By
+    /// default it is the number of brokers.
+    pub fn default_replication(mut self, factor: usize) -> Self {
+        self.default_replication = Some(factor);
         self
     }
 
@@ -115,6 +134,8 @@ impl ClusterBuilder {
     fn build(self, transport: Transport) -> io::Result<Cluster> {
         let mut state = State::new(self.brokers, self.fetch_session_slots, self.auto_create_topics);
         state.cluster_id = self.id.unwrap_or(state.cluster_id);
+        state.default_partitions = self.default_partitions;
+        state.topics.default_replication = self.default_replication;
         state.groups.consumer_timers = self.consumer_timers;
         state.transaction_version = self.transaction_version;
         let ids = state.brokers.ids();

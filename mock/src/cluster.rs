@@ -76,6 +76,17 @@ impl Cluster {
         }
     }
 
+    /// Like [`create_topic`](Self::create_topic), but gives one of the [`codes`](crate::codes)
+    /// in place of a panic.
+    pub fn try_create_topic(&self, name: &str, partitions: i32) -> Result<(), i16> {
+        self.shared.change(|state| state.create_topic(name, partitions)).map_err(|it| it.code)
+    }
+
+    /// How many partitions a topic has, or `None` if there is no such topic.
+    pub fn partition_count(&self, topic: &str) -> Option<i32> {
+        Some(self.shared.state().topics.get(topic).ok()?.partitions.len() as i32)
+    }
+
     /// Deletes a topic, and the offsets committed for it.
     pub fn delete_topic(&self, name: &str) {
         assert!(self.shared.change(|state| state.delete_topic(name)), "no topic {name:?}");
@@ -258,7 +269,33 @@ impl Cluster {
     /// only one running, and otherwise none. Panics if its port cannot be bound again.
     pub fn start_broker(&self, id: i32) {
         if self.change_coordinators(|state| state.start_broker(id)) {
-            let port = self.shared.state().brokers.get(id).address.port;
+            self.reopen(id);
+        }
+    }
+
+    /// Cuts a broker's connections, refuses new ones, and drops it from metadata's list of brokers.
+    /// Unlike a stopped broker, it keeps its partitions and groups, so clients must wait for it.
+    pub fn isolate_broker(&self, id: i32) {
+        self.shared.change(|state| state.brokers.get_mut(id).is_isolated = true);
+        self.network.close(id);
+    }
+
+    /// Lets clients reach an isolated broker again. Panics if its port cannot be bound again.
+    pub fn reconnect_broker(&self, id: i32) {
+        if self.shared.change(|state| std::mem::take(&mut state.brokers.get_mut(id).is_isolated)) {
+            self.reopen(id);
+        }
+    }
+
+    fn reopen(&self, id: i32) {
+        let port = self
+            .shared
+            .state()
+            .brokers
+            .reachable()
+            .find(|it| it.id == id)
+            .map(|it| it.address.port);
+        if let Some(port) = port {
             self.listen(id, port);
         }
     }
@@ -281,10 +318,10 @@ impl Cluster {
     /// Gives a broker a new address and cuts its connections. The old address refuses. The broker
     /// keeps its partitions and groups, and stays stopped if it was.
     pub fn relocate_broker(&self, id: i32) {
-        let running = self.shared.state().brokers.get(id).running;
+        let is_open = self.shared.state().brokers.reachable().any(|broker| broker.id == id);
         self.network.close(id);
         self.listen(id, 0);
-        if !running {
+        if !is_open {
             self.network.close(id);
         }
     }

@@ -30,6 +30,7 @@
 #![warn(missing_docs)]
 
 mod api;
+mod appearance;
 mod batch;
 mod builder;
 mod cluster;

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
@@ -61,10 +62,18 @@ impl Shared {
 
     /// Kafka serves telemetry only if it has a plugin to export it, and we only once a test subscribes.
     pub fn served(&self) -> impl Iterator<Item = (Api, RangeInclusive<i16>)> + use<> {
-        let has_exporter = lock(&self.state).telemetry.has_exporter();
-        self.versions.served().filter(move |(api, _)| {
-            has_exporter || !matches!(api, Api::GetTelemetrySubscriptions | Api::PushTelemetry)
+        let state = lock(&self.state);
+        let (has_exporter, limits) = (state.telemetry.has_exporter(), state.version_limits.clone());
+        self.versions.served().filter_map(move |(api, all)| {
+            let is_telemetry = matches!(api, Api::GetTelemetrySubscriptions | Api::PushTelemetry);
+            let limit = limits.get(&api).unwrap_or(&all);
+            let versions = *all.start().max(limit.start())..=*all.end().min(limit.end());
+            (!versions.is_empty() && (has_exporter || !is_telemetry)).then_some((api, versions))
         })
+    }
+
+    pub fn round_trip_time(&self, broker: i32) -> Duration {
+        lock(&self.state).brokers.get(broker).round_trip_time
     }
 
     /// Logs a request, and says how to treat it.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bytes::Bytes;
 use futures_util::future::try_join_all;
 use gracchus_protocol::member::Assignment;
 use gracchus_protocol::messages::admin::{
@@ -20,6 +21,7 @@ use crate::{Error, ErrorKind, GroupProtocol, Result, TopicPartition};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct GroupInfo {
     protocol: GroupProtocol,
+    protocol_type: String,
     state: String,
     assignor: String,
     members: Vec<MemberInfo>,
@@ -37,9 +39,13 @@ impl GroupInfo {
                 client_id: member.client_id,
                 host: member.host,
                 assignment: sorted(assignment.map(|it| it.partitions).unwrap_or_default()),
+                raw_metadata: member.metadata,
+                raw_assignment: member.assignment,
             }
         });
-        Self::new(GroupProtocol::Classic, group.state, group.protocol_data, members.collect())
+        let members = members.collect();
+        let info = Self::new(GroupProtocol::Classic, group.state, group.protocol_data, members);
+        Self { protocol_type: group.protocol_type, ..info }
     }
 
     fn consumer(group: ConsumerGroup) -> Self {
@@ -51,6 +57,8 @@ impl GroupInfo {
                 client_id: member.client_id,
                 host: member.host,
                 assignment: sorted(topics.map(|it| Topic::named(it.name, it.partitions)).collect()),
+                raw_metadata: Bytes::new(),
+                raw_assignment: Bytes::new(),
             }
         });
         Self::new(GroupProtocol::Consumer, group.state, group.assignor, members.collect())
@@ -63,12 +71,18 @@ impl GroupInfo {
         mut members: Vec<MemberInfo>,
     ) -> Self {
         members.sort_by(|a, b| a.id.cmp(&b.id));
-        Self { protocol, state, assignor, members }
+        Self { protocol, protocol_type: CONSUMER_PROTOCOL.to_owned(), state, assignor, members }
     }
 
     /// The protocol that it uses.
     pub fn protocol(&self) -> GroupProtocol {
         self.protocol
+    }
+
+    /// What kind of members it has, such as `consumer` or `connect`. It is empty for a group that
+    /// has only ever stored offsets.
+    pub fn protocol_type(&self) -> &str {
+        &self.protocol_type
     }
 
     /// Its state in Kafka's words, such as `Stable` or `Empty`.
@@ -95,6 +109,8 @@ pub struct MemberInfo {
     client_id: String,
     host: String,
     assignment: Vec<TopicPartition>,
+    raw_metadata: Bytes,
+    raw_assignment: Bytes,
 }
 
 impl MemberInfo {
@@ -122,6 +138,18 @@ impl MemberInfo {
     pub fn assignment(&self) -> &[TopicPartition] {
         &self.assignment
     }
+
+    /// The bytes with which it joined a classic group, which for a consumer are its subscription.
+    /// They are empty during a rebalance, and under KIP-848.
+    pub fn raw_metadata(&self) -> &[u8] {
+        &self.raw_metadata
+    }
+
+    /// The bytes that the leader of a classic group gave it. They are empty when the
+    /// [metadata](Self::raw_metadata) is.
+    pub fn raw_assignment(&self) -> &[u8] {
+        &self.raw_assignment
+    }
 }
 
 impl Admin {
@@ -134,7 +162,7 @@ impl Admin {
                 Vec::from_iter(metadata.brokers().map(|(_, at)| self.groups_of(at.clone())));
             Ok(BTreeSet::from_iter(try_join_all(asking).await?.into_iter().flatten()))
         };
-        Ok(self.cluster.retry("listing groups").run(attempt).await?.into_iter().collect())
+        Ok(self.retrying("listing groups", attempt).await?.into_iter().collect())
     }
 
     async fn groups_of(&self, broker: Address) -> Result<Vec<String>> {
@@ -152,7 +180,7 @@ impl Admin {
         groups: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String, GroupInfo> {
         let groups = targets(groups, coordinator_of);
-        let described = self.router().call("describing groups").each(groups, describe).await;
+        let described = self.call("describing groups").each(groups, describe).await;
         let results = described.into_iter().map(|(id, group)| {
             let unknown = Error::new(ErrorKind::UnknownGroup, format!("there is no group {id:?}"));
             (id, group.and_then(|group| group.ok_or(unknown.with_code(ErrorCode::GroupIdNotFound))))
@@ -167,7 +195,7 @@ impl Admin {
         groups: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String> {
         let groups = targets(groups, coordinator_of);
-        Results(self.router().change("deleting groups").each(groups, delete).await)
+        Results(self.change("deleting groups").each(groups, delete).await)
     }
 }
 

@@ -24,6 +24,8 @@ pub enum OffsetSpec {
     Timestamp(i64),
     /// This offset, or the nearer end of the log if it lies outside.
     Offset(i64),
+    /// The end for a reader of committed records, which is where the oldest open transaction begins.
+    LastStable,
 }
 
 impl OffsetSpec {
@@ -35,7 +37,7 @@ impl OffsetSpec {
                 return Err(Error::usage("an offset or a time cannot be negative"));
             }
             Self::Earliest => (OffsetTarget::Earliest, None),
-            Self::Latest => (OffsetTarget::Latest, None),
+            Self::Latest | Self::LastStable => (OffsetTarget::Latest, None),
             Self::Timestamp(time) => (OffsetTarget::Latest, Some(OffsetTarget::Timestamp(time))),
             Self::Offset(_) => (OffsetTarget::Earliest, Some(OffsetTarget::Latest)),
         })
@@ -72,9 +74,12 @@ impl Admin {
                 Err(error) => drop(refused.insert(at.clone(), Err(error))),
             }
         }
-        let mut first = self.look_up(firsts).await;
+        let (stable, firsts) =
+            firsts.into_iter().partition(|(at, _)| places[at] == OffsetSpec::LastStable);
+        let mut first = self.look_up(firsts, false).await;
+        first.extend(self.look_up(stable, true).await);
         seconds.retain(|at, _| first.get(at).is_some_and(Result::is_ok));
-        let mut second = self.look_up(seconds).await;
+        let mut second = self.look_up(seconds, false).await;
         let mut resolve = |at: &TopicPartition, spec: OffsetSpec| {
             let answer = |found: &mut Found| found.remove(at).unwrap_or(Ok(None));
             answer(&mut refused)?;
@@ -86,9 +91,13 @@ impl Admin {
         )
     }
 
-    async fn look_up(&self, targets: BTreeMap<TopicPartition, OffsetTarget>) -> Found {
-        let call = self.router().call("looking up offsets");
-        let listed = self.cluster.list_each(call, &targets, false).await;
+    async fn look_up(
+        &self,
+        targets: BTreeMap<TopicPartition, OffsetTarget>,
+        read_committed: bool,
+    ) -> Found {
+        let call = self.call("looking up offsets");
+        let listed = self.cluster.list_each(call, &targets, read_committed).await;
         let offset = |listed: Listed| listed.map(|listed| listed.offset);
         listed.into_iter().map(|(at, listed)| (at, listed.map(offset))).collect()
     }
@@ -108,7 +117,7 @@ impl Admin {
         };
         let leaders = Vec::from_iter(offsets.iter().map(leader));
         let trim = |to, partitions| self.trim(to, partitions, &offsets);
-        Results::of_partitions(self.router().change("deleting records").each(leaders, trim).await)
+        Results::of_partitions(self.change("deleting records").each(leaders, trim).await)
     }
 
     async fn trim(
@@ -123,8 +132,10 @@ impl Admin {
         let topics = topics
             .into_iter()
             .map(|it| DeleteRecordsTopic { name: it.name, partitions: it.partitions });
-        let request =
-            DeleteRecordsRequest { topics: topics.collect(), timeout: self.broker_timeout() };
+        let request = DeleteRecordsRequest {
+            topics: topics.collect(),
+            timeout: self.options.operation_timeout,
+        };
         let topics = leader.send(&request).await?.topics.into_iter();
         let topics = topics.map(|it| Topic::named(it.name, it.partitions)).collect();
         let starts = by_partition(topics, |it| it.partition).into_iter().map(|(at, it)| {

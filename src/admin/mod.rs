@@ -1,9 +1,11 @@
 //! Managing topics, configs, groups and their offsets. See [`Admin`].
 
+mod cluster;
 mod configs;
 mod groups;
 mod logs;
 mod offsets;
+mod options;
 mod reset;
 mod results;
 mod topics;
@@ -11,15 +13,18 @@ mod topics;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
-pub use configs::{ConfigChanges, ConfigEntry, ConfigResource};
+pub use cluster::{
+    BrokerInfo, ClusterInfo, ClusterMetadata, PartitionMetadata, TopicMetadata, TopicSelection,
+};
+pub use configs::{ConfigChanges, ConfigEntry, ConfigResource, ConfigSource};
 pub use groups::{GroupInfo, MemberInfo};
 pub use logs::OffsetSpec;
 pub use offsets::Lag;
+use options::Options;
 pub use reset::{OffsetChange, ResetPlan};
 pub use results::Results;
-pub use topics::{BrokerInfo, ClusterInfo, NewTopic};
+pub use topics::{NewPartitions, NewTopic};
 
 use crate::Result;
 use crate::cluster::{Cluster, Router, Target};
@@ -41,20 +46,16 @@ use crate::cluster::{Cluster, Router, Target};
 #[derive(Clone)]
 pub struct Admin {
     cluster: Arc<Cluster>,
+    options: Options,
 }
 
 impl Admin {
     pub(crate) fn new(cluster: Arc<Cluster>) -> Self {
-        Self { cluster }
+        Self { options: Options::of(&cluster.config), cluster }
     }
 
     fn router(&self) -> &Router {
         &self.cluster.router
-    }
-
-    /// How long a broker may take over a change.
-    fn broker_timeout(&self) -> Duration {
-        self.cluster.config.dialer.request_timeout
     }
 }
 

@@ -47,7 +47,7 @@ impl Admin {
         &self,
         group: impl AsRef<str>,
     ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
-        let (group, call) = (group.as_ref(), self.router().call("reading a group's offsets"));
+        let (group, call) = (group.as_ref(), self.call("reading a group's offsets"));
         call.one(coordinator_of(group)?, |to| fetch_all(to, group)).await
     }
 
@@ -80,7 +80,7 @@ impl Admin {
             _ => (at.clone(), TopicPartition::checked(at).map(|_| coordinator.clone())),
         }));
         let commit = |to, partitions| commit(to, group, partitions, &offsets);
-        let results = self.router().change("committing offsets").each(targets, commit).await;
+        let results = self.change("committing offsets").each(targets, commit).await;
         Ok(Results::of_partitions(results))
     }
 
@@ -97,7 +97,7 @@ impl Admin {
             (at, target)
         }));
         let delete = |to, partitions| delete(to, group, partitions);
-        let results = self.router().change("deleting offsets").each(targets, delete).await;
+        let results = self.change("deleting offsets").each(targets, delete).await;
         Ok(Results::of_partitions(results))
     }
 

@@ -1,17 +1,16 @@
-//! Topics, and the cluster that holds them.
+//! Describing, creating, growing and deleting topics.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gracchus_protocol::messages::admin::{
     CreatableConfig, CreatableTopic, CreatePartitionsRequest, CreateTopicsRequest,
-    DeleteTopicsRequest, GrowingTopic,
+    DeleteTopicsRequest, GrowingTopic, ReplicaAssignment, Replicas,
 };
 use gracchus_protocol::{ApiKey, Secret};
 
 use super::{Admin, Results, targets};
 use crate::cluster::{Answers, Destination, Target, Topics};
-use crate::net::Address;
 use crate::types::check_topic_name;
 use crate::{Error, ErrorKind, Result, TopicInfo};
 
@@ -22,13 +21,15 @@ pub struct NewTopic {
     name: String,
     partitions: Option<i32>,
     replication: Option<i16>,
+    replicas: Vec<Vec<i32>>,
     configs: BTreeMap<String, String>,
 }
 
 impl NewTopic {
     /// A topic with the broker's defaults.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), partitions: None, replication: None, configs: BTreeMap::new() }
+        let (replicas, configs) = Default::default();
+        Self { name: name.into(), partitions: None, replication: None, replicas, configs }
     }
 
     /// How many partitions it has.
@@ -41,6 +42,12 @@ impl NewTopic {
         Self { replication: Some(factor), ..self }
     }
 
+    /// The ids of the brokers that hold each partition, with its preferred leader first. This says
+    /// how many partitions and replicas there are, so Kafka refuses it together with either count.
+    pub fn replicas(self, brokers: impl IntoIterator<Item = impl Into<Vec<i32>>>) -> Self {
+        Self { replicas: brokers.into_iter().map(Into::into).collect(), ..self }
+    }
+
     /// Adds a setting, such as `retention.ms`.
     pub fn config(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.configs.insert(key.into(), value.into());
@@ -49,75 +56,37 @@ impl NewTopic {
 
     fn on_wire(self) -> CreatableTopic {
         let config = |(name, value)| CreatableConfig { name, value: Secret(value) };
+        let assignment = |(partition, broker_ids)| ReplicaAssignment { partition, broker_ids };
         CreatableTopic {
             name: self.name,
             num_partitions: self.partitions,
             replication_factor: self.replication,
-            assignments: Vec::new(),
+            assignments: (0..).zip(self.replicas).map(assignment).collect(),
             configs: self.configs.into_iter().map(config).collect(),
         }
     }
 }
 
-/// A cluster, as one of its brokers described it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ClusterInfo {
-    id: Option<String>,
-    controller: Option<i32>,
-    brokers: Vec<BrokerInfo>,
-}
+/// More partitions for a topic.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct NewPartitions(GrowingTopic);
 
-impl ClusterInfo {
-    /// The cluster's id, if it has one.
-    pub fn id(&self) -> Option<&str> {
-        self.id.as_deref()
+impl NewPartitions {
+    /// As many as bring the topic to `total`, on brokers of the controller's choice.
+    pub fn new(topic: impl Into<String>, total: i32) -> Self {
+        Self(GrowingTopic { name: topic.into(), count: total, assignments: None })
     }
 
-    /// The broker that takes changes to topics. Under KRaft it is any one, which forwards them.
-    pub fn controller(&self) -> Option<i32> {
-        self.controller
-    }
-
-    /// The running brokers, by id.
-    pub fn brokers(&self) -> &[BrokerInfo] {
-        &self.brokers
-    }
-}
-
-/// A running broker.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct BrokerInfo {
-    id: i32,
-    address: Address,
-}
-
-impl BrokerInfo {
-    /// Its node id.
-    pub fn id(&self) -> i32 {
-        self.id
-    }
-
-    /// The host that it advertises.
-    pub fn host(&self) -> &str {
-        &self.address.host
-    }
-
-    /// The port that it advertises.
-    pub fn port(&self) -> u16 {
-        self.address.port
+    /// The ids of the brokers that hold each of the added partitions, with its preferred leader first.
+    pub fn replicas(mut self, brokers: impl IntoIterator<Item = impl Into<Vec<i32>>>) -> Self {
+        let replicas = brokers.into_iter().map(|ids| Replicas { broker_ids: ids.into() });
+        self.0.assignments = Some(replicas.collect());
+        self
     }
 }
 
 impl Admin {
-    /// Describes the cluster. Cancelling it changes nothing.
-    pub async fn describe_cluster(&self) -> Result<ClusterInfo> {
-        let describe = || self.router().describe(Some(Topics::new()));
-        let metadata = self.cluster.retry("describing the cluster").run(describe).await?;
-        let brokers = metadata.brokers().map(|(id, at)| BrokerInfo { id, address: at.clone() });
-        let (id, controller) = (metadata.cluster_id.clone(), metadata.controller().ok());
-        Ok(ClusterInfo { id, controller, brokers: brokers.collect() })
-    }
-
     /// Describes topics, and never creates them. Cancelling it changes nothing.
     pub async fn describe_topics(
         &self,
@@ -130,7 +99,7 @@ impl Admin {
             let info = |name| metadata.topic(name).map(|topic| TopicInfo::new(&name.into(), topic));
             Ok(names.iter().map(|name| (name.to_string(), info(name))).collect())
         };
-        Results(self.router().call("describing topics").each(topics, describe).await)
+        Results(self.call("describing topics").each(topics, describe).await)
     }
 
     /// Creates topics. Brokers learn of them a moment later. If it is cancelled, any of them may
@@ -156,7 +125,7 @@ impl Admin {
             let create = |to, names: Vec<String>| {
                 self.create(to, names.iter().map(|name| topics[name].clone()).collect())
             };
-            results.extend(self.router().change("creating topics").each(chosen, create).await);
+            results.extend(self.checkable_change("creating topics").each(chosen, create).await);
         }
         Results(results)
     }
@@ -167,8 +136,11 @@ impl Admin {
         topics: Vec<CreatableTopic>,
     ) -> Answers<String, ()> {
         let uses_defaults = topics.iter().any(CreatableTopic::uses_defaults);
-        let request =
-            CreateTopicsRequest { topics, timeout: self.broker_timeout(), validate_only: false };
+        let request = CreateTopicsRequest {
+            topics,
+            timeout: self.options.operation_timeout,
+            validate_only: self.options.validates_only,
+        };
         let response = to.send(&request).await.map_err(|error| match error.kind() {
             ErrorKind::Unsupported if uses_defaults => {
                 error.with_advice("before Kafka 2.4, give both partitions and replication")
@@ -188,11 +160,11 @@ impl Admin {
     ) -> Results<String> {
         let (topics, delete) =
             (targets(topics, controller_for), |to, names| self.delete(to, names));
-        Results(self.router().change("deleting topics").each(topics, delete).await)
+        Results(self.change("deleting topics").each(topics, delete).await)
     }
 
     async fn delete(&self, to: Destination<'_>, topic_names: Vec<String>) -> Answers<String, ()> {
-        let request = DeleteTopicsRequest { topic_names, timeout: self.broker_timeout() };
+        let request = DeleteTopicsRequest { topic_names, timeout: self.options.operation_timeout };
         let answers = to.send(&request).await?.responses.into_iter();
         Ok(answers
             .map(|it| (it.name, to.outcome(ApiKey::DeleteTopics, it.error, it.message)))
@@ -205,22 +177,31 @@ impl Admin {
         &self,
         totals: impl IntoIterator<Item = (impl AsRef<str>, i32)>,
     ) -> Results<String> {
-        let totals = totals.into_iter().map(|(name, total)| (name.as_ref().to_owned(), total));
-        let totals = &BTreeMap::from_iter(totals);
+        let growth = totals.into_iter().map(|(name, n)| NewPartitions::new(name.as_ref(), n));
+        self.create_partitions(Vec::from_iter(growth)).await
+    }
+
+    /// Like [`grow_topics_to`](Self::grow_topics_to), and can also say where the partitions go.
+    pub async fn create_partitions(
+        &self,
+        partitions: impl IntoIterator<Item = NewPartitions>,
+    ) -> Results<String> {
+        let growth = &BTreeMap::from_iter(partitions.into_iter().map(|it| (it.0.name.clone(), it)));
         let (topics, grow) =
-            (targets(totals.keys(), controller_for), |to, names| self.grow(to, names, totals));
-        Results(self.router().change("adding partitions").each(topics, grow).await)
+            (targets(growth.keys(), controller_for), |to, names| self.grow(to, names, growth));
+        Results(self.checkable_change("adding partitions").each(topics, grow).await)
     }
 
     async fn grow(
         &self,
         to: Destination<'_>,
         names: Vec<String>,
-        totals: &BTreeMap<String, i32>,
+        growth: &BTreeMap<String, NewPartitions>,
     ) -> Answers<String, ()> {
-        let topic = |name| GrowingTopic { count: totals[&name], name, assignments: None };
-        let (topics, timeout) = (names.into_iter().map(topic).collect(), self.broker_timeout());
-        let request = CreatePartitionsRequest { topics, timeout, validate_only: false };
+        let topics = names.iter().map(|name| growth[name].0.clone()).collect();
+        let timeout = self.options.operation_timeout;
+        let request =
+            CreatePartitionsRequest { topics, timeout, validate_only: self.options.validates_only };
         let answers = to.send(&request).await?.results.into_iter();
         Ok(answers
             .map(|it| (it.name, to.outcome(ApiKey::CreatePartitions, it.error, it.message)))

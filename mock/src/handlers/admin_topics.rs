@@ -157,3 +157,30 @@ impl Handler for IncrementalAlterConfigsRequest {
             .with_responses(responses.collect())
     }
 }
+
+impl Handler for AlterConfigsRequest {
+    async fn handle(self, call: &Call<'_>) -> AlterConfigsResponse {
+        let state = &mut *call.shared.state();
+        let responses = self.resources.into_iter().map(|asked| {
+            let found = configs(state, call, asked.resource_type, &asked.resource_name);
+            let result = found.and_then(|configs| {
+                let given = asked.configs.iter().map(|config| {
+                    let value = config.value.as_ref().ok_or(codes::INVALID_REQUEST)?;
+                    Ok((config.name.to_string(), value.to_string()))
+                });
+                let given = given.collect::<Result<_, i16>>()?;
+                if !self.validate_only {
+                    *configs = given;
+                }
+                Ok(())
+            });
+            alter_configs_response::AlterConfigsResourceResponse::default()
+                .with_error_code(code_of(&result))
+                .with_resource_type(asked.resource_type)
+                .with_resource_name(asked.resource_name)
+        });
+        AlterConfigsResponse::default()
+            .with_throttle_time_ms(call.throttle_ms())
+            .with_responses(responses.collect())
+    }
+}

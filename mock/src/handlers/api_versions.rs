@@ -46,7 +46,7 @@ pub(crate) fn refusal(shared: &Shared) -> ApiVersionsResponse {
 fn advertised(shared: &Shared) -> impl Iterator<Item = ApiVersion> {
     shared.served().map(|(api, range)| {
         // As Kafka does, because librdkafka will not compress otherwise.
-        let oldest = if api == Api::Produce { 0 } else { *range.start() };
+        let oldest = if api == Api::Produce && *range.start() == 3 { 0 } else { *range.start() };
         ApiVersion::default()
             .with_api_key(api as i16)
             .with_min_version(oldest)

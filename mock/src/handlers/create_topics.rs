@@ -40,7 +40,8 @@ fn create(
 ) -> Result<CreatableTopicResult, Refusal> {
     call.check_topic(&topic.name).map_err(|code| Refusal { code, reason: "an injected fault" })?;
     let partitions = match topic.num_partitions {
-        BROKER_DEFAULT => topic.assignments.len().max(1) as i32,
+        BROKER_DEFAULT if topic.assignments.is_empty() => state.default_partitions,
+        BROKER_DEFAULT => topic.assignments.len() as i32,
         count => count,
     };
     state.topics.check_new(&topic.name, partitions)?;

@@ -138,24 +138,28 @@ fn read(
         partition.check_leader(call.broker, wanted.leader_epoch)?;
     }
     let log = &partition.log;
-    if !(log.start()..=log.end()).contains(&wanted.offset) {
+    let (start, end) = partition.bounds_at(call.broker);
+    if !(start..=end).contains(&wanted.offset) {
         return Err(codes::OFFSET_OUT_OF_RANGE);
     }
     let data = PartitionData::default()
-        .with_log_start_offset(log.start())
-        .with_high_watermark(log.end())
-        .with_last_stable_offset(log.last_stable_offset())
+        .with_log_start_offset(start)
+        .with_high_watermark(end)
+        .with_last_stable_offset(log.last_stable_offset().min(end))
         .with_aborted_transactions(None);
 
-    if partition.leader() == Some(call.broker)
-        && let Some(nearby) = state.brokers.running().find(|it| it.rack == *request.rack_id)
-        && nearby.id != call.broker
+    let is_nearby = |rack: &str| !rack.is_empty() && *rack == *request.rack_id;
+    let nearby = || state.brokers.reachable().find(|it| is_nearby(&it.rack)).map(|it| it.id);
+    if call.version >= FOLLOWERS_SINCE
+        && partition.leader() == Some(call.broker)
+        && let Some(preferred) = partition.follower.or_else(nearby)
+        && preferred != call.broker
     {
-        return Ok(data.with_preferred_read_replica(nearby.id.into()));
+        return Ok(data.with_preferred_read_replica(preferred.into()));
     }
 
     let isolation = Isolation::from_level(request.isolation_level);
-    let (mut records, next_offset) = log.read(wanted.offset, isolation, limit);
+    let (mut records, next_offset) = log.read(wanted.offset..end, isolation, limit);
     if call.fault.outcome == Outcome::Corrupt(Corruption::RecordByte)
         && call.fault.scope.covers(topic, Some(index))
     {

@@ -42,7 +42,7 @@ impl Handler for MetadataRequest {
             })
         });
         let response = response.with_topics(topics.collect());
-        let brokers = state.brokers.running().map(|broker| {
+        let brokers = state.brokers.reachable().map(|broker| {
             MetadataResponseBroker::default()
                 .with_node_id(broker.id.into())
                 .with_host(text(&broker.address.host))
@@ -52,7 +52,7 @@ impl Handler for MetadataRequest {
         response
             .with_brokers(brokers.collect())
             .with_cluster_id(Some(text(&state.cluster_id)))
-            .with_controller_id(state.brokers.running_from(1).unwrap_or(-1).into())
+            .with_controller_id(state.brokers.reachable().next().map_or(-1, |it| it.id).into())
     }
 }
 
@@ -77,14 +77,19 @@ fn describe_topic(
         return Err(codes::INVALID_TOPIC_EXCEPTION);
     }
     if may_create && state.topics.get(&name).is_err() {
-        state.create_topic(&name, 1).map_err(|refusal| refusal.code)?;
+        state.create_topic(&name, state.default_partitions).map_err(|refusal| refusal.code)?;
     }
     let topic = state.topics.get(&name)?;
+    if let Some(code @ (codes::UNKNOWN_TOPIC_OR_PARTITION | codes::UNKNOWN_TOPIC_ID)) = topic.error
+    {
+        return Err(code);
+    }
     let partitions = (0..).zip(&topic.partitions).map(|(index, partition)| {
         let injected = call.check_partition(&name, index).err();
-        describe_partition(&state.brokers, index, partition, injected)
+        describe_partition(&state.brokers, index, partition, topic.replication, injected)
     });
     Ok(MetadataResponseTopic::default()
+        .with_error_code(topic.error.unwrap_or(codes::NONE))
         .with_topic_id(topic.id)
         .with_partitions(partitions.collect())
         .with_name(Some(name)))
@@ -94,10 +99,16 @@ fn describe_partition(
     brokers: &Brokers,
     index: i32,
     partition: &Partition,
+    replication: Option<usize>,
     injected: Option<i16>,
 ) -> MetadataResponsePartition {
-    let replicas: Vec<_> =
-        brokers.ids_from(preferred_leader(index, brokers)).map(BrokerId).collect();
+    // A broker that serves the partition is always listed.
+    let is_listed = |&(rank, id): &(usize, i32)| {
+        replication.is_none_or(|factor| rank < factor)
+            || [partition.leader(), partition.follower].contains(&Some(id))
+    };
+    let ranked = brokers.ids_from(preferred_leader(index, brokers)).enumerate();
+    let replicas: Vec<_> = ranked.filter(is_listed).map(|(_, id)| BrokerId(id)).collect();
     let (in_sync, offline) = replicas.iter().partition(|id| brokers.get(id.0).running);
     let leader = partition.running_leader(brokers);
     let (code, leader, epoch) = match leader {

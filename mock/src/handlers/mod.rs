@@ -56,6 +56,7 @@ pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> 
     match request.api {
         Api::AddOffsetsToTxn => connection.serve::<AddOffsetsToTxnRequest>(request).await,
         Api::AddPartitionsToTxn => connection.serve::<AddPartitionsToTxnRequest>(request).await,
+        Api::AlterConfigs => connection.serve::<AlterConfigsRequest>(request).await,
         Api::ApiVersions => connection.serve::<ApiVersionsRequest>(request).await,
         Api::ConsumerGroupHeartbeat => {
             connection.serve::<ConsumerGroupHeartbeatRequest>(request).await

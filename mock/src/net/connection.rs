@@ -52,6 +52,7 @@ pub(crate) struct Connection {
     id: u64,
     stream: Stream,
     unread: BytesMut,
+    last_read: Instant,
     /// Since when the connection is throttled, and for how long.
     muted: (Instant, Duration),
     loses_replies: bool,
@@ -60,7 +61,16 @@ pub(crate) struct Connection {
 impl Connection {
     pub(super) fn new(shared: Arc<Shared>, broker: i32, id: u64, stream: Stream) -> Self {
         let muted = (Instant::now(), Duration::ZERO);
-        Self { shared, broker, id, stream, unread: BytesMut::new(), muted, loses_replies: false }
+        Self {
+            shared,
+            broker,
+            id,
+            stream,
+            unread: BytesMut::new(),
+            last_read: muted.0,
+            muted,
+            loses_replies: false,
+        }
     }
 
     pub(super) async fn run(mut self) {
@@ -91,6 +101,7 @@ impl Connection {
 
     pub async fn serve<H: Handler>(&mut self, incoming: Incoming) -> Result<(), Closed> {
         let Incoming { api, version, mut frame } = incoming;
+        let queued_for = self.last_read.elapsed();
         let header: RequestHeader = wire::decode(&mut frame, H::header_version(version))?;
         let (mut frame, decoded_as) = topic_ids::spell_out(api, version, frame)?;
         let body: H = wire::decode(&mut frame, decoded_as)?;
@@ -139,12 +150,29 @@ impl Connection {
         }
         self.muted = (Instant::now(), call.fault.throttle);
         if wants_response {
+            self.travel(queued_for).await?;
             self.write(&wire::encode(&response, api, version, header.correlation_id, corruption)?)
                 .await
         } else if H::has_failed(&response) {
             Err(Closed::Refused("a request that takes no response failed".to_owned()))
         } else {
             Ok(())
+        }
+    }
+
+    /// Holds an answer for the broker's round trip time, which may change meanwhile. The time that
+    /// its request spent behind others counts, so that requests in flight together travel together.
+    async fn travel(&mut self, queued_for: Duration) -> Result<(), Closed> {
+        let (shared, began) = (self.shared.clone(), Instant::now());
+        loop {
+            let changed = shared.next_change();
+            let left = shared.round_trip_time(self.broker);
+            let left = left.saturating_sub(queued_for + began.elapsed());
+            tokio::select! {
+                biased;
+                arrived = self.wait(left) => return arrived,
+                () = changed => {}
+            }
         }
     }
 
@@ -186,7 +214,10 @@ impl Connection {
     async fn read_more(&mut self) -> Result<(), Closed> {
         self.unread.reserve(READ_CHUNK);
         match self.stream.read_buf(&mut self.unread).await {
-            Ok(1..) => Ok(()),
+            Ok(1..) => {
+                self.last_read = Instant::now();
+                Ok(())
+            }
             _ => Err(Closed::ByClient),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::sessions::Sessions;
 
@@ -23,6 +24,9 @@ pub(crate) struct Broker {
     pub rack: String,
     pub address: Address,
     pub running: bool,
+    /// No client can reach it, though it may be running.
+    pub is_isolated: bool,
+    pub round_trip_time: Duration,
     pub sessions: Sessions,
 }
 
@@ -36,6 +40,8 @@ impl Brokers {
             rack: format!("rack-{id}"),
             address: Address::default(),
             running: true,
+            is_isolated: false,
+            round_trip_time: Duration::ZERO,
             sessions: Sessions::new(id, fetch_session_slots),
         };
         Self((1..).take(count).map(broker).collect())
@@ -55,6 +61,11 @@ impl Brokers {
 
     pub fn running(&self) -> impl Iterator<Item = &Broker> {
         self.iter().filter(|broker| broker.running)
+    }
+
+    /// Those that metadata lists. The first is the controller.
+    pub fn reachable(&self) -> impl Iterator<Item = &Broker> {
+        self.running().filter(|broker| !broker.is_isolated)
     }
 
     /// All ids, starting at `first` and wrapping around.

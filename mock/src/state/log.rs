@@ -1,6 +1,7 @@
 //! The batches of one partition.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::epochs::Epochs;
 use super::producers::Producers;
@@ -77,9 +78,14 @@ impl Log {
 
     /// The bytes from the batch that holds `offset` on, and the offset that follows them. Kafka
     /// sends a slice of a file, so the last batch may be cut off; the first never is.
-    pub fn read(&self, offset: i64, isolation: Isolation, limit: SizeLimit) -> (Vec<u8>, i64) {
+    pub fn read(
+        &self,
+        offsets: Range<i64>,
+        isolation: Isolation,
+        limit: SizeLimit,
+    ) -> (Vec<u8>, i64) {
+        let (offset, end) = (offsets.start, offsets.end.min(self.visible_end(isolation)));
         let (mut bytes, mut next_offset) = (Vec::new(), offset);
-        let end = self.visible_end(isolation);
         let batches = &self.batches[self.index_of(offset)..];
         let first_len = batches.first().map_or(0, Batch::len);
         if offset >= end || (first_len > limit.bytes && !limit.at_least_one_batch) {

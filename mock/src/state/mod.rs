@@ -18,6 +18,7 @@ mod transactions;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
+use std::ops::RangeInclusive;
 
 use brokers::Brokers;
 use coordinators::Coordinators;
@@ -26,8 +27,8 @@ use telemetry::Telemetry;
 use topics::{Refusal, Topics};
 use transaction_coordinator::TransactionCoordinator;
 
-use crate::codes;
 use crate::groups::Groups;
+use crate::{Api, codes};
 
 #[derive(Debug)]
 pub(crate) struct State {
@@ -42,6 +43,9 @@ pub(crate) struct State {
     pub transactions: TransactionCoordinator,
     pub transaction_version: i16,
     pub auto_create_topics: bool,
+    pub default_partitions: i32,
+    /// What a test has left of the versions of some requests.
+    pub version_limits: BTreeMap<Api, RangeInclusive<i16>>,
     pub telemetry: Telemetry,
     last_producer_id: i64,
 }
@@ -60,6 +64,8 @@ impl State {
             transactions: TransactionCoordinator::default(),
             transaction_version: 0,
             auto_create_topics,
+            default_partitions: 1,
+            version_limits: BTreeMap::new(),
             telemetry: Telemetry::default(),
             last_producer_id: 0,
         }

@@ -14,6 +14,10 @@ pub(crate) const NO_EPOCH: i32 = -1;
 #[derive(Debug)]
 pub(crate) struct Partition {
     pub log: Log,
+    /// The broker to which the leader sends every consumer.
+    pub follower: Option<i32>,
+    /// Where that broker's copy of the log starts and ends, if not where the leader's does.
+    pub follower_bounds: (Option<i64>, Option<i64>),
     leader: Option<i32>,
     epoch: i32,
 }
@@ -22,7 +26,7 @@ impl Partition {
     pub fn new(leader: i32) -> Self {
         let mut log = Log::default();
         log.epochs.begin(0, 0);
-        Self { log, leader: Some(leader), epoch: 0 }
+        Self { log, follower: None, follower_bounds: (None, None), leader: Some(leader), epoch: 0 }
     }
 
     pub fn leader(&self) -> Option<i32> {
@@ -31,6 +35,13 @@ impl Partition {
 
     pub fn running_leader(&self, brokers: &Brokers) -> Option<i32> {
         self.leader.filter(|&id| brokers.get(id).running)
+    }
+
+    /// The start and the end of the log, as `broker` has it.
+    pub fn bounds_at(&self, broker: i32) -> (i64, i64) {
+        let follows = self.follower == Some(broker) && self.leader != Some(broker);
+        let (start, end) = if follows { self.follower_bounds } else { (None, None) };
+        (start.unwrap_or(self.log.start()), end.unwrap_or(self.log.end()))
     }
 
     pub fn epoch(&self) -> i32 {

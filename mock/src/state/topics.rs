@@ -34,6 +34,10 @@ pub(crate) struct Topic {
     pub partitions: Vec<Partition>,
     /// The settings that differ from the broker's.
     pub configs: BTreeMap<String, String>,
+    /// How many replicas metadata lists, if not every broker.
+    pub replication: Option<usize>,
+    /// What metadata says is wrong with it.
+    pub error: Option<i16>,
 }
 
 impl Topic {
@@ -55,6 +59,7 @@ pub(crate) struct Topics {
     by_name: BTreeMap<String, Topic>,
     names: BTreeMap<Uuid, String>,
     created: u64,
+    pub default_replication: Option<usize>,
 }
 
 impl Topics {
@@ -76,7 +81,13 @@ impl Topics {
         self.created += 1;
         let id = Uuid::from_u64_pair(ID_PREFIX, self.created);
         self.names.insert(id, name.to_owned());
-        let topic = Topic { id, partitions: Vec::new(), configs: BTreeMap::new() };
+        let topic = Topic {
+            id,
+            partitions: Vec::new(),
+            configs: BTreeMap::new(),
+            replication: self.default_replication,
+            error: None,
+        };
         self.by_name.insert(name.to_owned(), topic);
         self.grow(name, count, brokers);
         Ok(())
@@ -98,7 +109,8 @@ impl Topics {
 
     /// The ids that were used are still not given again.
     pub fn clear(&mut self) {
-        *self = Self { created: self.created, ..Self::default() };
+        self.by_name.clear();
+        self.names.clear();
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
@@ -125,6 +137,10 @@ impl Topics {
 
     pub fn get(&self, name: &str) -> Result<&Topic, i16> {
         self.by_name.get(name).ok_or(codes::UNKNOWN_TOPIC_OR_PARTITION)
+    }
+
+    pub fn expect_topic_mut(&mut self, name: &str) -> &mut Topic {
+        self.by_name.get_mut(name).unwrap_or_else(|| panic!("no topic {name:?}"))
     }
 
     pub fn configs_mut(&mut self, name: &str) -> Result<&mut BTreeMap<String, String>, i16> {

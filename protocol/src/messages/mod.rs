@@ -49,6 +49,7 @@ structures! {
 macro_rules! with_declared_requests {
     ($apply:ident) => {
         $apply! {
+            admin::AlterConfigsRequest,
             admin::ConsumerGroupDescribeRequest,
             admin::CreatePartitionsRequest,
             admin::CreateTopicsRequest,

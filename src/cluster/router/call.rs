@@ -34,6 +34,11 @@ pub(crate) struct Call<'a> {
     doing: &'static str,
     is_change: bool,
     persistence: Persistence,
+    timeout: Duration,
+    /// Takes the place of every target that names one broker.
+    broker: Option<i32>,
+    /// Why nothing may be sent.
+    objection: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,7 +77,15 @@ struct Run<'a, K, T, S> {
 impl Router {
     /// It is retried until the API timeout, which counts from the last success of any item.
     pub(crate) fn call(&self, doing: &'static str) -> Call<'_> {
-        Call { router: self, doing, is_change: false, persistence: Persistence::UntilAllEnd }
+        Call {
+            router: self,
+            doing,
+            is_change: false,
+            persistence: Persistence::UntilAllEnd,
+            timeout: self.api_timeout,
+            broker: None,
+            objection: None,
+        }
     }
 
     /// Like `call`. An error also tells whether an unanswered attempt may have made the change.
@@ -90,6 +103,28 @@ impl<'a> Call<'a> {
     /// An item that fails for good ends the call, and those that are left get its error.
     pub(crate) fn all_or_nothing(self) -> Self {
         Self { persistence: Persistence::UntilOneFails, ..self }
+    }
+
+    /// In place of the API timeout.
+    pub(crate) fn within(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    pub(crate) fn through(self, broker: Option<i32>) -> Self {
+        Self { broker, ..self }
+    }
+
+    /// Every item fails unsent, for this reason.
+    pub(crate) fn refused(self, objection: &'static str) -> Self {
+        Self { objection: Some(objection), ..self }
+    }
+
+    fn aim(&self, target: Result<Target>) -> Result<Target> {
+        match (self.objection, target?, self.broker) {
+            (Some(objection), ..) => Err(Error::usage(format!("{} {objection}", self.doing))),
+            (None, target @ Target::AnyBroker, _) | (None, target, None) => Ok(target),
+            (None, _, Some(broker)) => Ok(Target::Broker(broker)),
+        }
     }
 
     pub(crate) async fn one<T, F>(
@@ -121,7 +156,7 @@ impl<'a> Call<'a> {
     {
         let mut items = BTreeMap::new();
         for (key, target) in targets {
-            items.insert(key, Item::new(target));
+            items.insert(key, Item::new(self.aim(target)));
         }
         let keys = items.iter().filter(|(_, it)| !it.has_ended).map(|(key, _)| key.clone());
         let first = Step::Locate { keys: keys.collect(), after: Duration::ZERO, failures: 0 };
@@ -131,7 +166,7 @@ impl<'a> Call<'a> {
         let mut steps = FuturesUnordered::new();
         steps.push(run.take(first));
         while run.fatal_failure().is_none() {
-            let deadline = *lock(&run.last_success) + self.router.api_timeout;
+            let deadline = *lock(&run.last_success) + self.timeout;
             let Ok(Some(next)) = timeout_at(deadline.into(), steps.next()).await else { break };
             for step in next {
                 steps.push(run.take(step));
@@ -274,7 +309,7 @@ where
     }
 
     fn conclude(&self, item: Item<T>) -> Result<T> {
-        let Call { router, doing, .. } = self.call;
+        let Call { router, doing, timeout, .. } = self.call;
         let error = match item.outcome {
             Some(Ok(value)) => return Ok(value),
             Some(Err(error)) if item.has_ended => error,
@@ -283,7 +318,7 @@ where
                 if let Ok(Target::Coordinator(coordinator)) = &item.target {
                     router.forget_coordinator(coordinator);
                 }
-                let timed_out = || timed_out(doing, router.api_timeout, last.and_then(Result::err));
+                let timed_out = || timed_out(doing, timeout, last.and_then(Result::err));
                 self.fatal_failure().cloned().unwrap_or_else(timed_out)
             }
         };

@@ -34,6 +34,8 @@ pub(super) struct Directory {
 #[derive(Default)]
 struct Known {
     brokers: BTreeMap<i32, Address>,
+    /// The latest answer, without its topics.
+    cluster: Option<MetadataResponse>,
     /// The broker that is asked first, as its connection is open, and how often it has answered.
     favourite: Option<(Address, usize)>,
     links: BTreeMap<Address, Arc<Link>>,
@@ -82,14 +84,33 @@ impl Directory {
 
     /// Makes one attempt, and notes the brokers in the answer.
     pub(super) async fn ask_metadata(&self, request: &MetadataRequest) -> Result<MetadataResponse> {
-        let response = self.ask_any(request, |response, from| self.usable(response, from)).await?;
+        Ok(self.ask_metadata_with_source(request).await?.0)
+    }
+
+    /// Also gives the address that answered.
+    pub(super) async fn ask_metadata_with_source(
+        &self,
+        request: &MetadataRequest,
+    ) -> Result<(MetadataResponse, Address)> {
+        let accept = |response, from: &Address| Ok((self.usable(response, from)?, from.clone()));
+        let (response, from) = self.ask_any(request, accept).await?;
         self.dialer.observer.list_brokers(addresses(&response.brokers));
-        let Known { brokers, links, spare_links, .. } = &mut *lock(&self.known);
+        let Known { brokers, cluster, links, spare_links, .. } = &mut *lock(&self.known);
+        *cluster = Some(MetadataResponse {
+            brokers: response.brokers.clone(),
+            cluster_id: response.cluster_id.clone(),
+            topics: Vec::new(),
+            ..response
+        });
         *brokers = addresses(&response.brokers).collect();
         let is_broker = |address: &Address| brokers.values().any(|broker| broker == address);
         links.retain(|address, _| is_broker(address) || self.bootstrap.contains(address));
         spare_links.retain(|address, _| is_broker(address));
-        Ok(response)
+        Ok((response, from))
+    }
+
+    pub(super) fn last_known_cluster(&self) -> Option<MetadataResponse> {
+        lock(&self.known).cluster.clone()
     }
 
     fn usable(&self, response: MetadataResponse, from: &Address) -> Result<MetadataResponse> {

@@ -21,6 +21,7 @@ pub(crate) use coordinators::CoordinatorKey;
 use coordinators::Coordinators;
 use directory::Directory;
 use gracchus_protocol::Request;
+use gracchus_protocol::messages::metadata::{MetadataRequest, MetadataResponse};
 use lookups::Lookups;
 pub(crate) use targets::{Destination, Target};
 
@@ -63,6 +64,19 @@ impl Router {
     /// Like `describe`, but the broker creates the topics that it lacks, if it is set to.
     pub(crate) async fn describe_or_create(&self, topics: Topics) -> Result<Metadata> {
         Ok(Metadata::default().merge(self.look_up(Some(topics), true).await?))
+    }
+
+    /// Makes one attempt, which it shares with nobody, and also gives the address that answered.
+    pub(crate) async fn ask_metadata(
+        &self,
+        request: &MetadataRequest,
+    ) -> Result<(MetadataResponse, Address)> {
+        self.directory.ask_metadata_with_source(request).await
+    }
+
+    /// The latest answer about the cluster, without its topics.
+    pub(crate) fn last_known_cluster(&self) -> Option<MetadataResponse> {
+        self.directory.last_known_cluster()
     }
 
     /// It is unknown if the cluster has none, or if ids are not checked.

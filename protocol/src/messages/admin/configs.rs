@@ -1,4 +1,4 @@
-//! DescribeConfigs and IncrementalAlterConfigs.
+//! DescribeConfigs, AlterConfigs and IncrementalAlterConfigs.
 
 use crate::{ErrorCode, Secret, Throttle};
 
@@ -62,3 +62,16 @@ structures! {
 }
 request!(IncrementalAlterConfigs:
     IncrementalAlterConfigsRequest => IncrementalAlterConfigsResponse, 0..=1);
+
+structures! {
+    pub struct AlterConfigsRequest { resources: Vec<ReplacedResource>, validate_only: bool }
+    pub struct ReplacedResource {
+        resource_type: i8,
+        resource_name: String,
+        configs: Vec<ReplacingConfig>,
+    }
+    pub struct ReplacingConfig { name: String, value: Secret<Option<String>> }
+
+    pub struct AlterConfigsResponse { throttle: Throttle<1>, responses: Vec<AlteredResource> }
+}
+request!(AlterConfigs: AlterConfigsRequest => AlterConfigsResponse, 0..=2);

@@ -1,0 +1,121 @@
+//! How an [`Admin`] makes its calls.
+
+use std::time::Duration;
+
+use super::Admin;
+use crate::Result;
+use crate::cluster::policy::Call;
+use crate::cluster::{ClusterConfig, Retry, timed_out};
+use crate::runtime::FOREVER;
+
+/// The protocol has 32 bits for it.
+const LONGEST_OPERATION: Duration = Duration::from_millis(i32::MAX as u64);
+
+#[derive(Clone, Copy)]
+pub(super) struct Options {
+    timeout: Duration,
+    pub operation_timeout: Duration,
+    pub validates_only: bool,
+    broker: Option<i32>,
+    retries: bool,
+}
+
+impl Options {
+    pub fn of(config: &ClusterConfig) -> Self {
+        Self {
+            timeout: config.api_timeout,
+            operation_timeout: config.dialer.request_timeout,
+            validates_only: false,
+            broker: None,
+            retries: true,
+        }
+    }
+}
+
+/// Each of these gives an `Admin` whose calls differ in one way, and leaves this one as it is.
+///
+/// ```no_run
+/// use gracchus::admin::NewTopic;
+///
+/// # async fn example(client: gracchus::Client) -> gracchus::Result<()> {
+/// let orders = NewTopic::new("orders").replication(3);
+/// client.admin().validate_only().create_topics([orders]).await.all()?;
+/// # Ok(()) }
+/// ```
+impl Admin {
+    /// Has the cluster check each change and not make it. Kafka offers this for creating topics and
+    /// partitions and for changing configs. Any other change fails without being sent.
+    #[must_use]
+    pub fn validate_only(&self) -> Self {
+        self.with(Options { validates_only: true, ..self.options })
+    }
+
+    /// How long a call is retried. The default is the client's API timeout.
+    #[must_use]
+    pub fn timeout(&self, timeout: Duration) -> Self {
+        self.with(Options { timeout: timeout.min(FOREVER), ..self.options })
+    }
+
+    /// How long a broker may take to create, grow or delete topics, or to delete records, before it
+    /// answers that the time is up. The default is the client's request timeout.
+    #[must_use]
+    pub fn operation_timeout(&self, timeout: Duration) -> Self {
+        self.with(Options { operation_timeout: timeout.min(LONGEST_OPERATION), ..self.options })
+    }
+
+    /// Sends to this broker whatever would go to the controller, a leader, a coordinator or another
+    /// particular broker, as for finding out what one broker believes.
+    #[must_use]
+    pub fn through_broker(&self, id: i32) -> Self {
+        self.with(Options { broker: Some(id), ..self.options })
+    }
+
+    /// Reports the first failure of each item, even if it may pass, for a caller that decides by
+    /// itself what to try again.
+    #[must_use]
+    pub fn without_retries(&self) -> Self {
+        self.with(Options { retries: false, ..self.options })
+    }
+
+    fn with(&self, options: Options) -> Self {
+        Self { cluster: self.cluster.clone(), options }
+    }
+
+    pub(super) fn call(&self, doing: &'static str) -> Call<'_> {
+        self.configure(self.router().call(doing))
+    }
+
+    /// A change whose request has no way to ask only for a check.
+    pub(super) fn change(&self, doing: &'static str) -> Call<'_> {
+        let change = self.checkable_change(doing);
+        if self.options.validates_only {
+            return change.refused("cannot be validated without being done");
+        }
+        change
+    }
+
+    pub(super) fn checkable_change(&self, doing: &'static str) -> Call<'_> {
+        self.configure(self.router().change(doing))
+    }
+
+    fn configure<'a>(&self, call: Call<'a>) -> Call<'a> {
+        let call = call.within(self.options.timeout).through(self.options.broker);
+        if self.options.retries { call } else { call.once() }
+    }
+
+    /// For a call that has no items.
+    pub(super) async fn retrying<T, F: Future<Output = Result<T>>>(
+        &self,
+        doing: &'static str,
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
+        let (cluster, limit) = (&self.cluster, self.options.timeout);
+        if self.options.retries {
+            return Retry::new(doing, limit, &cluster.backoff, cluster.observer())
+                .run(attempt)
+                .await;
+        }
+        let outcome = tokio::time::timeout(limit, attempt()).await;
+        outcome.unwrap_or_else(|_| Err(timed_out(doing, limit, None)))
+    }
+}
