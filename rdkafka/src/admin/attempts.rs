@@ -102,7 +102,8 @@ fn found_no_broker(error: &Error) -> bool {
         Code::of(error),
         Code::CoordinatorLoadInProgress | Code::CoordinatorNotAvailable | Code::NotCoordinator
     );
-    let is_cut_off = matches!(error.kind(), Authentication | NotKafka | Timeout | Tls | Unreachable);
+    let is_cut_off =
+        matches!(error.kind(), Authentication | NotKafka | Timeout | Tls | Unreachable);
     !error.may_be_written() && (lacks_coordinator || is_cut_off)
 }
 

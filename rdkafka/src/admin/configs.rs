@@ -250,7 +250,9 @@ async fn ask<T, F: Future<Output = Results<Resource, T>>>(
             Some(Ok(value)) => Some(value),
             Some(Err(error)) if error.code().is_some() || error.kind() == ErrorKind::Usage => {
                 // The broker's own words may quote a value, which may be a password.
-                let code = error.code().map_or(RDKafkaErrorCode::InvalidTopic, RDKafkaErrorCode::from_broker);
+                let code = error
+                    .code()
+                    .map_or(RDKafkaErrorCode::InvalidTopic, RDKafkaErrorCode::from_broker);
                 warn!("the request for the configs of {resource:?} was refused with {code}");
                 None
             }

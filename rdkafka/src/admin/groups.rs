@@ -27,7 +27,8 @@ async fn delete(call: Call, groups: Vec<String>) -> KafkaResult<Vec<GroupResult>
     if groups.is_empty() || distinct(&groups).len() < groups.len() {
         return Err(KafkaError::AdminOp(RDKafkaErrorCode::InvalidArgument));
     }
-    let attempt = |admin: Admin, groups: Vec<String>| async move { admin.delete_groups(groups).await };
+    let attempt =
+        |admin: Admin, groups: Vec<String>| async move { admin.delete_groups(groups).await };
     let mut answers = call.attempts.each(groups.clone(), attempt).await;
     let outcome = |group: String| match coded(answers.remove(&group)) {
         Ok(()) => Ok(group),

@@ -82,7 +82,11 @@ impl AdminOptions {
     }
 }
 
-pub(super) fn require_within(name: &str, value: i64, range: RangeInclusive<i64>) -> KafkaResult<()> {
+pub(super) fn require_within(
+    name: &str,
+    value: i64,
+    range: RangeInclusive<i64>,
+) -> KafkaResult<()> {
     if range.contains(&value) {
         return Ok(());
     }

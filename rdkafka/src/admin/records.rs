@@ -41,10 +41,14 @@ async fn delete(call: Call, asked: Vec<Entry>) -> KafkaResult<TopicPartitionList
     for entry in entries.values_mut() {
         entry.error = check_leader(&metadata, &entry.topic, entry.partition).err();
     }
-    entries.values().find(|it| it.error.is_none()).ok_or(KafkaError::AdminOp(RDKafkaErrorCode::NoEnt))?;
+    entries
+        .values()
+        .find(|it| it.error.is_none())
+        .ok_or(KafkaError::AdminOp(RDKafkaErrorCode::NoEnt))?;
 
     let led = || entries.iter().filter(|(_, entry)| entry.error.is_none());
-    let to_empty = Vec::from_iter(led().filter(|it| it.1.offset == Offset::End).map(|it| it.0.clone()));
+    let to_empty =
+        Vec::from_iter(led().filter(|it| it.1.offset == Offset::End).map(|it| it.0.clone()));
     let find_ends = |admin: Admin, partitions: Vec<TopicPartition>| async move {
         let places = Vec::from_iter(partitions.into_iter().map(|at| (at, OffsetSpec::Latest)));
         admin.list_offsets(places).await

@@ -63,7 +63,9 @@ impl<'a> NewTopic<'a> {
         let mut topic = native::NewTopic::new(&name);
         let mut if_invalid = RDKafkaErrorCode::InvalidTopic;
         match self.replication {
-            TopicReplication::Variable(replicas) if usize::try_from(count) != Ok(replicas.len()) => {
+            TopicReplication::Variable(replicas)
+                if usize::try_from(count) != Ok(replicas.len()) =>
+            {
                 // Programs can tell this failure from others only by its text.
                 return Err(KafkaError::AdminOpCreation(format!(
                     "replication configuration for topic '{name}' assigns {} partition(s), which \
@@ -196,7 +198,8 @@ impl<C: ClientContext> AdminClient<C> {
 type Outcomes = KafkaResult<Vec<TopicResult>>;
 
 async fn create(call: Call, wishes: Vec<Wish<native::NewTopic>>) -> Outcomes {
-    grant(call.checkable(), wishes, |admin, all| async move { admin.create_topics(all).await }).await
+    grant(call.checkable(), wishes, |admin, all| async move { admin.create_topics(all).await })
+        .await
 }
 
 async fn delete(call: Call, wishes: Vec<Wish<String>>) -> Outcomes {

@@ -68,7 +68,11 @@ pub(crate) async fn look_up(core: Arc<Core>, topic: Option<String>) -> gracchus:
 
 fn select(core: &Core, topics: Option<Vec<String>>) -> TopicSelection {
     const KEY: &str = "allow.auto.create.topics";
-    let may_create = if core.config.is_set(KEY) { core.config.flag(KEY) } else { !crate::statistics::is_consumer(core) };
+    let may_create = if core.config.is_set(KEY) {
+        core.config.flag(KEY)
+    } else {
+        !crate::statistics::is_consumer(core)
+    };
     match topics {
         None => TopicSelection::All,
         Some(names) if may_create => TopicSelection::NamedOrCreated(names),
@@ -134,12 +138,18 @@ async fn watermarks(
         Some("read_uncommitted") => OffsetSpec::Latest,
         _ => OffsetSpec::LastStable,
     };
-    let (low, high) =
-        tokio::try_join!(offset_of(attempts, at, OffsetSpec::Earliest), offset_of(attempts, at, end))?;
+    let (low, high) = tokio::try_join!(
+        offset_of(attempts, at, OffsetSpec::Earliest),
+        offset_of(attempts, at, end)
+    )?;
     Ok((low.min(high), low.max(high)))
 }
 
-async fn offset_of(attempts: &Attempts, at: &TopicPartition, place: OffsetSpec) -> Result<i64, Code> {
+async fn offset_of(
+    attempts: &Attempts,
+    at: &TopicPartition,
+    place: OffsetSpec,
+) -> Result<i64, Code> {
     let ask = |admin: Admin, _| async move { admin.list_offsets([(at.clone(), place)]).await };
     let mut retries = 0..WATERMARK_RETRIES;
     loop {

@@ -188,7 +188,9 @@ impl<C: ClientContext> MockCluster<'_, C> {
 
     fn ensure_partition(&self, topic: &str, partition: i32) -> KafkaResult<()> {
         let name = without_nul(topic)?;
-        if partition >= 0 && partition < self.mock.ensure_topic(&name, partition.saturating_add(1))? {
+        if partition >= 0
+            && partition < self.mock.ensure_topic(&name, partition.saturating_add(1))?
+        {
             return Ok(());
         }
         Err(KafkaError::MockCluster(RDKafkaErrorCode::UnknownTopicOrPartition))

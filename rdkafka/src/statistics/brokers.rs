@@ -116,9 +116,12 @@ impl History {
     pub fn advance(&mut self, core: &Core, metrics: &ClientMetrics) -> HashMap<String, Broker> {
         let (cluster, untried) = (core.native.admin().last_known_cluster(), Traffic::default());
         let listed = cluster.iter().flat_map(|cluster| cluster.brokers());
-        let listed = listed.filter(|it| metrics.brokers().iter().all(|tried| tried.id() != Some(it.id())));
-        let listed = listed.map(|it| (Some(it.id()), format!("{}:{}", it.host(), it.port()), &untried));
-        let tried = metrics.brokers().iter().map(|it| (it.id(), it.address().to_owned(), it.traffic()));
+        let listed =
+            listed.filter(|it| metrics.brokers().iter().all(|tried| tried.id() != Some(it.id())));
+        let listed =
+            listed.map(|it| (Some(it.id()), format!("{}:{}", it.host(), it.port()), &untried));
+        let tried =
+            metrics.brokers().iter().map(|it| (it.id(), it.address().to_owned(), it.traffic()));
 
         let (mut earlier, now) = (std::mem::take(&mut self.0), Instant::now());
         let describe = |(id, nodename, traffic): (Option<i32>, String, &Traffic)| {

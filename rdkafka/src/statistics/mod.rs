@@ -126,4 +126,3 @@ pub struct ExactlyOnceSemantics {
     /// How often it has been given an id or an epoch.
     pub epoch_cnt: i64,
 }
-

@@ -71,7 +71,9 @@ fn derive_from_partitions(statistics: &mut Statistics) {
         for (name, topic) in &statistics.topics {
             for served in topic.partitions.values().filter(|it| it.broker == broker.nodeid) {
                 let (topic, partition) = (name.clone(), served.partition);
-                broker.toppars.insert(format!("{name}-{partition}"), TopicPartition { topic, partition });
+                broker
+                    .toppars
+                    .insert(format!("{name}-{partition}"), TopicPartition { topic, partition });
             }
         }
     }

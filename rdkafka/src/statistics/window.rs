@@ -40,7 +40,8 @@ pub struct Window {
 impl Window {
     /// `unit` turns a value into the number that is reported.
     pub(crate) fn of<T: Measure>(values: &Histogram<T>, unit: impl Fn(T) -> u128) -> Self {
-        let number = |value: Option<T>| value.map_or(0, |it| unit(it).try_into().unwrap_or(i64::MAX));
+        let number =
+            |value: Option<T>| value.map_or(0, |it| unit(it).try_into().unwrap_or(i64::MAX));
         let (avg, quantile) = (number(values.mean()), |share| number(values.quantile(share)));
         // The middle of each hundredth stands for all of it.
         let samples = (0..100).map(|step| quantile((f64::from(step) + 0.5) / 100.0));
