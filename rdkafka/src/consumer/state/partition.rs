@@ -65,7 +65,7 @@ pub struct Partition {
     pub stored: Option<Position>,
     pub stored_metadata: String,
     pub committed: Option<Position>,
-    /// The native consumer repeats an error until it passes, and rdkafka gives it once.
+    /// The last error since the partition made progress.
     pub reported: Option<Code>,
     pub eof: Option<i64>,
     pub records: u64,

@@ -8,6 +8,15 @@ use super::queue::{Fetched, Item, MAIN};
 use crate::error::RDKafkaErrorCode as Code;
 use crate::topic_partition_list::Offset;
 
+/// The reader repeats an error about once a second until it passes. rdkafka gives these once.
+const REPORTED_ONCE: [Code; 5] = [
+    Code::AutoOffsetReset,
+    Code::LogTruncation,
+    Code::TopicAuthorizationFailed,
+    Code::UnknownPartition,
+    Code::UnknownTopicOrPartition,
+];
+
 pub enum ReaderOrder {
     Remove,
     /// `restart` is an offset and its leader epoch. A partition that is new to the reader has one.
@@ -61,7 +70,8 @@ impl State {
 
     pub fn receive_error(&mut self, name: &TopicPartition, code: Code, reason: String) {
         let Some(id) = self.find_receiving(name) else { return };
-        if self.partitions[id].reported.replace(code) != Some(code) {
+        let is_news = self.partitions[id].reported.replace(code) != Some(code);
+        if is_news || !REPORTED_ONCE.contains(&code) {
             self.receive(id, 0, Item::Error(code, reason));
         }
     }
