@@ -55,7 +55,7 @@ fn a_member_that_is_thrown_out_loses_its_partitions_and_what_was_fetched() {
     let world = World::embedded(&[5]);
     let consumer = world.member(&[]);
     read(&consumer, 2);
-    world.broker().expel_member("billing", &world.broker().members("billing")[0].id);
+    world.broker().expel_member("billing", world.broker().members("billing")[0].id());
     wait_until(|| consumer.assignment_lost());
     assert_eq!(read(&consumer, 5), ranges([(0, 0..5)]));
     assert_eq!(consumer.context().take(), ["assign 1 with 0", "lose 1 with 1", "assign 1 with 0"]);
