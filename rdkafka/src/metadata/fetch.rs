@@ -11,6 +11,7 @@ use crate::admin::without_nul;
 use crate::client::{Client, ClientContext, Core};
 use crate::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use crate::runtime;
+use crate::types::RDKafkaType;
 use crate::util::Timeout;
 
 /// How often a leader is asked again when it says that it is not ready.
@@ -71,7 +72,7 @@ fn select(core: &Core, topics: Option<Vec<String>>) -> TopicSelection {
     let may_create = if core.config.is_set(KEY) {
         core.config.flag(KEY)
     } else {
-        !crate::statistics::is_consumer(core)
+        core.kind == RDKafkaType::RD_KAFKA_PRODUCER
     };
     match topics {
         None => TopicSelection::All,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Window;
 use crate::client::Core;
 use crate::metadata::broker_name;
+use crate::types::RDKafkaType;
 
 /// The requests that are listed even if none has been made.
 const COMMON_REQUESTS: &str = "ApiVersion FindCoordinator ListOffsets Metadata SaslAuthenticate \
@@ -195,7 +196,8 @@ impl Past {
 }
 
 fn requests(core: &Core, traffic: &Traffic) -> HashMap<String, i64> {
-    let own = if super::is_consumer(core) { CONSUMER_REQUESTS } else { PRODUCER_REQUESTS };
+    let is_consumer = core.kind == RDKafkaType::RD_KAFKA_CONSUMER;
+    let own = if is_consumer { CONSUMER_REQUESTS } else { PRODUCER_REQUESTS };
     let listed = COMMON_REQUESTS.split(' ').chain(own.split(' ')).map(|name| (name.to_owned(), 0));
     let answered = traffic.latency_by_api().iter();
     listed.chain(answered.map(|(api, times)| (api.to_string(), times.count() as i64))).collect()

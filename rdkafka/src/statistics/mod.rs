@@ -8,7 +8,7 @@ mod window;
 use std::collections::HashMap;
 
 pub use brokers::{Broker, TopicPartition};
-pub(crate) use report::{is_consumer, report};
+pub(crate) use report::report;
 use serde::{Deserialize, Serialize};
 pub use topics::{Partition, Topic};
 pub use window::Window;

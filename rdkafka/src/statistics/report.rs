@@ -10,6 +10,7 @@ use super::brokers::History;
 use super::{Statistics, TopicPartition};
 use crate::client::{Core, Notice};
 use crate::runtime::Task;
+use crate::types::RDKafkaType;
 
 /// The zero of every client's `ts`.
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -33,17 +34,18 @@ pub(crate) fn report(
             let mut statistics = of_client(&core, created, &mut history);
             fill(&mut statistics);
             derive_from_partitions(&mut statistics);
-            core.notices.post(Notice::Statistics(as_json(&statistics).to_string().into_bytes()));
+            let mut json = as_json(&statistics);
+            if let Some((code, reason)) = core.fatal_error() {
+                json["fatal"] = json!({ "error": code.description(), "reason": reason, "cnt": 1 });
+            }
+            core.notices.post(Notice::Statistics(json.to_string().into_bytes()));
         }
     }))
 }
 
-pub(crate) fn is_consumer(core: &Core) -> bool {
-    core.name.rsplit('#').next().is_some_and(|role| role.starts_with("consumer"))
-}
-
 fn of_client(core: &Core, created: Instant, history: &mut History) -> Statistics {
-    let (metrics, is_consumer) = (core.native.metrics(), is_consumer(core));
+    let (metrics, is_consumer) =
+        (core.native.metrics(), core.kind == RDKafkaType::RD_KAFKA_CONSUMER);
     let limit = |key| if is_consumer { 0 } else { core.config.integer(key).unsigned_abs() };
     let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     Statistics {
