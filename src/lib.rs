@@ -59,7 +59,8 @@ pub use consumer::{
 #[cfg(feature = "json")]
 pub use consumer::{Json, JsonError};
 pub use producer::{
-    Acks, Compression, Delivery, Partitioner, Producer, ProducerBuilder, ProducerRecord, Written,
+    Acks, Compression, Delivery, DeliveryGroup, GroupOutcome, Leaders, Partitioner, Producer,
+    ProducerBuilder, ProducerRecord, Written,
 };
 pub use read::{Batch, Header, Headers, OwnedRecord, Record, Records, TimestampType};
 /// `rustls` 0.23, which [`Tls::from_rustls`] takes.

@@ -84,8 +84,8 @@ impl Completion {
         true
     }
 
-    pub fn note_failure_seen(&self) {
-        self.failures_seen.fetch_add(1, Ordering::Relaxed);
+    pub fn note_failures_seen(&self, records: i32) {
+        self.failures_seen.fetch_add(records, Ordering::Relaxed);
     }
 
     pub fn failures_seen(&self) -> i32 {

@@ -5,18 +5,20 @@
 //! - `shared` is the lock through which both reach the state.
 //! - `core` is that state, and makes every decision.
 //! - `completion` carries a batch's outcome to those who wait for it.
-//! - `config`, `partitioner` and `record` are plain values.
+//! - `config`, `leaders`, `partitioner` and `record` are plain values.
 
 mod api;
 mod completion;
 mod config;
 mod core;
+mod leaders;
 mod partitioner;
 mod record;
 mod shared;
 mod tasks;
 
-pub use self::api::{Delivery, Producer, ProducerBuilder, Written};
+pub use self::api::{Delivery, DeliveryGroup, GroupOutcome, Producer, ProducerBuilder, Written};
 pub use self::config::{Acks, Compression};
+pub use self::leaders::Leaders;
 pub use self::partitioner::Partitioner;
 pub use self::record::ProducerRecord;

@@ -65,6 +65,12 @@ impl Partitioner {
         Self(Rule::Crc32)
     }
 
+    /// Sarama's default: a key's FNV-1a hash. Records without a key go as under
+    /// [`murmur2`](Self::murmur2).
+    pub fn fnv1a() -> Self {
+        Self::FNV1A_RANDOM
+    }
+
     /// Each partition that has a leader in turn, whatever the key.
     pub fn round_robin() -> Self {
         Self(Rule::RoundRobin)
@@ -80,6 +86,23 @@ impl Partitioner {
         choose: impl Fn(&ProducerRecord<'_>, i32) -> i32 + Send + Sync + 'static,
     ) -> Self {
         Self(Rule::Custom(Arc::new(choose)))
+    }
+
+    /// Where records with this key go in a topic of so many partitions. It is `None` if the key does
+    /// not decide that, for a custom partitioner, and if there are no partitions.
+    ///
+    /// ```
+    /// use gracchus::Partitioner;
+    ///
+    /// assert_eq!(Partitioner::crc32().partition_of(b"B", 3), Some(1));
+    /// assert_eq!(Partitioner::round_robin().partition_of(b"B", 3), None);
+    /// ```
+    #[inline]
+    pub fn partition_of(&self, key: &[u8], partitions: i32) -> Option<i32> {
+        match self.choose(&ProducerRecord::to("").key(key), || None)? {
+            Choice::Hashed(hash) => Some(hash.checked_rem(partitions.try_into().ok()?)? as i32),
+            Choice::Exactly(_) | Choice::Sticky | Choice::Next => None,
+        }
     }
 
     /// `None` if it needs the number of partitions, and that is not known yet.

@@ -97,6 +97,8 @@ pub enum ErrorKind {
     BufferFull,
     /// Another thread has [interrupted](crate::blocking::ConsumerHandle::interrupt) a blocking poll.
     Interrupted,
+    /// The application gave the send up, by [purging](crate::Producer::purge_queued) it.
+    Purged,
 }
 
 /// What to do about an error in a transaction.

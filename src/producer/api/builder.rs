@@ -72,6 +72,12 @@ impl ProducerBuilder {
         self
     }
 
+    /// The number of records at which a batch is sent at once. By default only its size counts.
+    pub fn batch_records(mut self, records: usize) -> Self {
+        self.config.batch_records = records.try_into().unwrap_or(i32::MAX);
+        self
+    }
+
     /// How batches are compressed. The default is not at all.
     pub fn compression(mut self, compression: Compression) -> Self {
         self.config.codec = match compression {
@@ -93,6 +99,27 @@ impl ProducerBuilder {
     /// How long a queued record is retried before its send fails. The default is 2 minutes.
     pub fn delivery_timeout(mut self, timeout: Duration) -> Self {
         self.config.delivery_timeout = timeout.min(FOREVER);
+        self
+    }
+
+    /// How much earlier than the delivery timeout a record may fail, not counting the linger.
+    ///
+    /// A batch times out as a whole, by its first record. By default it takes records until it is
+    /// full or sent, so in an outage a late record has little time. With this setting, later records
+    /// start a new batch.
+    pub fn delivery_timeout_precision(mut self, precision: Duration) -> Self {
+        self.config.timeout_precision = Some(precision.min(FOREVER));
+        self
+    }
+
+    /// How often a batch is sent again after an attempt has failed. It then fails with that attempt's
+    /// error. By default only the delivery timeout ends the retries.
+    ///
+    /// As in librdkafka, an attempt does not count if it never left the client, or if the broker
+    /// answers that it does not lead the partition. A broker that has just lost the lead may have
+    /// written the batch all the same, so only idempotence rules out every repeat.
+    pub fn max_retries(mut self, retries: u32) -> Self {
+        self.config.max_retries = retries;
         self
     }
 
@@ -120,6 +147,14 @@ impl ProducerBuilder {
     /// on, as in Java. A send then waits up to 30 s for its topic to appear.
     pub fn auto_create_topics(mut self, enabled: bool) -> Self {
         self.config.create_topics = enabled;
+        self
+    }
+
+    /// How long sends wait for a topic that brokers say does not exist. The default is 30 s with
+    /// [`auto_create_topics`](Self::auto_create_topics), and 1 s without. A topic that has not
+    /// appeared in that time gets 1 s at most for the next five minutes.
+    pub fn unknown_topic_timeout(mut self, timeout: Duration) -> Self {
+        self.config.unknown_topic_timeout = Some(timeout.min(FOREVER));
         self
     }
 

@@ -42,6 +42,12 @@ impl Delivery {
         Self { completion, index, timestamp, slot: None }
     }
 
+    /// Its batch, and its index there.
+    #[inline]
+    pub(super) fn place(&self) -> (&Arc<Completion>, i32) {
+        (&self.completion, self.index)
+    }
+
     /// Another handle on the same record.
     #[cfg(feature = "opentelemetry")]
     pub(super) fn twin(&self) -> Self {
@@ -84,7 +90,7 @@ impl Future for Delivery {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Written>> {
         let outcome = self.poll_outcome(cx.waker());
         if let Poll::Ready(Err(_)) = outcome {
-            self.completion.note_failure_seen();
+            self.completion.note_failures_seen(1);
         }
         outcome
     }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod delivery;
+mod delivery_group;
 mod producer;
 mod send;
 mod transaction;
@@ -10,4 +11,5 @@ mod watching;
 
 pub use builder::ProducerBuilder;
 pub use delivery::{Delivery, Written};
+pub use delivery_group::{DeliveryGroup, GroupOutcome};
 pub use producer::Producer;

@@ -112,6 +112,20 @@ impl Producer {
         shared.lock().take_unseen_failures()
     }
 
+    /// Gives up every record that is not in flight, including those that wait for a retry. Their
+    /// sends fail with [`Purged`](ErrorKind::Purged) before this returns. The producer goes on.
+    ///
+    /// A transaction that loses a record in this way fails as a whole, and must be aborted.
+    pub fn purge_queued(&self) {
+        self.shared.lock().purge_queued();
+    }
+
+    /// Like [`purge_queued`](Self::purge_queued), for the records that a broker has yet to answer
+    /// for. They [may be written](Error::may_be_written) all the same.
+    pub fn purge_in_flight(&self) {
+        self.shared.lock().purge_in_flight();
+    }
+
     /// How much of the memory budget is in use.
     pub fn buffered_bytes(&self) -> usize {
         self.shared.lock().buffered_bytes()

@@ -2,6 +2,7 @@
 
 use std::future::poll_fn;
 use std::task::Poll;
+use std::time::Instant;
 
 use gracchus_protocol::records::NewRecord;
 use tokio::task::yield_now;
@@ -13,6 +14,7 @@ use crate::cluster::timed_out;
 #[cfg(feature = "opentelemetry")]
 use crate::otel::{Instrumentation, SendSpan};
 use crate::producer::core::{Blocked, NewSend, SearchId, Ticket};
+use crate::producer::leaders::Leaders;
 use crate::producer::record::ProducerRecord;
 use crate::producer::shared::Shared;
 use crate::runtime::{now, wall_clock};
@@ -66,20 +68,52 @@ impl Producer {
     /// # Ok(()) }
     /// ```
     pub fn try_send(&self, record: ProducerRecord<'_>) -> Result<Delivery> {
+        self.trace_at_once(record, None)
+    }
+
+    /// Like [`try_send`](Self::try_send), for a record that has waited in a queue of yours. If it
+    /// begins a batch, the linger and the delivery timeout count from `since`.
+    pub fn try_send_since(&self, record: ProducerRecord<'_>, since: Instant) -> Result<Delivery> {
+        self.trace_at_once(record, Some(since.min(now())))
+    }
+
+    #[inline(always)]
+    fn trace_at_once(
+        &self,
+        record: ProducerRecord<'_>,
+        since: Option<Instant>,
+    ) -> Result<Delivery> {
         #[cfg(feature = "opentelemetry")]
         if let Some(instruments) = Instrumentation::of(&self.shared.cluster) {
             let (span, headers) = SendSpan::start(instruments, &record);
-            let queued = self.queue_at_once(&headers.replace_in(record));
+            let queued = self.queue_at_once(&headers.replace_in(record), since);
             span.end_with(&queued);
             return queued;
         }
-        self.queue_at_once(&record)
+        self.queue_at_once(&record, since)
     }
 
     /// Sends a record and waits until it is written, as a dead letter must be before the next poll.
     /// Doing that for each of many records is slow. If it is cancelled, the record may be written.
     pub async fn send_and_wait(&self, record: ProducerRecord<'_>) -> Result<Written> {
         self.send(record).await?.await
+    }
+
+    /// Waits for a topic's partitions as a first send does, which may create the topic. It returns at
+    /// once if they are known. Cancelling it changes nothing else.
+    pub async fn look_up(&self, topic: &str) -> Result<Leaders> {
+        loop {
+            if let Some(leaders) = self.leaders(topic) {
+                return Ok(leaders);
+            }
+            look_up(&self.shared, topic, 0).await?;
+        }
+    }
+
+    /// What the producer knows of a topic now. It keeps that fresh from the first send or
+    /// [lookup](Self::look_up) on. It is `None` before, and while the topic is missing.
+    pub fn leaders(&self, topic: &str) -> Option<Leaders> {
+        self.shared.lock().leaders(topic)
     }
 
     #[inline]
@@ -120,13 +154,20 @@ impl Producer {
     }
 
     #[inline]
-    fn queue_at_once(&self, record: &ProducerRecord<'_>) -> Result<Delivery> {
+    fn queue_at_once(
+        &self,
+        record: &ProducerRecord<'_>,
+        since: Option<Instant>,
+    ) -> Result<Delivery> {
         let (shared, send) = (&*self.shared, prepare(record));
         let (topic, timestamp) = (send.topic, send.record.timestamp);
         check(record, timestamp, send.size, shared.config.max_record_bytes)?;
         let choice =
             shared.config.partitioner.choose(record, || shared.lock().partition_count(topic));
-        let (completion, index) = shared.lock().queue_at_once(&send, choice, now)?;
+        let (completion, index) = match since {
+            None => shared.lock().queue_at_once(&send, choice, now),
+            Some(since) => shared.lock().queue_since(&send, choice, since),
+        }?;
         Ok(Delivery::new(completion, index, timestamp))
     }
 }

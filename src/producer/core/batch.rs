@@ -24,6 +24,8 @@ pub struct Age {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Sends {
     pub count: u32,
+    /// The failed attempts that count against the limit on retries.
+    pub failures: u32,
     pub queue_time: Option<Duration>,
 }
 
@@ -77,6 +79,11 @@ impl OpenBatch {
 
     pub fn len(&self) -> usize {
         self.records.plain_len()
+    }
+
+    #[inline]
+    pub fn count(&self) -> i32 {
+        self.records.count()
     }
 
     /// Makes room for `size` more bytes. It takes up to `spare` in all to avoid growing again soon,
@@ -137,6 +144,12 @@ impl Batch {
     pub fn note_send(&mut self, now: Instant) {
         self.sends.count = self.sends.count.saturating_add(1);
         self.sends.queue_time.get_or_insert(now - self.age.created);
+    }
+
+    /// Gives how many there have been.
+    pub fn count_failure(&mut self) -> u32 {
+        self.sends.failures = self.sends.failures.saturating_add(1);
+        self.sends.failures
     }
 
     /// What it takes of the memory budget.

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use gracchus_protocol::ErrorCode;
 use gracchus_protocol::messages::produce::PartitionBatch;
 use gracchus_protocol::messages::transactions::Identity;
 use gracchus_protocol::records::NewRecord;
@@ -35,6 +36,7 @@ pub enum Involvement {
 #[derive(Clone, Copy)]
 pub struct Room {
     pub batch_bytes: usize,
+    pub batch_records: i32,
     /// What is free in the budget, and the part of it that a new batch may take on a guess.
     pub spare: usize,
     pub share: usize,
@@ -116,15 +118,19 @@ impl Partition {
 
 /// Filling and sending.
 impl Partition {
-    /// Adds a record if that takes neither a new batch nor more memory, as for nearly all.
+    /// Adds a record if that neither begins nor fills a batch and takes no memory, as for nearly all.
     #[inline]
     pub fn append_in_place(
         &mut self,
         (record, size): (&NewRecord<'_>, usize),
         is_pinned: bool,
-        batch_bytes: usize,
+        (batch_bytes, batch_records): (usize, i32),
     ) -> Option<(Arc<Completion>, i32)> {
-        let fits = |it: &&mut OpenBatch| it.has_room(size, batch_bytes) && it.has_memory_for(size);
+        let fits = |it: &&mut OpenBatch| {
+            it.has_room(size, batch_bytes)
+                && it.has_memory_for(size)
+                && it.count() + 1 < batch_records
+        };
         let batch = self.open.as_mut().filter(fits)?;
         let index = batch.push(record, is_pinned);
         Some((batch.completion().clone(), index))
@@ -135,7 +141,7 @@ impl Partition {
         &mut self,
         (record, size): (&NewRecord<'_>, usize),
         is_pinned: bool,
-        Room { batch_bytes, spare, share }: Room,
+        Room { batch_bytes, batch_records, spare, share }: Room,
         new_age: impl FnOnce() -> Age,
     ) -> Appended {
         let has_filled_batch = self.open.as_ref().is_some_and(|it| !it.has_room(size, batch_bytes));
@@ -150,7 +156,18 @@ impl Partition {
         });
         charged += batch.reserve(wanted, spare, batch_bytes);
         let index = batch.push(record, is_pinned);
-        Appended { completion: batch.completion().clone(), index, charged, has_filled_batch }
+        let (completion, is_last) = (batch.completion().clone(), index + 1 >= batch_records);
+        if is_last {
+            self.close_open();
+        }
+        Appended { completion, index, charged, has_filled_batch: has_filled_batch || is_last }
+    }
+
+    /// Closes the open batch if it has taken records for `limit` or longer.
+    pub fn close_if_older(&mut self, limit: Duration, now: Instant) {
+        if self.open.as_ref().is_some_and(|open| now >= open.age().created + limit) {
+            self.close_open();
+        }
     }
 
     fn close_open(&mut self) {
@@ -225,7 +242,7 @@ impl Partition {
         &mut self,
         sent: &Arc<Completion>,
         attempt: Attempt,
-        size: &mut BatchSize,
+        (size, max_retries): (&mut BatchSize, u32),
         (now, retries): (Instant, &mut RetrySchedule),
         settlement: &mut Settlement,
     ) {
@@ -256,7 +273,16 @@ impl Partition {
                         let error = error.retriable(false).with_advice(advice);
                         self.sequencer.fail(place, &error, settlement);
                     }
-                    _ if error.is_retriable() => self.back_off(error, now, retries),
+                    _ if error.is_retriable() => {
+                        if uses_a_retry(&error, leaves_doubt)
+                            && self.sequencer.count_failure(place) > max_retries
+                        {
+                            let summary = format_args!("the {max_retries} retries are used up");
+                            let error = error.clone().escalate(error.kind(), summary);
+                            self.sequencer.fail(place, &error, settlement);
+                        }
+                        self.back_off(error, now, retries);
+                    }
                     _ => self.sequencer.fail(place, &error, settlement),
                 }
             }
@@ -305,6 +331,26 @@ impl Partition {
             self.unsent.pop_front().into_iter().for_each(|it| it.fail(error, false, settlement));
         }
     }
+
+    pub fn fail_queued(&mut self, error: &Error, settlement: &mut Settlement) {
+        self.sequencer.fail_all(false, error, settlement);
+        self.take_unsent().into_iter().for_each(|batch| batch.fail(error, false, settlement));
+    }
+
+    pub fn fail_in_flight(&mut self, error: &Error, settlement: &mut Settlement) {
+        self.sequencer.fail_all(true, error, settlement);
+    }
+}
+
+/// An attempt is free if it never left the client, or only shows that the metadata is out of date.
+fn uses_a_retry(error: &Error, leaves_doubt: bool) -> bool {
+    use ErrorCode::*;
+    error.error_code().map_or(leaves_doubt, |code| {
+        !matches!(
+            code,
+            NotLeaderOrFollower | LeaderNotAvailable | UnknownTopicOrPartition | UnknownTopicId
+        )
+    })
 }
 
 /// Changes of the leader, the topic and the transaction.

@@ -20,7 +20,8 @@ pub struct SearchId(u64);
 
 #[derive(Default)]
 pub struct Searches {
-    may_create: bool,
+    /// How long a topic may be unknown, unless it has been waited for in vain lately.
+    first_grace: Duration,
     running: BTreeMap<Arc<str>, Search>,
     /// Each stands for the later partitions of its topic too.
     failed: BTreeMap<TopicPartition, (Instant, Error)>,
@@ -41,7 +42,12 @@ struct Search {
 
 impl Searches {
     pub fn new(may_create: bool) -> Self {
-        Self { may_create, ..Self::default() }
+        let first_grace = if may_create { CREATION_GRACE } else { PROPAGATION_GRACE };
+        Self { first_grace, ..Self::default() }
+    }
+
+    pub fn waiting(self, grace: Option<Duration>) -> Self {
+        Self { first_grace: grace.unwrap_or(self.first_grace), ..self }
     }
 
     /// Each success must be followed by `leave`.
@@ -59,14 +65,14 @@ impl Searches {
                 error.clone()
             });
         }
-        let may_be_created = self.may_create && earlier.is_none();
+        let grace = earlier.map_or(self.first_grace, |_| self.first_grace.min(PROPAGATION_GRACE));
         self.last_id += 1;
         let search = self.running.entry(wanted.topic.clone()).or_insert_with(|| Search {
             id: SearchId(self.last_id),
             waiters: 0,
             highest_partition: 0,
             began: now,
-            grace: if may_be_created { CREATION_GRACE } else { PROPAGATION_GRACE },
+            grace,
             health: Health::default(),
             answer: None,
         });

@@ -15,6 +15,7 @@ use super::batch_size::BatchSize;
 use super::partition::{Involvement, Partition, Room};
 use crate::cluster::{Metadata, no_such_partition};
 use crate::producer::config::Config;
+use crate::producer::leaders::Leaders;
 use crate::producer::partitioner::Choice;
 use crate::producer::record::ProducerRecord;
 use crate::{Error, ErrorKind, TopicPartition};
@@ -53,6 +54,9 @@ pub struct Topic {
     /// Whether the last write named no incarnation, and so may have reached a new one.
     is_written_by_name: bool,
     batch_size: BatchSize,
+    batch_records: i32,
+    /// Made when it is first asked for, and kept until the next metadata.
+    leaders: Option<Leaders>,
     /// The partition that records without a key go to, and how much has gone there.
     cursor: usize,
     cursor_bytes: usize,
@@ -61,7 +65,7 @@ pub struct Topic {
 /// Looking.
 impl Topic {
     /// It has no partitions until it has followed some metadata. `cursor` may be any number.
-    pub fn new(name: Arc<str>, batch_bytes: usize, cursor: usize) -> Self {
+    pub fn new(name: Arc<str>, config: &Config, cursor: usize) -> Self {
         Self {
             name,
             current: Incarnation { id: None, partition_count: 0 },
@@ -70,7 +74,9 @@ impl Topic {
             first_round: 0,
             missing_since: None,
             is_written_by_name: false,
-            batch_size: BatchSize::new(batch_bytes),
+            batch_size: BatchSize::new(config.batch_bytes()),
+            batch_records: config.batch_records,
+            leaders: None,
             cursor,
             cursor_bytes: 0,
         }
@@ -92,6 +98,12 @@ impl Topic {
     #[inline]
     pub fn missing_since(&self) -> Option<Instant> {
         self.missing_since
+    }
+
+    pub fn leaders(&mut self) -> Leaders {
+        let current = &self.partitions[..self.current.partition_count];
+        let list = || Leaders::new(current.iter().map(Partition::leader));
+        self.leaders.get_or_insert_with(list).clone()
     }
 
     pub fn is_being_replaced(&self) -> bool {
@@ -145,15 +157,17 @@ impl Topic {
         self.cursor
     }
 
+    /// The most bytes and the most records that a batch may have.
     #[inline]
-    pub fn batch_bytes(&self) -> usize {
-        self.batch_size.get()
+    pub fn batch_limits(&self) -> (usize, i32) {
+        (self.batch_size.get(), self.batch_records)
     }
 
     /// Room that is taken on a guess must leave most of the `spare` memory to records.
     #[inline]
     pub fn room(&self, spare: usize) -> Room {
-        Room { batch_bytes: self.batch_size.get(), spare, share: 4 * self.current.partition_count }
+        let (batch_bytes, batch_records) = self.batch_limits();
+        Room { batch_bytes, batch_records, spare, share: 4 * self.current.partition_count }
     }
 }
 
@@ -169,6 +183,7 @@ impl Topic {
     }
 
     pub fn follow(&mut self, metadata: &Metadata, is_transactional: bool, now: Instant) {
+        self.leaders = None;
         let described = metadata.topic(&self.name);
         let is_missing = described.as_ref().is_err_and(|error| !error.is_retriable());
         self.missing_since = is_missing.then(|| self.missing_since.unwrap_or(now));
@@ -202,7 +217,7 @@ impl Topic {
     }
 
     fn set_incarnation(&mut self, incarnation: Incarnation) {
-        self.current = incarnation;
+        (self.current, self.leaders) = (incarnation, None);
         self.cursor %= incarnation.partition_count;
     }
 

@@ -247,6 +247,19 @@ impl Sequencer {
         sent.batch.fail(error, may_be_written, settlement);
     }
 
+    /// Gives how many of the batch's failures have been counted.
+    pub fn count_failure(&mut self, place: usize) -> u32 {
+        self.window[place].batch.count_failure()
+    }
+
+    /// Fails either the batches that are in flight, or the others.
+    pub fn fail_all(&mut self, in_flight: bool, error: &Error, settlement: &mut Settlement) {
+        while let Some(place) = self.window.iter().position(|it| it.is_in_flight() == in_flight) {
+            self.fail(place, error, settlement);
+            self.lose_step();
+        }
+    }
+
     /// Ends the batches that are out of sequence, as far as can be told by now.
     pub fn resolve(&mut self, settlement: &mut Settlement) -> Option<Refused> {
         while self.window.front().is_some_and(|it| it.refusal().is_some() && it.overtaken.is_some())

@@ -43,6 +43,30 @@ impl State {
         })
     }
 
+    /// As `queue_at_once`, for a record whose time has been running already.
+    pub fn queue_since(
+        &mut self,
+        send: &NewSend<'_>,
+        choice: Option<Choice>,
+        since: Instant,
+    ) -> Result<(Arc<Completion>, i32)> {
+        if let Some(precision) = self.config.timeout_precision
+            && let Some(choice @ (Choice::Exactly(_) | Choice::Hashed(_))) = choice
+            && let Some(topic) = self.find_existing_topic(send.topic)
+            && self.topics[topic].has(choice)
+        {
+            let partition = self.topics[topic].choose(choice, send.size);
+            let limit = self.config.linger + precision;
+            self.topics[PartitionIndex { topic, partition }].close_if_older(limit, since);
+        }
+        let (completion, index) = self.queue_at_once(send, choice, || since)?;
+        // Unlike that of any other new batch, its time may be up before the older ones'.
+        if index == 0 {
+            [Waiter::Review, Waiter::Senders].into_iter().for_each(|it| self.effects.wake(it));
+        }
+        Ok((completion, index))
+    }
+
     #[cold]
     fn find_budget_full(&mut self) -> Error {
         // A flush that nobody awaits stops the lingering, which would keep the budget full.
@@ -68,7 +92,7 @@ impl State {
             Age { serial: self.next_serial - 1, created: now() }
         };
         let mut held = self.held.take(send.topic);
-        let room = Room { batch_bytes, spare, share: 1 };
+        let room = Room { batch_bytes, batch_records: i32::MAX, spare, share: 1 };
         let appended =
             held.append((&send.record, send.size), (choice, send.is_pinned), room, new_age);
         self.put_back(held);
@@ -199,7 +223,7 @@ impl State {
                 self.topics[topic].room((self.budget.spare() + freed).saturating_sub(charged));
             let appended = self.topics[at].append((record, size), is_pinned, room, || age);
             charged += appended.charged;
-            if appended.index == 0 {
+            if appended.index == 0 || appended.has_filled_batch {
                 self.note_new_batch(at, appended.has_filled_batch);
             }
             (appended.completion, appended.index)

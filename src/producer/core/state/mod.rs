@@ -6,6 +6,7 @@
 mod chores;
 mod holding;
 mod measuring;
+mod purging;
 mod queueing;
 mod reviewing;
 mod sending;
@@ -70,7 +71,7 @@ impl State {
         let transaction = config.transactional.as_ref();
         Self {
             topics: Topics::default(),
-            searches: Searches::new(config.create_topics),
+            searches: Searches::new(config.create_topics).waiting(config.unknown_topic_timeout),
             held: Held::default(),
             budget: Budget::new(config.memory_budget),
             flushes: Flushes::default(),

@@ -15,6 +15,7 @@ use crate::producer::core::flushes::Flush;
 use crate::producer::core::partition::Involvement;
 use crate::producer::core::searches::SearchId;
 use crate::producer::core::topics::PartitionIndex;
+use crate::producer::leaders::Leaders;
 use crate::producer::partitioner::Choice;
 use crate::{Error, Result, TopicPartition};
 
@@ -42,6 +43,10 @@ impl State {
     /// It is unknown while the topic is missing, since the next of that name may have another.
     pub fn partition_count(&mut self, topic: &str) -> Option<i32> {
         self.find_existing_topic(topic).map(|index| self.topics[index].partition_count() as i32)
+    }
+
+    pub fn leaders(&mut self, topic: &str) -> Option<Leaders> {
+        self.find_existing_topic(topic).map(|index| self.topics[index].leaders())
     }
 
     /// Adds a record to its partition's open batch. `ticket` is used up if it does, or if the send
@@ -93,9 +98,9 @@ impl State {
     ) -> (Arc<Completion>, i32) {
         let topic = &mut self.topics[index];
         let at = PartitionIndex { topic: index, partition: topic.choose(choice, send.size) };
-        let (record, batch_bytes) = ((&send.record, send.size), topic.batch_bytes());
+        let (record, limits) = ((&send.record, send.size), topic.batch_limits());
         let partition = &mut topic.partitions_mut()[at.partition];
-        let in_place = partition.append_in_place(record, send.is_pinned, batch_bytes);
+        let in_place = partition.append_in_place(record, send.is_pinned, limits);
         in_place.unwrap_or_else(|| self.append_with_more_memory(at, send, now))
     }
 
@@ -114,7 +119,7 @@ impl State {
         let appended =
             self.topics[at].append((&send.record, send.size), send.is_pinned, room, new_age);
         self.budget.charge(appended.charged);
-        if appended.index == 0 {
+        if appended.index == 0 || appended.has_filled_batch {
             self.note_new_batch(at, appended.has_filled_batch);
         }
         (appended.completion, appended.index)

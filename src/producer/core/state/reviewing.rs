@@ -52,7 +52,7 @@ impl State {
     fn find_or_add_topic(&mut self, name: &Arc<str>) -> usize {
         self.topics.find(name).unwrap_or_else(|| {
             let cursor = self.retries.random_index();
-            self.topics.add(Topic::new(name.clone(), self.config.batch_bytes(), cursor))
+            self.topics.add(Topic::new(name.clone(), &self.config, cursor))
         })
     }
 }
@@ -108,7 +108,12 @@ impl State {
     /// `outage` is why the metadata cannot be refreshed, if it cannot.
     pub fn review(&mut self, outage: Option<&Error>, now: Instant) -> Option<Instant> {
         let mut settlement = Settlement::default();
+        // A batch that is just too young at one review is closed at the next, within the precision.
+        let closing_interval = self.config.timeout_precision.map(|precision| precision / 2);
         for at in self.busy_partitions() {
+            if let Some(interval) = closing_interval {
+                self.topics[at].close_if_older(self.config.linger.max(interval), now);
+            }
             self.expire(at, outage, now, &mut settlement);
             self.topics.recount(at);
         }
@@ -124,7 +129,8 @@ impl State {
         }
         let deadline = oldest.map(|created| created + self.config.delivery_timeout);
         let leader_check = self.next_leader_check.filter(|_| needs_news);
-        [deadline, leader_check, self.budget.lapse_turns(now)].into_iter().flatten().min()
+        let closing = oldest.and(closing_interval).map(|interval| now + interval);
+        [deadline, leader_check, closing, self.budget.lapse_turns(now)].into_iter().flatten().min()
     }
 
     pub(super) fn has_nowhere_to_send(&self, at: PartitionIndex) -> bool {

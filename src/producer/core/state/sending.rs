@@ -116,7 +116,14 @@ impl State {
             let topic = &mut self.topics[at.topic];
             topic.note_write(topic_id);
             let (partition, size) = topic.partition_and_size(at.partition);
-            partition.settle(&completion, attempt, size, (now, &mut self.retries), &mut settlement);
+            let limits = (size, self.config.max_retries);
+            partition.settle(
+                &completion,
+                attempt,
+                limits,
+                (now, &mut self.retries),
+                &mut settlement,
+            );
             if partition.health().disputes_metadata(now) {
                 self.effects.dispute_metadata(topic.name());
             }
