@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from signatures import Json, Writer, number_lifetimes, variant_of, where
@@ -15,6 +16,7 @@ from signatures import Json, Writer, number_lifetimes, variant_of, where
 UNSTABLE = {"core::Freeze", "core::StructuralPartialEq", "core::UnsafeUnpin", "core::TrivialClone"}
 # These traits promise Send and Sync, so saying so again adds nothing.
 CONTEXTS = r"(T\d): (ClientContext|ConsumerContext|ProducerContext)"
+C_TYPE = re.compile(r"\brd_kafka_\w+_t\b")
 
 
 class Api:
@@ -28,7 +30,17 @@ class Api:
         return self.crate["index"][str(number)]
 
     def facts(self) -> set[str]:
-        return set(map(number_lifetimes, self.of_item("rdkafka", self.item(self.crate["root"]))))
+        facts = map(number_lifetimes, self.of_item("rdkafka", self.item(self.crate["root"])))
+        return {C_TYPE.sub(lambda name: self.alias_of(name[0]), fact) for fact in facts}
+
+    @cache
+    def alias_of(self, name: str) -> str:
+        """Programs know a C type by the name that `types` gives it."""
+        for item in self.dependency.crate["index"].values() if self.dependency else []:
+            target = item["inner"].get("type_alias", {"type": {}})["type"].get("resolved_path")
+            if target and target["path"].endswith(name) and item["name"].startswith("RDKafka"):
+                return item["name"]
+        return name
 
     def children(self, module: Json) -> Iterator[tuple[str, "Api", Json]]:
         for child in map(self.item, module["inner"]["module"]["items"]):
@@ -83,8 +95,8 @@ class Api:
             yield f"{head} = {writer.type(of['type'])}"
         elif kind == "trait":
             members = list(map(self.item, of["items"]))
-            required = sorted(member["name"] for member in members if is_required(member))
-            yield f"{head}: {' + '.join(writer.bounds(of['bounds']))}, which requires {required}"
+            required = " ".join(sorted(one["name"] for one in members if is_required(one)))
+            yield f"{head}: {' + '.join(writer.bounds(of['bounds']))}, requiring {required}"
             if of["is_dyn_compatible"]:
                 yield f"{path} can be dyn"
             for member in members:

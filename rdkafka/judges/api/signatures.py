@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 Json = Any
+UNIT = {"tuple": []}
 OWN_CRATES = {"rdkafka", "rdkafka_sys", "gracchus_rdkafka"}
 
 
@@ -52,6 +53,9 @@ class Writer:
             case "dyn_trait":
                 traits = sorted(self.path(entry["trait"]) for entry in of["traits"])
                 return f"dyn {' + '.join(traits)} + {of['lifetime']}"
+            case "function_pointer":
+                inputs = [self.type(value) for _, value in of["sig"]["inputs"]]
+                return f"fn({', '.join(inputs)}) -> {self.type(of['sig']['output'] or UNIT)}"
             case "qualified_path":
                 return f"{self.type(of['self_type'])}::{of['name']}"
         raise ValueError(f"a type of an unknown kind: {value}")
@@ -60,7 +64,7 @@ class Writer:
         item = self.crate["index"].get(str(path["id"]), {"inner": {}})
         kind, given = variant_of(path["args"] or {"angle_bracketed": {}})
         if kind == "parenthesized":
-            output = self.type(given["output"]) if given["output"] else "()"
+            output = self.type(given["output"] or UNIT)
             return f"{self.name(path)}({', '.join(map(self.type, given['inputs']))}) -> {output}"
         arguments = [variant_of(argument) for argument in given.get("args", [])]
         lifetimes = [of for kind, of in arguments if kind == "lifetime"]
@@ -115,7 +119,7 @@ class Writer:
         inner = self.within(function["generics"])
         signature, header = function["sig"], function["header"]
         inputs = [inner.type(value) for _, value in signature["inputs"]]
-        output = inner.type(signature["output"] or {"tuple": []})
+        output = inner.type(signature["output"] or UNIT)
         # A lifetime that the result leaves out is that of the first reference among the inputs.
         if "'_" in output and inputs:
             borrowed = re.search(r"'\w+", inputs[0] if "'" in inputs[0] else " ".join(inputs))

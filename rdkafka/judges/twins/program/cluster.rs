@@ -10,7 +10,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
 /// How long anything that is bound to happen may take on a loaded machine.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 pub const MOMENT: Duration = Duration::from_millis(20);
 
 pub fn config(settings: &[(&str, &str)]) -> ClientConfig {
@@ -77,6 +77,15 @@ pub fn contents(topic: &str, partitions: i32, settings: &[(&str, &str)]) -> Vec<
 
 pub fn text_of(message: &impl Message) -> String {
     message.payload_view::<str>().unwrap().unwrap().to_owned()
+}
+
+/// An error by its variant and code, since each crate has its own words for people.
+pub fn name_of(error: &KafkaError) -> String {
+    match error {
+        KafkaError::MessageProduction(code) => format!("MessageProduction({code:?})"),
+        KafkaError::Flush(code) => format!("Flush({code:?})"),
+        other => other.to_string(),
+    }
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {

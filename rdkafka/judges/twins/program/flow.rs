@@ -9,7 +9,7 @@ use rdkafka::error::KafkaResult;
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::{ClientContext, Message};
 
-use super::cluster::{PATIENCE, config};
+use super::cluster::{config, wait_for};
 
 pub const PARTITIONS: i32 = 4;
 
@@ -76,7 +76,8 @@ impl Flow {
     }
 
     pub fn finish(self) -> Vec<Report> {
-        self.producer.flush(PATIENCE).unwrap();
+        // A flush would call the context on this thread.
+        wait_for("every report", || self.producer.in_flight_count() == 0);
         let reports = self.producer.context().clone();
         // Its thread may still be in the last callback.
         drop(self.producer);

@@ -4,7 +4,7 @@
 //! consumer when that ends.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{self, Child, Command, Stdio};
 use std::sync::mpsc::{self, TryRecvError};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -16,7 +16,7 @@ use rdkafka::error::KafkaResult;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{ClientContext, TopicPartitionList};
 
-use super::cluster::{MOMENT, config, text_of, wait_for};
+use super::cluster::{MOMENT, PATIENCE, config, text_of, wait_for};
 
 /// The scenario's end of a member.
 pub struct Member {
@@ -86,20 +86,32 @@ pub fn run(way: &str, protocol: &str, topic: &str) {
         // Only giving up a partition will commit it.
         config.set("auto.commit.interval.ms", "3600000");
         let consumer: BaseConsumer<_> = config.create_with_context(Witness).unwrap();
-        serve(&consumer, topic, || consumer.poll(MOMENT).into_iter().for_each(tell));
+        serve(&consumer, topic, || consumer.poll(MOMENT).iter().for_each(tell));
     } else {
-        config.set("auto.commit.interval.ms", "300");
+        // The real crate loses records that it fetches while it is dropped, if it stores their offsets.
+        config.set("enable.auto.offset.store", "false").set("auto.commit.interval.ms", "300");
         let runtime = tokio::runtime::Runtime::new().unwrap();
         let _inside = runtime.enter();
         let consumer: StreamConsumer<_> = config.create_with_context(Witness).unwrap();
         let next = || runtime.block_on(tokio::time::timeout(MOMENT, consumer.recv()));
-        serve(&consumer, topic, || next().into_iter().for_each(tell));
+        serve(&consumer, topic, || {
+            let Ok(polled) = next() else { return };
+            tell(&polled);
+            if let Ok(message) = polled {
+                consumer.store_offset_from_message(&message).unwrap_or_else(|no| eprintln!("{no}"));
+            }
+        });
     }
 }
 
 fn serve(consumer: &impl Consumer<Witness>, topic: &str, poll: impl Fn()) {
     let (sender, orders) = mpsc::channel();
-    thread::spawn(move || io::stdin().lines().try_for_each(|_| sender.send(())));
+    thread::spawn(move || {
+        io::stdin().lines().for_each(move |_| sender.send(()).unwrap());
+        // A member that hangs must not outlive its scenario.
+        thread::sleep(PATIENCE);
+        process::exit(1);
+    });
     consumer.subscribe(&[topic]).unwrap();
     loop {
         match orders.try_recv() {
@@ -110,9 +122,9 @@ fn serve(consumer: &impl Consumer<Witness>, topic: &str, poll: impl Fn()) {
     }
 }
 
-fn tell(polled: KafkaResult<BorrowedMessage<'_>>) {
+fn tell(polled: &KafkaResult<BorrowedMessage<'_>>) {
     match polled {
-        Ok(message) => println!("record {}", text_of(&message)),
+        Ok(message) => println!("record {}", text_of(message)),
         Err(error) => println!("error {error}"),
     }
 }
@@ -134,8 +146,9 @@ impl ConsumerContext for Witness {
     }
 
     fn commit_callback(&self, result: KafkaResult<()>, offsets: &TopicPartitionList) {
-        let offsets: Vec<_> = offsets.elements().iter().map(|element| element.offset()).collect();
-        println!("commit {result:?} of {offsets:?} on {}", this_thread());
+        let mut offsets: Vec<_> = offsets.elements().iter().map(|one| one.offset()).collect();
+        offsets.sort_by_key(|offset| offset.to_raw());
+        println!("event commit {result:?} of {offsets:?}, on {}", this_thread());
     }
 }
 

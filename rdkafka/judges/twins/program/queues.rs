@@ -12,7 +12,7 @@ use rdkafka::producer::{
 };
 
 use super::cluster::{MOMENT, PATIENCE, all_of, block_on, config, contents, new_topic, order};
-use super::cluster::{text_of, wait_for};
+use super::cluster::{name_of, text_of, wait_for};
 use super::flow::{Flow, PARTITIONS, Reports};
 
 const FOUR_RECORDS: (&str, &str) = ("queue.buffering.max.messages", "4");
@@ -37,7 +37,9 @@ fn offer(producer: &BaseProducer<Reports>, topic: &str, numbers: &[usize], size:
         let record = BaseRecord::<(), _, _>::with_opaque_to(topic, number).payload(&value);
         match producer.send(record) {
             Ok(()) => println!("  {number} is queued"),
-            Err((error, back)) => println!("  {} comes back: {error:?}", back.delivery_opaque),
+            Err((error, back)) => {
+                println!("  {} comes back: {}", back.delivery_opaque, name_of(&error))
+            }
         }
     }
 }
@@ -46,7 +48,11 @@ fn print_reports(producer: &BaseProducer<Reports>) {
     for report in producer.context().take() {
         let is_here = report.thread == thread::current().id();
         let place = if is_here { "this thread" } else { "another thread" };
-        println!("  {} is reported on {place}: {:?}", report.number, report.offset);
+        println!(
+            "  {} is reported on {place}: {:?}",
+            report.number,
+            report.offset.as_ref().map_err(name_of)
+        );
     }
 }
 
@@ -83,18 +89,21 @@ fn futures_wait_for_room() {
     println!("A future waits for room as long as it is told to");
     let topic = new_topic(1);
     let record = |value: &'static str| FutureRecord::<(), str>::to(&topic).payload(value);
-    let send = async |producer: &FutureProducer, value, patience: Duration| -> KafkaResult<i64> {
+    let send = async |producer: &FutureProducer, value, patience: Duration| {
         let sent = producer.send(record(value), patience).await;
-        sent.map(|delivery| delivery.offset).map_err(|(error, _)| error)
+        sent.map(|delivery| delivery.offset).map_err(|(error, _)| name_of(&error))
     };
     block_on(async {
         let stuck: FutureProducer = config(&[FOUR_RECORDS, LINGERING]).create().unwrap();
         let queued = ["a", "b", "c", "d"].map(|value| stuck.send_result(record(value)).unwrap());
-        println!("  at once: {:?}", stuck.send_result(record("e")).err().map(|(error, _)| error));
+        println!(
+            "  at once: {:?}",
+            stuck.send_result(record("e")).err().map(|(error, _)| name_of(&error))
+        );
         println!("  after a while: {:?}", send(&stuck, "f", Duration::from_millis(300)).await);
         drop(stuck);
         for future in queued {
-            let outcome = future.await.map(|sent| sent.map_err(|(error, _)| error));
+            let outcome = future.await.map(|sent| sent.map_err(|(error, _)| name_of(&error)));
             println!("  dropped with the producer: {outcome:?}");
         }
 
@@ -116,7 +125,7 @@ fn brokers_stand_still() {
     offer(&producer, &topic, &[1, 2, 3, 4, 5], 1);
     let flushed = producer.flush(Duration::from_millis(300));
     order("thaw 1 2 3");
-    println!("  flush while frozen: {flushed:?}");
+    println!("  flush while frozen: {:?}", flushed.as_ref().map_err(name_of));
     println!("  flush: {:?}", producer.flush(PATIENCE));
     print_reports(&producer);
 }

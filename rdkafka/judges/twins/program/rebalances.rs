@@ -15,8 +15,7 @@ pub fn handover(protocol: &str, first_program: &str, second_program: &str) {
     flow.send(0..400);
     wait_until_read(&[&first], 400);
     first.commit();
-    wait_for("the commit's callback", || !first.said("commit").is_empty());
-    println!("commit: {}", first.said("commit")[0]);
+    wait_until_committed(&topic, 400);
     flow.send(400..800);
     wait_until_read(&[&first], 800);
 

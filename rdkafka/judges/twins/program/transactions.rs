@@ -5,7 +5,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
-use super::cluster::{PATIENCE, all_of, committed, config, contents, new_topic, wait_for};
+use super::cluster::{PATIENCE, all_of, committed, config, contents, name_of, new_topic, wait_for};
 
 pub fn run() {
     let topic = new_topic(1);
@@ -35,7 +35,7 @@ pub fn run() {
 
     let first = start();
     let outside = first.send(BaseRecord::<(), _>::to(&topic).payload("outside"));
-    println!("a send outside a transaction: {:?}", outside.map_err(|(error, _)| error));
+    println!("a send outside a transaction: {:?}", outside.map_err(|(error, _)| name_of(&error)));
     write(&first, "kept");
     add_offset(&first, 7);
     look("open", 0);
