@@ -172,3 +172,27 @@ fn classify(error: &Error) -> Report {
         _ => Report::Log(RDKafkaLogLevel::Warning),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ClientConfig;
+    use crate::client::Notice;
+
+    #[tokio::test]
+    async fn a_name_that_does_not_resolve_is_told_twice_and_then_held_back() {
+        let (config, notices) = (ClientConfig::new().create_native_config(), Notices::default());
+        let hooks = Connections::new(&config.unwrap(), notices.clone(), None);
+        let unresolved =
+            |_, _| async { Err::<tokio::io::Empty, _>(io::ErrorKind::NotFound.into()) };
+        let builder = gracchus::Client::builder("localhost").connector(unresolved).hooks(hooks);
+        let native = builder.connect_lazily().await.unwrap();
+        for is_told in [true, true, false, false] {
+            native.ping().await.unwrap_err();
+            let notice = notices.pop();
+            let is_resolve =
+                matches!(notice, Some(Notice::Error { code: RDKafkaErrorCode::Resolve, .. }));
+            assert_eq!(is_resolve, is_told, "{notice:?}");
+        }
+    }
+}

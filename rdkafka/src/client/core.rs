@@ -148,3 +148,54 @@ fn next_name(config: &NativeClientConfig, kind: RDKafkaType) -> String {
 fn creation_error(error: gracchus::Error) -> KafkaError {
     KafkaError::ClientCreation(error.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, Instant};
+
+    use super::*;
+    use crate::ClientConfig;
+    use crate::client::{Client, DefaultClientContext};
+
+    fn client(config: &ClientConfig) -> Client {
+        let checked = config.create_native_config().unwrap();
+        Client::new(config, checked, RDKafkaType::RD_KAFKA_PRODUCER, DefaultClientContext).unwrap()
+    }
+
+    #[test]
+    fn only_the_first_fatal_error_is_kept_and_told() {
+        let client = client(ClientConfig::new().set("log_level", "0"));
+        client.core().set_fatal(RDKafkaErrorCode::Fenced, "first".into());
+        client.core().set_fatal(RDKafkaErrorCode::Fatal, "second".into());
+        assert_eq!(client.fatal_error(), Some((RDKafkaErrorCode::Fenced, "first".into())));
+        let told = Vec::from_iter(std::iter::from_fn(|| client.core().notices.pop()));
+        assert!(matches!(told[..], [Notice::Log { .. }, Notice::Error { is_fatal: true, .. }]));
+    }
+
+    #[test]
+    fn a_dropped_client_leaves_nothing_that_holds_its_parts() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", silent.local_addr().unwrap().to_string());
+        config.set("security.protocol", "sasl_plaintext").set("sasl.mechanism", "OAUTHBEARER");
+        let client = client(&config);
+        let (core, tokens) = (client.core().clone(), client.core().tokens.clone().unwrap());
+        let lifetime_ms = i64::MAX;
+        let token = crate::client::OAuthToken {
+            token: "a".into(),
+            principal_name: "a".into(),
+            lifetime_ms,
+        };
+        tokens.accept(Ok(token));
+        let _connection = silent.accept().unwrap();
+        let parts =
+            (Arc::downgrade(&core), Arc::downgrade(&core.connections), Arc::downgrade(&tokens));
+        client.core().notices.on_post(move || drop(core.notices.pop()));
+        drop((client, tokens));
+        let began = Instant::now();
+        while parts.0.strong_count() + parts.1.strong_count() + parts.2.strong_count() > 0 {
+            assert!(began.elapsed() < Duration::from_secs(20), "something is still held");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}

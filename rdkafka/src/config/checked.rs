@@ -53,7 +53,8 @@ impl NativeClientConfig {
                 CString::new(if keys::is_secret(key) { "\0" } else { given })?;
             }
             let Some(row) = keys::find(key) else {
-                let text = format!("No such configuration property: \"{key}\"");
+                let name = key.strip_prefix("topic.").unwrap_or(key);
+                let text = format!("No such configuration property: \"{name}\"");
                 return Err(fault(RD_KAFKA_CONF_UNKNOWN, text, key, given));
             };
             let name = if matches!(row.key.kind, Kind::Pointer) { key } else { row.name() };

@@ -91,3 +91,71 @@ impl NativeClientConfig {
         keys::all().filter(move |row| audiences.contains(&(row.audience, true)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gracchus::Settings;
+
+    use super::*;
+    use crate::ClientConfig;
+    use crate::config::values::Kind;
+
+    const KINDS: [RDKafkaType; 2] =
+        [RDKafkaType::RD_KAFKA_PRODUCER, RDKafkaType::RD_KAFKA_CONSUMER];
+
+    /// Or `None` if the keys do not go together.
+    fn settings(config: &ClientConfig, kind: RDKafkaType) -> Option<Settings> {
+        let mut checked = config.create_native_config().unwrap();
+        checked.settle(kind).ok()?;
+        let settings = Settings::from_literal_pairs(checked.native_pairs(kind));
+        Some(settings.unwrap_or_else(|error| panic!("{config:?}: {error}")))
+    }
+
+    #[test]
+    fn the_native_client_gets_librdkafkas_defaults() {
+        let producer = "client.id=rdkafka enable.idempotence=false acks=all linger.ms=5 \
+            partitioner=consistent_random delivery.timeout.ms=300000 max.request.size=1000000 \
+            allow.auto.create.topics=true socket.timeout.ms=60000 retry.backoff.ms=100";
+        let consumer = "isolation.level=read_committed auto.offset.reset=latest \
+            session.timeout.ms=45000 max.poll.interval.ms=300000 allow.auto.create.topics=false";
+        for (kind, pairs) in KINDS.into_iter().zip([producer, consumer]) {
+            let settings = settings(&ClientConfig::new(), kind).unwrap();
+            for (key, value) in pairs.split_whitespace().filter_map(|pair| pair.split_once('=')) {
+                assert_eq!(settings.get(key).as_deref(), Some(value), "{key}");
+            }
+            assert_eq!(settings.get("check.crcs"), None);
+        }
+    }
+
+    #[test]
+    fn no_value_that_librdkafka_takes_makes_the_native_client_fail_or_warn() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        for row in keys::all().filter(|row| matches!(row.key.rule, Rule::Always | Rule::IfSet)) {
+            let values = match row.key.kind {
+                Kind::Integer(least, most, _) => vec![least.to_string(), most.to_string()],
+                Kind::Fraction(most, _) => vec!["0".into(), most.to_string()],
+                Kind::Flag(_) => vec!["true".into(), "false".into()],
+                Kind::Acks => vec!["0".into(), "1".into()],
+                Kind::Choice(words) => words.join("|").split('|').map(Into::into).collect(),
+                _ => vec![row.key.kind.default().spelt().unwrap_or("${env:A} ".into())],
+            };
+            for (value, kind) in values.iter().flat_map(|value| KINDS.map(|kind| (value, kind))) {
+                let mut config = ClientConfig::new();
+                let Some(settings) = settings(config.set(row.name(), value), kind) else {
+                    continue;
+                };
+                assert_eq!(settings.warnings(), [""; 0], "{config:?}");
+                let settings = settings.set("bootstrap.servers", "localhost").unwrap();
+                let nowhere = |_, _| std::future::pending::<std::io::Result<tokio::io::Empty>>();
+                let built = runtime.block_on(async {
+                    let client = settings.client().connector(nowhere).connect_lazily().await?;
+                    match kind {
+                        RDKafkaType::RD_KAFKA_PRODUCER => client.producer().build().map(drop),
+                        RDKafkaType::RD_KAFKA_CONSUMER => client.consumer().build().map(drop),
+                    }
+                });
+                built.unwrap_or_else(|error| panic!("{config:?}: {error}"));
+            }
+        }
+    }
+}

@@ -128,3 +128,25 @@ pub(super) fn is_secret(name: &str) -> bool {
         || name == "ssl.key"
         || (is_for_security && find(&name).is_none())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    /// The tests of the API hold both this crate and the real one to that list.
+    #[test]
+    fn the_table_has_each_key_of_the_tested_list_once_and_no_other() {
+        let list = include_str!("../../../tests/facade/client/keys.txt").lines().skip(1);
+        let listed = BTreeSet::from_iter(list.filter_map(|line| line.split(' ').nth(1)));
+        let mut found = BTreeSet::new();
+        for (row, name) in all().flat_map(|row| row.key.names.iter().map(move |name| (row, name))) {
+            let is_shadowed = find(name).is_some_and(|first| first.index != row.index);
+            let name = if is_shadowed { format!("topic.{name}") } else { (*name).to_owned() };
+            assert_eq!(find(&name).map(|row| row.index), Some(row.index), "{name}");
+            found.insert(name);
+        }
+        assert_eq!(BTreeSet::from_iter(found.iter().map(String::as_str)), listed);
+    }
+}

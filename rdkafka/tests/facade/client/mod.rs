@@ -1,0 +1,8 @@
+//! Configuration, and what every client tells its context.
+
+mod configs;
+mod errors;
+mod keys;
+pub mod listener;
+mod logins;
+pub mod secure;
