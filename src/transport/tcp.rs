@@ -63,6 +63,12 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_name_that_cannot_be_looked_up_is_not_found() {
+        let error = connect("localhost\0", 1, None).await.unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::NotFound);
+    }
+
+    #[tokio::test]
     async fn keepalive_starts_after_the_time_asked_for_or_the_nearest_that_the_system_takes() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();

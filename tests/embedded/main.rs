@@ -24,6 +24,7 @@ mod groups;
 mod held_batches;
 mod idle_connections;
 mod jobs;
+mod lazy_connections;
 mod leaders;
 mod lifecycle;
 mod loopback;

@@ -135,6 +135,22 @@ async fn connect_in_family(
 mod tests {
     use super::*;
 
+    #[tokio::test]
+    async fn whatever_is_taken_for_an_address_is_one_to_the_native_client() {
+        let pieces =
+            ["localhost", "::1", "1", "0", ":", "[", "]", "%", ".", " ", "é", "/", "=", "٣"];
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut entry =
+            || String::from_iter((0..rng.usize(..7)).filter_map(|_| rng.choice(pieces)));
+        let addresses = Vec::from_iter((0..20_000).filter_map(|_| address(&entry()).ok()));
+        assert!(addresses.len() > 1000);
+        for address in std::collections::BTreeSet::from_iter(addresses) {
+            // This opens no connection.
+            let outcome = gracchus::Client::builder(&address).connect_lazily().await;
+            assert!(outcome.is_ok(), "{address}: {outcome:?}");
+        }
+    }
+
     #[test]
     fn an_entry_gets_librdkafkas_host_and_port_or_its_error() {
         use RDKafkaErrorCode::{BrokerTransportFailure, Resolve};

@@ -75,6 +75,8 @@ impl<C: ClientContext> Client<C> {
     /// librdkafka's defaults. A clone goes on working after this client has been dropped, except
     /// that it gets no more tokens from [`ClientContext::generate_oauth_token`].
     ///
+    /// Like librdkafka, it retries a refused login, and does not check the cluster's id.
+    ///
     /// ```no_run
     /// # use gracchus_rdkafka as rdkafka;
     /// # async fn example(client: &rdkafka::client::Client) -> rdkafka::gracchus::Result<()> {

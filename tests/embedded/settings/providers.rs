@@ -146,3 +146,15 @@ async fn a_reference_that_code_makes_needless_stops_nothing() {
     let down = |_, _| async { Err::<tokio::io::Empty, _>(std::io::Error::other("it was dialled")) };
     assert_mentions(builder.connector(down).connect().await.unwrap_err(), &["it was dialled"]);
 }
+
+#[tokio::test]
+async fn literal_pairs_hold_no_references_and_keep_the_spaces_of_ids() {
+    let lines = format!("{DECLARED}{LOGIN}bootstrap.servers=localhost\nsasl.password=${{env:A B}}");
+    let ids = ["client.id", "client.rack", "group.id", "group.instance.id"];
+    let pairs = lines.lines().filter_map(|line| line.split_once('='));
+    let pairs = Vec::from_iter(pairs.chain(ids.map(|id| (id, " ${env:PATH} "))));
+    let settings = Settings::from_literal_pairs(pairs.clone()).unwrap();
+    ids.iter().for_each(|id| assert_eq!(settings.get(id).as_deref(), Some(" ${env:PATH} ")));
+    settings.client().connect_lazily().await.unwrap();
+    Settings::from_pairs(pairs).unwrap().client().connect_lazily().await.unwrap_err();
+}
