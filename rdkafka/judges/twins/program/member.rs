@@ -88,7 +88,7 @@ pub fn run(way: &str, protocol: &str, topic: &str) {
         let consumer: BaseConsumer<_> = config.create_with_context(Witness).unwrap();
         serve(&consumer, topic, || consumer.poll(MOMENT).iter().for_each(tell));
     } else {
-        // The real crate loses records that it fetches while it is dropped, if it stores their offsets.
+        // When it stores offsets by itself, the real crate loses records as members leave.
         config.set("enable.auto.offset.store", "false").set("auto.commit.interval.ms", "300");
         let runtime = tokio::runtime::Runtime::new().unwrap();
         let _inside = runtime.enter();
