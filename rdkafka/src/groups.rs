@@ -9,6 +9,7 @@ use crate::admin::attempts::{Attempts, coded};
 use crate::admin::without_nul;
 use crate::client::{Client, ClientContext};
 use crate::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use crate::metadata::is_connected;
 use crate::runtime;
 use crate::util::Timeout;
 
@@ -126,7 +127,16 @@ impl<C: ClientContext> Client<C> {
     ) -> KafkaResult<GroupList> {
         let only = group.map(without_nul).transpose()?;
         let attempts = Attempts::new(self.core(), runtime::deadline(timeout.into()));
-        runtime::block_on(list(attempts, only)).map(GroupList).map_err(KafkaError::GroupListFetch)
+        let was_reached = attempts.admin.last_known_cluster().is_some();
+        match runtime::block_on(list(attempts, only)) {
+            Err(RDKafkaErrorCode::OperationTimedOut)
+                if was_reached && !is_connected(self.core()) =>
+            {
+                Err(RDKafkaErrorCode::BrokerTransportFailure)
+            }
+            listed => listed.map(GroupList),
+        }
+        .map_err(KafkaError::GroupListFetch)
     }
 }
 

@@ -125,6 +125,7 @@ fn administering_topics_survives() {
     let apis = &[
         CreateTopics,
         CreatePartitions,
+        AlterConfigs,
         IncrementalAlterConfigs,
         DescribeConfigs,
         DeleteRecords,
@@ -135,6 +136,7 @@ fn administering_topics_survives() {
         let resource = ConfigResource::Topic(name.clone());
         admin.create_topics([NewTopic::new(&name).partitions(1)]).await.all()?;
         admin.grow_topics_to([(&name, 2)]).await.all()?;
+        admin.replace_configs([(resource.clone(), ConfigChanges::new())]).await.all()?;
         admin
             .alter_configs([(resource.clone(), ConfigChanges::new().set("segment.ms", "1"))])
             .await

@@ -1,12 +1,20 @@
 use std::time::Duration;
 
-use gracchus::admin::{ConfigChanges, ConfigResource, NewTopic, OffsetSpec, Results};
+use gracchus::admin::{
+    ConfigChanges, ConfigResource, ConfigSource, NewPartitions, NewTopic, OffsetSpec, Results,
+    TopicSelection,
+};
 use gracchus::{Error, ErrorKind, GroupProtocol};
 use gracchus_mock::codes;
 use test_support::kafka::*;
 
 scenarios!(
     a_topic_is_created_grown_configured_and_deleted,
+    validating_changes_nothing_and_refuses_what_it_cannot_check,
+    replacing_configs_resets_the_others,
+    metadata_reports_errors_and_creates_topics_only_if_asked,
+    the_last_stable_offset_stops_at_an_open_transaction,
+    options_bound_the_time_the_retries_and_the_broker,
     offsets_are_reset_and_deleted,
     a_live_classic_group_is_described_and_protected,
     a_live_consumer_group_is_described_and_protected,
@@ -73,6 +81,84 @@ async fn a_topic_is_created_grown_configured_and_deleted(kafka: Backend) {
     only(admin.delete_topics([&name]).await).unwrap();
     let again = only(admin.delete_topics([&name]).await).unwrap_err();
     assert_eq!(again.kind(), ErrorKind::UnknownTopic);
+}
+
+async fn validating_changes_nothing_and_refuses_what_it_cannot_check(kafka: Backend) {
+    let (admin, topic, new) =
+        (kafka.client().await.admin(), kafka.empty_topic(1).await, kafka.unique_topic(1));
+    let checker = admin.validate_only();
+    let broker = admin.describe_cluster().await.unwrap().brokers()[0].id();
+    only(checker.create_topics([NewTopic::new(&new.name).replicas([[broker]])]).await).unwrap();
+    only(checker.create_partitions([NewPartitions::new(&topic.name, 2)]).await).unwrap();
+    let shrunk = only(checker.grow_topics_to([(&topic.name, 1)]).await).unwrap_err();
+    assert_eq!(shrunk.code(), Some(codes::INVALID_PARTITIONS));
+
+    let refused = only(checker.delete_topics([&topic.name]).await).unwrap_err();
+    assert_mentions(&refused, "deleting topics cannot be validated");
+    let refused = only(checker.delete_records([(topic.partition(0), 0)]).await).unwrap_err();
+    assert_eq!(refused.kind(), ErrorKind::Usage);
+    // Both would fail if the checks had made their changes.
+    only(admin.create_topics([NewTopic::new(&new.name).replicas([[broker]])]).await).unwrap();
+    only(admin.grow_topics_to([(&topic.name, 2)]).await).unwrap();
+}
+
+async fn replacing_configs_resets_the_others(kafka: Backend) {
+    let admin = kafka.client().await.admin();
+    let resource = ConfigResource::Topic(kafka.empty_topic(1).await.name);
+    let just = |key| [(resource.clone(), ConfigChanges::new().set(key, "7200000"))];
+    let has_only = async |key: &str| {
+        let configs = only(admin.describe_configs([resource.clone()]).await).unwrap();
+        let own = configs.iter().filter(|(_, entry)| entry.source() == ConfigSource::Topic);
+        own.map(|(key, _)| key).eq([key])
+    };
+    only(admin.replace_configs(just("retention.ms")).await).unwrap();
+    until(async || has_only("retention.ms").await).await;
+    only(admin.replace_configs(just("segment.ms")).await).unwrap();
+    only(admin.validate_only().replace_configs(just("flush.ms")).await).unwrap();
+    until(async || has_only("segment.ms").await).await;
+}
+
+async fn metadata_reports_errors_and_creates_topics_only_if_asked(kafka: Backend) {
+    let (admin, topic, absent) =
+        (kafka.client().await.admin(), kafka.empty_topic(2).await, kafka.unique_topic(1));
+    let names = vec![topic.name.clone(), absent.name.clone(), "not legal".to_owned()];
+    let answer = admin.metadata(TopicSelection::Named(names.clone())).await.unwrap();
+    let seen = Vec::from_iter(names.iter().map(|name| {
+        let topic = answer.topics().iter().find(|it| it.name() == name).unwrap();
+        (topic.error_code().is_some(), topic.partitions().len())
+    }));
+    assert_eq!(seen, [(false, 2), (true, 0), (true, 0)]);
+    let mut brokers = answer.cluster().brokers().iter();
+    let source = brokers.find(|it| Some(it.id()) == answer.source_broker()).unwrap();
+    assert_eq!(answer.source_address(), format!("{}:{}", source.host(), source.port()));
+    assert_eq!(admin.last_known_cluster().as_ref(), Some(answer.cluster()));
+    assert!(!kafka.topic_exists(&absent).await);
+
+    admin.metadata(TopicSelection::NamedOrCreated(names)).await.unwrap();
+    until(async || kafka.topic_exists(&absent).await).await;
+}
+
+async fn the_last_stable_offset_stops_at_an_open_transaction(kafka: Backend) {
+    let (client, partition) = (kafka.client().await, kafka.empty_topic(1).await.partition(0));
+    kafka.produce(&partition, &NewRecord::repeated("settled", 2)).await;
+    let producer = kafka.transactional_producer().await;
+    producer.begin().await;
+    producer.send(&partition, &NewRecord::repeated("open", 3)).await;
+    let end = async |spec| only(client.admin().list_offsets([(&partition, spec)]).await).unwrap();
+    assert_eq!((end(OffsetSpec::LastStable).await, end(OffsetSpec::Latest).await), (2, 5));
+    producer.abort().await;
+    producer.close().await;
+}
+
+async fn options_bound_the_time_the_retries_and_the_broker(kafka: Backend) {
+    let (admin, topic) = (kafka.client().await.admin(), kafka.empty_topic(1).await);
+    let astray = admin.through_broker(i32::MAX);
+    let once = only(astray.without_retries().delete_topics([&topic.name]).await).unwrap_err();
+    assert_eq!((once.kind(), once.may_be_written()), (ErrorKind::Unreachable, false));
+    let hurried = astray.timeout(Duration::from_millis(200));
+    assert_mentions(&only(hurried.delete_topics([&topic.name]).await).unwrap_err(), "after 200ms");
+    let patient = admin.operation_timeout(Duration::MAX).timeout(Duration::MAX);
+    only(patient.delete_topics([&topic.name]).await).unwrap();
 }
 
 async fn offsets_are_reset_and_deleted(kafka: Backend) {

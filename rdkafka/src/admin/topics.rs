@@ -61,7 +61,6 @@ impl<'a> NewTopic<'a> {
     fn checked(&self) -> KafkaResult<Wish<native::NewTopic>> {
         let (name, count) = (without_nul(self.name)?, self.num_partitions);
         let mut topic = native::NewTopic::new(&name);
-        let mut if_invalid = RDKafkaErrorCode::InvalidTopic;
         match self.replication {
             TopicReplication::Variable(replicas)
                 if usize::try_from(count) != Ok(replicas.len()) =>
@@ -83,15 +82,14 @@ impl<'a> NewTopic<'a> {
                 if count != BROKER_DEFAULT {
                     topic = topic.partitions(count);
                 }
-                if factor == 0 {
-                    if_invalid = RDKafkaErrorCode::InvalidReplicationFactor;
-                }
             }
         }
         require_within("num_partitions", count.into(), -1..=MOST_PARTITIONS)?;
-        if count == 0 && if_invalid == RDKafkaErrorCode::InvalidTopic {
-            if_invalid = RDKafkaErrorCode::InvalidPartitions;
-        }
+        let if_invalid = match self.replication {
+            _ if !is_legal_name(&name) => RDKafkaErrorCode::InvalidTopic,
+            TopicReplication::Fixed(0) => RDKafkaErrorCode::InvalidReplicationFactor,
+            _ => RDKafkaErrorCode::InvalidPartitions,
+        };
         for (key, value) in &self.config {
             topic = topic.config(without_nul(key)?, without_nul(value)?);
         }
@@ -140,6 +138,11 @@ impl<'a> NewPartitions<'a> {
         }
         Ok(Wish { name, change, if_invalid: RDKafkaErrorCode::UnknownTopicOrPartition })
     }
+}
+
+fn is_legal_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    !matches!(name, "" | "." | "..") && name.len() <= 249 && name.bytes().all(is_allowed)
 }
 
 fn copied(assignment: PartitionAssignment<'_>) -> KafkaResult<Vec<Vec<i32>>> {

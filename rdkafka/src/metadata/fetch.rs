@@ -127,7 +127,7 @@ async fn watermarks(
     partition: i32,
 ) -> Result<(i64, i64), Code> {
     let metadata = match settled(&core, &attempts, vec![topic.clone()]).await {
-        None if core.native.metrics().traffic().connections_opened() == 0 => {
+        None if !is_connected(&core) => {
             return Err(Code::AllBrokersDown);
         }
         outcome => coded(outcome)?,
@@ -170,7 +170,7 @@ async fn offset_of(
     }
 }
 
-fn is_connected(core: &Core) -> bool {
+pub(crate) fn is_connected(core: &Core) -> bool {
     !core.native.metrics().connections().is_empty()
 }
 

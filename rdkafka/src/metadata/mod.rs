@@ -5,7 +5,7 @@ mod fetch;
 
 use std::fmt;
 
-pub(crate) use fetch::{broker_name, check_leader, look_up, settled};
+pub(crate) use fetch::{broker_name, check_leader, is_connected, look_up, settled};
 use gracchus::admin::{BrokerInfo, ClusterMetadata, PartitionMetadata, TopicMetadata};
 
 use crate::client::Core;
