@@ -2,6 +2,7 @@
 
 mod closing;
 mod commits;
+mod coordinating;
 mod error_codes;
 mod handovers;
 mod late_fetches;

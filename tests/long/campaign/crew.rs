@@ -16,7 +16,7 @@ use crate::history::{Fact, Group, Role, WorkerId};
 use crate::journal::Journal;
 use crate::worker::Brief;
 
-const ROLES: [Role; 10] = [
+const ROLES: [Role; 11] = [
     Role::Idempotent,
     Role::Transactional,
     Role::Keyed,
@@ -26,6 +26,7 @@ const ROLES: [Role; 10] = [
     Role::Member(Group::Cooperative),
     Role::Member(Group::Kip848),
     Role::Member(Group::Streams),
+    Role::Member(Group::Rdkafka),
     Role::Handler,
 ];
 /// Each role has two seats. Those in the first half are never restarted, so that a leak can show.

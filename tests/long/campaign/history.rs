@@ -74,6 +74,8 @@ pub enum Group {
     Kip848,
     /// Its members take records from streams, and acknowledge them in any order.
     Streams,
+    /// Its members use rdkafka's API.
+    Rdkafka,
     Handlers,
     Copiers,
     /// It has no members, and only holds offsets.
@@ -81,11 +83,12 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Eager,
         Self::Cooperative,
         Self::Kip848,
         Self::Streams,
+        Self::Rdkafka,
         Self::Handlers,
         Self::Copiers,
         Self::Mirrors,

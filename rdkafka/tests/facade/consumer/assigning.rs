@@ -58,8 +58,10 @@ fn a_seek_drops_what_was_fetched_and_forgets_the_position(new: NewWorld) {
 
 fn a_pause_loses_nothing_and_outlives_an_assignment(new: NewWorld) {
     let world = new(&[6, 0]);
-    let (both, first) = ([(0, Beginning), (1, Beginning)], world.list(&[(0, Invalid)]));
+    let both = [(0, Beginning), (1, Beginning)];
     let consumer = world.reader(&both, &[]);
+    // The real consumer hangs when it is dropped, if a list that it has paused outlives it.
+    let first = world.list(&[(0, Invalid)]);
     assert_eq!(read(&consumer, 2), ranges([(0, 0..2)]));
     consumer.pause(&first).unwrap();
     world.fill(1, 1);

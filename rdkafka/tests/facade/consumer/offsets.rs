@@ -73,11 +73,12 @@ fn commits_by_hand_keep_their_order_and_have_no_callback(new: NewWorld) {
 }
 
 fn dropping_commits_unless_auto_commit_is_off(new: NewWorld) {
-    let world = new(&[10]);
+    let world = new(&[3]);
     read(&world.reader(&[(0, Stored)], &[BY_HAND]), 3);
     assert_eq!(world.committed(0), Invalid);
     read(&world.reader(&[(0, Stored)], &[]), 3);
     assert_eq!(world.committed(0), Offset::Offset(3));
+    world.fill(0, 2);
     assert_eq!(read(&world.member(&[]), 2), ranges([(0, 3..5)]));
     assert_eq!(world.committed(0), Offset::Offset(5));
 }

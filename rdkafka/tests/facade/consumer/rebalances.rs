@@ -105,7 +105,7 @@ fn a_callback_can_set_starts_and_commit(new: NewWorld) {
             }
         }
     }
-    let world = new(&[10]);
+    let world = new(&[9]);
     let config = world.config(&[("enable.auto.commit", "false")]);
     let consumer: BaseConsumer<_> = config.create_with_context(Checkpoints).unwrap();
     consumer.subscribe(&[&world.topic]).unwrap();
@@ -189,7 +189,7 @@ fn the_group_waits_for_a_callback_to_change_the_assignment() {
 
 #[test]
 fn closing_by_polls_revokes_commits_and_leaves() {
-    let world = World::embedded(&[4]);
+    let world = World::embedded(&[1]);
     let consumer = world.member(&[]);
     read(&consumer, 1);
     consumer.close_queue().unwrap();

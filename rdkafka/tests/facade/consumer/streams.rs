@@ -44,7 +44,7 @@ fn tasks_share_the_messages_and_cancelling_loses_none(new: NewWorld) {
 }
 
 fn blocking_calls_work_on_a_single_thread(new: NewWorld) {
-    let world = new(&[300]);
+    let world = new(&[200]);
     block_on(async {
         let consumer: StreamConsumer = world.config(&[]).create().unwrap();
         consumer.assign(&world.list(&[(0, Beginning)])).unwrap();
@@ -55,8 +55,8 @@ fn blocking_calls_work_on_a_single_thread(new: NewWorld) {
             assert_eq!(message.offset(), offset);
             consumer.commit_message(&message, CommitMode::Async).unwrap();
         }
-        consumer.commit(&world.list(&[(0, Offset::Offset(250))]), CommitMode::Sync).unwrap();
-        assert_eq!(offsets(&consumer.committed(PATIENCE).unwrap()), [Offset::Offset(250)]);
+        consumer.commit(&world.list(&[(0, Offset::Offset(150))]), CommitMode::Sync).unwrap();
+        assert_eq!(offsets(&consumer.committed(PATIENCE).unwrap()), [Offset::Offset(150)]);
     });
     assert_eq!(world.committed(0), Offset::Offset(200));
 }

@@ -1,6 +1,7 @@
 //! A client in a process of its own. It prints each fact as it happens, so a kill loses none.
 
 mod copier;
+mod facade;
 mod handlers;
 mod member;
 mod streams;
@@ -16,9 +17,10 @@ use serde::{Deserialize, Serialize};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use test_support::proxy::Proxy;
 use tokio::runtime::Handle;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, block_in_place};
 use tokio::time::sleep;
 
+use crate::crew::SEATS;
 use crate::history::{Entry, Fact, Group, Id, Role, Usage, WorkerId, now};
 
 /// Short enough that faults outlast them.
@@ -61,6 +63,14 @@ pub async fn run(brief: Brief) {
     brief.tell(Fact::Started(brief.role));
     tokio::spawn(sample_usage(brief.clone()));
 
+    match brief.role {
+        Role::Member(Group::Rdkafka) => return block_in_place(|| facade::read(&brief)),
+        // The writer that is restarted takes turns between the two APIs.
+        Role::Idempotent if brief.seat >= SEATS / 2 && brief.id.is_multiple_of(2) => {
+            return block_in_place(|| facade::write(&brief));
+        }
+        _ => {}
+    }
     let Brief { id, proxy_port, .. } = brief;
     let builder = Client::builder(&brief.bootstrap)
         .client_id(format!("worker-{id}"))
