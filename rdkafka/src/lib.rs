@@ -7,6 +7,7 @@ pub mod config;
 pub mod consumer;
 pub mod error;
 pub mod groups;
+pub mod helpers;
 mod logging;
 pub mod message;
 pub mod metadata;

@@ -94,7 +94,7 @@ async fn only_committed_transactions_are_copied_and_each_once(kafka: Backend) {
     let (client, group) = (connect(&kafka), kafka.unique_group());
     on_a_plain_thread(move || {
         let admin = client.admin();
-        let new_topic = NewTopic::new(&output.name).partitions(1).replication_factor(1);
+        let new_topic = NewTopic::new(&output.name).partitions(1).replication(1);
         client.block_on(admin.create_topics([new_topic])).unwrap().all().unwrap();
         let producer = client.transactional_producer(&group, |it| it).unwrap();
         for (value, is_kept) in [("a", true), ("b", false), ("c", true)] {
