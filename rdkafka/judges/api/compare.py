@@ -12,8 +12,8 @@ from pathlib import Path
 
 from signatures import Json, Writer, number_lifetimes, variant_of, where
 
-# Stable Rust cannot name these traits.
-UNSTABLE = {"core::Freeze", "core::StructuralPartialEq", "core::UnsafeUnpin", "core::TrivialClone"}
+# A program on stable Rust can neither call these traits nor ask for them.
+UNUSABLE = {"Drop", "Freeze", "StructuralPartialEq", "TrivialClone", "UnsafeUnpin"}
 # These traits promise Send and Sync, so saying so again adds nothing.
 CONTEXTS = r"(T\d): (ClientContext|ConsumerContext|ProducerContext)"
 C_TYPE = re.compile(r"\brd_kafka_\w+_t\b")
@@ -37,9 +37,9 @@ class Api:
     def alias_of(self, name: str) -> str:
         """Programs know a C type by the name that `types` gives it."""
         for item in self.dependency.crate["index"].values() if self.dependency else []:
-            target = item["inner"].get("type_alias", {"type": {}})["type"].get("resolved_path")
-            if target and target["path"].endswith(name) and item["name"].startswith("RDKafka"):
-                return item["name"]
+            use = item["inner"].get("use")
+            if use and use["source"].endswith(f"::{name}"):
+                return use["name"]
         return name
 
     def children(self, module: Json) -> Iterator[tuple[str, "Api", Json]]:
@@ -140,14 +140,14 @@ class Api:
         writer = Writer(self.crate).within(impl["generics"])
         subject, conditions = writer.type(impl["for"]), writer.conditions(impl["generics"])
         for context in re.finditer(CONTEXTS, " ".join(conditions)):
-            conditions -= {f"{context[1]}: core::Send", f"{context[1]}: core::Sync"}
+            conditions -= {f"{context[1]}: std::Send", f"{context[1]}: std::Sync"}
         members = list(map(self.item, impl["items"]))
         if not impl["trait"]:
-            writer.names["Self"] = subject
             for member in members:
                 for fact in self.of_member(f"{path}::{member['name']}", member, writer):
+                    fact = re.sub(rf"(?<![\w:]){re.escape(subject)}(?![\w<])", "Self", fact)
                     yield f"{fact}, in {subject}{where(conditions)}"
-        elif writer.name(impl["trait"]) not in UNSTABLE:
+        elif writer.name(impl["trait"]).removeprefix("std::") not in UNUSABLE:
             types = {one["name"]: one["inner"].get("assoc_type") for one in members}
             written = [f"{name} = {writer.type(of['type'])}" for name, of in types.items() if of]
             head = f"{path}: impl {writer.path(impl['trait'])} for {subject}{where(conditions)}"
@@ -168,7 +168,9 @@ class Api:
 
 
 def is_required(member: Json) -> bool:
-    return not member["inner"].get("function", {}).get("has_body")
+    """An unsafe method has a fact of its own, which can be left out without the trait's."""
+    function = member["inner"].get("function")
+    return not function or not (function["has_body"] or function["header"]["is_unsafe"])
 
 
 def main() -> int:
@@ -182,7 +184,8 @@ def main() -> int:
     for fact in sorted(missing):
         print(f"rdkafka: {fact}")
         start = re.match(r"\S+( impl \S+)?", fact)[0] + " "
-        print(*(f"   ours: {one}\n" for one in ours - theirs if one.startswith(start)), sep="", end="")
+        for similar in sorted(one for one in ours - theirs if one.startswith(start)):
+            print(f"   ours: {similar}")
     for pattern in unused:
         print(f"Nothing that ours lacks matches: {pattern}")
     print(f"Of {len(theirs)} facts, {len(missing)} are missing,", end=" ")

@@ -88,7 +88,8 @@ class Writer:
         """Leaves out the modules, since either crate may define an item in a private one."""
         known = self.crate["paths"].get(str(path["id"]))
         words = known["path"] if known else ["rdkafka", path["path"].split("::")[-1]]
-        return words[-1] if words[0] in OWN_CRATES else f"{words[0]}::{words[-1]}"
+        crate = "std" if words[0] in ("alloc", "core") else words[0]
+        return words[-1] if crate in OWN_CRATES else f"{crate}::{words[-1]}"
 
     def bounds(self, bounds: list[Json]) -> list[str]:
         written = []
