@@ -14,9 +14,6 @@ use crate::runtime;
 use crate::types::RDKafkaType;
 use crate::util::Timeout;
 
-/// How often a leader is asked again when it says that it is not ready.
-const WATERMARK_RETRIES: usize = 2;
-
 impl<C: ClientContext> Client<C> {
     /// Asks a broker about one topic, or about all. A topic that does not exist is listed with an
     /// error, and the broker may create it if `allow.auto.create.topics` is on. That is the default
@@ -152,22 +149,7 @@ async fn offset_of(
     place: OffsetSpec,
 ) -> Result<i64, Code> {
     let ask = |admin: Admin, _| async move { admin.list_offsets([(at.clone(), place)]).await };
-    let mut retries = 0..WATERMARK_RETRIES;
-    loop {
-        let outcome = coded(attempts.each(vec![at.clone()], ask).await.remove(at));
-        let may_pass = matches!(
-            outcome,
-            Err(Code::FencedLeaderEpoch
-                | Code::LeaderNotAvailable
-                | Code::OffsetNotAvailable
-                | Code::RequestTimedOut
-                | Code::UnknownLeaderEpoch)
-        );
-        if !may_pass || retries.next().is_none() {
-            return outcome;
-        }
-        attempts.pause().await;
-    }
+    coded(attempts.each(vec![at.clone()], ask).await.remove(at))
 }
 
 pub(crate) fn is_connected(core: &Core) -> bool {

@@ -76,8 +76,10 @@ fn watermarks_fail_with_the_codes_of_librdkafka() {
         let outcome = consumer.fetch_watermarks(topic, partition, PATIENCE);
         assert_eq!(outcome, Err(MetadataFetch(Code::UnknownPartition)), "{topic}-{partition}");
     }
-    cluster.inject(Fault::on(Api::ListOffsets).times(1).error(codes::OFFSET_NOT_AVAILABLE));
-    assert_eq!(consumer.fetch_watermarks("t", 0, PATIENCE), Ok((0, 0)));
+    cluster.inject(Fault::on(Api::ListOffsets).error(codes::OFFSET_NOT_AVAILABLE));
+    let early = consumer.fetch_watermarks("t", 0, PATIENCE);
+    assert_eq!(early, Err(MetadataFetch(Code::OffsetNotAvailable)));
+    cluster.clear_faults();
     cluster.inject(Fault::on(Api::ListOffsets).error(codes::NOT_LEADER_OR_FOLLOWER));
     let refused = consumer.fetch_watermarks("t", 0, PATIENCE);
     assert_eq!(refused, Err(MetadataFetch(Code::NotLeaderForPartition)));

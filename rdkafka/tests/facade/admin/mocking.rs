@@ -87,6 +87,34 @@ fn queued_errors_hit_requests_in_order_until_they_are_cleared() {
 }
 
 #[test]
+fn queued_errors_reach_a_transaction_and_a_consumer() {
+    let mock = MockCluster::new(2).unwrap();
+    mock.coordinator(MockCoordinator::Transaction("x".to_owned()), 2).unwrap();
+    let producer: FutureProducer = config(&mock).set("transactional.id", "x").create().unwrap();
+    producer.init_transactions(PATIENCE).unwrap();
+    producer.begin_transaction().unwrap();
+    mock.request_errors(
+        RDKafkaApiKey::AddPartitionsToTxn,
+        &[RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS],
+    );
+    mock.request_errors(RDKafkaApiKey::EndTxn, &[RD_KAFKA_RESP_ERR_NOT_COORDINATOR]);
+    assert_eq!(send(&producer, "committed"), Ok(0));
+    producer.commit_transaction(PATIENCE).unwrap();
+
+    let (consumer, start) = (reader(&mock), list(&[("t", 0, Offset::Offset(0))]));
+    mock.request_errors(RDKafkaApiKey::Fetch, &[RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION]);
+    consumer.assign(&start).unwrap();
+    assert_eq!(consumer.poll(PATIENCE).unwrap().unwrap().payload(), Some(&b"committed"[..]));
+    mock.request_errors(
+        RDKafkaApiKey::OffsetCommit,
+        &[RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE],
+    );
+    let refused = consumer.commit(&start, CommitMode::Sync);
+    assert_eq!(refused, Err(KafkaError::ConsumerCommit(Code::OffsetMetadataTooLarge)));
+    assert_eq!(consumer.commit(&start, CommitMode::Sync), Ok(()));
+}
+
+#[test]
 fn a_topic_has_its_error_until_that_is_taken_back() {
     let mock = MockCluster::new(1).unwrap();
     let admin = admin(&config(&mock));
