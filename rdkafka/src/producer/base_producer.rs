@@ -227,9 +227,7 @@ where
     fn serve_notices(&self) {
         let notices = &self.client.core().notices;
         if !notices.is_empty() {
-            (0..notices.len())
-                .map_while(|_| notices.pop())
-                .for_each(|it| drop(self.client.serve(&it)));
+            (0..notices.len()).map_while(|_| notices.pop()).for_each(|it| self.client.serve(&it));
         }
     }
 

@@ -36,10 +36,7 @@ impl Rule {
             Some("fnv1a_random") => ByKey::Hashed(Partitioner::fnv1a()),
             _ => ByKey::Hashed(Partitioner::crc32()),
         };
-        let sticky = match config.is_set("sticky.partitioning.linger.ms") {
-            true => config.millis("sticky.partitioning.linger.ms"),
-            false => config.millis("linger.ms") * 2,
-        };
+        let sticky = config.millis("sticky.partitioning.linger.ms");
         Self { by_key, sticky_millis: sticky.as_millis() as u64 }
     }
 

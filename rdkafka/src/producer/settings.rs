@@ -35,10 +35,7 @@ impl Settings {
         }
         let transactional_id = config.text("transactional.id").map(String::from);
         let transaction_timeout = config.millis("transaction.timeout.ms");
-        let message_timeout = match transactional_id {
-            Some(_) if !config.is_set("message.timeout.ms") => transaction_timeout,
-            _ => config.millis("message.timeout.ms"),
-        };
+        let message_timeout = config.millis("message.timeout.ms");
         Ok(Self {
             max_messages: size(config, "queue.buffering.max.messages"),
             max_payload_bytes: size(config, "queue.buffering.max.kbytes").saturating_mul(1024),

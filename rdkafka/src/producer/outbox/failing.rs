@@ -69,7 +69,7 @@ impl Outbox {
     }
 
     /// Ends the transaction or the producer, if that is what the error means.
-    fn judge(&self, state: &mut State, error: &Error) {
+    pub(super) fn judge(&self, state: &mut State, error: &Error) {
         let may_not_be_idempotent = self.settings.is_idempotent
             && code_of(error) == RDKafkaErrorCode::ClusterAuthorizationFailed;
         if error.is_fatal() || may_not_be_idempotent {

@@ -169,7 +169,7 @@ impl Outbox {
     fn note_failed_lookup(&self, state: &mut State, number: usize, error: &gracchus::Error) {
         use RDKafkaErrorCode::*;
         let (of_held, of_later) = match (error.kind(), RDKafkaErrorCode::of(error)) {
-            _ if error.is_fatal() => return drop(self.note_refusal(state, error)),
+            _ if error.is_fatal() => return self.judge(state, error),
             (ErrorKind::UnknownTopic, _) => (UnknownTopicOrPartition, UnknownTopic),
             (ErrorKind::Usage, _) | (_, InvalidTopic) => (InvalidTopic, UnknownTopic),
             (_, TopicAuthorizationFailed) => (TopicAuthorizationFailed, TopicAuthorizationFailed),
