@@ -1,5 +1,7 @@
 //! The producer and its transactions, where time or a fault matters.
 
+mod giving_up;
+mod groups;
 mod lifecycle;
 mod limits;
 mod ordering;

@@ -53,8 +53,13 @@ async fn start(world: &mut SeededWorld, transactional: bool) -> Producer {
         .batch_bytes(world.pick(&[1, 400, 1 << 20]))
         .memory_budget(world.pick(&[1, 8_000, 1 << 20, 1 << 20]))
         .delivery_timeout(millis(world.pick(&[1500, 6000, 30_000])))
+        .batch_records(world.pick(&[2, usize::MAX, usize::MAX]))
         .auto_create_topics(false)
         .transaction_timeout(millis(900_000));
+    let builder = match world.rng.u8(..3) {
+        0 => builder.delivery_timeout_precision(millis(300)).max_retries(world.pick(&[0, 1, 3])),
+        _ => builder,
+    };
     if !transactional {
         return builder.build().unwrap();
     }
@@ -66,7 +71,12 @@ async fn start(world: &mut SeededWorld, transactional: bool) -> Producer {
 impl Run<'_> {
     async fn step(&mut self) {
         match self.world.rng.u16(..300) {
-            0..120 => self.send_some().await,
+            0..110 => self.send_some().await,
+            110..120 => {
+                self.send_some().await;
+                sleep(millis(self.world.pick(&[0, 6, 210]))).await;
+                self.purge();
+            }
             120..180 => sleep(millis(self.world.pick(&[1, 30, 400, 1500]))).await,
             180..240 => self.world.disturb(&ERRORS),
             240..252 => {
@@ -82,6 +92,13 @@ impl Run<'_> {
             293..299 => self.crash().await,
             _ => self.replace_cluster().await,
         }
+    }
+
+    fn purge(&mut self) {
+        let (queued, in_flight) = self.world.pick(&[(true, false), (false, true), (true, true)]);
+        self.world.tell(format_args!("purge with queued {queued} and in flight {in_flight}"));
+        queued.then(|| self.producer.purge_queued());
+        in_flight.then(|| self.producer.purge_in_flight());
     }
 
     async fn send_some(&mut self) {
@@ -107,6 +124,10 @@ impl Run<'_> {
         let record = record.timestamp(self.world.timestamp());
         let record = record.value(&value);
         let sent = match patience < 1000 && self.world.rng.u8(..3) == 0 {
+            true if self.world.rng.u8(..4) == 0 => {
+                let since = tokio::time::Instant::now().into_std() - millis(1000);
+                Ok(producer.try_send_since(record, since))
+            }
             true => Ok(producer.try_send(record)),
             false => timeout(millis(patience), producer.send(record)).await,
         };

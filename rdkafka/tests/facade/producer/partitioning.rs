@@ -133,13 +133,15 @@ fn a_custom_partitioner_is_asked_once_about_each_message_that_needs_it() {
         let config = custom(&cluster, &[("sticky.partitioning.linger.ms", sticky)]);
         let producer: BaseProducer<_, _> =
             config.create_with_context(ByNumber(notes.clone(), &asked)).unwrap();
-        for _unknown_and_then_known in 0..2 {
+        for is_known in [false, true] {
             producer.send(record(0).key("2")).unwrap();
             producer.send(record(1).key("2").partition(0)).unwrap();
             producer.flush(PATIENCE).unwrap();
             assert_eq!(partitions(&notes), [2, 0]);
             let questions = std::mem::take(&mut *asked.lock().unwrap());
-            assert_eq!(questions, [(Some(2), 3, vec![true, false, true, false])]);
+            let [(Some(2), 3, available)] = &questions[..] else { panic!("{questions:?}") };
+            // librdkafka places a new topic's messages before it has noted the leaders.
+            assert!(!is_known || *available == [true, false, true, false], "{available:?}");
         }
         producer.send(record(2)).unwrap();
         assert_eq!(asked.lock().unwrap().len(), usize::from(is_asked_without_key));

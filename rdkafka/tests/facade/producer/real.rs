@@ -1,5 +1,6 @@
 //! The producers on real Kafka.
 
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::{Offset, TopicPartitionList};
@@ -17,17 +18,26 @@ fn member(topic: &str, group: &str) -> BaseConsumer {
 }
 
 fn next(consumer: &BaseConsumer) -> OwnedMessage {
-    consumer.poll(PATIENCE).unwrap().unwrap().detach()
+    let mut message = None;
+    wait_until(|| {
+        message = consumer.poll(Duration::from_millis(100));
+        message.is_some()
+    });
+    message.unwrap().unwrap().detach()
 }
 
 #[test]
 #[ignore = "needs Kafka: run tests/run"]
 fn what_is_reported_is_what_is_read() {
-    let topic = new_topic(3);
+    let (topic, admin) = (unique("facade"), kafka().create::<AdminClient<_>>().unwrap());
+    let new = NewTopic::new(&topic, 3, TopicReplication::Fixed(1));
+    let new = new.set("message.timestamp.type", "LogAppendTime");
+    block_on(admin.create_topics([&new], &AdminOptions::new())).unwrap().remove(0).unwrap();
     let producer: FutureProducer = with(kafka(), &[("compression.type", "lz4")]).create().unwrap();
     let record = || FutureRecord::to(&topic).key("B").payload("text").headers(headers());
     let written = block_on(producer.send(record(), PATIENCE)).unwrap();
     assert_eq!((written.partition, written.offset), (1, 0));
+    assert!(matches!(written.timestamp, Timestamp::LogAppendTime(_)));
     let (error, _) = block_on(producer.send(record().partition(3), PATIENCE)).unwrap_err();
     assert_eq!(code_of(&error), Code::UnknownPartition);
 

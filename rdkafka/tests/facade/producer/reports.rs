@@ -46,20 +46,13 @@ fn a_report_shows_the_whole_message_on_the_polling_thread() {
 }
 
 #[test]
-fn a_report_has_the_brokers_time_and_no_offset_where_those_apply() {
+fn a_report_has_no_offset_without_acknowledgements() {
     let cluster = cluster(1);
-    cluster.set_topic_config(TOPIC, "message.timestamp.type", "LogAppendTime");
-    let [appended, unacknowledged] = ["all", "0"].map(|acks| {
-        let producer = producer(cluster.config(), &[("acks", acks)]);
-        send(&producer, record(0).timestamp(5)).unwrap();
-        producer.flush(PATIENCE).unwrap();
-        producer.context().take().remove(0).message
-    });
-    assert_eq!(
-        appended.timestamp(),
-        Timestamp::LogAppendTime(cluster.records(TOPIC, 0)[0].timestamp)
-    );
-    assert_eq!((unacknowledged.offset(), unacknowledged.timestamp()), (-1001, 5.into()));
+    let producer = producer(cluster.config(), &[("acks", "0")]);
+    send(&producer, record(0).timestamp(5)).unwrap();
+    producer.flush(PATIENCE).unwrap();
+    let Report { error, message, .. } = producer.context().take().remove(0);
+    assert_eq!((error, message.offset(), message.timestamp()), (None, -1001, 5.into()));
 }
 
 #[test]

@@ -131,7 +131,8 @@ fn a_refused_message_requires_an_abort() {
         (Code::InvalidTimestamp, Next::Abort)
     );
     assert_eq!(failure(producer.begin_transaction()), (Code::InvalidTimestamp, Next::Abort));
-    recover(&cluster, &producer);
+    producer.abort_transaction(PATIENCE).unwrap();
+    assert_eq!(committed(&cluster), 0);
 }
 
 #[test]
