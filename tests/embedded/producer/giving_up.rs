@@ -43,7 +43,7 @@ fn a_transaction_cannot_commit_after_a_purge() {
         let error = producer.commit_transaction().await.unwrap_err();
         assert_eq!(error.recovery(), Some(gracchus::Recovery::Abort));
         producer.abort_transaction().await.unwrap();
-        assert_eq!(log(&world, 0), []);
+        assert_eq!(log(&world, 0), all(0..0));
     });
 }
 

@@ -42,6 +42,11 @@ impl Outbox {
         self.judge(state, error);
         match error.kind() {
             ErrorKind::Timeout => RDKafkaErrorCode::MessageTimedOut,
+            // The native producer fails a whole transaction with the error of its first failed batch.
+            // librdkafka purges the others.
+            _ if error.recovery().is_some() && !state.standing.claim_report_of_cause() => {
+                RDKafkaErrorCode::PurgeQueue
+            }
             _ => RDKafkaErrorCode::of(error),
         }
     }

@@ -23,6 +23,8 @@ pub(in crate::producer) struct Standing {
     cause: Option<RDKafkaError>,
     /// A message of this transaction has failed, perhaps before the native producer saw it.
     has_lost_message: bool,
+    /// A delivery report has named the error that ended this transaction.
+    has_reported_cause: bool,
 }
 
 impl Standing {
@@ -50,13 +52,20 @@ impl Standing {
             let text = format!("the call is not allowed in the state {}", self.name());
             return Err(self.failure().unwrap_or(RDKafkaError::new(RDKafkaErrorCode::State, text)));
         }
-        self.has_lost_message &= self.phase != Phase::Ready;
+        if self.phase == Phase::Ready {
+            (self.has_lost_message, self.has_reported_cause) = (false, false);
+        }
         (self.phase, self.cause) = (to, None);
         Ok(())
     }
 
     pub fn note_lost_message(&mut self) {
         self.has_lost_message = true;
+    }
+
+    /// Holds once in each transaction.
+    pub fn claim_report_of_cause(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_reported_cause, true)
     }
 
     /// A commit would claim that all of the transaction's messages are written.

@@ -118,13 +118,17 @@ fn an_abort_purges_the_queue_and_waits_for_its_reports_to_be_served() {
 }
 
 #[test]
-fn a_refused_message_requires_an_abort() {
-    let cluster = cluster(1);
+fn a_refused_message_purges_the_others_and_requires_an_abort() {
+    let cluster = cluster(2);
+    cluster.remove_leader(TOPIC, 1);
     let producer = begun(&cluster);
     warm_up(&producer);
     cluster.inject(Fault::on(Api::Produce).error(codes::INVALID_TIMESTAMP));
-    send(&producer, record(1)).unwrap();
-    assert_eq!(flush(&producer), [(1, Some(Code::InvalidTimestamp))]);
+    send(&producer, record(2).partition(1)).unwrap();
+    send(&producer, record(1).partition(0)).unwrap();
+    let mut outcomes = flush(&producer);
+    outcomes.sort_by_key(|(id, _)| *id);
+    assert_eq!(outcomes, [(1, Some(Code::InvalidTimestamp)), (2, Some(Code::PurgeQueue))]);
     assert_eq!(send(&producer, record(2)), Err(Code::State));
     assert_eq!(
         failure(producer.commit_transaction(PATIENCE)),
