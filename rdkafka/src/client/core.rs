@@ -27,7 +27,6 @@ pub(crate) struct Core {
     pub mock: Option<mocking::Owned>,
     pub(super) tokens: Option<Arc<Tokens>>,
     connections: Arc<Connections>,
-    has_brokers: bool,
     fatal: OnceLock<(RDKafkaErrorCode, String)>,
 }
 
@@ -44,7 +43,7 @@ impl Core {
         // As in librdkafka, the key decides what is logged until the client exists.
         notices.set_log_level(config.integer("log_level") as u8);
         let mock = start_mock(&config, &notices)?;
-        let list = mock.as_ref().map(|mock| mock.bootstrap().to_string());
+        let list = mock.as_ref().map(|mock| mock.bootstrap());
         let bootstrap = Bootstrap::parse(list.as_deref(), &config, &notices);
         let has_brokers = !bootstrap.is_empty();
         for warning in config.warnings(kind) {
@@ -71,23 +70,8 @@ impl Core {
         let keeping =
             has_brokers.then(|| Task::spawn(connections.clone().keep_one(native.clone())));
         let (name, fatal) = (next_name(&config, kind), OnceLock::new());
-        let core = Self {
-            native,
-            config,
-            kind,
-            name,
-            notices,
-            mock,
-            tokens,
-            connections,
-            has_brokers,
-            fatal,
-        };
+        let core = Self { native, config, kind, name, notices, mock, tokens, connections, fatal };
         Ok((Arc::new(core), keeping))
-    }
-
-    pub(crate) fn has_brokers(&self) -> bool {
-        self.has_brokers
     }
 
     pub(crate) fn log(&self, level: RDKafkaLogLevel, facility: &'static str, message: String) {
@@ -133,6 +117,8 @@ fn start_mock(
         return Ok(None);
     }
     let mock = mocking::Owned::start(brokers)?;
+    let delay = config.millis("test.mock.broker.rtt");
+    (1..=brokers as i32).for_each(|id| mock.set_round_trip_time(id, delay));
     let message = format!("a mock cluster at {} replaces bootstrap.servers", mock.bootstrap());
     notices.log(RDKafkaLogLevel::Notice, "MOCK", message);
     Ok(Some(mock))

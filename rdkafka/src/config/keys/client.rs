@@ -59,8 +59,7 @@ pub(super) const KEYS: &[Key] = rows! {
     "log_level": Integer(0, 7, 6) => Own;
     "log.connection.close": Flag(true) => Own;
     "test.mock.num.brokers": Integer(0, 10_000, 0) => Own;
-    "test.mock.broker.rtt": Integer(0, HOUR, 0)
-        => Refused("call broker_round_trip_time on the client's mock_cluster", &["0"]);
+    "test.mock.broker.rtt": Integer(0, HOUR, 0) => Own;
 
     "metadata.recovery.strategy": Choice(&["rebootstrap", "none"])
         => Refused("the bootstrap list is always tried again when no broker answers", &["rebootstrap"]);

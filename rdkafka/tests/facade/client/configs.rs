@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use gracchus_mock::{Api, Fault};
 use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult};
@@ -169,4 +170,27 @@ fn the_smallest_limits_still_move_records() {
     consumer.assign(&list).unwrap();
     let offsets = Vec::from_iter(consumer.iter().take(3).map(|it| it.unwrap().offset()));
     assert_eq!((offsets, cluster.end_offset("t", 0)), (vec![0, 1, 2], 20));
+}
+
+#[test]
+fn a_write_that_outlasts_the_socket_timeout_is_repeated() {
+    let cluster = Embedded::start(1);
+    cluster.create_topic("t", 1);
+    cluster.inject(Fault::on(Api::Produce).times(1).delay_reply(PATIENCE / 2));
+    let producer: BaseProducer =
+        cluster.config().set("socket.timeout.ms", "1000").create().unwrap();
+    producer.send(BaseRecord::<(), _>::to("t").payload("a")).unwrap();
+    producer.flush(PATIENCE).unwrap();
+    assert!(cluster.end_offset("t", 0) >= 2);
+}
+
+#[test]
+fn a_mock_cluster_takes_the_place_of_the_addresses_and_the_protocol() {
+    let pairs = "test.mock.num.brokers=2 test.mock.broker.rtt=100 security.protocol=sasl_ssl";
+    let mut config = config(pairs);
+    let producer: BaseProducer =
+        config.set("bootstrap.servers", NO_USABLE_BROKER).create().unwrap();
+    let began = std::time::Instant::now();
+    assert_eq!(producer.client().fetch_metadata(None, PATIENCE).unwrap().brokers().len(), 2);
+    assert!(began.elapsed() >= Duration::from_millis(100));
 }

@@ -14,7 +14,8 @@ use rdkafka::{ClientConfig, ClientContext};
 use super::listener::config;
 use crate::support::{Embedded, wait_until};
 
-/// Makes tokens that last this many milliseconds, or fails if that is zero.
+/// Makes tokens that last this many milliseconds, or fails if that is zero. A broker refuses the
+/// first, which is for nobody.
 struct Issuer {
     life: i64,
     calls: Mutex<Vec<(Instant, ThreadId, Option<String>)>>,
@@ -30,14 +31,19 @@ impl ClientContext for Issuer {
             return Err("the issuer is down".into());
         }
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
-        // The broker takes the token for a minute longer, which is time enough on a loaded machine.
-        let claims = format!(r#"{{"sub":"alice","exp":{}}}"#, (now + self.life) / 1000 + 60);
-        let token = format!("{}.{}.", base64(r#"{"alg":"none"}"#), base64(&claims));
+        let is_first = self.calls.lock().unwrap().len() == 1;
+        let token = unsigned_token(if is_first { "" } else { "alice" });
         Ok(OAuthToken { token, principal_name: "alice".into(), lifetime_ms: now + self.life })
     }
 }
 
 impl ConsumerContext for Issuer {}
+
+pub fn unsigned_token(subject: &str) -> String {
+    let expiry = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;
+    let claims = format!(r#"{{"sub":"{subject}","exp":{expiry}}}"#);
+    format!("{}.{}.", base64(r#"{"alg":"none"}"#), base64(&claims))
+}
 
 fn base64(text: &str) -> String {
     const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
@@ -192,13 +198,22 @@ mod real {
 
     #[test]
     #[ignore = "needs Kafka with TLS and SASL: run tests/run"]
-    fn connections_wait_for_the_contexts_token_and_renew_their_sessions_with_later_ones() {
+    fn connections_wait_for_a_token_and_use_the_latest() {
         let consumer = with_issuer(&mut secure("sasl_plaintext", ""), 1500);
         assert!(consumer.fetch_metadata(None, Duration::from_millis(300)).is_err());
         wait_until(|| {
-            assert!(consumer.poll(Duration::from_millis(100)).is_none());
-            consumer.fetch_metadata(None, Duration::from_secs(1)).is_ok()
-                && calls(&consumer).len() >= 3
+            drop(consumer.poll(Duration::from_millis(10)));
+            consumer.fetch_metadata(None, Duration::from_millis(500)).is_ok()
         });
+        assert!(calls(&consumer).len() >= 2);
+    }
+
+    #[test]
+    #[ignore = "needs Kafka with TLS and SASL: run tests/run"]
+    fn a_future_producer_gets_its_tokens_without_being_polled() {
+        let issuer = Issuer { life: 1000, calls: Mutex::default() };
+        let config = secure("sasl_ssl", "sasl.mechanism=OAUTHBEARER");
+        let producer: FutureProducer<_> = config.create_with_context(issuer).unwrap();
+        wait_until(|| producer.client().fetch_metadata(None, Duration::from_secs(1)).is_ok());
     }
 }

@@ -4,5 +4,5 @@ mod configs;
 mod errors;
 mod keys;
 pub mod listener;
-mod logins;
+pub mod logins;
 pub mod secure;

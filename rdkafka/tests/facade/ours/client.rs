@@ -44,13 +44,13 @@ fn what_cannot_be_honoured_is_refused_by_name_and_with_advice() {
 
 #[test]
 fn a_login_names_the_feature_that_it_lacks_or_else_its_own_fault() {
-    let kerberos = "security.protocol=sasl_plaintext sasl.password=x";
+    let kerberos = "security.protocol=sasl_plaintext sasl.kerberos.kinit.cmd=-k";
     let oidc =
         "security.protocol=sasl_plaintext sasl.mechanism=OAUTHBEARER sasl.oauthbearer.method=oidc";
     let store =
         "security.protocol=ssl ssl.keystore.location=/no/such/store ssl.keystore.password=x";
     for (pairs, is_built, feature, fault) in [
-        (kerberos, cfg!(feature = "gssapi"), "feature \"gssapi\"", "sasl.password"),
+        (kerberos, cfg!(feature = "gssapi"), "feature \"gssapi\"", "kinit.cmd"),
         (oidc, cfg!(feature = "curl"), "feature \"curl\"", "token.endpoint.url"),
         (store, cfg!(feature = "ssl"), "feature \"ssl\"", "/no/such/store"),
     ] {
@@ -138,11 +138,46 @@ mod real {
         assert_eq!(outcome, Err(KafkaError::Global(InvalidArgument)));
     }
 
+    #[cfg(feature = "curl")]
+    #[test]
+    #[ignore = "needs Kafka with TLS and SASL: run tests/run"]
+    fn oidc_gets_its_token_from_the_endpoint() {
+        use std::io::{Read, Write};
+        let endpoint = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let pairs = format!(
+            "sasl.mechanism=OAUTHBEARER sasl.oauthbearer.method=oidc sasl.oauthbearer.client.id=a \
+             sasl.oauthbearer.client.secret=${{env:B}} sasl.oauthbearer.scope=kafka \
+             sasl.oauthbearer.token.endpoint.url=http://{}/token",
+            endpoint.local_addr().unwrap()
+        );
+        let listener = Listener::new(&secure("sasl_ssl", &pairs));
+        let (mut stream, mut request) = (endpoint.accept().unwrap().0, String::new());
+        while !request.contains("scope=kafka") {
+            let mut byte = [0];
+            stream.read_exact(&mut byte).unwrap();
+            request.push(byte[0].into());
+        }
+        // This is `a:${env:B}` in base64.
+        assert!(request.contains("Basic YToke2VudjpCfQ=="), "{request}");
+        let token = crate::client::logins::unsigned_token("alice");
+        let body = format!(r#"{{"access_token":"{token}"}}"#);
+        write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+        listener.consumer.fetch_metadata(None, PATIENCE).unwrap();
+    }
+
     #[cfg(feature = "ssl")]
     #[test]
     #[ignore = "needs Kafka with TLS and SASL: run tests/run"]
     fn a_key_store_gives_the_clients_certificate() {
-        let pairs = "ssl.keystore.location=@broker.keystore ssl.keystore.password=key-secret";
-        Listener::new(&secure("mtls", pairs)).consumer.fetch_metadata(None, PATIENCE).unwrap();
+        use crate::client::secure::file;
+        let store = format!("{}/{}", env!("CARGO_TARGET_TMPDIR"), crate::support::unique("store"));
+        let mut openssl = std::process::Command::new("openssl");
+        openssl.args(["pkcs12", "-export", "-passout", "pass:secret", "-out", &store]);
+        openssl.args(["-in", &file("client-p256.pem"), "-inkey", &file("client-p256.key")]);
+        assert!(openssl.status().unwrap().success());
+        let mut config = secure("mtls", "ssl.keystore.password=secret");
+        let listener = Listener::new(config.set("ssl.keystore.location", &store));
+        listener.consumer.fetch_metadata(None, PATIENCE).unwrap();
+        std::fs::remove_file(store).unwrap();
     }
 }
