@@ -9,7 +9,6 @@ use cloudevents::{EventBuilder, EventBuilderV10};
 use rdkafka::ClientConfig;
 use rdkafka::consumer::{Consumer, StreamConsumer};
 use rdkafka::producer::{FutureProducer, FutureRecord};
-use serde_json::json;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -17,10 +16,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.set("bootstrap.servers", env::var("KAFKA_BOOTSTRAP_SERVERS")?);
     let producer: FutureProducer = config.create()?;
     let mut events = Vec::new();
-    for number in 0..100 {
+    for number in 0..100u8 {
         let event =
             EventBuilderV10::new().id(number.to_string()).ty("counted").source("urn:judges");
-        let event = event.data("application/json", json!({ "number": number })).build()?;
+        let event = event.data("application/octet-stream", vec![number; 10]).build()?;
         let encoded = match number % 2 {
             0 => MessageRecord::from_event(event.clone())?,
             _ => event.clone().deserialize_structured(MessageRecord::new())?,
@@ -34,8 +33,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let consumer: StreamConsumer = config.create()?;
     consumer.subscribe(&["events"])?;
     for sent in &events {
-        let received = consumer.recv().await?.to_event()?;
-        assert_eq!(serde_json::to_value(received)?, serde_json::to_value(sent)?);
+        assert_eq!(&consumer.recv().await?.to_event()?, sent);
     }
     println!("{} events came back as they were sent", events.len());
     Ok(())

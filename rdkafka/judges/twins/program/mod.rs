@@ -2,6 +2,7 @@
 
 mod cluster;
 mod flow;
+mod futures;
 mod member;
 mod partitioners;
 mod queues;
