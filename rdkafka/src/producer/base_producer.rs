@@ -123,7 +123,7 @@ where
 
     /// Queues a message, and never waits. If it is refused, the record comes back with the error and
     /// gets no report. `QueueFull` passes once earlier reports have been served.
-    #[allow(clippy::result_large_err)]
+    #[allow(clippy::result_large_err, clippy::type_complexity)]
     pub fn send<'a, K, P>(
         &self,
         record: BaseRecord<'a, K, P, C::DeliveryOpaque>,

@@ -167,6 +167,7 @@ impl Reports {
 
     /// One result for each message, in order.
     #[inline]
+    #[allow(clippy::result_large_err)]
     pub fn into_results<'a>(self) -> impl Iterator<Item = DeliveryResult<'a>> {
         let Messages { bytes, entries, .. } = self.messages;
         let (contents, mut end) = (Arc::new(Contents { topic: self.topic, bytes }), 0);

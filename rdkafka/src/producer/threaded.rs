@@ -107,7 +107,7 @@ where
     }
 
     /// Queues a message, as [`BaseProducer::send`] does.
-    #[allow(clippy::result_large_err)]
+    #[allow(clippy::result_large_err, clippy::type_complexity)]
     pub fn send<'a, K, P>(
         &self,
         record: BaseRecord<'a, K, P, C::DeliveryOpaque>,
