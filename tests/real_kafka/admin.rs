@@ -158,7 +158,7 @@ async fn options_bound_the_time_the_retries_and_the_broker(kafka: Backend) {
     let hurried = astray.timeout(Duration::from_millis(200));
     assert_mentions(&only(hurried.delete_topics([&topic.name]).await).unwrap_err(), "after 200ms");
     let patient = admin.operation_timeout(Duration::MAX).timeout(Duration::MAX);
-    only(patient.delete_topics([&topic.name]).await).unwrap();
+    only(patient.grow_topics_to([(&topic.name, 2)]).await).unwrap();
 }
 
 async fn offsets_are_reset_and_deleted(kafka: Backend) {
