@@ -182,6 +182,14 @@ mod real {
         assert!(producer.client().fetch_metadata(None, Duration::from_secs(1)).is_err());
         producer.client().sasl_set_credentials("alice", "alice-secret").unwrap();
         assert_eq!(block_on(delivery).unwrap().unwrap().offset, 0);
+
+        // The same goes for a known topic, once the node's sessions of two seconds have ended.
+        producer.client().sasl_set_credentials("alice", "wrong").unwrap();
+        thread::sleep(Duration::from_millis(2100));
+        let delivery = producer.send_result(FutureRecord::<(), _>::to(&topic).payload("b"));
+        thread::sleep(Duration::from_secs(1));
+        producer.client().sasl_set_credentials("alice", "alice-secret").unwrap();
+        assert_eq!(block_on(delivery.unwrap()).unwrap().unwrap().offset, 1);
     }
 
     #[test]
