@@ -61,8 +61,7 @@ impl<C: ConsumerContext> FromClientConfigAndContext<C> for BaseConsumer<C> {
         let woken = Arc::downgrade(&shared);
         client.core().notices.on_post(move || {
             if let Some(shared) = woken.upgrade() {
-                let is_first = shared.core.notices.len() <= 1;
-                shared.change(|state| state.note_notice(is_first));
+                shared.change(|state| state.note_notice());
             }
         });
         Ok(Self { _statistics: statistics::report(&shared, reader), shared, client })

@@ -266,7 +266,9 @@ impl Shared {
         }
         let (caller, result) = oneshot::channel();
         self.change(|state| state.commit(offsets, Listener::Caller(caller)));
-        let result = runtime::park_on(result, None).and_then(Result::ok);
+        let limit = runtime::deadline(self.core.config.millis("session.timeout.ms").into());
+        let result =
+            runtime::park_on(result, limit).unwrap_or(Ok(Err(Code::WaitingForCoordinator)));
         result.unwrap_or(Err(Code::BrokerDestroy)).map_err(KafkaError::ConsumerCommit)
     }
 

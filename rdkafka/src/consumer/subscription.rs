@@ -39,10 +39,14 @@ impl Subscription {
         self.0.iter().map(|topic| &**topic).filter(|topic| is_pattern(topic))
     }
 
+    pub fn has_patterns(&self) -> bool {
+        self.patterns().next().is_some()
+    }
+
     /// A name that no topic can have is reported by a poll, and must not keep the others unread.
     pub fn apply(&self, member: &gracchus::Consumer, broker_matches: bool) -> gracchus::Result<()> {
         let names = self.names().filter(|name| is_legal_name(name));
-        if self.patterns().next().is_none() {
+        if !self.has_patterns() {
             return member.subscribe(names);
         }
         // A broker matches whole names. Under the classic protocol, any match within a name counts.

@@ -23,7 +23,7 @@ fn it_reads_and_looks_up_nothing_and_commits_only_what_it_is_told_to() {
             member.run_for(seconds(20)).await;
             member.commit().await.unwrap();
             let reading = [Api::Fetch, Api::ListOffsets, Api::OffsetFetch, Api::OffsetCommit];
-            assert!(team.requests().iter().all(|request| !reading.contains(&request.api)));
+            assert!(team.requests().iter().all(|request| !reading.contains(&request.api())));
             assert_eq!(member.seek((TOPIC, 0), 1).unwrap_err().kind(), ErrorKind::Usage);
             assert_eq!(member.position((TOPIC, 0)).await.unwrap_err().kind(), ErrorKind::Usage);
 
@@ -43,7 +43,8 @@ fn it_reads_and_looks_up_nothing_and_commits_only_what_it_is_told_to() {
 fn it_hears_of_a_rebalance_that_gives_it_nothing() {
     simulate(async || {
         let world = World::new(1, 1, 0);
-        let builder = world.client().await.consumer().group(GROUP).coordinate_only(true);
+        let builder =
+            world.client().connect().await.unwrap().consumer().group(GROUP).coordinate_only(true);
         let mut member = builder.clone().subscribe(["missing"]).unwrap();
         assert_eq!(next_event(&mut member).await, ("assigned", 0));
         assert_eq!(builder.clone().assign([(TOPIC, 0)]).unwrap_err().kind(), ErrorKind::Usage);

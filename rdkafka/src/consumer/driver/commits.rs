@@ -72,7 +72,12 @@ fn code_of(error: &Error) -> Code {
     match (error.kind(), error.code()) {
         // The member did not even ask, since the group no longer counts it as the owner.
         (ErrorKind::NotOwner, None) => Code::UnknownMemberId,
-        _ => Code::of(error),
+        (ErrorKind::Timeout | ErrorKind::Unreachable, None) => Code::WaitingForCoordinator,
+        _ => match Code::of(error) {
+            // librdkafka commits by name.
+            Code::UnknownTopicId => Code::UnknownTopicOrPartition,
+            code => code,
+        },
     }
 }
 

@@ -60,33 +60,24 @@ async fn drive(ending: Ending, mut member: Member, mut reader: Reader) {
             shared.change(State::auto_commit);
         }
         liveness.watch(shared, cx);
-        // All is taken at once, and commits go first. A partition's last commit thus precedes its
-        // handover, and the lookup of where it starts again.
-        let (is_leaving, requests, member_order, may_poll_member, reader_orders) =
-            shared.change(|state| {
-                state.park_driver(cx.waker());
-                let (is_leaving, requests) = (state.begin_leaving(), state.take_requests());
-                let member_order = state.take_member_order();
-                (
-                    is_leaving,
-                    requests,
-                    member_order,
-                    state.may_poll_member(),
-                    state.take_reader_orders(),
-                )
-            });
-        commits.send(shared, &member.native, requests);
-        if is_leaving {
+        let orders = shared.change(|state| state.take_orders(cx.waker()));
+        // Commits go first. A partition's last one thus precedes its handover, and the lookup of
+        // where it starts again.
+        commits.send(shared, &member.native, orders.requests);
+        if orders.is_leaving {
             return Poll::Ready(());
         }
-        if let Some(order) = member_order {
+        if let Some(order) = orders.member {
             member.obey(shared, order);
             cx.waker().wake_by_ref();
         }
-        reader.obey(shared, reader_orders);
+        reader.obey(shared, orders.reader);
         while commits.poll_next(shared, cx).is_ready() {}
-        if may_poll_member {
-            member.poll(shared, cx);
+        if orders.may_poll_member {
+            match member.poll(shared, cx) {
+                Poll::Ready(()) => cx.waker().wake_by_ref(),
+                Poll::Pending => shared.change(State::note_member_quiet),
+            }
         }
         reader.poll(shared, cx);
         Poll::Pending

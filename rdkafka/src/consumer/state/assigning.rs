@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::partition::PartitionId;
+use super::queue::Item;
 use super::{Stage, State};
 use crate::consumer::RebalanceProtocol;
 use crate::consumer::subscription::is_legal_name;
@@ -148,12 +149,17 @@ impl State {
         (partition.start, partition.must_restart) = ((offset, epoch), true);
         (partition.position, partition.reported) = (None, None);
         self.forget_fetched(id);
+        self.partitions[id].queued_until = match offset {
+            Offset::Offset(offset) => Some(offset),
+            Offset::Beginning => Some(0),
+            _ => None,
+        };
     }
 
     pub(super) fn forget_fetched(&mut self, id: PartitionId) {
         self.extract(id);
         let partition = &mut self.partitions[id];
-        (partition.queued_until, partition.is_throttled) = (None, false);
+        (partition.queued_until, partition.eof, partition.is_throttled) = (None, None, false);
         self.queues[partition.queue].throttled.retain(|throttled| *throttled != id);
         self.tell_reader(id);
     }
@@ -164,8 +170,14 @@ impl State {
             entry.error = (!is_known).then_some(Code::UnknownPartition);
             let id = is_known.then(|| self.partitions.find_or_add(&entry.topic, entry.partition));
             if let Some(id) = id.filter(|id| self.partitions[*id].is_paused != is_paused) {
-                let waiting = self.extract(id);
-                self.partitions[id].is_paused = is_paused;
+                let mut waiting = self.extract(id);
+                let partition = &mut self.partitions[id];
+                partition.is_paused = is_paused;
+                // The log may have grown during the pause, so its end is found and reported anew.
+                if let Some(end) = partition.eof.filter(|_| !is_paused && self.rules.reports_eof) {
+                    waiting.retain(|fetched| !matches!(fetched.item, Item::End { .. }));
+                    (partition.start, partition.must_restart) = ((Offset::Offset(end), None), true);
+                }
                 waiting.into_iter().for_each(|fetched| self.enqueue(fetched));
                 self.tell_reader(id);
             }

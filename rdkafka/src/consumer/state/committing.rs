@@ -72,8 +72,8 @@ impl State {
             _ if self.has_failed => Some(Code::Fatal),
             _ if !has_offsets(&entries) => Some(Code::NoOffset),
             // The member may have joined again by now, and the group would then take the commit.
-            true => Some(Code::UnknownMemberId),
-            false => None,
+            _ if self.is_outside_after_loss() => Some(Code::UnknownMemberId),
+            _ => None,
         };
         self.request(match refusal {
             Some(code) => Request::Refused(code, listener),
@@ -124,10 +124,6 @@ impl State {
             self.requests.push(request);
             self.wake_driver();
         }
-    }
-
-    pub fn take_requests(&mut self) -> Vec<Request> {
-        std::mem::take(&mut self.requests)
     }
 
     /// Each entry has its own error, if it failed.

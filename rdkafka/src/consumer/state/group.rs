@@ -50,6 +50,10 @@ pub struct Group {
     step_count: u64,
     is_in_callback: bool,
     unanswered: Option<StepKind>,
+    /// The member has not been polled to the end since the last step, and may know of a loss.
+    may_have_news: bool,
+    /// Partitions were lost, and the application has heard of no assignment since.
+    has_lost: bool,
     has_joined: bool,
     /// The application has stopped polling. The member stays out until it polls again.
     is_overdue: bool,
@@ -62,6 +66,13 @@ enum Leave {
 }
 
 impl Group {
+    /// A callback that has changed the assignment may go on to poll for its records.
+    #[inline]
+    pub fn holds_records(&self) -> bool {
+        self.may_have_news
+            && !(self.is_in_callback && self.unanswered.is_none() && self.steps.is_empty())
+    }
+
     #[inline]
     pub fn has_step_due(&self) -> bool {
         !self.steps.is_empty() && !self.is_in_callback && self.unanswered.is_none()
@@ -79,6 +90,14 @@ impl State {
             return Err(Code::Fatal);
         }
         if self.stage == Stage::Open {
+            // An eager member starts afresh even for the same topics, as in rdkafka. The native
+            // member cannot go from names to patterns, or back, in any other way.
+            let keeps_partitions = |old: &Subscription| {
+                self.rules.is_cooperative && old.has_patterns() == subscription.has_patterns()
+            };
+            if !self.group.subscription.as_ref().is_none_or(keeps_partitions) {
+                self.unsubscribe();
+            }
             self.group.subscription = Some(subscription);
             self.group.has_joined |= self.rules.broker_assigns;
             self.wake_driver();
@@ -105,6 +124,10 @@ impl State {
         kinds.chain(self.group.unanswered).any(|kind| kind == StepKind::Lose)
     }
 
+    pub(super) fn is_outside_after_loss(&self) -> bool {
+        self.group.has_lost || self.is_assignment_lost()
+    }
+
     #[inline]
     pub fn note_poll(&mut self) {
         self.polls += 1;
@@ -117,6 +140,9 @@ impl State {
     pub(super) fn begin_step(&mut self) -> Option<Handout> {
         let step = self.group.steps.pop_front()?;
         (self.group.is_in_callback, self.group.unanswered) = (true, Some(step.kind));
+        if step.kind != StepKind::Revoke {
+            self.group.has_lost = step.kind == StepKind::Lose;
+        }
         Some(Handout::Rebalance(Box::new(step)))
     }
 
@@ -147,6 +173,8 @@ impl State {
     fn note_step_ended(&mut self) {
         if self.group.has_step_due() {
             self.wake_main(true);
+        } else if !self.group.holds_records() {
+            self.wake_all_that_wait();
         }
         self.wake_driver();
     }
@@ -172,15 +200,16 @@ impl State {
         (self.group.step_count, self.group.owned.as_ref().map_or(0, BTreeSet::len))
     }
 
-    pub fn may_poll_member(&self) -> bool {
+    pub(super) fn may_poll_member(&self) -> bool {
         self.group.applied.is_some() && self.group.leave.is_none() && self.is_settled()
     }
 
-    pub fn take_member_order(&mut self) -> Option<MemberOrder> {
+    pub(super) fn take_member_order(&mut self) -> Option<MemberOrder> {
         let is_settled = self.is_settled();
         let group = &mut self.group;
         if group.leave.take_if(|leave| is_settled || *leave == Leave::AtOnce).is_some() {
             group.applied = None;
+            group.has_lost &= group.subscription.is_some();
             return Some(MemberOrder::Leave);
         }
         if !is_settled || group.is_overdue || group.subscription == group.applied {
@@ -188,6 +217,13 @@ impl State {
         }
         group.applied.clone_from(&group.subscription);
         group.subscription.clone().map(MemberOrder::Subscribe)
+    }
+
+    pub fn note_member_quiet(&mut self) {
+        if self.group.may_have_news && self.is_settled() {
+            self.group.may_have_news = false;
+            self.wake_all_that_wait();
+        }
     }
 
     pub fn group_assigned(&mut self, partitions: Vec<TopicPartition>) {
@@ -253,6 +289,7 @@ impl State {
         let is_news = self.is_empty(MAIN);
         self.group.steps.push_back(step);
         self.group.step_count += 1;
+        self.group.may_have_news = true;
         self.wake_main(is_news);
     }
 

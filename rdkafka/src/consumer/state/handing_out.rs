@@ -31,6 +31,9 @@ impl State {
         if queue == MAIN && (!self.reports.is_empty() || self.group.has_step_due()) {
             return self.reports.pop_front().or_else(|| self.begin_step());
         }
+        if self.group.holds_records() {
+            return None;
+        }
         loop {
             let Fetched { partition, item, .. } = self.queues[queue].front()?;
             let Item::Records { batch, next } = item else {
@@ -57,8 +60,9 @@ impl State {
         let partition = &mut self.partitions[partition];
         match item {
             Item::End { offset, advances } => {
-                if let Some(position) = partition.position.filter(|_| advances) {
-                    partition.advance(Position { offset, ..position }, self.rules.auto_store);
+                if advances {
+                    let epoch = partition.position.and_then(|position| position.epoch);
+                    partition.advance(Position { offset, epoch }, self.rules.auto_store);
                 }
                 let partition = partition.name.partition();
                 self.rules.reports_eof.then_some(Handout::EndOfPartition { partition, offset })
@@ -121,8 +125,8 @@ impl State {
     }
 
     /// The client has posted a notice, which the main queue gives too.
-    pub fn note_notice(&mut self, is_first: bool) {
-        self.wake_main(is_first && self.is_empty(MAIN));
+    pub fn note_notice(&mut self) {
+        self.wake_main(self.is_empty(MAIN));
     }
 }
 

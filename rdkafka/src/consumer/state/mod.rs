@@ -18,6 +18,7 @@ use std::task::Waker;
 
 pub use assigning::AssignmentChange;
 pub use committing::{CommitResult, Listener, Request};
+use gracchus::TopicPartition;
 use group::Group;
 pub use group::{MemberOrder, Step};
 pub use handing_out::Handout;
@@ -37,6 +38,15 @@ pub struct Rules {
     pub is_cooperative: bool,
     /// Whether the group is one of KIP-848, whose protocol is known before it is joined.
     pub broker_assigns: bool,
+}
+
+/// What the driver is to do, as of one moment.
+pub struct Orders {
+    pub is_leaving: bool,
+    pub requests: Vec<Request>,
+    pub member: Option<MemberOrder>,
+    pub may_poll_member: bool,
+    pub reader: Vec<(TopicPartition, ReaderOrder)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -90,9 +100,16 @@ impl State {
         (!self.to_wake.is_empty()).then(|| std::mem::take(&mut self.to_wake))
     }
 
-    /// `waker` is woken at the next change that the driver must act on.
-    pub fn park_driver(&mut self, waker: &Waker) {
-        self.driver.get_or_insert_with(|| waker.clone());
+    /// `driver` is woken at the next change that it must act on.
+    pub fn take_orders(&mut self, driver: &Waker) -> Orders {
+        self.driver.get_or_insert_with(|| driver.clone());
+        let (is_leaving, member) = (self.begin_leaving(), self.take_member_order());
+        let may_poll_member = self.may_poll_member();
+        if !may_poll_member {
+            self.note_member_quiet();
+        }
+        let (requests, reader) = (std::mem::take(&mut self.requests), self.take_reader_orders());
+        Orders { is_leaving, requests, member, may_poll_member, reader }
     }
 
     /// Whether nothing has changed for the driver since it was parked.
@@ -112,7 +129,7 @@ impl State {
 
     /// Tells whether the consumer is closing and has no callback left to wait for. Its last
     /// commit is then requested.
-    pub fn begin_leaving(&mut self) -> bool {
+    fn begin_leaving(&mut self) -> bool {
         let is_time = self.stage == Stage::Closing && self.is_settled();
         if is_time {
             self.remove_partitions(self.partitions.assigned_ids());
@@ -148,8 +165,15 @@ impl State {
         self.queues[MAIN].wake(is_news, &mut self.to_wake);
     }
 
+    fn wake_all_that_wait(&mut self) {
+        for (_, queue) in self.queues.iter_mut().filter(|(_, queue)| !queue.is_empty()) {
+            queue.wake(true, &mut self.to_wake);
+        }
+    }
+
+    /// Whether a poll would find nothing.
     fn is_empty(&self, queue: QueueId) -> bool {
-        self.queues[queue].is_empty()
+        (self.queues[queue].is_empty() || self.group.holds_records())
             && (queue != MAIN || (self.reports.is_empty() && !self.group.has_step_due()))
     }
 }

@@ -59,7 +59,7 @@ pub struct Partition {
     pub queue: QueueId,
     /// What was fetched, and is kept out of the queue by a pause.
     pub parked: Vec<Fetched>,
-    /// The offset after the last record that was queued since `start`.
+    /// The offset after the last record that was queued, or else `start`, if that is known.
     pub queued_until: Option<i64>,
     pub position: Option<Position>,
     pub stored: Option<Position>,
@@ -67,6 +67,7 @@ pub struct Partition {
     pub committed: Option<Position>,
     /// The last error since the partition made progress.
     pub reported: Option<Code>,
+    /// The end of the log, if the reader has brought everything before it and nothing since.
     pub eof: Option<i64>,
     pub records: u64,
     pub bytes: u64,

@@ -27,7 +27,7 @@ pub enum ReaderOrder {
 }
 
 impl State {
-    pub fn take_reader_orders(&mut self) -> Vec<(TopicPartition, ReaderOrder)> {
+    pub(super) fn take_reader_orders(&mut self) -> Vec<(TopicPartition, ReaderOrder)> {
         let orders = self.partitions.take_changed().into_iter().map(|id| {
             let partition = &mut self.partitions[id];
             let restart = std::mem::take(&mut partition.must_restart).then_some(partition.start);
@@ -52,7 +52,7 @@ impl State {
         let Some(id) = self.find_receiving(batch.topic_partition()) else { return };
         let partition = &mut self.partitions[id];
         partition.queued_until = batch.iter().next_back().map(|last| last.offset() + 1);
-        partition.reported = None;
+        (partition.eof, partition.reported) = (None, None);
         partition.records += batch.len() as u64;
         partition.bytes += bytes as u64;
         self.receive(id, bytes, Item::Records { batch, next: 0 });
@@ -86,7 +86,7 @@ impl State {
         }
         // The next offset to commit may be lower than the last.
         let partition = &mut self.partitions[id];
-        (partition.queued_until, partition.committed) = (None, None);
+        (partition.queued_until, partition.eof, partition.committed) = (None, None, None);
     }
 
     fn receive(&mut self, id: PartitionId, bytes: usize, item: Item) {
@@ -116,7 +116,9 @@ impl State {
 
     pub fn note_committed(&mut self, name: &TopicPartition, found: Option<&CommittedOffset>) {
         if let Some(id) = self.partitions.find(name.topic(), name.partition()) {
-            self.partitions[id].committed = found.map(Into::into);
+            let partition = &mut self.partitions[id];
+            partition.committed = found.map(Into::into);
+            partition.queued_until = partition.queued_until.or(found.map(CommittedOffset::offset));
         }
     }
 }

@@ -101,8 +101,16 @@ fn the_end_of_a_partition_comes_after_its_records_and_again_when_it_grows(new: N
     assert_eq!([(); 3].map(|()| next(&consumer)), [Ok((0, 0)), Ok((0, 1)), end.clone()]);
     assert_quiet(&consumer);
     world.fill(0, 1);
-    assert_eq!([(); 2].map(|()| next(&consumer)), [Ok((0, 2)), end]);
+    assert_eq!([(); 2].map(|()| next(&consumer)), [Ok((0, 2)), end.clone()]);
     assert_eq!(*consumer.context().errors.lock().unwrap(), [Code::PartitionEOF; 2]);
+
+    for added in [0, 1] {
+        consumer.pause(&consumer.assignment().unwrap()).unwrap();
+        world.fill(0, added);
+        consumer.resume(&consumer.assignment().unwrap()).unwrap();
+        assert_eq!(read(&consumer, added).len(), added);
+        assert_eq!(next(&consumer), end);
+    }
 }
 
 #[test]

@@ -123,3 +123,58 @@ fn a_broker_that_restarts_costs_errors_and_no_records() {
         Err(code) => !is_outage(code) && panic!("{code:?}"),
     });
 }
+
+#[test]
+fn a_member_joins_once_its_topic_exists_and_reports_its_deletion() {
+    let world = World::embedded(&[0]);
+    let consumer = world.consumer(&[("topic.metadata.refresh.interval.ms", "200")]);
+    consumer.subscribe(&["late"]).unwrap();
+    assert_eq!(next(&consumer).map_err(code), Err(Code::UnknownTopicOrPartition));
+    assert_quiet(&consumer);
+    world.broker().create_topic("late", 1);
+    poll_until(&[&consumer], || count(&consumer) == 1);
+    assert_eq!(consumer.context().take(), ["assign 1 with 0"]);
+    world.broker().delete_topic("late");
+    wait_until(|| next(&consumer).map_err(code) == Err(Code::UnknownTopicOrPartition));
+}
+
+#[test]
+fn a_commit_without_a_coordinator_gives_up_after_a_session() {
+    let world = World::embedded(&[0]);
+    world.broker().stop_broker(1);
+    let consumer = world.consumer(&[("session.timeout.ms", "1000")]);
+    let refused = consumer.commit(&world.list(&[(0, Offset::Offset(1))]), CommitMode::Sync);
+    assert_eq!(refused, Err(KafkaError::ConsumerCommit(Code::WaitingForCoordinator)));
+    world.broker().start_broker(1);
+}
+
+#[test]
+fn lost_partitions_cannot_be_committed_once_they_are_unassigned() {
+    let world = World::embedded(&[5]);
+    let consumer = world.member(&[]);
+    read(&consumer, 5);
+    world.broker().expel_member("billing", world.broker().members("billing")[0].id());
+    wait_until(|| consumer.assignment_lost());
+    // Our native member has joined again by now.
+    std::thread::sleep(WHILE);
+    world.broker().inject(Fault::on(Api::JoinGroup).delay(WHILE));
+    poll_until(&[&consumer], || count(&consumer) == 0);
+    consumer.commit(&world.list(&[(0, Offset::Offset(1))]), CommitMode::Sync).unwrap_err();
+    assert_eq!(world.committed(0), Invalid);
+}
+
+#[test]
+fn a_loss_during_a_revocation_stops_the_partitions_that_were_to_stay() {
+    let world = World::embedded(&[5, 5]);
+    let cooperative = ("partition.assignment.strategy", "cooperative-sticky");
+    let consumer = world.member(&[cooperative, ("enable.auto.commit", "false")]);
+    read(&consumer, 1);
+    let first = world.broker().members("billing")[0].id().to_owned();
+    let other = world.member(&[cooperative]);
+    poll_until(&[&other], || other.context().has("assign"));
+    std::thread::sleep(WHILE);
+    world.broker().expel_member("billing", &first);
+    std::thread::sleep(WHILE);
+    world.broker().inject(Fault::on(Api::JoinGroup).delay(WHILE));
+    poll_until(&[&consumer], || count(&consumer) == 0);
+}

@@ -130,3 +130,14 @@ fn statistics_give_the_offsets_and_the_lag() {
             && (group.assignment_size, group.rebalance_cnt) == (1, 1)
     });
 }
+
+#[test]
+fn a_start_that_only_an_aborted_transaction_follows_moves_to_the_end() {
+    let world = World::embedded(&[2]);
+    world.broker().set_committed("billing", "orders", 0, 2);
+    let transaction = world.broker().begin_transaction();
+    transaction.append("orders", 0, ["a", "b"]);
+    transaction.abort();
+    let consumer = world.reader(&[(0, Stored)], &[]);
+    poll_until(&[&consumer], || offsets(&consumer.position().unwrap()) == [Offset::Offset(5)]);
+}

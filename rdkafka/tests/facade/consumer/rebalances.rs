@@ -8,7 +8,7 @@ use rdkafka::consumer::{
 };
 use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaRespErr;
-use rdkafka::{ClientContext, TopicPartitionList};
+use rdkafka::{ClientContext, Message, TopicPartitionList};
 
 use super::world::*;
 
@@ -211,4 +211,28 @@ fn a_pattern_matches_the_start_of_a_name_and_mixes_with_names() {
     let assignment = consumer.assignment().unwrap();
     let topics = Vec::from_iter(assignment.elements().iter().map(|it| it.topic().to_owned()));
     assert_eq!(topics, ["a.b", "log.a", "log.b"]);
+}
+
+#[test]
+fn an_eager_member_that_subscribes_again_starts_afresh() {
+    let world = World::embedded(&[5]);
+    world.broker().create_topic("other", 1);
+    world.broker().append("other", 0, ["a"]);
+    let consumer = world.member(&[("enable.auto.commit", "false")]);
+    for (topic, next_topic) in [("orders", "orders"), ("orders", "^oth"), ("other", "orders")] {
+        let message = consumer.iter().next().unwrap().unwrap();
+        assert_eq!((message.topic(), message.offset()), (topic, 0));
+        consumer.subscribe(&[next_topic]).unwrap();
+    }
+    assert_eq!(read(&consumer, 5), ranges([(0, 0..5)]));
+}
+
+#[test]
+fn a_cooperative_member_goes_from_names_to_a_pattern() {
+    let world = World::embedded(&[0]);
+    world.broker().create_topic("other", 2);
+    let consumer = world.member(&[COOPERATIVE]);
+    poll_until(&[&consumer], || count(&consumer) == 1);
+    consumer.subscribe(&["^oth"]).unwrap();
+    poll_until(&[&consumer], || count(&consumer) == 2);
 }

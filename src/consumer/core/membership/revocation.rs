@@ -71,7 +71,9 @@ impl Revocation {
     ) -> Self {
         let rebalance_timeout = config.membership.max_poll_interval();
         let commit_margin = MAX_COMMIT_MARGIN.min(rebalance_timeout / 5);
-        let deadline = now + most.min(rebalance_timeout - commit_margin);
+        // A member that only coordinates makes no last commit, so the application has all the time.
+        let kept = if config.membership.coordinates_only { Duration::ZERO } else { commit_margin };
+        let deadline = now + most.min(rebalance_timeout - kept);
         Self { partitions, stage, deadline, commit_margin }
     }
 
