@@ -120,6 +120,18 @@ impl Drop for Task {
     }
 }
 
+/// Lets these types cross `catch_unwind`, as rdkafka's do. Their state is behind [`lock`], under
+/// which none of the application's code runs.
+macro_rules! unwind_safe {
+    ($($type:ty),+) => {$(
+        impl std::panic::UnwindSafe for $type {}
+        impl std::panic::RefUnwindSafe for $type {}
+    )+};
+}
+pub(crate) use unwind_safe;
+
+unwind_safe!(Task);
+
 /// Goes on after a panic elsewhere, since a client must still be able to close.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Admin;
 use crate::Result;
-use crate::cluster::policy::Call;
+use crate::cluster::Call;
 use crate::cluster::{ClusterConfig, Retry, timed_out};
 use crate::runtime::FOREVER;
 

@@ -27,7 +27,7 @@ pub(crate) use offsets::{Listed, Query, by_partition};
 pub(crate) use refresh::Interest;
 use refresh::Refresher;
 pub(crate) use retry::{PROPAGATION_GRACE, Retry, timed_out};
-pub(crate) use router::{Answers, CoordinatorKey, Destination, Router, Target};
+pub(crate) use router::{Answers, Call, CoordinatorKey, Destination, Router, Target};
 pub(crate) use snapshot::Updates;
 use tokio::runtime::Handle;
 use tracing::Instrument;

@@ -2,7 +2,6 @@
 
 use gracchus_protocol::{ApiKey, ErrorCode};
 
-pub(crate) use super::router::Call;
 use crate::{Error, ErrorKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -18,7 +18,7 @@ pub(crate) use self::core::Core;
 pub(crate) use self::notices::{Notice, Notices};
 use crate::config::{ClientConfig, NativeClientConfig};
 use crate::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
-use crate::runtime::Task;
+use crate::runtime::{Task, unwind_safe};
 use crate::types::RDKafkaType;
 
 /// A client's connections to its cluster, and its context. Every consumer and producer has one.
@@ -44,6 +44,8 @@ pub struct NativeClient {
     core: Arc<Core>,
     _connecting: Option<Task>,
 }
+
+unwind_safe!(NativeClient);
 
 impl<C: ClientContext> Client<C> {
     /// Creates a client that neither consumes nor produces. No broker has to be running.

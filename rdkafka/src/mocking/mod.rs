@@ -40,6 +40,8 @@ pub struct MockCluster<'c, C: ClientContext> {
     client: PhantomData<&'c Client<C>>,
 }
 
+crate::runtime::unwind_safe!(Owned);
+
 /// Something that has a coordinator.
 #[derive(Debug)]
 pub enum MockCoordinator {

@@ -72,6 +72,8 @@ where
     _partitioner: PhantomData<Part>,
 }
 
+runtime::unwind_safe!(Outbox, Transactions);
+
 impl FromClientConfig for BaseProducer<DefaultProducerContext> {
     fn from_config(config: &ClientConfig) -> KafkaResult<Self> {
         Self::from_config_and_context(config, DefaultProducerContext)

@@ -1,6 +1,6 @@
 //! The settings that the producer applies itself, and those that it gives the native one.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gracchus::ProducerBuilder;
 
@@ -19,6 +19,8 @@ pub(super) struct Settings {
     pub max_payload_bytes: usize,
     pub max_message_bytes: usize,
     pub message_timeout: Option<Duration>,
+    /// No held message times out before this, which is when librdkafka first looks.
+    pub first_expiry: Instant,
     pub topic_timeout: Duration,
     pub reports_successes: bool,
     pub rule: Rule,
@@ -41,6 +43,7 @@ impl Settings {
             max_payload_bytes: size(config, "queue.buffering.max.kbytes").saturating_mul(1024),
             max_message_bytes: size(config, "message.max.bytes"),
             message_timeout: Some(message_timeout).filter(|timeout| !timeout.is_zero()),
+            first_expiry: Instant::now() + MOST_LATENESS,
             topic_timeout: config.millis("topic.metadata.propagation.max.ms"),
             reports_successes: !config.flag("delivery.report.only.error"),
             rule: Rule::read(config, has_custom_partitioner),

@@ -13,14 +13,14 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 /// The embedded broker on a thread of its own, so that a test may block.
 pub struct Embedded {
     cluster: Cluster,
-    pub runtime: Runtime,
+    _runtime: Runtime,
 }
 
 impl Embedded {
     pub fn start(brokers: usize) -> Self {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let cluster = runtime.block_on(Cluster::start(brokers)).unwrap();
-        Self { cluster, runtime }
+        Self { cluster, _runtime: runtime }
     }
 
     pub fn config(&self) -> ClientConfig {

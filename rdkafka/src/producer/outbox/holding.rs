@@ -99,7 +99,9 @@ impl Outbox {
     }
 
     fn expire(&self, topic: &mut Topic, failed: &mut Reports) {
-        let (Some(timeout), now) = (self.settings.message_timeout, Instant::now()) else { return };
+        let now = Instant::now();
+        let timeout = self.settings.message_timeout.filter(|_| now >= self.settings.first_expiry);
+        let Some(timeout) = timeout else { return };
         for queue in [&mut topic.declined, &mut topic.held] {
             let overdue = queue.iter().take_while(|held| now >= held.since + timeout).count();
             for mut held in queue.drain(..overdue) {
