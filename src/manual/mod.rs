@@ -24,6 +24,8 @@ pages! {
     telemetry: "telemetry.md",
     tables: "tables.md",
     blocking: "blocking.md",
+    rdkafka: "rdkafka.md",
+    rdkafka_differences: "rdkafka-differences.md",
     producer: "producer.md",
     admin: "admin.md",
     #[cfg(feature = "tls")]
