@@ -16,6 +16,9 @@ use crate::mocking;
 use crate::runtime::{self, Task};
 use crate::types::RDKafkaType;
 
+/// It may block until the deadline.
+type OnPartitionCount = Box<dyn Fn(&str, i32, Option<std::time::Instant>) + Send + Sync>;
+
 pub(crate) struct Core {
     pub native: gracchus::Client,
     /// The defaults that depend on other keys, or on the type of client, have been filled in.
@@ -25,6 +28,8 @@ pub(crate) struct Core {
     pub name: String,
     pub notices: Notices,
     pub mock: Option<mocking::Owned>,
+    /// A producer sets this, to hear each topic's partition count that `fetch_metadata` finds.
+    pub on_partition_count: OnceLock<OnPartitionCount>,
     pub(super) tokens: Option<Arc<Tokens>>,
     connections: Arc<Connections>,
     fatal: OnceLock<(RDKafkaErrorCode, String)>,
@@ -70,7 +75,18 @@ impl Core {
         let keeping =
             has_brokers.then(|| Task::spawn(connections.clone().keep_one(native.clone())));
         let (name, fatal) = (next_name(&config, kind), OnceLock::new());
-        let core = Self { native, config, kind, name, notices, mock, tokens, connections, fatal };
+        let core = Self {
+            native,
+            config,
+            kind,
+            name,
+            notices,
+            mock,
+            on_partition_count: OnceLock::new(),
+            tokens,
+            connections,
+            fatal,
+        };
         Ok((Arc::new(core), keeping))
     }
 

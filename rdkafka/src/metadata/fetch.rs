@@ -25,12 +25,19 @@ impl<C: ClientContext> Client<C> {
     ) -> KafkaResult<Metadata> {
         let core = self.core();
         let topics = select(core, topic.map(without_nul).transpose()?.map(|name| vec![name]));
-        let attempts = Attempts::new(core, runtime::deadline(timeout.into()));
-        match runtime::block_on(async move { ask(&attempts, &topics).await }) {
+        let deadline = runtime::deadline(timeout.into());
+        let attempts = Attempts::new(core, deadline);
+        let outcome = match runtime::block_on(async move { ask(&attempts, &topics).await }) {
             None if !is_connected(core) => Err(Code::BrokerTransportFailure),
-            outcome => coded(outcome).map(|answer| Metadata::of(core, &answer)),
+            outcome => coded(outcome),
+        };
+        let metadata = Metadata::of(core, &outcome.map_err(KafkaError::MetadataFetch)?);
+        if let Some(tell) = core.on_partition_count.get() {
+            for topic in metadata.topics() {
+                tell(topic.name(), topic.partitions().len() as i32, deadline);
+            }
         }
-        .map_err(KafkaError::MetadataFetch)
+        Ok(metadata)
     }
 
     /// Asks a partition's leader where its log starts and ends. Unless `isolation.level` is

@@ -116,6 +116,10 @@ where
         }
         let (waking, counting) = (Arc::downgrade(&outbox), Arc::downgrade(&outbox));
         core.notices.on_post(move || waking.upgrade().iter().for_each(|it| it.inbox.wake()));
+        let learning = Arc::downgrade(&outbox);
+        let _ = core.on_partition_count.set(Box::new(move |topic, count, deadline| {
+            learning.upgrade().iter().for_each(|it| it.learn_of(topic, count, deadline));
+        }));
         let _statistics = crate::statistics::report(core, move |statistics| {
             counting.upgrade().iter().for_each(|outbox| outbox.fill(statistics));
         });

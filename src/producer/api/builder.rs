@@ -153,6 +153,8 @@ impl ProducerBuilder {
     /// How long sends wait for a topic that brokers say does not exist. The default is 30 s with
     /// [`auto_create_topics`](Self::auto_create_topics), and 1 s without. A topic that has not
     /// appeared in that time gets 1 s at most for the next five minutes.
+    ///
+    /// Records that are queued for a topic when it is deleted wait as long. For them the default is 5 s.
     pub fn unknown_topic_timeout(mut self, timeout: Duration) -> Self {
         self.config.unknown_topic_timeout = Some(timeout.min(FOREVER));
         self

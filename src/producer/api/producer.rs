@@ -126,6 +126,13 @@ impl Producer {
         self.shared.lock().purge_in_flight();
     }
 
+    /// Both purges at once, so that no record is sent in between.
+    pub fn purge_all(&self) {
+        let mut state = self.shared.lock();
+        state.purge_in_flight();
+        state.purge_queued();
+    }
+
     /// How much of the memory budget is in use.
     pub fn buffered_bytes(&self) -> usize {
         self.shared.lock().buffered_bytes()

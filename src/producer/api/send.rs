@@ -102,11 +102,18 @@ impl Producer {
     /// Waits for a topic's partitions as a first send does, which may create the topic. It returns at
     /// once if they are known. Cancelling it changes nothing else.
     pub async fn look_up(&self, topic: &str) -> Result<Leaders> {
+        self.look_up_partition(topic, 0).await
+    }
+
+    /// Like [`look_up`](Self::look_up), and also waits for the topic to have this partition. Call it
+    /// after adding partitions, and keys are spread over them at once.
+    pub async fn look_up_partition(&self, topic: &str, partition: i32) -> Result<Leaders> {
         loop {
-            if let Some(leaders) = self.leaders(topic) {
+            let has_it = |leaders: &Leaders| (0..leaders.partition_count()).contains(&partition);
+            if let Some(leaders) = self.leaders(topic).filter(has_it) {
                 return Ok(leaders);
             }
-            look_up(&self.shared, topic, 0).await?;
+            look_up(&self.shared, topic, partition).await?;
         }
     }
 

@@ -16,7 +16,7 @@ pub(super) const KEYS: &[Key] = rows! {
     "queue.buffering.max.kbytes": Integer(1, MAX, 1 << 20) => Always;
     "compression.codec" | "compression.type": Choice(&["none", "gzip", "snappy", "lz4", "zstd"])
         => Always;
-    "batch.size": Integer(1, MAX, 1_000_000) => IfSet;
+    "batch.size": Integer(1, MAX, 1_000_000) => Always;
 
     "transactional.id": Text(None) => Own;
     "enable.gapless.guarantee": Flag(false) => Own;

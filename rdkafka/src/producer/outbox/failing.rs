@@ -11,13 +11,14 @@ impl Outbox {
     /// The lock is held throughout, so that the collector cannot take one kind of purge for the other.
     pub fn purge(&self, what: PurgeConfig) {
         let (Some(native), state) = (self.native.get(), &mut *lock(&self.state)) else { return };
-        if what.inflight {
-            native.purge_in_flight();
-            self.collect_all(state, RDKafkaErrorCode::PurgeInflight);
+        match (what.queue, what.inflight) {
+            (true, true) => native.purge_all(),
+            (true, false) => native.purge_queued(),
+            (false, true) => native.purge_in_flight(),
+            (false, false) => return,
         }
+        self.collect_all(state, what.inflight);
         if what.queue {
-            native.purge_queued();
-            self.collect_all(state, RDKafkaErrorCode::PurgeQueue);
             self.purge_held(state);
         }
     }
@@ -28,16 +29,20 @@ impl Outbox {
         }
     }
 
-    /// A message has failed. This gives the code for its report.
+    /// A message has failed. This gives the code for its report. `in_flight_too` says that those in
+    /// flight have just been purged.
     pub(super) fn note_failure(
         &self,
         state: &mut State,
         error: &Error,
-        purged: RDKafkaErrorCode,
+        in_flight_too: bool,
     ) -> RDKafkaErrorCode {
         state.standing.note_lost_message();
         if matches!(error.kind(), ErrorKind::Purged | ErrorKind::Aborted) {
-            return purged;
+            return match in_flight_too && error.may_be_written() {
+                true => RDKafkaErrorCode::PurgeInflight,
+                false => RDKafkaErrorCode::PurgeQueue,
+            };
         }
         self.judge(state, error);
         match error.kind() {

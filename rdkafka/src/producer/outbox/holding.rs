@@ -13,11 +13,13 @@ use super::{Outbox, State};
 use crate::error::RDKafkaErrorCode;
 use crate::producer::context::PARTITION_UA;
 use crate::producer::messages::{Outgoing, Reports};
-use crate::runtime::{Task, lock};
+use crate::runtime::{self, Task, lock};
 use crate::util::current_time_millis;
 
 /// How often held messages are checked for their timeout, and a failed lookup is repeated.
 const KEEPER_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a topic that brokers deny is looked for again.
+pub(super) const MISSING_TOPIC_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A held message that the application's partitioner must place. Dropping it gives the answer, so if
 /// the partitioner panics, the message fails alone.
@@ -60,6 +62,34 @@ impl Outbox {
         if let (None, Some(native)) = (&topic.keeper, self.native.get()) {
             let keeping = keep(self.this.clone(), native.clone(), topic.name.clone(), number);
             topic.keeper = Some(Task::spawn(keeping));
+        }
+    }
+
+    /// A topic that is deleted under queued messages is looked up, which may create it again.
+    pub(super) fn keep_missing_topics(&self) {
+        let Some(native) = self.native.get().filter(|_| !self.inbox.is_settled()) else { return };
+        let State { topics, lanes, .. } = &mut *lock(&self.state);
+        for (number, topic) in topics.iter_mut().enumerate() {
+            let has_queued = topic.lanes.values().any(|lane| !lanes[*lane].is_empty());
+            if has_queued && native.leaders(&topic.name).is_none() {
+                self.keep(topic, number);
+            }
+        }
+    }
+
+    /// The application has been told a topic's partition count, so its next send must know it too.
+    pub fn learn_of(&self, name: &str, partition_count: i32, deadline: Option<Instant>) {
+        let Some(native) = self.native.get() else { return };
+        if native.leaders(name).is_some_and(|known| known.partition_count() < partition_count) {
+            let (producer, topic) = (native.clone(), name.to_owned());
+            let left = deadline.map(|at| at.saturating_duration_since(Instant::now()));
+            runtime::block_on_for(left.into(), async move {
+                producer.look_up_partition(&topic, partition_count - 1).await
+            });
+            let State { topics, topic_numbers, .. } = &mut *lock(&self.state);
+            if let Some(number) = topic_numbers.get(name) {
+                topics[*number].read_leaders(native, current_time_millis());
+            }
         }
     }
 
@@ -162,8 +192,8 @@ impl Outbox {
         if topic.held.is_empty() && topic.declined.is_empty() {
             // Their memory goes too, since a start can hold a full queue.
             (topic.held, topic.declined) = Default::default();
-            // A topic that refuses sends holds nothing, and its lookup must still reach its end.
-            topic.keeper.take_if(|_| topic.refusal.is_none() || lookup.is_some());
+            // A topic that refuses sends holds nothing, and is looked for until it is mended.
+            topic.keeper.take_if(|_| topic.refusal.is_none());
         }
         topic.keeper.is_some()
     }
@@ -212,9 +242,11 @@ async fn keep(outbox: Weak<Outbox>, native: gracchus::Producer, topic: Arc<str>,
                 Err(_) => return,
             }
         };
-        if !review(outcome.err().as_ref()) {
+        let failure = outcome.err();
+        if !review(failure.as_ref()) {
             return;
         }
-        sleep(KEEPER_INTERVAL).await;
+        let is_denied = failure.is_some_and(|failure| !failure.is_retriable());
+        sleep(if is_denied { MISSING_TOPIC_INTERVAL } else { KEEPER_INTERVAL }).await;
     }
 }

@@ -7,9 +7,10 @@ use std::task::{Context, Poll, Wake, Waker};
 use futures_util::FutureExt;
 use gracchus::{Delivery, DeliveryGroup, GroupOutcome};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::time::{MissedTickBehavior, interval};
 
+use super::holding::MISSING_TOPIC_INTERVAL;
 use super::{Outbox, State};
-use crate::error::RDKafkaErrorCode;
 use crate::producer::messages::{Amount, Fate, Messages, Outgoing, Reports};
 use crate::runtime::lock;
 
@@ -43,6 +44,10 @@ impl Lane {
         let waker = Waker::from(Arc::new(LaneWaker(number, woken)));
         let (batches, last_size, written, failed) = Default::default();
         Self { topic, batches, last_size, waker, written, failed }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.batches.is_empty()
     }
 
     pub fn waiting(&self) -> Amount {
@@ -98,9 +103,18 @@ impl Lane {
 
 /// The task that moves ended batches to the inbox, whether or not the application polls.
 pub(super) async fn collect(outbox: Weak<Outbox>, mut woken: UnboundedReceiver<usize>) {
-    while let Some(lane) = woken.recv().await {
+    let mut checks = interval(MISSING_TOPIC_INTERVAL);
+    checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let lane = tokio::select! {
+            Some(lane) = woken.recv() => Some(lane),
+            _ = checks.tick() => None,
+        };
         let Some(outbox) = outbox.upgrade() else { return };
-        outbox.collect_oldest(&mut lock(&outbox.state), lane);
+        match lane {
+            Some(lane) => outbox.collect_oldest(&mut lock(&outbox.state), lane),
+            None => outbox.keep_missing_topics(),
+        }
     }
 }
 
@@ -108,17 +122,17 @@ impl Outbox {
     /// Only the oldest batch is watched, which keeps a partition's reports in order.
     pub(super) fn collect_oldest(&self, state: &mut State, lane: usize) {
         while let Some(ended) = state.lanes[lane].take_ended(0) {
-            self.report(state, lane, ended, RDKafkaErrorCode::PurgeQueue);
+            self.report(state, lane, ended, false);
         }
     }
 
-    /// After a purge, which can end a batch before an older one. `purged` is the error for those.
-    pub(super) fn collect_all(&self, state: &mut State, purged: RDKafkaErrorCode) {
+    /// After a purge, which can end a batch before an older one.
+    pub(super) fn collect_all(&self, state: &mut State, in_flight_too: bool) {
         for lane in 0..state.lanes.len() {
             let mut place = 0;
             while place < state.lanes[lane].batches.len() {
                 match state.lanes[lane].take_ended(place) {
-                    Some(ended) => self.report(state, lane, ended, purged),
+                    Some(ended) => self.report(state, lane, ended, in_flight_too),
                     None => place += 1,
                 }
             }
@@ -130,7 +144,7 @@ impl Outbox {
         state: &mut State,
         number: usize,
         (messages, outcomes): (Messages, Vec<GroupOutcome>),
-        purged: RDKafkaErrorCode,
+        in_flight_too: bool,
     ) {
         let (amount, mut failed) = (messages.amount(), 0);
         let fate_of = |outcome: &GroupOutcome| {
@@ -138,7 +152,7 @@ impl Outbox {
                 return (outcome.records(), Fate::written(outcome));
             };
             failed += outcome.records();
-            let code = self.note_failure(state, error, purged);
+            let code = self.note_failure(state, error, in_flight_too);
             (outcome.records(), Fate::failed(outcome.topic_partition().partition(), code))
         };
         let fates = outcomes.iter().map(fate_of).collect();

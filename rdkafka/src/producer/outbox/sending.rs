@@ -58,8 +58,6 @@ impl Outbox {
         topic.follow(native, now);
         let Topic { leaders: Some(leaders), sticky, held, .. } = topic else {
             let refusal = topic.refusal;
-            // Even a send that is refused has the topic looked for again.
-            self.keep(topic, number);
             return refusal
                 .map_or_else(|| self.hold(state, number, message), |code| Err(code.into()));
         };

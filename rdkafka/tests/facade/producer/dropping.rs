@@ -84,3 +84,21 @@ fn a_purge_config_shows_its_flags() {
     let shown = format!("{:?}", PurgeConfig::default().queue().non_blocking());
     assert_eq!(shown, "PurgeConfig { queue: true, inflight: false, non_blocking: true }");
 }
+
+#[test]
+fn purging_both_kinds_lets_no_batch_slip_out_in_between() {
+    let cluster = cluster(50);
+    for _ in 0..10 {
+        let producer =
+            producer(cluster.config(), &[("linger.ms", "0"), ("batch.num.messages", "10")]);
+        warm_up(&producer);
+        let silence = cluster.inject(Fault::on(Api::Produce).hang());
+        (0..2000).for_each(|id| send(&producer, record(id).partition(0)).unwrap());
+        wait_until(|| silence.hits() > 0);
+        producer.purge(rdkafka::producer::PurgeConfig::default().queue().inflight());
+        let reports = flush(&producer);
+        let is_purged = |code| matches!(code, Some(Code::PurgeQueue | Code::PurgeInflight));
+        assert!(reports.len() == 2000 && reports.iter().all(|(_, code)| is_purged(*code)));
+        silence.remove();
+    }
+}

@@ -7,6 +7,7 @@ mod partitioning;
 mod queue;
 mod real;
 mod reports;
+mod topics;
 mod transactions;
 
 use std::sync::{Arc, Mutex};

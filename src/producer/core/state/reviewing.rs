@@ -145,7 +145,8 @@ impl State {
         settlement: &mut Settlement,
     ) {
         let missing_since = self.topics[at.topic].missing_since();
-        let is_deleted = missing_since.is_some_and(|since| now >= since + DELETED_TOPIC_GRACE);
+        let grace = self.config.unknown_topic_timeout.unwrap_or(DELETED_TOPIC_GRACE);
+        let is_deleted = missing_since.is_some_and(|since| now >= since + grace);
         let (partition, limit) = (&mut self.topics[at], self.config.delivery_timeout);
         let cause = partition.last_error().or(self.chore_health.last_error()).or(outage).cloned();
         let lockout = outage.filter(|error| error.is_lockout() && partition.leader().is_none());
