@@ -1,6 +1,6 @@
 //! The keys of a producer, which an admin client has too.
 
-use super::Rule::{Always, Harmless, IfSet, Own, Refused};
+use super::Rule::{Always, Harmless, Own, Refused};
 use super::{Key, MAX, MINUTE};
 use crate::config::values::Kind::{Acks, Checked, Choice, Flag, Fraction, Integer, Pointer, Text};
 
