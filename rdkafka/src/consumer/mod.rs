@@ -9,6 +9,7 @@ mod calls;
 mod context;
 mod driver;
 mod interface;
+mod operations;
 mod polling;
 mod shared;
 mod state;

@@ -1,71 +1,49 @@
-//! How a [`KafkaError`] prints. Programs and their alerts match on these labels, so they are
-//! rdkafka's, with its irregularities.
+//! How a [`KafkaError`] prints: the name of its variant in words, and then its cause.
 
 use std::fmt::{self, Debug, Display, Formatter};
 
 use super::KafkaError;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Style {
-    Display,
-    Debug,
-}
-
-impl KafkaError {
-    fn print(&self, style: Style, f: &mut Formatter<'_>) -> fmt::Result {
-        let setting;
-        let (label, cause): (&str, &dyn Display) = match self {
-            Self::Canceled => return f.write_str("KafkaError (Client dropped)"),
-            Self::NoMessageReceived => {
-                return f.write_str("No message received within the given poll interval");
-            }
-            Self::Nul(_) if style == Style::Debug => return f.write_str("FFI null error"),
-            Self::Nul(_) => return f.write_str("FFI nul error"),
-            Self::AdminOp(code) => ("Admin operation error", code),
-            Self::AdminOpCreation(text) => ("Admin operation creation error", text),
-            Self::ClientConfig(_, reason, key, value) => {
-                setting = format!("{reason} {key} {value}");
-                ("Client config error", &setting)
-            }
-            Self::ClientCreation(text) => ("Client creation error", text),
-            Self::ConsumerCommit(code) => ("Consumer commit error", code),
-            Self::ConsumerQueueClose(code) => ("Consumer queue close error", code),
-            Self::Flush(code) => ("Flush error", code),
-            Self::Global(code) => ("Global error", code),
-            Self::GroupListFetch(code) => ("Group list fetch error", code),
-            Self::MessageConsumption(code) | Self::MessageConsumptionFatal(code) => {
-                ("Message consumption error", code)
-            }
-            Self::MessageProduction(code) => ("Message production error", code),
-            Self::MetadataFetch(code) if style == Style::Debug => ("Metadata fetch error", code),
-            Self::MetadataFetch(code) => ("Meta data fetch error", code),
-            Self::MockCluster(code) => ("Mock cluster error", code),
-            Self::OffsetFetch(code) => ("Offset fetch error", code),
-            Self::PartitionEOF(partition) => ("Partition EOF", partition),
-            Self::PauseResume(text) => ("Pause/resume error", text),
-            Self::Rebalance(code) => ("Rebalance error", code),
-            Self::Seek(text) => ("Seek error", text),
-            Self::SetPartitionOffset(code) => ("Set partition offset error", code),
-            Self::StoreOffset(code) => ("Store offset error", code),
-            Self::Subscription(text) => ("Subscription error", text),
-            Self::Transaction(error) => ("Transaction error", error),
-        };
-        let fatal = if matches!(self, Self::MessageConsumptionFatal(_)) { "(Fatal) " } else { "" };
-        match style {
-            Style::Display => write!(f, "{fatal}{label}: {cause}"),
-            Style::Debug => write!(f, "{fatal}KafkaError ({label}: {cause})"),
-        }
-    }
-}
-
 impl Display for KafkaError {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.print(Style::Display, f)
+        let setting;
+        let (name, cause): (&str, &dyn Display) = match self {
+            Self::Canceled => return f.write_str("Canceled: the client is gone"),
+            Self::NoMessageReceived => return f.write_str("No message came before the timeout"),
+            Self::PartitionEOF(partition) => return write!(f, "Partition EOF: {partition}"),
+            Self::Nul(error) => ("Nul", error),
+            Self::AdminOp(code) => ("Admin op", code),
+            Self::AdminOpCreation(text) => ("Admin op creation", text),
+            Self::ClientConfig(_, reason, key, value) => {
+                setting = format!("{reason} {key} {value}");
+                ("Client config", &setting)
+            }
+            Self::ClientCreation(text) => ("Client creation", text),
+            Self::ConsumerCommit(code) => ("Consumer commit", code),
+            Self::ConsumerQueueClose(code) => ("Consumer queue close", code),
+            Self::Flush(code) => ("Flush", code),
+            Self::Global(code) => ("Global", code),
+            Self::GroupListFetch(code) => ("Group list fetch", code),
+            Self::MessageConsumption(code) => ("Message consumption", code),
+            Self::MessageConsumptionFatal(code) => ("Message consumption fatal", code),
+            Self::MessageProduction(code) => ("Message production", code),
+            Self::MetadataFetch(code) => ("Metadata fetch", code),
+            Self::MockCluster(code) => ("Mock cluster", code),
+            Self::OffsetFetch(code) => ("Offset fetch", code),
+            Self::PauseResume(text) => ("Pause or resume", text),
+            Self::Rebalance(code) => ("Rebalance", code),
+            Self::Seek(text) => ("Seek", text),
+            Self::SetPartitionOffset(code) => ("Set partition offset", code),
+            Self::StoreOffset(code) => ("Store offset", code),
+            Self::Subscription(text) => ("Subscription", text),
+            Self::Transaction(error) => ("Transaction", error),
+        };
+        write!(f, "{name} error: {cause}")
     }
 }
 
 impl Debug for KafkaError {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.print(Style::Debug, f)
+        write!(f, "KafkaError ({self})")
     }
 }

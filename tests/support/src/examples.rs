@@ -22,7 +22,7 @@ pub async fn built_example(name: &'static str) -> PathBuf {
 /// are those of `tests/run`, under which there is nothing left to build.
 fn build(name: &str) -> PathBuf {
     let output = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--workspace", "--features", "serde,json,rustls-023"])
+        .args(["build", "--quiet", "--workspace", "--features", "serde,json,rustls-023,ssl,curl"])
         .args(["--example", name, "--message-format=json-render-diagnostics"])
         .current_dir(in_repository(""))
         .output()

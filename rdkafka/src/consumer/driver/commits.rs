@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use gracchus::{Commit, CommittedOffset, Error, ErrorKind};
 
 use crate::config::RDKafkaLogLevel;
-use crate::consumer::calls::partition_of;
+use crate::consumer::operations::partition_of;
 use crate::consumer::shared::Shared;
 use crate::consumer::state::{CommitResult, Listener, Position, Request};
 use crate::error::RDKafkaErrorCode as Code;
