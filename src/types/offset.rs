@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gracchus_protocol::TopicId;
 
-use crate::{GroupMember, TopicPartition};
+use crate::TopicPartition;
 
 /// What a group stores for a partition. A bare `i64` converts into it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -127,14 +127,5 @@ impl ConsumedOffsets {
         let offsets = offsets.into_iter().map(|(partition, at)| (partition.into(), at.into()));
         let (offsets, read_from) = (offsets.collect(), BTreeMap::new());
         Self { group: group.as_ref().into(), member: None, offsets, read_from }
-    }
-
-    /// Names the member that did the reading, as it was then. If the group has gone on without it,
-    /// the offsets are refused and the transaction must be aborted, so no record counts twice.
-    #[must_use]
-    pub fn with_member(self, member: &GroupMember) -> Self {
-        let (id, instance_id) = (member.id().into(), member.instance_id().map(String::from));
-        let member = ReadingMember { id, instance_id, generation: member.generation() };
-        Self { member: Some(member), ..self }
     }
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use gracchus_protocol::messages::Member;
 
+use crate::ConsumedOffsets;
 use crate::consumer::config::GroupConfig;
+use crate::types::ReadingMember;
 
 /// Who a consumer is in its group.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,5 +39,16 @@ impl GroupMember {
 
     pub(in crate::consumer) fn on_the_wire(&self) -> Member<'_> {
         Member { id: &self.member_id, instance_id: self.instance_id(), generation: self.generation }
+    }
+}
+
+impl ConsumedOffsets {
+    /// Names the member that did the reading, as it was then. If the group has gone on without it,
+    /// the offsets are refused and the transaction must be aborted, so no record counts twice.
+    #[must_use]
+    pub fn with_member(self, member: &GroupMember) -> Self {
+        let (id, instance_id) = (member.id().into(), member.instance_id().map(String::from));
+        let member = ReadingMember { id, instance_id, generation: member.generation() };
+        Self { member: Some(member), ..self }
     }
 }
