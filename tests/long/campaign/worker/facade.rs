@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use gracchus::TopicPartition;
 use gracchus_rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
-use gracchus_rdkafka::error::KafkaError;
+use gracchus_rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use gracchus_rdkafka::producer::{
     BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer,
 };
 use gracchus_rdkafka::{ClientConfig, ClientContext, Message};
 
 use super::{API_TIMEOUT, Brief, REQUEST_TIMEOUT, SESSION_TIMEOUT, is_stopping};
-use crate::history::{Fact, Group, Id, PARTITIONS, Place, Topic, decode, encode};
+use crate::history::{Fact, Group, Id, PARTITIONS, Place, Topic, decode, encode, key_of};
 
 fn config(brief: &Brief) -> ClientConfig {
     let mut config = ClientConfig::new();
@@ -36,6 +36,7 @@ pub fn read(brief: &Brief) {
     let (mut config, mut rng) = (config(brief), brief.rng());
     config.set("group.id", Group::Rdkafka.name()).set("auto.offset.reset", "earliest");
     config.set("enable.auto.offset.store", "false").set("auto.commit.interval.ms", "250");
+    config.set("enable.partition.eof", "true");
     match [Some("range"), Some("cooperative-sticky"), None][brief.seed as usize % 3] {
         Some(assignor) => config
             .set("partition.assignment.strategy", assignor)
@@ -46,8 +47,14 @@ pub fn read(brief: &Brief) {
     let consumer: BaseConsumer<_> = config.create_with_context(brief.clone()).unwrap();
     consumer.subscribe(&[Topic::Plain.name(), Topic::Ledger.name()]).unwrap();
     while !is_stopping() {
-        let Some(Ok(message)) = consumer.poll(Duration::from_millis(rng.u64(..200))) else {
-            continue;
+        let message = match consumer.poll(Duration::from_millis(rng.u64(..200))) {
+            Some(Ok(message)) => message,
+            // Only the position passes the markers at the end of a log.
+            Some(Err(KafkaError::PartitionEOF(_))) => {
+                consumer.store_offsets(&consumer.position().unwrap()).unwrap();
+                continue;
+            }
+            _ => continue,
         };
         let place = place(message.topic(), message.partition());
         brief.tell(match message.payload().and_then(decode) {
@@ -76,8 +83,11 @@ pub fn write(brief: &Brief) {
             let (record, partition) = (brief.new_id(), rng.i32(0..PARTITIONS));
             let (place, value) = (Place(Topic::Plain, partition), encode(record));
             brief.tell(Fact::Sending { place, record, transaction: None });
-            let to = BaseRecord::<(), _, _>::with_opaque_to(Topic::Plain.name(), Box::new(record));
-            if producer.send(to.partition(partition).payload(&value)).is_err() {
+            let to = BaseRecord::with_opaque_to(Topic::Plain.name(), Box::new(record));
+            if producer
+                .send(to.partition(partition).key(&[key_of(record)]).payload(&value))
+                .is_err()
+            {
                 brief.tell(Fact::NotWritten { record });
             }
         }
@@ -90,7 +100,9 @@ pub fn write(brief: &Brief) {
 
 impl ClientContext for Brief {
     fn error(&self, error: KafkaError, reason: &str) {
-        tracing::info!("{error}: {reason}");
+        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::PartitionEOF) {
+            tracing::info!("{error}: {reason}");
+        }
     }
 }
 
