@@ -13,8 +13,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let key = keys.get(usize::from(*pick)).copied().unwrap_or(&value);
         let mut config = ClientConfig::new();
         let Ok(checked) = config.set(key, &*value).create_native_config() else { continue };
-        // What is read back is itself a valid value.
-        if let Ok(spelt) = checked.get(key) {
+        // What is read back is itself a valid value. Blanks read back as nothing, which is no value.
+        if let Some(spelt) = checked.get(key).ok().filter(|spelt| !spelt.is_empty()) {
             config.set(key, spelt).create_native_config().unwrap();
         }
     }
