@@ -56,6 +56,8 @@ pub fn new_topic(partitions: i32) -> String {
     let name = unique("facade");
     let admin: AdminClient<_> = kafka().create().unwrap();
     let topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(1));
+    // Older brokers hold a single replica to the cluster's minimum too.
+    let topic = topic.set("min.insync.replicas", "1");
     let created = block_on(admin.create_topics([&topic], &AdminOptions::new())).unwrap();
     assert_eq!(created, [Ok(name.clone())]);
     for partition in 0..partitions {
