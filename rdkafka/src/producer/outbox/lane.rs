@@ -110,7 +110,8 @@ pub(super) async fn collect(outbox: Weak<Outbox>, mut woken: UnboundedReceiver<u
             Some(lane) = woken.recv() => Some(lane),
             _ = checks.tick() => None,
         };
-        let Some(outbox) = outbox.upgrade() else { return };
+        // The first tick can come while the outbox is being built. Dropping it ends this task.
+        let Some(outbox) = outbox.upgrade() else { continue };
         match lane {
             Some(lane) => outbox.collect_oldest(&mut lock(&outbox.state), lane),
             None => outbox.keep_missing_topics(),

@@ -151,3 +151,14 @@ fn statistics_count_what_is_queued_and_what_is_written() {
     assert!(txmsgs >= 1 && txmsg_bytes >= 7);
     assert_eq!(statistics.eos.unwrap().idemp_state, "Assigned");
 }
+
+/// A background task may first run while its producer is still being built.
+#[test]
+fn each_of_many_producers_that_start_together_reports() {
+    let cluster = cluster(1);
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| (0..10).for_each(|_| warm_up(&producer(cluster.config(), &[]))));
+        }
+    });
+}
