@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Handle;
-use tokio::task::AbortHandle;
+use tokio::task::{self, AbortHandle};
 
 pub(crate) use connection::{Closed, Connection, Incoming};
 pub use stream::{Connecting, Stream};
@@ -46,7 +46,7 @@ pub(crate) struct Network {
 struct Sockets {
     /// By broker id.
     endpoints: BTreeMap<i32, Endpoint>,
-    /// Bound but not listening: these ports refuse, and no other test can take them.
+    /// Bound but not listening, so that no other test can take the port of a broker that is away.
     reserved: BTreeMap<u16, TcpSocket>,
     connections_made: u64,
 }
@@ -62,6 +62,22 @@ impl Drop for Endpoint {
     fn drop(&mut self) {
         let acceptor = self.listener.iter().map(|(_, task)| task);
         acceptor.chain(&self.connections).for_each(AbortHandle::abort);
+    }
+}
+
+impl Sockets {
+    /// Does nothing where the system refuses a second socket on the port.
+    fn reserve(&mut self, port: u16) {
+        if let Ok(socket) = bind(port) {
+            self.reserved.insert(port, socket);
+        }
+    }
+
+    /// A task that has been aborted may still be running. It must not poll its successor's
+    /// listener, which wakes only the task that polled it last.
+    fn listener_of_this_task(&self, broker: i32) -> Option<&TcpListener> {
+        let (listener, acceptor) = self.endpoints.get(&broker)?.listener.as_ref()?;
+        (acceptor.id() == task::id()).then_some(listener)
     }
 }
 
@@ -83,8 +99,10 @@ impl Network {
             Transport::Tcp => {
                 let _runtime = self.runtime.enter();
                 let socket = sockets.reserved.remove(&port).map_or_else(|| bind(port), Ok)?;
+                let port = socket.local_addr()?.port();
+                // Linux allows this until the first socket listens. The port is then never free.
+                sockets.reserve(port);
                 let listener = socket.listen(BACKLOG)?;
-                let port = listener.local_addr()?.port();
                 let acceptor = self.runtime.spawn(self.clone().accept(broker)).abort_handle();
                 (
                     Address { host: Ipv4Addr::LOCALHOST.to_string(), port },
@@ -103,9 +121,8 @@ impl Network {
         let port = sockets.endpoints.remove(&broker).map(|endpoint| endpoint.address.port);
         if self.transport == Transport::Tcp
             && let Some(port) = port
-            && let Ok(socket) = bind(port)
         {
-            sockets.reserved.insert(port, socket);
+            sockets.reserve(port);
         }
     }
 
@@ -145,12 +162,9 @@ impl Network {
     async fn accept(self: Arc<Self>, broker: i32) {
         loop {
             let accepted = poll_fn(|context| {
-                match lock(&self.sockets).endpoints.get(&broker).and_then(|it| it.listener.as_ref())
-                {
-                    Some((listener, _)) => listener.poll_accept(context),
-                    // Closed, so this task is being aborted.
-                    None => Poll::Pending,
-                }
+                let sockets = lock(&self.sockets);
+                let listener = sockets.listener_of_this_task(broker);
+                listener.map_or(Poll::Pending, |listener| listener.poll_accept(context))
             });
             match accepted.await.and_then(|(socket, _)| Stream::tcp(socket)) {
                 Ok(stream) => self.serve(broker, stream),

@@ -5,7 +5,7 @@ use kafka_protocol::messages::{ApiVersionsRequest, FetchRequest, MetadataRequest
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::runtime::Handle;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::support::*;
 
@@ -103,6 +103,41 @@ async fn a_broker_leaves_and_returns_to_its_port_at_once() {
     cluster.relocate_broker(1);
     assert!(TcpStream::connect(first).await.is_err());
     Peer::of(&cluster, 1).await.call(&MetadataRequest::default(), 12).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn a_broker_answers_however_quickly_it_has_left_and_returned() {
+    let cluster = Cluster::start(1).await.unwrap();
+    for round in 0..1000 {
+        for _ in 0..5 {
+            cluster.isolate_broker(1);
+            cluster.reconnect_broker(1);
+        }
+        let mut peer = Peer::of(&cluster, 1).await;
+        let request = ApiVersionsRequest::default();
+        let answer = timeout(Duration::from_secs(30), peer.call(&request, 0)).await;
+        assert!(answer.is_ok(), "nothing accepts the connection in round {round}");
+    }
+}
+
+/// Only Linux lets a port be held while another socket listens on it.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_port_of_a_broker_that_leaves_and_returns_is_never_free() {
+    let cluster = Cluster::start(1).await.unwrap();
+    let address = cluster.bootstrap().parse().unwrap();
+    std::thread::scope(|scope| {
+        let restarts = scope.spawn(|| {
+            for _ in 0..5000 {
+                cluster.stop_broker(1);
+                cluster.start_broker(1);
+            }
+        });
+        let other = tokio::net::TcpSocket::new_v4().unwrap();
+        while !restarts.is_finished() {
+            assert!(other.bind(address).is_err(), "another socket has taken the port");
+        }
+    });
 }
 
 #[test]
