@@ -32,6 +32,23 @@ fn a_purge_takes_either_the_queue_or_what_is_in_flight_and_the_producer_goes_on(
 }
 
 #[test]
+fn a_purge_of_all_leaves_only_what_was_in_flight_in_doubt() {
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        let producer = producer(&world).await;
+        world.inject(Fault::on(Api::Produce).times(1).delay_reply(seconds(1)));
+        let [in_flight, queued] = send(&producer, 0, 0..2).await.try_into().unwrap();
+        sleep(millis(100)).await;
+
+        producer.purge_all();
+        assert_eq!(kind_and_doubt(in_flight).await, (ErrorKind::Purged, true));
+        assert_eq!(kind_and_doubt(queued).await, (ErrorKind::Purged, false));
+        write(&producer, 0, 2..3).await;
+        assert_eq!((log(&world, 0), producer.buffered_bytes()), (vec![0, 2], 0));
+    });
+}
+
+#[test]
 fn a_transaction_cannot_commit_after_a_purge() {
     under_both_protocols(async |world| {
         let world = world();
@@ -111,5 +128,23 @@ fn a_lookup_gives_the_leaders_or_waits_as_long_as_it_is_told() {
         let began = Instant::now();
         assert_eq!(producer.look_up("absent").await.unwrap_err().kind(), ErrorKind::UnknownTopic);
         assert!((10..13).contains(&began.elapsed().as_secs()));
+    });
+}
+
+#[test]
+fn a_lookup_of_a_partition_waits_until_the_topic_has_it() {
+    simulate(async || {
+        let world = World::new(1, 1, 0);
+        let producer = producer(&world).await;
+        assert_eq!(producer.look_up(TOPIC).await.unwrap().partition_count(), 1);
+        let (leaders, ()) = tokio::join!(producer.look_up_partition(TOPIC, 2), async {
+            sleep(millis(500)).await;
+            world.grow_topic_to(TOPIC, 3);
+        });
+        assert_eq!(leaders.unwrap().partition_count(), 3);
+        for (absent, kind) in [(-1, ErrorKind::Usage), (3, ErrorKind::UnknownPartition)] {
+            let error = producer.look_up_partition(TOPIC, absent).await.unwrap_err();
+            assert_eq!(error.kind(), kind, "{error}");
+        }
     });
 }

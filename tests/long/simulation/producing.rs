@@ -95,10 +95,13 @@ impl Run<'_> {
     }
 
     fn purge(&mut self) {
-        let (queued, in_flight) = self.world.pick(&[(true, false), (false, true), (true, true)]);
-        self.world.tell(format_args!("purge with queued {queued} and in flight {in_flight}"));
-        queued.then(|| self.producer.purge_queued());
-        in_flight.then(|| self.producer.purge_in_flight());
+        let (what, purge) = self.world.pick::<(_, fn(&Producer))>(&[
+            ("the queue", Producer::purge_queued),
+            ("what is in flight", Producer::purge_in_flight),
+            ("all", Producer::purge_all),
+        ]);
+        self.world.tell(format_args!("purge {what}"));
+        purge(&self.producer);
     }
 
     async fn send_some(&mut self) {
