@@ -8,11 +8,12 @@ mod wire;
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Shutdown};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::Duration;
 
+use socket2::SockRef;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Handle;
 use tokio::task::{self, AbortHandle};
@@ -60,8 +61,12 @@ struct Endpoint {
 
 impl Drop for Endpoint {
     fn drop(&mut self) {
-        let acceptor = self.listener.iter().map(|(_, task)| task);
-        acceptor.chain(&self.connections).for_each(AbortHandle::abort);
+        if let Some((listener, acceptor)) = &self.listener {
+            acceptor.abort();
+            // A process that is just being started has a copy, which would go on listening.
+            let _ = SockRef::from(listener).shutdown(Shutdown::Both);
+        }
+        self.connections.iter().for_each(AbortHandle::abort);
     }
 }
 

@@ -140,6 +140,25 @@ async fn the_port_of_a_broker_that_leaves_and_returns_is_never_free() {
     });
 }
 
+/// A new process has copies of all sockets until its program has been loaded.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_broker_leaves_and_returns_while_processes_are_started() {
+    let cluster = Cluster::start(1).await.unwrap();
+    std::thread::scope(|scope| {
+        let processes = scope.spawn(|| {
+            for _ in 0..200 {
+                assert!(std::process::Command::new("true").status().unwrap().success());
+            }
+        });
+        while !processes.is_finished() {
+            cluster.stop_broker(1);
+            assert!(std::net::TcpStream::connect(cluster.bootstrap()).is_err());
+            cluster.start_broker(1);
+        }
+    });
+}
+
 #[test]
 fn handles_can_be_shared_between_threads() {
     fn shareable<T: Send + Sync>() {}
