@@ -5,20 +5,13 @@ use std::time::Duration;
 use gracchus::{Client, ClientBuilder, Error, ErrorKind};
 use test_support::embedded::in_real_time;
 use test_support::kafka::assert_mentions;
+use test_support::ports::closed_port;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpStream};
 
 /// Generous, and still below the default timeouts, which a prompt error must not wait for.
 const PROMPT: Duration = Duration::from_secs(8);
 const SHORT: Duration = Duration::from_millis(300);
-
-/// The socket keeps the port from others without listening on it.
-fn closed_port() -> (TcpSocket, String) {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let address = socket.local_addr().unwrap().to_string();
-    (socket, address)
-}
 
 async fn server<F>(serve: impl Fn(TcpStream) -> F + Send + 'static) -> String
 where

@@ -1,9 +1,8 @@
 //! Brokers behind SOCKS5 and HTTP proxies.
 
-use std::net::TcpListener;
-
 use gracchus::ErrorKind::{self, Authentication, Unreachable};
 use gracchus::{Client, Sasl, Settings};
+use test_support::ports::closed_port;
 use test_support::programs::from_tests_run;
 use tokio::net::TcpStream;
 
@@ -63,7 +62,7 @@ async fn a_broker_behind_a_proxy_is_verified_as_any_other(kafka: &Secure) {
 }
 
 async fn each_mistake_with_a_proxy_is_named(kafka: &Secure) {
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let (_held, closed) = closed_port();
     let broker = kafka.plain_address();
     for (scheme, variable) in PROXIES {
         let through =

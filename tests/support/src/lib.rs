@@ -7,6 +7,7 @@ mod examples;
 pub mod kafka;
 pub mod load_balancer;
 mod logs;
+pub mod ports;
 pub mod programs;
 pub mod proxy;
 pub mod team;
