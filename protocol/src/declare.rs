@@ -113,13 +113,14 @@ macro_rules! structures {
 /// Ties a request to its API, its response and its versions. These clauses may follow, in order:
 ///
 /// - `needs version N if |request| ..`, for contents that an older version would drop in silence.
+///   Several of these go from the newest version to the oldest.
 /// - `stops at version N if |request| ..`, for contents that a newer version cannot carry.
 /// - `held for |request| ..`, if the broker may rightly hold it that long.
 /// - `read by FUNCTION`, if the response takes more than reading its fields.
 macro_rules! request {
     (
         $key:ident: $request:ty => $response:ty, $oldest:literal..=$newest:literal
-        $(, needs version $needed:literal if $needs:expr)?
+        $(, needs version $needed:literal if $needs:expr)*
         $(, stops at version $last:literal if $stops:expr)?
         $(, held for $hold_time:expr)?
         $(, read by $read:path)?
@@ -129,7 +130,7 @@ macro_rules! request {
             type Response = $response;
 
             fn versions(&self) -> std::ops::RangeInclusive<i16> {
-                let oldest = $(if $crate::declare::ask(self, $needs) { $needed } else)? { $oldest };
+                let oldest = $(if $crate::declare::ask(self, $needs) { $needed } else)* { $oldest };
                 let newest = $(if $crate::declare::ask(self, $stops) { $last } else)? { $newest };
                 oldest..=newest
             }

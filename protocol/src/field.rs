@@ -42,6 +42,8 @@ fields! {
     i16: |value, w| w.i16(*value), |r| r.i16();
     i32: |value, w| w.i32(*value), |r| r.i32();
     i64: |value, w| w.i64(*value), |r| r.i64();
+    u16: |value, w| w.i16(value.cast_signed()), |r| Ok(r.i16()?.cast_unsigned());
+    Float: |value, w| w.i64(value.0.cast_signed()), |r| Ok(Self(r.i64()?.cast_unsigned()));
     Option<i16>: |value, w| w.i16(value.unwrap_or(-1)), |r| Ok(Some(r.i16()?).filter(|n| *n >= 0));
     Option<i32>: |value, w| w.optional_i32(*value), |r| r.optional_i32();
     Option<i64>: |value, w| w.i64(value.unwrap_or(-1)), |r| r.optional_i64();
@@ -103,6 +105,20 @@ impl<const OURS_SINCE: i16> Field for Throttle<OURS_SINCE> {
 
     fn read(r: &mut Reader<'_>) -> Result<Self, DecodeError> {
         r.throttle(0, OURS_SINCE).map(|()| Self)
+    }
+}
+
+/// An `f64` that is kept as its bits, so that the structure around it can be `Eq`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Float(u64);
+
+impl Float {
+    pub fn new(value: f64) -> Self {
+        Self(value.to_bits())
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
     }
 }
 

@@ -18,14 +18,16 @@ pub mod member;
 pub mod messages;
 mod reader;
 pub mod records;
+mod releases;
 mod topic;
 mod writer;
 
 pub use compression::{Compression, DecompressError};
-pub use field::{Field, Secret, Throttle};
+pub use field::{Field, Float, Secret, Throttle};
 pub use frame::{Qualified, Reply, Request, decode_response, encode_request};
 pub use kafka_protocol::ResponseError as ErrorCode;
 pub use kafka_protocol::messages::ApiKey;
 pub use reader::{DecodeError, Reader};
+pub use releases::first_release;
 pub use topic::{Topic, TopicId};
 pub use writer::{EncodeError, Writer};

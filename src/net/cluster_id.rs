@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Result};
 impl Connection {
     pub(super) async fn check_cluster_id(&self, dialer: &Dialer) -> Result<()> {
         let Some(ours) = dialer.cluster_id.get() else { return Ok(()) };
-        let describe = DescribeClusterRequest::default();
+        let describe = DescribeClusterRequest::of_brokers();
         if self.versions.highest_for(&describe).is_ok() {
             let described = self.call(dialer, &describe).await.map_err(|failure| failure.error)?;
             if described.response.cluster_id == *ours {

@@ -9,7 +9,9 @@ use futures_util::FutureExt;
 use gracchus_protocol::messages::api_versions::{
     ApiRange, ApiVersionsRequest, ApiVersionsResponse,
 };
-use gracchus_protocol::{ApiKey, ErrorCode, Reply, Request, decode_response, encode_request};
+use gracchus_protocol::{
+    ApiKey, ErrorCode, Reply, Request, decode_response, encode_request, first_release,
+};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 
@@ -47,7 +49,13 @@ impl Versions {
             }
             None => format!("the broker does not serve {key:?}"),
         };
-        Err(Error::new(ErrorKind::Unsupported, message))
+        let is_too_new =
+            self.0.iter().any(|it| it.key == key as i16 && it.min_version > *ours.end());
+        let release = first_release(key, *ours.start()).filter(|_| !is_too_new);
+        let advice = release.map(|release| format!("it needs at least Kafka {release}"));
+        Err(advice
+            .into_iter()
+            .fold(Error::new(ErrorKind::Unsupported, message), Error::with_advice))
     }
 }
 

@@ -9,9 +9,12 @@ structures! {
         error: Option<ErrorCode>,
         api_keys: Vec<ApiRange>,
         throttle: Throttle<2> [1..],
+        supported_features: Vec<SupportedFeature> [tag 0],
+        finalized_features_epoch: Option<i64> [tag 1],
         finalized_features: Vec<FinalizedFeature> [tag 2],
     }
     pub struct ApiRange { key: i16, min_version: i16, max_version: i16 }
+    pub struct SupportedFeature { name: String, min_version: i16, max_version: i16 }
     pub struct FinalizedFeature { name: String, max_version_level: i16, min_version_level: i16 }
 }
 request!(ApiVersions: ApiVersionsRequest => ApiVersionsResponse, 0..=4, read by read_or_refusal);

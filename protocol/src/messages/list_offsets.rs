@@ -1,4 +1,4 @@
-//! ListOffsets, versions 1 to 10.
+//! ListOffsets, versions 1 to 11.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -29,6 +29,26 @@ pub enum OffsetTarget {
     Latest,
     /// The first record at or after this many milliseconds since the epoch.
     Timestamp(i64),
+    MaxTimestamp,
+    EarliestLocal,
+    LatestTiered,
+    EarliestPendingUpload,
+}
+
+impl OffsetTarget {
+    /// What stands for it in the place of a time, and the first version that knows this.
+    fn on_wire(self) -> (i64, i16) {
+        match self {
+            // A negative time would read as one of the others.
+            Self::Timestamp(millis) => (millis.max(0), 1),
+            Self::Latest => (-1, 1),
+            Self::Earliest => (-2, 1),
+            Self::MaxTimestamp => (-3, 7),
+            Self::EarliestLocal => (-4, 8),
+            Self::LatestTiered => (-5, 9),
+            Self::EarliestPendingUpload => (-6, 11),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,7 +66,11 @@ impl Request for ListOffsetsRequest {
     type Response = Vec<Topic<ListedOffset>>;
 
     fn versions(&self) -> RangeInclusive<i16> {
-        if self.read_committed { 2..=10 } else { 1..=10 }
+        let queries = self.topics.iter().flat_map(|topic| &topic.partitions);
+        let needed = queries.map(|query| query.target.on_wire().1);
+        let oldest = needed.fold(if self.read_committed { 2 } else { 1 }, i16::max);
+        // Version 11 adds only a target.
+        oldest..=oldest.max(10)
     }
 
     fn encode(&self, w: &mut Writer) {
@@ -55,12 +79,7 @@ impl Request for ListOffsetsRequest {
         w.topics(&self.topics, |w, query| {
             w.i32(query.partition);
             w.since(4, |w| w.optional_i32(query.current_leader_epoch));
-            w.i64(match query.target {
-                OffsetTarget::Earliest => -2,
-                OffsetTarget::Latest => -1,
-                // A negative time would read as one of the sentinels.
-                OffsetTarget::Timestamp(millis) => millis.max(0),
-            });
+            w.i64(query.target.on_wire().0);
         });
         w.since(10, |w| w.millis(self.timeout));
         w.no_tags();

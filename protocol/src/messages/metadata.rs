@@ -66,16 +66,36 @@ impl MetadataRequest {
 }
 
 structures! {
-    pub struct DescribeClusterRequest { include_cluster_authorized_operations: bool }
+    pub struct DescribeClusterRequest {
+        include_cluster_authorized_operations: bool,
+        /// One asks for brokers. Only a controller's own listener takes another value.
+        endpoint_type: i8 [1..],
+        include_fenced_brokers: bool [2..],
+    }
 
     pub struct DescribeClusterResponse {
         throttle: Throttle<0>,
         error: Option<ErrorCode>,
         message: Option<String>,
+        endpoint_type: i8 [1..],
         cluster_id: String,
         controller: Option<i32>,
-        brokers: Vec<Endpoint>,
+        brokers: Vec<RegisteredBroker>,
         authorized_operations: i32,
     }
+    pub struct RegisteredBroker {
+        id: i32,
+        host: String,
+        port: i32,
+        rack: Option<String>,
+        is_fenced: bool [2..],
+    }
 }
-request!(DescribeCluster: DescribeClusterRequest => DescribeClusterResponse, 0..=0);
+request!(DescribeCluster: DescribeClusterRequest => DescribeClusterResponse, 0..=2,
+    needs version 2 if |request| request.include_fenced_brokers);
+
+impl DescribeClusterRequest {
+    pub fn of_brokers() -> Self {
+        Self { endpoint_type: 1, ..Self::default() }
+    }
+}

@@ -1,4 +1,4 @@
-//! DescribeConfigs, AlterConfigs and IncrementalAlterConfigs.
+//! DescribeConfigs, IncrementalAlterConfigs, AlterConfigs and ListConfigResources.
 
 use crate::{ErrorCode, Secret, Throttle};
 
@@ -75,3 +75,20 @@ structures! {
     pub struct AlterConfigsResponse { throttle: Throttle<1>, responses: Vec<AlteredResource> }
 }
 request!(AlterConfigs: AlterConfigsRequest => AlterConfigsResponse, 0..=2);
+
+structures! {
+    /// Version 0 has no types, and lists the subscriptions to client metrics.
+    pub struct ListConfigResourcesRequest { resource_types: Vec<i8> [1..] }
+
+    pub struct ListConfigResourcesResponse {
+        throttle: Throttle<0>,
+        error: Option<ErrorCode>,
+        config_resources: Vec<ListedResource>,
+    }
+    pub struct ListedResource { resource_name: String, resource_type: i8 [1..] }
+}
+request!(ListConfigResources: ListConfigResourcesRequest => ListConfigResourcesResponse, 0..=1,
+    needs version 1 if |request| request.resource_types.iter().any(|it| *it != CLIENT_METRICS));
+
+/// The type of resource that a subscription to client metrics is.
+pub const CLIENT_METRICS: i8 = 16;

@@ -1,4 +1,4 @@
-//! CreateTopics, DeleteTopics, CreatePartitions and DeleteRecords.
+//! CreateTopics, DeleteTopics, CreatePartitions, DeleteRecords and DescribeTopicPartitions.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,17 +51,25 @@ impl CreatableTopic {
 }
 
 structures! {
-    pub struct DeleteTopicsRequest { topic_names: Vec<String>, timeout: Duration }
+    pub struct DeleteTopicsRequest {
+        topics: Vec<DeletableTopic> [6..],
+        topic_names: Vec<String> [0..=5],
+        timeout: Duration,
+    }
+    /// It has either a name or an id.
+    pub struct DeletableTopic { name: Option<String>, id: Option<TopicId> }
 
     pub struct DeleteTopicsResponse { throttle: Throttle<2>, responses: Vec<DeletedTopic> }
     pub struct DeletedTopic {
-        name: String,
+        name: Option<String>,
+        id: Option<TopicId> [6..],
         error: Option<ErrorCode>,
         message: Option<String> [5..],
     }
 }
-// Version 6 adds only deletion by id.
-request!(DeleteTopics: DeleteTopicsRequest => DeleteTopicsResponse, 1..=5,
+request!(DeleteTopics: DeleteTopicsRequest => DeleteTopicsResponse, 1..=6,
+    needs version 6 if |request| !request.topics.is_empty(),
+    stops at version 5 if |request| !request.topic_names.is_empty(),
     held for |request| request.timeout);
 
 structures! {
@@ -90,3 +98,41 @@ structures! {
 }
 request!(DeleteRecords: DeleteRecordsRequest => DeleteRecordsResponse, 0..=2,
     held for |request| request.timeout);
+
+structures! {
+    pub struct DescribeTopicPartitionsRequest {
+        topics: Vec<TopicName>,
+        response_partition_limit: i32,
+        cursor: Option<Cursor>,
+    }
+    pub struct TopicName { name: String }
+    /// Where an answer that was cut short goes on.
+    pub struct Cursor { topic_name: String, partition: i32 }
+
+    pub struct DescribeTopicPartitionsResponse {
+        throttle: Throttle<0>,
+        topics: Vec<DescribedTopic>,
+        next_cursor: Option<Cursor>,
+    }
+    pub struct DescribedTopic {
+        error: Option<ErrorCode>,
+        name: Option<String>,
+        id: Option<TopicId>,
+        internal: bool,
+        partitions: Vec<DescribedPartition>,
+        authorized_operations: i32,
+    }
+    pub struct DescribedPartition {
+        error: Option<ErrorCode>,
+        partition: i32,
+        leader: Option<i32>,
+        leader_epoch: Option<i32>,
+        replica_nodes: Vec<i32>,
+        isr_nodes: Vec<i32>,
+        eligible_leader_replicas: Option<Vec<i32>>,
+        last_known_elr: Option<Vec<i32>>,
+        offline_replicas: Vec<i32>,
+    }
+}
+request!(DescribeTopicPartitions:
+    DescribeTopicPartitionsRequest => DescribeTopicPartitionsResponse, 0..=0);

@@ -44,7 +44,9 @@ where
     assert_eq!((&Ours::read(&mut r).expect(&context), r.remaining()), (ours, 0), "{context}");
 
     let mut their_names = field_names(&theirs).into_iter();
-    let is_too_new = |name: &str| context.contains("TxnOffsetCommit") && name == "topic_id";
+    let is_too_new = |name: &str| {
+        (context.contains("TxnOffsetCommit") && name == "topic_id") || name == "is_cordoned"
+    };
     for name in field_names(ours).iter().filter(|name| !is_too_new(name)) {
         assert!(their_names.any(|theirs| theirs.contains(name)), "{context}: {name} is misplaced");
     }

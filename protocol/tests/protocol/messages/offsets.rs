@@ -24,6 +24,10 @@ fn list_offsets_requests() {
                 .with_current_leader_epoch(when(v >= 4, q.current_leader_epoch.unwrap_or(-1), -1))
                 .with_timestamp(match q.target {
                     OffsetTarget::Earliest => -2,
+                    OffsetTarget::MaxTimestamp => -3,
+                    OffsetTarget::EarliestLocal => -4,
+                    OffsetTarget::LatestTiered => -5,
+                    OffsetTarget::EarliestPendingUpload => -6,
                     OffsetTarget::Latest => -1,
                     OffsetTarget::Timestamp(..0) => 0,
                     OffsetTarget::Timestamp(millis) => millis,
