@@ -7,7 +7,7 @@ use gracchus::{
     Client, ConsumerBuilder, OffsetResetStrategy, ProducerBuilder, Settings, TopicPartition,
 };
 
-use crate::args::Args;
+use crate::args::{Args, Assignment};
 use crate::failure::Failure;
 use crate::stderr;
 
@@ -116,33 +116,12 @@ fn read_settings(args: &Args) -> Result<Settings, Failure> {
         Some(file) => Settings::from_file(file)?,
         None => Settings::new(),
     };
-    for (number, assignment) in (1..).zip(args.settings()) {
+    for (number, assignment) in (1..).zip(&args.settings) {
         // Not quoted, because without its key there is no telling whether it is a secret.
-        let (key, value) = split_assignment(assignment).ok_or_else(|| {
+        let (key, value) = Assignment::split(assignment).ok_or_else(|| {
             Failure::usage(format!("-X number {number} is not of the form key=value"))
         })?;
         settings = settings.set(key, value)?;
     }
     Ok(settings)
-}
-
-/// An odd key is refused, since it may hold part of a secret value.
-fn split_assignment(assignment: &str) -> Option<(&str, &str)> {
-    let (key, value) = assignment.split_once('=')?;
-    let key = key.trim();
-    let is_name = key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'));
-    (is_name && !key.is_empty()).then_some((key, value))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_assignment_whose_key_may_hold_a_secret_is_refused() {
-        for assignment in ["sasl.password hunter2", "sasl.password:hunter2==", "=hunter2"] {
-            assert_eq!(split_assignment(assignment), None);
-        }
-        assert_eq!(split_assignment(" client.id =a=b"), Some(("client.id", "a=b")));
-    }
 }

@@ -42,3 +42,38 @@ impl fmt::Display for Failure {
         formatter.write_str(&self.message)
     }
 }
+
+/// The failures of single items, which leave the others to go on.
+#[derive(Debug, Default)]
+#[must_use = "`finish` gives the exit status"]
+pub struct ItemFailures(Vec<Failure>);
+
+impl ItemFailures {
+    /// `attempt` says what was tried, as in `delete "orders"`. It gives the value if there is one.
+    pub fn check<T>(
+        &mut self,
+        attempt: impl fmt::Display,
+        result: gracchus::Result<T>,
+    ) -> Option<T> {
+        let error = match result {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        // A change whose answer was lost has not failed.
+        let verb = if error.may_be_written() { "tried to" } else { "cannot" };
+        self.add(Failure::from(error).about(format!("{verb} {attempt}")));
+        None
+    }
+
+    pub fn add(&mut self, failure: Failure) {
+        self.0.push(failure);
+    }
+
+    /// Reports each failure. It is a mistake of usage only if they all are.
+    pub fn finish(mut self) -> Result<(), Failure> {
+        let is_usage = self.0.iter().all(|failure| failure.is_usage);
+        let Some(last) = self.0.pop() else { return Ok(()) };
+        self.0.iter().for_each(|failure| tracing::error!("{failure}"));
+        Err(Failure { is_usage, ..last })
+    }
+}

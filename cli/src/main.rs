@@ -10,17 +10,19 @@ mod screen;
 mod signals;
 mod stderr;
 
+use std::pin::Pin;
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use crate::args::{Args, Command};
 use crate::cluster::Cluster;
+use crate::commands::*;
 use crate::failure::Failure;
 use crate::signals::Signals;
 
+type Work<'a> = Pin<Box<dyn Future<Output = Result<(), Failure>> + 'a>>;
+
 fn main() -> ExitCode {
-    let args = Args::parse();
+    let args = Args::from_words(std::env::args_os());
     let stderr = stderr::start();
     let code = match run(args) {
         Ok(()) => ExitCode::SUCCESS,
@@ -48,31 +50,31 @@ async fn dispatch(args: Args) -> Result<(), Failure> {
     let mut signals = Signals::listen()?;
     let cluster = Cluster::from_args(&args)?;
     let json = args.common.json;
-    match args.command {
-        Command::Consume(args) => commands::consume::run(&args, &cluster, json, &mut signals).await,
-        Command::Produce(args) => commands::produce::run(&args, &cluster, json, &mut signals).await,
-        Command::Offsets(args) => {
-            let print = commands::offsets::run(&args, &cluster, json);
-            signals.interruptible(print).await.unwrap_or(Ok(()))
+    let cluster = &cluster;
+    let (work, is_change): (Work<'_>, bool) = match &args.command {
+        // These two decide for themselves what a signal means.
+        Command::Consume(args) => return consume::run(args, cluster, json, &mut signals).await,
+        Command::Produce(args) => return produce::run(args, cluster, json, &mut signals).await,
+        Command::Offsets(args) => (Box::pin(offsets::run(args, cluster, json)), false),
+        Command::Lag(args) => (Box::pin(lag::run(args, cluster, json)), false),
+        Command::Reset(args) => (Box::pin(reset::run(args, cluster, json)), args.execute),
+        Command::Topics(args) => (Box::pin(topics::run(args, cluster, json)), args.is_change()),
+        Command::Configs(args) => (Box::pin(configs::run(args, cluster, json)), args.is_change()),
+        Command::Groups(args) => (Box::pin(groups::run(args, cluster, json)), args.is_change()),
+        Command::Brokers(args) => (Box::pin(brokers::run(args, cluster, json)), args.is_change()),
+        Command::Reassign(args) => (Box::pin(reassign::run(args, cluster, json)), args.is_change()),
+        Command::Elect(args) => (Box::pin(elect::run(args, cluster, json)), args.is_change()),
+        Command::Transactions(args) => {
+            (Box::pin(transactions::run(args, cluster, json)), args.is_change())
         }
-        Command::Lag(args) => {
-            signals.interruptible(commands::lag::run(&args, &cluster, json)).await.unwrap_or(Ok(()))
-        }
-        Command::Reset(args) => {
-            let outcome = signals.interruptible(commands::reset::run(&args, &cluster, json)).await;
-            outcome.unwrap_or_else(|| interrupted(args.execute))
-        }
-        Command::Topics(args) => {
-            let outcome = signals.interruptible(commands::topics::run(&args, &cluster, json)).await;
-            outcome.unwrap_or_else(|| interrupted(args.change.is_some()))
-        }
-        Command::Mock(args) => {
-            signals.interruptible(commands::mock::run(&args, json)).await.unwrap_or(Ok(()))
-        }
-        Command::Completions(args) => {
-            signals.interruptible(output::print(args.script())).await.unwrap_or(Ok(()))
-        }
-    }
+        Command::Acls(args) => (Box::pin(acls::run(args, cluster, json)), args.is_change()),
+        Command::Quotas(args) => (Box::pin(quotas::run(args, cluster, json)), args.is_change()),
+        Command::Users(args) => (Box::pin(users::run(args, cluster, json)), args.is_change()),
+        Command::Tokens(args) => (Box::pin(tokens::run(args, cluster, json)), args.is_change()),
+        Command::Mock(args) => (Box::pin(mock::run(args, json)), false),
+        Command::Completions(args) => (Box::pin(output::print(args.script())), false),
+    };
+    signals.interruptible(work).await.unwrap_or_else(|| interrupted(is_change))
 }
 
 /// A script must not take an interrupted change for one that was made.

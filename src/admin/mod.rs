@@ -1,30 +1,28 @@
-//! Managing topics, configs, groups and their offsets. See [`Admin`].
+//! Managing topics, configs, groups, access, replicas and transactions. See [`Admin`].
 
+mod access;
 mod cluster;
 mod configs;
 mod groups;
 mod logs;
-mod offsets;
 mod options;
-mod reset;
 mod results;
 mod topics;
+mod transactions;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-pub use cluster::{
-    BrokerInfo, ClusterInfo, ClusterMetadata, PartitionMetadata, TopicMetadata, TopicSelection,
-};
-pub use configs::{ConfigChanges, ConfigEntry, ConfigResource, ConfigSource};
-pub use groups::{GroupInfo, MemberInfo};
-pub use logs::OffsetSpec;
-pub use offsets::Lag;
+pub use access::*;
+pub use cluster::*;
+pub use configs::*;
+pub use groups::*;
+pub use logs::*;
 use options::Options;
-pub use reset::{OffsetChange, ResetPlan};
 pub use results::Results;
-pub use topics::{NewPartitions, NewTopic};
+pub use topics::*;
+pub use transactions::*;
 
 use crate::Result;
 use crate::cluster::{Cluster, Router, Target};

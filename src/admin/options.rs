@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
+use gracchus_protocol::{ErrorCode, Request};
+
 use super::Admin;
 use crate::Result;
-use crate::cluster::Call;
-use crate::cluster::{ClusterConfig, Retry, timed_out};
+use crate::cluster::{Call, ClusterConfig, Retry, Topics, policy, timed_out};
+use crate::net::Address;
 use crate::runtime::FOREVER;
 
 /// The protocol has 32 bits for it.
@@ -101,6 +104,29 @@ impl Admin {
     fn configure<'a>(&self, call: Call<'a>) -> Call<'a> {
         let call = call.within(self.options.timeout).through(self.options.broker);
         if self.options.retries { call } else { call.once() }
+    }
+
+    /// Sends a request to every broker. Each attempt asks them all again, since what one broker held
+    /// may have moved to another that has already answered.
+    pub(super) async fn ask_every_broker<R: Request>(
+        &self,
+        doing: &'static str,
+        request: &R,
+        error_of: impl Fn(&R::Response) -> Option<ErrorCode>,
+    ) -> Result<Vec<R::Response>> {
+        let error_of = &error_of;
+        let ask = |broker: Address| async move {
+            let response = self.router().shared_link(&broker).call(&broker, request).await?;
+            match error_of(&response) {
+                Some(code) => Err(policy::refusal(R::KEY, code).with_broker(broker)),
+                None => Ok(response),
+            }
+        };
+        let attempt = || async {
+            let metadata = self.router().describe(Some(Topics::new())).await?;
+            try_join_all(Vec::from_iter(metadata.brokers().map(|(_, at)| ask(at.clone())))).await
+        };
+        self.retrying(doing, attempt).await
     }
 
     /// For a call that has no items.

@@ -164,10 +164,16 @@ impl Admin {
     }
 
     async fn delete(&self, to: Destination<'_>, topic_names: Vec<String>) -> Answers<String, ()> {
-        let request = DeleteTopicsRequest { topic_names, timeout: self.options.operation_timeout };
+        let request = DeleteTopicsRequest {
+            topic_names,
+            topics: Vec::new(),
+            timeout: self.options.operation_timeout,
+        };
         let answers = to.send(&request).await?.responses.into_iter();
         Ok(answers
-            .map(|it| (it.name, to.outcome(ApiKey::DeleteTopics, it.error, it.message)))
+            .filter_map(|it| {
+                Some((it.name?, to.outcome(ApiKey::DeleteTopics, it.error, it.message)))
+            })
             .collect())
     }
 

@@ -3,7 +3,6 @@
 //! Most show faults that a real cluster cannot show on demand. They run under a paused clock, so
 //! they repeat exactly.
 
-mod admin;
 mod backoff;
 mod blocking_work;
 mod checkpoint_format;

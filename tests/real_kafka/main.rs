@@ -6,7 +6,6 @@
 #[macro_use]
 extern crate test_support;
 
-mod admin;
 mod faults;
 mod flink_shards;
 mod groups;

@@ -1,6 +1,6 @@
 //! Scripts that teach a shell the grammar.
 
-use clap::{Arg, Command, CommandFactory, ValueHint};
+use clap::{Arg, Command, ValueHint};
 use clap_complete::Shell;
 
 use super::Args;
@@ -15,7 +15,7 @@ pub struct CompletionsArgs {
 impl CompletionsArgs {
     pub fn script(&self) -> String {
         let mut script = Vec::new();
-        let mut command = without_stray_files(Args::command());
+        let mut command = without_stray_files(Args::grammar());
         clap_complete::generate(self.shell, &mut command, "gracchus", &mut script);
         String::from_utf8_lossy(&script).into_owned()
     }

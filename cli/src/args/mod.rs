@@ -1,22 +1,44 @@
 //! The grammar of the command line, and its help.
 
-mod admin;
-mod completions;
+#[macro_use]
 mod help;
+
+pub mod acls;
+pub mod brokers;
+pub mod configs;
+pub mod consume;
+pub mod elect;
+pub mod groups;
+pub mod lag;
+pub mod produce;
+pub mod quotas;
+pub mod reassign;
+pub mod reset;
+pub mod tokens;
+pub mod topics;
+pub mod transactions;
+pub mod users;
+
+mod assignment;
+mod completions;
 mod position;
 mod shard;
 mod time;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-pub use self::admin::{LagArgs, ResetArgs, TopicChange, TopicsArgs};
+pub use self::assignment::Assignment;
 pub use self::completions::CompletionsArgs;
+pub use self::consume::ConsumeArgs;
 pub use self::position::{Point, Position, Until};
+pub use self::produce::ProduceArgs;
 pub use self::shard::Shard;
 
+const SETTINGS: &str = "client-settings";
 const COMMON_HEADING: &str = "Options of all commands";
 
 /// Read and write Kafka from the command line
@@ -27,47 +49,38 @@ pub struct Args {
     pub command: Command,
     #[command(flatten)]
     pub common: Common,
-    // Not a global option, of which clap keeps only the values after the command.
-    #[command(flatten)]
-    settings: SettingArgs,
+    /// Every `-X`, in the order given.
+    #[arg(skip)]
+    pub settings: Vec<String>,
 }
 
 impl Args {
-    /// Every `-X`, in the order given.
-    pub fn settings(&self) -> impl Iterator<Item = &str> {
-        let after_command = match &self.command {
-            Command::Consume(args) => args.settings.assignments.as_slice(),
-            Command::Produce(args) => &args.settings.assignments,
-            Command::Offsets(args) => &args.settings.assignments,
-            Command::Lag(args) => &args.settings.assignments,
-            Command::Reset(args) => &args.settings.assignments,
-            Command::Topics(args) => &args.settings.assignments,
-            Command::Mock(args) => &args.settings.assignments,
-            Command::Completions(_) => &[],
-        };
-        let after_change = match &self.command {
-            Command::Topics(TopicsArgs {
-                change:
-                    Some(TopicChange::Create { settings, .. } | TopicChange::Delete { settings, .. }),
-                ..
-            }) => settings.assignments.as_slice(),
-            _ => &[],
-        };
-        self.settings
-            .assignments
-            .iter()
-            .chain(after_command)
-            .chain(after_change)
-            .map(String::as_str)
+    /// Exits with a message if the words are wrong, or ask for help.
+    pub fn from_words(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Self {
+        let mut grammar = Self::grammar();
+        let matches = grammar.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
+        let args = Self::from_arg_matches(&matches)
+            .unwrap_or_else(|error| error.format(&mut grammar).exit());
+        let levels = std::iter::successors(Some(&matches), |level| Some(level.subcommand()?.1));
+        let settings = levels.filter_map(|level| level.get_many::<String>(SETTINGS)).flatten();
+        Self { settings: settings.cloned().collect(), ..args }
+    }
+
+    fn grammar() -> clap::Command {
+        with_settings(Self::command())
     }
 }
 
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = COMMON_HEADING)]
-pub struct SettingArgs {
-    /// A setting by its Java or librdkafka name; repeatable; beats -F
-    #[arg(short = 'X', value_name = "KEY=VALUE", display_order = 2)]
-    assignments: Vec<String>,
+/// `-X` is not a global option, of which clap keeps only the values after the last command.
+fn with_settings(command: clap::Command) -> clap::Command {
+    let settings = Arg::new(SETTINGS)
+        .short('X')
+        .value_name("KEY=VALUE")
+        .action(ArgAction::Append)
+        .help("A setting by its Java or librdkafka name; repeatable; beats -F")
+        .help_heading(COMMON_HEADING)
+        .display_order(2);
+    command.arg(settings).mut_subcommands(with_settings)
 }
 
 #[derive(Debug, clap::Args)]
@@ -94,81 +107,59 @@ pub struct Common {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Print the records of topics: each value and a newline
-    #[command(after_help = help::CONSUME)]
+    #[command(after_help = consume::HELP)]
     Consume(ConsumeArgs),
     /// Send each line of standard input as a record
-    #[command(after_help = help::PRODUCE)]
+    #[command(after_help = produce::HELP)]
     Produce(ProduceArgs),
     /// Print an offset for each partition of a topic
     #[command(after_help = help::OFFSETS)]
     Offsets(OffsetsArgs),
     /// Print how far a group is behind in each partition
-    #[command(after_help = help::LAG)]
-    Lag(LagArgs),
+    #[command(after_help = lag::HELP)]
+    Lag(lag::LagArgs),
     /// Show a move of a group's offsets, and with --execute make it
-    #[command(after_help = help::RESET)]
-    Reset(ResetArgs),
-    /// List topics, or create or delete one
-    #[command(after_help = help::TOPICS)]
-    Topics(TopicsArgs),
+    #[command(after_help = reset::HELP)]
+    Reset(reset::ResetArgs),
+    /// List, describe, create, grow, trim or delete topics
+    #[command(after_help = topics::HELP)]
+    Topics(topics::TopicsArgs),
+    /// Show or change the configs of a topic, a broker or a group
+    #[command(after_help = configs::HELP)]
+    Configs(configs::ConfigsArgs),
+    /// List, describe or delete groups
+    #[command(after_help = groups::HELP)]
+    Groups(groups::GroupsArgs),
+    /// List the brokers, or their disks, features and quorum
+    #[command(after_help = brokers::HELP)]
+    Brokers(brokers::BrokersArgs),
+    /// List, start or cancel moves of partitions between brokers
+    #[command(after_help = reassign::HELP)]
+    Reassign(reassign::ReassignArgs),
+    /// Elect the leaders of partitions
+    #[command(after_help = elect::HELP)]
+    Elect(elect::ElectArgs),
+    /// List, describe or end transactions
+    #[command(after_help = transactions::HELP)]
+    Transactions(transactions::TransactionsArgs),
+    /// List, add or delete ACLs
+    #[command(after_help = acls::HELP)]
+    Acls(acls::AclsArgs),
+    /// List or change quotas
+    #[command(after_help = quotas::HELP)]
+    Quotas(quotas::QuotasArgs),
+    /// List or change SCRAM users
+    #[command(after_help = users::HELP)]
+    Users(users::UsersArgs),
+    /// List, create, renew or expire delegation tokens
+    #[command(after_help = tokens::HELP)]
+    Tokens(tokens::TokensArgs),
     /// Run an in-memory broker on loopback, and print its address
     #[command(after_help = help::MOCK)]
     Mock(MockArgs),
     /// Print a script with which a shell completes commands and flags
     #[command(after_help = help::COMPLETIONS)]
     Completions(CompletionsArgs),
-}
-
-#[derive(Debug, clap::Args)]
-pub struct ConsumeArgs {
-    /// The topics to read
-    #[arg(required = true, value_name = "TOPIC")]
-    pub topics: Vec<String>,
-
-    /// committed, earliest, latest, a TIME, or PARTITION:OFFSET,... [default: committed with --group, else earliest]
-    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
-    pub from: Option<Position>,
-
-    /// Exit on reaching end (as of the start), a TIME, or PARTITION:OFFSET,...; exclusive
-    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
-    pub until: Option<Until>,
-
-    /// Exit after N records
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub count: Option<u64>,
-
-    /// Read only this partition; repeatable
-    #[arg(long = "partition", value_name = "N", allow_negative_numbers = true)]
-    #[arg(value_parser = clap::value_parser!(i32).range(0..))]
-    pub partitions: Vec<i32>,
-
-    /// Join this group, and commit exactly what was written out
-    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub group: Option<String>,
-
-    /// With --group: commit to it without joining
-    #[arg(long)]
-    pub assign: bool,
-
-    /// Read the partitions that Flink would give subtask I of N, counted from 0
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<Shard>,
-
-    /// Resume from FILE if it exists, and keep in it what was written out
-    #[arg(long, value_name = "FILE")]
-    pub checkpoint: Option<PathBuf>,
-
-    #[command(flatten)]
-    settings: SettingArgs,
-}
-
-#[derive(Debug, clap::Args)]
-pub struct ProduceArgs {
-    /// The topic to write to
-    pub topic: String,
-
-    #[command(flatten)]
-    settings: SettingArgs,
 }
 
 #[derive(Debug, clap::Args)]
@@ -180,9 +171,6 @@ pub struct OffsetsArgs {
     #[arg(long, value_name = "earliest|latest|TIME", default_value = "latest")]
     #[arg(allow_negative_numbers = true)]
     pub at: Point,
-
-    #[command(flatten)]
-    settings: SettingArgs,
 }
 
 #[derive(Debug, clap::Args)]
@@ -190,9 +178,6 @@ pub struct MockArgs {
     /// The port to listen on; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub port: u16,
-
-    #[command(flatten)]
-    settings: SettingArgs,
 }
 
 #[cfg(test)]
@@ -200,8 +185,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_grammar_is_consistent() {
+        Args::grammar().debug_assert();
+    }
+
+    #[test]
     fn settings_on_both_sides_of_the_command_all_count() {
-        let args = Args::parse_from("gracchus -X a=1 consume t -X b=2 -X c=3".split(' '));
-        assert_eq!(args.settings().collect::<Vec<_>>(), ["a=1", "b=2", "c=3"]);
+        let args = Args::from_words("gracchus -X a=1 topics -X b=2 delete t -X c=3".split(' '));
+        assert_eq!(args.settings, ["a=1", "b=2", "c=3"]);
     }
 }

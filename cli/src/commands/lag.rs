@@ -1,6 +1,6 @@
 //! `gracchus lag`
 
-use crate::args::LagArgs;
+use crate::args::lag::LagArgs;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 use crate::output::table::Table;

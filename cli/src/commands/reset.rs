@@ -3,7 +3,8 @@
 use gracchus::admin::{OffsetSpec, ResetPlan};
 use gracchus::{Client, TopicPartition};
 
-use crate::args::{Point, Position, ResetArgs};
+use crate::args::reset::ResetArgs;
+use crate::args::{Point, Position};
 use crate::cluster::{Cluster, partitions_of};
 use crate::failure::Failure;
 use crate::output::table::Table;

@@ -3,7 +3,7 @@
 use gracchus::Client;
 use gracchus::admin::NewTopic;
 
-use crate::args::{TopicChange, TopicsArgs};
+use crate::args::topics::{TopicChange, TopicsArgs};
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 use crate::output::table::Table;

@@ -27,3 +27,8 @@ pub fn excuse_closed_pipe(error: io::Error) -> Result<(), Failure> {
         _ => Err(Failure::new(format!("cannot write to standard output: {error}"))),
     }
 }
+
+/// Follows the plan of a change that was only shown.
+pub fn note_not_executed() {
+    crate::stderr::note("nothing was changed; add --execute to make this change");
+}

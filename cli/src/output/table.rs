@@ -16,10 +16,15 @@ pub struct Table<const N: usize> {
 
 impl<const N: usize> Table<N> {
     pub async fn print(&self, json: bool) -> Result<(), Failure> {
+        self.print_piping(N, json).await
+    }
+
+    /// A pipe gets only the first columns, so that a column can be added without breaking scripts.
+    pub async fn print_piping(&self, columns: usize, json: bool) -> Result<(), Failure> {
         let text = match (json, io::stdout().is_terminal()) {
             (true, _) => self.json(),
             (false, true) => self.aligned(),
-            (false, false) => self.tab_separated(),
+            (false, false) => self.tab_separated(columns),
         };
         super::print(text).await
     }
@@ -33,19 +38,24 @@ impl<const N: usize> Table<N> {
         self.rows.iter().map(object).collect()
     }
 
-    fn tab_separated(&self) -> String {
-        self.rows.iter().map(|row| row.each_ref().map(plain).join("\t") + "\n").collect()
+    fn tab_separated(&self, columns: usize) -> String {
+        let line = |row: &[Value; N]| row.each_ref().map(plain)[..columns].join("\t") + "\n";
+        self.rows.iter().map(line).collect()
     }
 
     /// Numbers line up on the right, and text on the left.
-    fn aligned(&self) -> String {
-        let for_people = |cell: &Value| if cell.is_null() { "-".to_owned() } else { plain(cell) };
+    pub fn aligned(&self) -> String {
+        let for_people = |cell: &Value| match cell {
+            Value::Null => "-".to_owned(),
+            Value::Array(items) if items.is_empty() => "-".to_owned(),
+            _ => plain(cell),
+        };
         let mut rows = vec![self.columns.map(str::to_uppercase)];
         rows.extend(self.rows.iter().map(|row| row.each_ref().map(for_people)));
         let mut lines = vec![String::new(); rows.len()];
         for at in 0..N {
             let width = rows.iter().map(|row| row[at].width()).max().unwrap_or(0);
-            let is_text = self.rows.iter().any(|row| row[at].is_string());
+            let is_text = self.rows.iter().any(|row| !row[at].is_number() && !row[at].is_null());
             for (line, row) in lines.iter_mut().zip(&rows) {
                 let (cell, padding) = (row[at].as_str(), " ".repeat(width - row[at].width()));
                 line.extend(if is_text { [cell, &padding, "  "] } else { [&padding, cell, "  "] });
@@ -57,7 +67,11 @@ impl<const N: usize> Table<N> {
 
 /// Names come from the broker, and a tab or a newline in one would break up its row.
 fn plain(cell: &Value) -> String {
-    cell.as_str().map_or_else(|| cell.to_string(), escaped)
+    match cell {
+        Value::String(text) => escaped(text),
+        Value::Array(items) => Vec::from_iter(items.iter().map(plain)).join(","),
+        _ => escaped(&cell.to_string()),
+    }
 }
 
 #[cfg(test)]
@@ -68,7 +82,7 @@ mod tests {
     fn has_a_form_for_programs_scripts_and_people() {
         let table = Table { columns: ["topic", "end"], rows: vec![["orders".into(), 7.into()]] };
         assert_eq!(table.json(), "{\"topic\":\"orders\",\"end\":7}\n");
-        assert_eq!(table.tab_separated(), "orders\t7\n");
+        assert_eq!(table.tab_separated(2), "orders\t7\n");
         assert_eq!(table.aligned(), "TOPIC   END\norders    7\n");
     }
 
@@ -83,6 +97,6 @@ mod tests {
         let lines =
             ["TOPIC      OLD", "注文表   12345", "e\u{301}            -", r"a\t\x1b      1"];
         assert_eq!(Vec::from_iter(table.aligned().lines()), lines);
-        assert!(table.tab_separated().ends_with("\tnull\na\\t\\x1b\t1\n"));
+        assert!(table.tab_separated(2).ends_with("\tnull\na\\t\\x1b\t1\n"));
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use gracchus_protocol::messages::Endpoint;
 use gracchus_protocol::messages::metadata::{self as wire, MetadataRequest, MetadataResponse};
 
-use super::Admin;
 use crate::Result;
+use crate::admin::Admin;
 use crate::net::Address;
 
 /// A cluster, as one of its brokers described it.

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
 use gracchus_protocol::member::Assignment;
 use gracchus_protocol::messages::admin::{
     ClassicGroup, ConsumerGroup, ConsumerGroupDescribeRequest, DeleteGroupsRequest,
@@ -12,9 +11,8 @@ use gracchus_protocol::messages::admin::{
 use gracchus_protocol::messages::classic_group::CONSUMER_PROTOCOL;
 use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
-use super::{Admin, Results, targets};
-use crate::cluster::{Answers, CoordinatorKey, Destination, Target, Topics, policy};
-use crate::net::Address;
+use crate::admin::{Admin, Results, targets};
+use crate::cluster::{Answers, CoordinatorKey, Destination, Target};
 use crate::{Error, ErrorKind, GroupProtocol, Result, TopicPartition};
 
 /// A group, as its coordinator described it.
@@ -156,22 +154,10 @@ impl Admin {
     /// The ids of all groups, in order. It fails, rather than leave some out, if a running broker
     /// does not answer. Cancelling it changes nothing.
     pub async fn list_groups(&self) -> Result<Vec<String>> {
-        let attempt = || async {
-            let metadata = self.router().describe(Some(Topics::new())).await?;
-            let asking =
-                Vec::from_iter(metadata.brokers().map(|(_, at)| self.groups_of(at.clone())));
-            Ok(BTreeSet::from_iter(try_join_all(asking).await?.into_iter().flatten()))
-        };
-        Ok(self.retrying("listing groups", attempt).await?.into_iter().collect())
-    }
-
-    async fn groups_of(&self, broker: Address) -> Result<Vec<String>> {
-        let link = self.router().shared_link(&broker);
-        let listed = link.call(&broker, &ListGroupsRequest::default()).await?;
-        match listed.error {
-            Some(code) => Err(policy::refusal(ApiKey::ListGroups, code).with_broker(broker)),
-            None => Ok(listed.groups.into_iter().map(|group| group.group_id).collect()),
-        }
+        let request = ListGroupsRequest::default();
+        let answers = self.ask_every_broker("listing groups", &request, |it| it.error).await?;
+        let groups = answers.into_iter().flat_map(|answer| answer.groups);
+        Ok(BTreeSet::from_iter(groups.map(|group| group.group_id)).into_iter().collect())
     }
 
     /// Describes groups of either protocol. Cancelling it changes nothing.

@@ -9,8 +9,8 @@ use gracchus_protocol::messages::offset_commit::{OffsetCommitRequest, PartitionC
 use gracchus_protocol::messages::offset_fetch::OffsetFetchRequest;
 use gracchus_protocol::{ApiKey, Topic};
 
-use super::groups::coordinator_of;
-use super::{Admin, OffsetSpec, Results};
+use super::describe::coordinator_of;
+use crate::admin::{Admin, OffsetSpec, Results};
 use crate::cluster::{Answers, Destination, by_partition};
 use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
 

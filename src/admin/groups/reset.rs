@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Admin, OffsetSpec, Results};
+use crate::admin::{Admin, OffsetSpec, Results};
 use crate::{Result, TopicPartition};
 
 /// What a reset would do. It comes from [`Admin::plan_reset`].

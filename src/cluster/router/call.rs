@@ -22,7 +22,9 @@ use crate::runtime::{lock, now};
 use crate::{Error, ErrorKind, Result};
 
 /// A controller takes at most 10,000 changes in a request, and a topic makes several.
-const ITEMS_PER_REQUEST: usize = 1000;
+const CHANGES_PER_REQUEST: usize = 1000;
+/// Keeps a request and its answer to some megabytes.
+const QUESTIONS_PER_REQUEST: usize = 50_000;
 
 /// What one request gave: an outcome for each item that the broker named.
 pub(crate) type Answers<K, T> = Result<BTreeMap<K, Result<T>>>;
@@ -33,6 +35,8 @@ pub(crate) struct Call<'a> {
     router: &'a Router,
     doing: &'static str,
     is_change: bool,
+    /// Whether a change may be sent again after an attempt that may have made it.
+    may_repeat: bool,
     persistence: Persistence,
     timeout: Duration,
     /// Takes the place of every target that names one broker.
@@ -81,6 +85,7 @@ impl Router {
             router: self,
             doing,
             is_change: false,
+            may_repeat: true,
             persistence: Persistence::UntilAllEnd,
             timeout: self.api_timeout,
             broker: None,
@@ -89,6 +94,9 @@ impl Router {
     }
 
     /// Like `call`. An error also tells whether an unanswered attempt may have made the change.
+    ///
+    /// Such an attempt is repeated, which suits a change that is the same if made twice. Any other
+    /// must look at [`Destination::is_repeat`], or be [`never_repeated`](Call::never_repeated).
     pub(crate) fn change(&self, doing: &'static str) -> Call<'_> {
         Call { is_change: true, ..self.call(doing) }
     }
@@ -98,6 +106,11 @@ impl<'a> Call<'a> {
     /// For a caller that retries by itself.
     pub(crate) fn once(self) -> Self {
         Self { persistence: Persistence::OneAttempt, ..self }
+    }
+
+    /// An item ends as soon as an attempt may have made its change unseen.
+    pub(crate) fn never_repeated(self) -> Self {
+        Self { may_repeat: false, ..self }
     }
 
     /// An item that fails for good ends the call, and those that are left get its error.
@@ -120,7 +133,12 @@ impl<'a> Call<'a> {
     }
 
     fn aim(&self, target: Result<Target>) -> Result<Target> {
-        match (self.objection, target?, self.broker) {
+        let target = match target? {
+            // A request for any broker may be sent to several at once.
+            Target::AnyBroker if self.is_change => Target::Controller,
+            target => target,
+        };
+        match (self.objection, target, self.broker) {
             (Some(objection), ..) => Err(Error::usage(format!("{} {objection}", self.doing))),
             (None, target @ Target::AnyBroker, _) | (None, target, None) => Ok(target),
             (None, _, Some(broker)) => Ok(Target::Broker(broker)),
@@ -222,12 +240,16 @@ where
         let (mut by_broker, mut lost) = (BTreeMap::<_, Vec<K>>::new(), Vec::new());
         for (key, location) in keys.into_iter().zip(locations) {
             match location {
-                Ok(location) => by_broker.entry(location).or_default().push(key),
+                Ok(location) => {
+                    let is_repeat = lock(&self.items)[&key].is_in_doubt;
+                    by_broker.entry((location, is_repeat)).or_default().push(key);
+                }
                 Err(error) => lost.push((key, Err(error))),
             }
         }
-        let send = |(to, keys): (Location, Vec<K>)| {
-            let requests = keys.chunks(ITEMS_PER_REQUEST).rev().map(<[K]>::to_vec).collect();
+        let limit = if self.call.is_change { CHANGES_PER_REQUEST } else { QUESTIONS_PER_REQUEST };
+        let send = |((to, _), keys): ((Location, bool), Vec<K>)| {
+            let requests = keys.chunks(limit).rev().map(<[K]>::to_vec).collect();
             Step::Send { requests, to, metadata: metadata.clone(), failures }
         };
         by_broker.into_iter().map(send).chain(self.record(lost, None, failures)).collect()
@@ -237,9 +259,14 @@ where
     async fn attempt(&self, keys: &[K], to: &Location, metadata: &Arc<Metadata>) -> Vec<Result<T>> {
         let (Call { router, is_change, .. }, change_sent) =
             (self.call, Arc::<OnceLock<_>>::default());
-        self.edit(keys, |item| item.change_sent = change_sent.clone());
+        let mut is_repeat = false;
+        self.edit(keys, |item| {
+            item.change_sent = change_sent.clone();
+            is_repeat |= item.is_in_doubt;
+        });
         let (location, metadata) = (to.clone(), metadata.clone());
-        let destination = Destination { router, location, metadata, is_change, change_sent };
+        let destination =
+            Destination { router, location, metadata, is_change, is_repeat, change_sent };
         let mut answers = (self.send)(destination, keys.to_vec()).await;
 
         let mut items = lock(&self.items);
@@ -271,8 +298,9 @@ where
         failures: u32,
     ) -> Option<Step<K>> {
         let (mut keys, mut cause, now) = (Vec::new(), None, now());
-        let may_retry = self.call.persistence != Persistence::OneAttempt;
         for (key, outcome) in outcomes {
+            let may_retry = self.call.persistence != Persistence::OneAttempt
+                && (self.call.may_repeat || !lock(&self.items)[&key].is_in_doubt);
             let has_ended = match &outcome {
                 Ok(_) => {
                     *lock(&self.last_success) = now;
@@ -325,7 +353,10 @@ where
         if !item.is_in_doubt && item.change_sent.get().is_none() {
             return Err(error);
         }
+        let (kind, is_retriable) = (error.kind(), error.is_retriable() && self.call.may_repeat);
         Err(error
+            .escalate(kind, "the outcome is unknown")
+            .retriable(is_retriable)
             .in_doubt(true)
             .with_advice("an attempt went unanswered, and may have made the change"))
     }

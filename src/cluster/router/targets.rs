@@ -67,6 +67,7 @@ pub(crate) struct Destination<'a> {
     /// What the items' leaders were found in.
     pub(super) metadata: Arc<Metadata>,
     pub(super) is_change: bool,
+    pub(super) is_repeat: bool,
     /// Set once a change may have reached the broker.
     pub(super) change_sent: Arc<OnceLock<ApiKey>>,
 }
@@ -87,6 +88,11 @@ impl Destination<'_> {
         let response = link.call(address, request).await?;
         directory.return_spare_link(address, link);
         Ok(response)
+    }
+
+    /// Whether an earlier attempt may have made the change. It holds for all items or for none.
+    pub(crate) fn is_repeat(&self) -> bool {
+        self.is_repeat
     }
 
     pub(crate) fn leader_epoch(&self, partition: &TopicPartition) -> Option<i32> {

@@ -39,17 +39,25 @@ final class AdminOperations {
     }
 
     /** A client per request, because tests kill brokers and replace whole clusters. */
-    private static Operation once(NamedClients.Query<Admin> query) {
+    static Operation once(NamedClients.Query<Admin> query) {
         return request -> {
-            Admin admin = Admin.create(Map.<String, Object>of(
-                    "bootstrap.servers", request.text("bootstrap"),
-                    "enable.metrics.push", false));
+            Admin admin = Admin.create(clientConfigs(request));
             try {
                 return query.run(admin, request);
             } finally {
                 admin.close(Duration.ZERO);
             }
         };
+    }
+
+    /** A request's "client" has further settings, such as those of a login. */
+    private static Map<String, Object> clientConfigs(Request request) {
+        Map<String, Object> configs = new HashMap<>();
+        request.fields().path("client").properties()
+                .forEach(entry -> configs.put(entry.getKey(), entry.getValue().asText()));
+        configs.put("bootstrap.servers", request.text("bootstrap"));
+        configs.put("enable.metrics.push", false);
+        return configs;
     }
 
     private static Object createTopic(Admin admin, Request request) throws Exception {

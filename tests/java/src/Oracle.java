@@ -23,6 +23,11 @@ final class Oracle {
 
     private Oracle() {
         AdminOperations.register(operations);
+        AccessOperations.register(operations);
+        ClusterOperations.register(operations);
+        GroupOperations.register(operations);
+        TopicOperations.register(operations);
+        TransactionOperations.register(operations);
         ConfigOperations.register(operations);
         ProducerOperations.register(operations);
         ConsumerOperations.register(operations);

@@ -1,0 +1,58 @@
+//! The flags of `consume`.
+
+use std::path::PathBuf;
+
+use super::{Position, Shard, Until};
+
+pub const HELP: &str = with_times!(
+    "\
+Examples:
+  gracchus consume orders
+  gracchus consume orders -F client.properties --from 2h --json
+  gracchus consume orders --partition 3 --from 3:1500 --count 1
+  gracchus consume orders --from 2024-05-01 --until 2024-05-02
+  gracchus consume orders --until end --checkpoint orders.done >> orders.txt
+  gracchus consume orders --until end --shard 2/8 > part-2.txt
+  gracchus consume orders --group export >> orders.txt
+  gracchus consume orders -X isolation.level=read_committed"
+);
+
+#[derive(Debug, clap::Args)]
+pub struct ConsumeArgs {
+    /// The topics to read
+    #[arg(required = true, value_name = "TOPIC")]
+    pub topics: Vec<String>,
+
+    /// committed, earliest, latest, a TIME, or PARTITION:OFFSET,... [default: committed with --group, else earliest]
+    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
+    pub from: Option<Position>,
+
+    /// Exit on reaching end (as of the start), a TIME, or PARTITION:OFFSET,...; exclusive
+    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
+    pub until: Option<Until>,
+
+    /// Exit after N records
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub count: Option<u64>,
+
+    /// Read only this partition; repeatable
+    #[arg(long = "partition", value_name = "N", allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(i32).range(0..))]
+    pub partitions: Vec<i32>,
+
+    /// Join this group, and commit exactly what was written out
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub group: Option<String>,
+
+    /// With --group: commit to it without joining
+    #[arg(long)]
+    pub assign: bool,
+
+    /// Read the partitions that Flink would give subtask I of N, counted from 0
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+
+    /// Resume from FILE if it exists, and keep in it what was written out
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+}

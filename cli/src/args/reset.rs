@@ -1,0 +1,40 @@
+//! The flags of `reset`.
+
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+
+use super::Position;
+
+pub const HELP: &str = with_times!(
+    "\
+Examples:
+  gracchus reset billing orders --to 2h
+  gracchus reset billing orders --to earliest --execute
+  gracchus reset billing orders --to 0:1500,3:20 --execute"
+);
+
+#[derive(Debug, Args)]
+pub struct ResetArgs {
+    /// The group, which must have no live members
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub group: String,
+
+    /// The topic in which its offsets move
+    pub topic: String,
+
+    /// earliest, latest, a TIME, or PARTITION:OFFSET,...
+    #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
+    #[arg(value_parser = parse_destination)]
+    pub to: Position,
+
+    /// Make the change, instead of only showing it
+    #[arg(long)]
+    pub execute: bool,
+}
+
+fn parse_destination(text: &str) -> Result<Position, String> {
+    match text.parse() {
+        Ok(Position::Committed) => Err("that is where the group already is".into()),
+        parsed => parsed.map_err(|reason: String| reason.replace("committed, ", "")),
+    }
+}

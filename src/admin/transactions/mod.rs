@@ -1,0 +1,1 @@
+//! Producers and their transactions.

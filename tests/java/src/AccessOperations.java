@@ -1,0 +1,7 @@
+import java.util.Map;
+
+final class AccessOperations {
+    private AccessOperations() {}
+
+    static void register(Map<String, Operation> operations) {}
+}

@@ -1,0 +1,7 @@
+import java.util.Map;
+
+final class GroupOperations {
+    private GroupOperations() {}
+
+    static void register(Map<String, Operation> operations) {}
+}
