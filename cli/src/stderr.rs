@@ -1,4 +1,4 @@
-//! Standard error: `tracing` events, ours and the library's, and one status line below them.
+//! Standard error: `tracing` events, ours and the library's, and the progress bar below them.
 //!
 //! A thread does the writing, so that a full pipe cannot keep signals from being handled.
 
@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::time::Duration;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use tokio::sync::oneshot;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
@@ -16,7 +17,7 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::advice;
-use crate::screen::{Screen, escaped};
+use crate::screen::{bars, escaped};
 
 const MAX_QUEUED_MESSAGES: usize = 4096;
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
@@ -26,10 +27,19 @@ const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(5);
 static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
 
 enum Message {
+    /// One line, without its end.
     Text(String),
-    Status(String),
+    Progress(Figures),
     Marker(oneshot::Sender<()>),
     End,
+}
+
+/// What the progress bar shows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figures {
+    pub done: u64,
+    pub total: u64,
+    pub unit: &'static str,
 }
 
 #[derive(Debug)]
@@ -64,13 +74,13 @@ impl Stderr {
 
 /// Shows a line that is neither a warning nor an error, at any log level.
 pub fn note(text: impl fmt::Display) {
-    send(Message::Text(format!("note: {text}\n")));
+    send(Message::Text(format!("note: {text}")));
 }
 
 /// Shows one of many errors, waiting for a slow reader where other messages would be dropped.
 pub async fn error_without_loss(text: String) {
     let Some(queue) = QUEUE.get() else { return };
-    enqueue(queue, Message::Text(format!("error: {text}\n"))).await;
+    enqueue(queue, Message::Text(format!("error: {text}"))).await;
 }
 
 /// Waits until a slow reader has taken everything so far.
@@ -98,9 +108,9 @@ pub async fn note_if_slow<T>(text: impl fmt::Display, work: impl Future<Output =
     work.await
 }
 
-/// Shows a line that the next output replaces. For terminals only.
-pub fn status(line: String) {
-    send(Message::Status(line));
+/// Shows the progress bar until the command ends.
+pub fn progress(figures: Figures) {
+    send(Message::Progress(figures));
 }
 
 fn send(message: Message) {
@@ -111,20 +121,34 @@ fn send(message: Message) {
 }
 
 fn write_messages(messages: &Receiver<Message>) -> io::Result<()> {
+    let mut bar = None;
     for message in messages {
         match message {
-            Message::Text(text) => Screen::lock().print(&for_people(text))?,
-            Message::Status(line) => Screen::lock().show_status(line)?,
+            Message::Text(text) => {
+                // Messages quote brokers and input, where even a newline could forge a message.
+                let line = escaped(&advice::reword(text)) + "\n";
+                bars().suspend(|| io::stderr().write_all(line.as_bytes()))?;
+            }
+            Message::Progress(Figures { done, total, unit }) => {
+                let bar = bar.get_or_insert_with(new_bar);
+                bar.update(|state| {
+                    state.set_len(total);
+                    state.set_pos(done);
+                });
+                bar.set_message(unit);
+            }
             Message::Marker(reached) => drop(reached),
             Message::End => break,
         }
     }
-    Screen::lock().erase_status()
+    Ok(())
 }
 
-/// Messages quote brokers and input, whose control characters a terminal would obey.
-fn for_people(text: String) -> String {
-    advice::reword(text).split_terminator('\n').map(|line| escaped(line) + "\n").collect()
+/// It erases itself when it is dropped.
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("[{wide_bar}] {pos}/{len} {msg}");
+    let style = style.expect("the template is valid").progress_chars("# ");
+    bars().add(ProgressBar::no_length().with_style(style))
 }
 
 struct Enqueue;
@@ -159,7 +183,6 @@ where
             Level::WARN => write!(writer, "warning: ")?,
             level => write!(writer, "{level} {}: ", event.metadata().target())?,
         }
-        context.format_fields(writer.by_ref(), event)?;
-        writeln!(writer)
+        context.format_fields(writer, event)
     }
 }

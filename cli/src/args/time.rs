@@ -70,28 +70,9 @@ pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// Reads one or more numbers with a unit each: `90s`, `1.5h`, `1d12h`.
-fn parse_duration(mut text: &str) -> Option<Duration> {
-    let mut total = Duration::ZERO;
-    loop {
-        let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-        let (unit, rest) =
-            rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
-        let unit_seconds = match unit.trim() {
-            "ms" => 0.001,
-            "s" => 1.0,
-            "m" | "min" => 60.0,
-            "h" => 3_600.0,
-            "d" => 86_400.0,
-            "w" => 604_800.0,
-            _ => return None,
-        };
-        let part = Duration::try_from_secs_f64(number.parse::<f64>().ok()? * unit_seconds).ok()?;
-        total = total.checked_add(part)?;
-        if rest.is_empty() {
-            return Some(total);
-        }
-        text = rest;
-    }
+fn parse_duration(text: &str) -> Option<Duration> {
+    // `1M` would be a month, where a minute may be meant.
+    humantime::parse_duration(text).ok().filter(|_| !text.contains('M'))
 }
 
 /// Unlike `str::parse`, takes no sign.

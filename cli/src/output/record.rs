@@ -1,11 +1,11 @@
 //! One record as one line.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gracchus::Record;
 
-use crate::screen::push_escaped;
+use crate::screen::{escaped_json, push_escaped};
 
 #[derive(Clone, Copy, Debug)]
 pub struct RecordFormat {
@@ -71,13 +71,8 @@ impl RecordFormat {
         if !self.on_terminal {
             return serde_json::to_writer(line, text).expect("a Vec takes every write");
         }
-        // JSON itself lets DEL and the C1 controls through.
-        for character in serde_json::Value::from(text).to_string().chars() {
-            let _ = match character.is_control() {
-                true => write!(line, "\\u{:04x}", u32::from(character)),
-                false => write!(line, "{character}"),
-            };
-        }
+        let json = escaped_json(&serde_json::Value::from(text).to_string());
+        line.extend_from_slice(json.as_bytes());
     }
 }
 

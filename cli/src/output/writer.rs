@@ -13,7 +13,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::chunk::Chunk;
 use super::{RecordFormat, stdout};
-use crate::screen::Screen;
+use crate::screen::bars;
 
 const FULL_CHUNK: usize = 256 * 1024;
 /// A pipe with room takes this much whole, without blocking.
@@ -45,9 +45,8 @@ impl Output {
         let (outcomes, from_thread) = unbounded_channel();
         std::thread::spawn(move || {
             for chunk in chunks {
-                let screen = shares_screen.then(Screen::without_status);
-                let outcome = chunk.write_to(&mut file, piece_size, stdout::wait_for_room);
-                drop(screen);
+                let mut write = || chunk.write_to(&mut file, piece_size, stdout::wait_for_room);
+                let outcome = if shares_screen { bars().suspend(write) } else { write() };
                 // Before the answer, so that its receiver can reuse the buffers.
                 drop(chunk);
                 let _ = outcomes.send(outcome);

@@ -10,50 +10,42 @@ use rustix::termios::{Winsize, tcsetwinsize};
 use crate::embedded::{Broker, TOPIC};
 use crate::process::{Running, eventually, gracchus, terminal};
 
-const COLUMNS: usize = 40;
+const ROWS: u16 = 24;
+const COLUMNS: u16 = 40;
 
-/// Shows bytes as a terminal would, where the cursor stays in a full row until more is printed.
-struct Screen(Arc<Mutex<Vec<u8>>>);
+pub struct Screen(Arc<Mutex<vt100::Parser>>);
 
 impl Screen {
-    fn open() -> (File, Self) {
+    pub fn open() -> (File, Self) {
         let (device, mut screen) = terminal();
-        let size = Winsize { ws_row: 24, ws_col: COLUMNS as u16, ws_xpixel: 0, ws_ypixel: 0 };
+        let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
         tcsetwinsize(&device, size).unwrap();
-        let bytes = Arc::new(Mutex::new(Vec::new()));
-        let received = Arc::clone(&bytes);
+        let emulator = Arc::new(Mutex::new(vt100::Parser::new(ROWS, COLUMNS, 0)));
+        let shared = Arc::clone(&emulator);
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = screen.read(&mut buffer) {
-                received.lock().unwrap().extend_from_slice(&buffer[..length]);
+                shared.lock().unwrap().process(&buffer[..length]);
             }
         });
-        (device, Self(bytes))
+        (device, Self(emulator))
     }
 
-    fn rows(&self) -> Vec<String> {
-        let text = String::from_utf8_lossy(&self.0.lock().unwrap()).into_owned();
-        let mut rows = Vec::new();
-        for line in text.split("\r\n") {
-            for (index, piece) in line.split("\r\x1b[K").enumerate() {
-                if index > 0 {
-                    rows.pop();
-                }
-                let wrapped = piece.as_bytes().chunks(COLUMNS).map(String::from_utf8_lossy);
-                rows.extend(wrapped.map(|row| row.trim_end().to_owned()));
-                rows.extend(piece.is_empty().then(String::new));
-            }
-        }
-        rows
+    /// Down to the one that the cursor is in.
+    pub fn rows(&self) -> Vec<String> {
+        let emulator = self.0.lock().unwrap();
+        let (screen, (last, _)) = (emulator.screen(), emulator.screen().cursor_position());
+        let rows = screen.rows(0, COLUMNS).take(usize::from(last) + 1);
+        rows.map(|row| row.trim_end().to_owned()).collect()
     }
 
     #[track_caller]
-    fn await_rows(&self, expected: &[&str]) {
+    pub fn await_rows(&self, expected: &[&str]) {
         eventually(&format!("{expected:?}"), || (self.rows() == expected).then_some(()));
     }
 }
 
-fn on_terminal(mut command: Command, device: &File) -> Command {
+pub fn on_terminal(mut command: Command, device: &File) -> Command {
     command.stdout(device.try_clone().unwrap()).stderr(device.try_clone().unwrap());
     command
 }

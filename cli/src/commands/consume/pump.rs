@@ -175,7 +175,7 @@ impl Pump {
         }
         self.failures.push(match error.topic_partition().zip(error.resume_offset()) {
             Some((partition, offset)) => Failure::new(format!(
-                "{error}\nTo go on: --from {}:{offset}",
+                "{error}. To go on: --from {}:{offset}",
                 partition.partition()
             )),
             None => error.into(),
