@@ -213,6 +213,23 @@ impl ClientBuilder {
         self
     }
 
+    /// The size of each socket's send buffer (`SO_SNDBUF`). By default the system tunes it to the
+    /// connection, and giving a size turns that off.
+    ///
+    /// The system may round or limit the size. Linux limits it to `net.core.wmem_max`, and then
+    /// doubles it. It applies to sockets to a proxy too, but not to a [connector](Self::connector)'s.
+    pub fn send_buffer_bytes(mut self, bytes: usize) -> Self {
+        self.config.dialer.route.buffers.send = Some(bytes);
+        self
+    }
+
+    /// The size of each socket's receive buffer (`SO_RCVBUF`). It works as
+    /// [`send_buffer_bytes`](Self::send_buffer_bytes) does, and Linux's limit is `net.core.rmem_max`.
+    pub fn receive_buffer_bytes(mut self, bytes: usize) -> Self {
+        self.config.dialer.route.buffers.receive = Some(bytes);
+        self
+    }
+
     /// How long one connection may take to open, and then to authenticate. The default is 10 s.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
         self.config.dialer.connect_timeout = timeout.min(FOREVER);
@@ -413,6 +430,8 @@ fn check(config: &ClusterConfig) -> Result<()> {
         ("api_timeout", config.api_timeout.is_zero()),
         ("retry_backoff", config.initial_backoff.is_zero()),
         ("max_response_bytes", config.dialer.max_response_bytes == 0),
+        ("send_buffer_bytes", config.dialer.route.buffers.send == Some(0)),
+        ("receive_buffer_bytes", config.dialer.route.buffers.receive == Some(0)),
     ];
     Error::require_above_zero(zero)
 }
@@ -453,5 +472,83 @@ async fn wait_for(cluster: &Cluster, limit: Duration, bootstrap: &[Address]) -> 
 impl fmt::Debug for ClientBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientBuilder").field("bootstrap", &self.bootstrap).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use socket2::SockRef;
+    use tokio::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    fn sizes(stream: &TcpStream) -> (usize, usize) {
+        let socket = SockRef::from(stream);
+        (socket.send_buffer_size().unwrap(), socket.recv_buffer_size().unwrap())
+    }
+
+    /// The sizes of the buffers of a socket that the client opens to `port`.
+    async fn sizes_with(builder: ClientBuilder, port: u16) -> (usize, usize) {
+        let client = builder.connect_lazily().await.unwrap();
+        let route = &client.cluster.config.dialer.route;
+        let opening = route.connect_with("127.0.0.1", port, |host, port| route.tcp(host, port));
+        sizes(&opening.await.unwrap())
+    }
+
+    /// Linux reports twice what it was given.
+    fn is_about(got: usize, asked: usize) -> bool {
+        (asked..=2 * asked).contains(&got)
+    }
+
+    #[tokio::test]
+    async fn a_socket_has_the_buffers_asked_for_and_otherwise_the_systems() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let (builder, port) = (Client::builder(address.to_string()), address.port());
+        let system = sizes(&TcpStream::connect(address).await.unwrap());
+        assert_eq!(sizes_with(builder.clone(), port).await, system);
+
+        let (send, receive) = sizes_with(builder.clone().send_buffer_bytes(20_000), port).await;
+        assert!(is_about(send, 20_000) && receive == system.1, "{send}, {receive}");
+        let (send, receive) = sizes_with(builder.clone().receive_buffer_bytes(9_000), port).await;
+        assert!(send == system.0 && is_about(receive, 9_000), "{send}, {receive}");
+
+        // Cut off to 32 bits, this size would be 1.
+        let huge = usize::MAX - (u32::MAX as usize - 1);
+        let (_, receive) = sizes_with(builder.receive_buffer_bytes(huge), port).await;
+        assert!(receive >= system.1, "{receive}");
+    }
+
+    #[cfg(feature = "proxy")]
+    #[tokio::test]
+    async fn a_socket_to_a_proxy_has_the_buffers_asked_for() {
+        use tokio::io::AsyncWriteExt;
+
+        let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = proxy.local_addr().unwrap();
+        let builder = Client::builder(address.to_string()).proxy(format!("http://{address}"));
+        let builder = builder.send_buffer_bytes(20_000).receive_buffer_bytes(9_000);
+        let agree = async {
+            let (mut stream, _) = proxy.accept().await.unwrap();
+            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+            stream
+        };
+        let ((send, receive), _open) = tokio::join!(sizes_with(builder, address.port()), agree);
+        assert!(is_about(send, 20_000) && is_about(receive, 9_000), "{send}, {receive}");
+    }
+
+    #[tokio::test]
+    async fn a_buffer_of_no_bytes_is_refused() {
+        let builder = Client::builder("127.0.0.1:1");
+        for (name, builder) in [
+            ("send_buffer_bytes", builder.clone().send_buffer_bytes(0)),
+            ("receive_buffer_bytes", builder.receive_buffer_bytes(0)),
+        ] {
+            let error = builder.connect_lazily().await.unwrap_err();
+            assert!(
+                error.kind() == ErrorKind::Config && error.to_string().contains(name),
+                "{error}"
+            );
+        }
     }
 }

@@ -21,6 +21,7 @@ const DEFAULT_KEEPALIVE: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone)]
 pub struct Route {
     pub(crate) keepalive: Option<Duration>,
+    pub(crate) buffers: tcp::Buffers,
     #[cfg(feature = "proxy")]
     pub(crate) proxy: Option<Proxy>,
 }
@@ -29,6 +30,7 @@ impl Default for Route {
     fn default() -> Self {
         Self {
             keepalive: Some(DEFAULT_KEEPALIVE),
+            buffers: tcp::Buffers::default(),
             #[cfg(feature = "proxy")]
             proxy: None,
         }
@@ -74,7 +76,7 @@ impl Route {
 
     /// Passes the proxy by.
     pub(crate) async fn tcp(&self, host: &str, port: u16) -> io::Result<TcpStream> {
-        tcp::connect(host, port, self.keepalive).await
+        tcp::connect(host, port, self.keepalive, self.buffers).await
     }
 
     /// Ends a sentence about a host that gave no answer.
