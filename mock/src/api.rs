@@ -74,6 +74,52 @@ pub enum Api {
     GetTelemetrySubscriptions = 71,
     /// Gives a broker a client's metrics.
     PushTelemetry = 72,
+    /// Writes a marker to partitions, as an administrator does to abort a hanging transaction.
+    WriteTxnMarkers = 27,
+    /// Lists ACLs, which are stored but not enforced.
+    DescribeAcls = 29,
+    /// Adds ACLs, which are stored but not enforced.
+    CreateAcls = 30,
+    /// Deletes the ACLs that match filters.
+    DeleteAcls = 31,
+    /// Gives the size of each replica on a broker.
+    DescribeLogDirs = 35,
+    /// Issues a delegation token.
+    CreateDelegationToken = 38,
+    /// Extends the life of a delegation token.
+    RenewDelegationToken = 39,
+    /// Ends or shortens the life of a delegation token.
+    ExpireDelegationToken = 40,
+    /// Lists delegation tokens.
+    DescribeDelegationToken = 41,
+    /// Gives partitions their preferred leader, or any leader if they have none.
+    ElectLeaders = 43,
+    /// Moves partitions to other brokers, or cancels that.
+    AlterPartitionReassignments = 45,
+    /// Lists the reassignments that are in progress.
+    ListPartitionReassignments = 46,
+    /// Lists quotas, which are stored but not enforced.
+    DescribeClientQuotas = 48,
+    /// Sets and removes quotas, which are stored but not enforced.
+    AlterClientQuotas = 49,
+    /// Lists the users that have SCRAM credentials.
+    DescribeUserScramCredentials = 50,
+    /// Sets and deletes SCRAM credentials.
+    AlterUserScramCredentials = 51,
+    /// Describes the controllers' quorum, in which every broker votes.
+    DescribeQuorum = 55,
+    /// Changes the levels of features, such as `transaction.version`.
+    UpdateFeatures = 57,
+    /// Lists the producers that have written to partitions.
+    DescribeProducers = 61,
+    /// Describes transactional ids.
+    DescribeTransactions = 65,
+    /// Lists the transactional ids that a broker coordinates.
+    ListTransactions = 66,
+    /// Lists the topics, brokers and other things that have settings.
+    ListConfigResources = 74,
+    /// Describes topics, a page of partitions at a time.
+    DescribeTopicPartitions = 75,
 }
 
 /// Whose protocol versions the brokers advertise and accept.
@@ -129,6 +175,29 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::ConsumerGroupDescribe, 0, [1, ABSENT, ABSENT]),
     (Api::GetTelemetrySubscriptions, 0, [0, ABSENT, ABSENT]),
     (Api::PushTelemetry, 0, [0, ABSENT, ABSENT]),
+    (Api::WriteTxnMarkers, 1, [1, ABSENT, ABSENT]),
+    (Api::DescribeAcls, 1, [3, 1, ABSENT]),
+    (Api::CreateAcls, 1, [3, 1, ABSENT]),
+    (Api::DeleteAcls, 1, [3, 1, ABSENT]),
+    (Api::DescribeLogDirs, 1, [4, 1, ABSENT]),
+    (Api::CreateDelegationToken, 1, [3, 1, ABSENT]),
+    (Api::RenewDelegationToken, 1, [2, 1, ABSENT]),
+    (Api::ExpireDelegationToken, 1, [2, 1, ABSENT]),
+    (Api::DescribeDelegationToken, 1, [3, 1, ABSENT]),
+    (Api::ElectLeaders, 0, [2, ABSENT, ABSENT]),
+    (Api::AlterPartitionReassignments, 0, [1, ABSENT, ABSENT]),
+    (Api::ListPartitionReassignments, 0, [0, ABSENT, ABSENT]),
+    (Api::DescribeClientQuotas, 0, [1, ABSENT, ABSENT]),
+    (Api::AlterClientQuotas, 0, [1, ABSENT, ABSENT]),
+    (Api::DescribeUserScramCredentials, 0, [0, ABSENT, ABSENT]),
+    (Api::AlterUserScramCredentials, 0, [0, ABSENT, ABSENT]),
+    (Api::DescribeQuorum, 0, [2, ABSENT, ABSENT]),
+    (Api::UpdateFeatures, 0, [2, ABSENT, ABSENT]),
+    (Api::DescribeProducers, 0, [0, ABSENT, ABSENT]),
+    (Api::DescribeTransactions, 0, [0, ABSENT, ABSENT]),
+    (Api::ListTransactions, 0, [2, ABSENT, ABSENT]),
+    (Api::ListConfigResources, 0, [1, ABSENT, ABSENT]),
+    (Api::DescribeTopicPartitions, 0, [0, ABSENT, ABSENT]),
 ];
 
 impl Api {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::state::features::TRANSACTION_VERSION;
 use crate::{Api, Cluster};
 
 /// How brokers and topics appear to clients.
@@ -24,6 +25,14 @@ impl Cluster {
         self.shared.state().version_limits.insert(api, versions);
     }
 
+    /// Changes the level of the feature `transaction.version`, as an upgrade of the cluster does: 2
+    /// for KIP-890, or 0 or 1 for the protocol before it. Panics on any other. Clients learn of it
+    /// when they next ask for the versions.
+    pub fn set_transaction_version(&self, level: i16) {
+        assert!(matches!(level, 0..=2), "the transaction version is 0, 1 or 2, not {level}");
+        self.shared.state().features.set(TRANSACTION_VERSION, level);
+    }
+
     /// Has metadata give one of the [`codes`](crate::codes) for a topic, until this is called with
     /// `None`. Requests for its partitions are still served.
     pub fn set_topic_error(&self, topic: &str, code: Option<i16>) {
@@ -33,7 +42,10 @@ impl Cluster {
     /// Has metadata list so many replicas for each partition of a topic, and besides them its
     /// leader and its [follower](Self::set_follower). Every broker still holds all records.
     pub fn set_replication(&self, topic: &str, factor: usize) {
-        self.shared.state().topics.expect_topic_mut(topic).replication = Some(factor);
+        let mut state = self.shared.state();
+        let topic = state.topics.expect_topic_mut(topic);
+        topic.replication = Some(factor);
+        topic.partitions.iter_mut().for_each(|partition| partition.assignment = None);
     }
 
     /// Has a partition's leader send every consumer to this broker, whatever their racks. The

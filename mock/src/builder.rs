@@ -8,6 +8,7 @@ use crate::groups::{ConsumerTimers, millis};
 use crate::net::{Network, Transport};
 use crate::shared::Shared;
 use crate::state::State;
+use crate::state::features::TRANSACTION_VERSION;
 use crate::state::topics::MAX_PARTITIONS;
 use crate::{Cluster, Versions};
 
@@ -137,7 +138,7 @@ impl ClusterBuilder {
         state.default_partitions = self.default_partitions;
         state.topics.default_replication = self.default_replication;
         state.groups.consumer_timers = self.consumer_timers;
-        state.transaction_version = self.transaction_version;
+        state.features.set(TRANSACTION_VERSION, self.transaction_version);
         let ids = state.brokers.ids();
         let shared = Arc::new(Shared::new(self.versions, state));
         let network = Network::new(shared.clone(), transport);

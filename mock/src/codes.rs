@@ -102,8 +102,12 @@ pub const INVALID_PRODUCER_ID_MAPPING: i16 = 49;
 pub const INVALID_TRANSACTION_TIMEOUT: i16 = 50;
 /// The previous transaction is still ending.
 pub const CONCURRENT_TRANSACTIONS: i16 = 51;
+/// A marker comes from an earlier transaction coordinator.
+pub const TRANSACTION_COORDINATOR_FENCED: i16 = 52;
 /// Access to the transactional id is denied.
 pub const TRANSACTIONAL_ID_AUTHORIZATION_FAILED: i16 = 53;
+/// The broker has no authorizer.
+pub const SECURITY_DISABLED: i16 = 54;
 /// Another part of the request failed, so this one was not tried.
 pub const OPERATION_NOT_ATTEMPTED: i16 = 55;
 /// The broker's disk failed.
@@ -112,6 +116,22 @@ pub const KAFKA_STORAGE_ERROR: i16 = 56;
 pub const SASL_AUTHENTICATION_FAILED: i16 = 58;
 /// The broker has no state for the producer.
 pub const UNKNOWN_PRODUCER_ID: i16 = 59;
+/// A partition is being reassigned.
+pub const REASSIGNMENT_IN_PROGRESS: i16 = 60;
+/// Delegation tokens are not enabled.
+pub const DELEGATION_TOKEN_AUTH_DISABLED: i16 = 61;
+/// There is no such delegation token.
+pub const DELEGATION_TOKEN_NOT_FOUND: i16 = 62;
+/// The user neither owns the delegation token nor may renew it.
+pub const DELEGATION_TOKEN_OWNER_MISMATCH: i16 = 63;
+/// The connection's login does not allow requests about delegation tokens.
+pub const DELEGATION_TOKEN_REQUEST_NOT_ALLOWED: i16 = 64;
+/// Access to the delegation token is denied.
+pub const DELEGATION_TOKEN_AUTHORIZATION_FAILED: i16 = 65;
+/// The delegation token has expired.
+pub const DELEGATION_TOKEN_EXPIRED: i16 = 66;
+/// The principal is not of the type `User`.
+pub const INVALID_PRINCIPAL_TYPE: i16 = 67;
 /// The group still has members.
 pub const NON_EMPTY_GROUP: i16 = 68;
 /// There is no such group.
@@ -130,10 +150,18 @@ pub const UNSUPPORTED_COMPRESSION_TYPE: i16 = 76;
 pub const OFFSET_NOT_AVAILABLE: i16 = 78;
 /// The member must join again with the id it was given.
 pub const MEMBER_ID_REQUIRED: i16 = 79;
+/// The partition's first replica is not in sync.
+pub const PREFERRED_LEADER_NOT_AVAILABLE: i16 = 80;
 /// The group is full.
 pub const GROUP_MAX_SIZE_REACHED: i16 = 81;
 /// Another member has taken over the instance id.
 pub const FENCED_INSTANCE_ID: i16 = 82;
+/// None of the partition's replicas can lead it.
+pub const ELIGIBLE_LEADERS_NOT_AVAILABLE: i16 = 83;
+/// The partition already has the leader that the election would give it.
+pub const ELECTION_NOT_NEEDED: i16 = 84;
+/// There is no reassignment to cancel.
+pub const NO_REASSIGNMENT_IN_PROGRESS: i16 = 85;
 /// The group is reading the topic whose offsets were to be deleted.
 pub const GROUP_SUBSCRIBED_TO_TOPIC: i16 = 86;
 /// A record was refused.
@@ -144,10 +172,22 @@ pub const UNSTABLE_OFFSET_COMMIT: i16 = 88;
 pub const THROTTLING_QUOTA_EXCEEDED: i16 = 89;
 /// A newer producer has taken over the transactional id.
 pub const PRODUCER_FENCED: i16 = 90;
+/// There is no such user or credential.
+pub const RESOURCE_NOT_FOUND: i16 = 91;
+/// The request names a user twice.
+pub const DUPLICATE_RESOURCE: i16 = 92;
+/// A SCRAM credential has no user, or too few or too many iterations.
+pub const UNACCEPTABLE_CREDENTIAL: i16 = 93;
+/// The feature cannot be given this level.
+pub const INVALID_UPDATE_VERSION: i16 = 95;
+/// The level of a feature could not be stored.
+pub const FEATURE_UPDATE_FAILED: i16 = 96;
 /// The broker knows no topic with this id.
 pub const UNKNOWN_TOPIC_ID: i16 = 100;
 /// The topic id differs from the log's.
 pub const INCONSISTENT_TOPIC_ID: i16 = 103;
+/// There is no such transactional id.
+pub const TRANSACTIONAL_ID_NOT_FOUND: i16 = 105;
 /// The fetch session mixes topic names and ids.
 pub const FETCH_SESSION_TOPIC_ID_ERROR: i16 = 106;
 /// The member's epoch is fenced.
@@ -158,6 +198,10 @@ pub const UNRELEASED_INSTANCE_ID: i16 = 111;
 pub const UNSUPPORTED_ASSIGNOR: i16 = 112;
 /// The member's epoch is an old one.
 pub const STALE_MEMBER_EPOCH: i16 = 113;
+/// The request is for a controller, and was sent to a broker.
+pub const MISMATCHED_ENDPOINT_TYPE: i16 = 114;
+/// The request is neither for a broker nor for a controller.
+pub const UNSUPPORTED_ENDPOINT_TYPE: i16 = 115;
 /// The push is for a subscription to metrics that has since changed.
 pub const UNKNOWN_SUBSCRIPTION_ID: i16 = 117;
 /// The pushed metrics are larger than the broker allows.

@@ -32,6 +32,20 @@ impl Subject {
         Self { group: Some(group.to_owned()), ..Self::default() }
     }
 
+    pub fn of_topics<'a>(topics: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { topics: topics.into_iter().map(str::to_owned).collect(), ..Self::default() }
+    }
+
+    pub fn of_partitions<'a>(
+        topics: impl IntoIterator<Item = (&'a str, impl IntoIterator<Item = i32>)>,
+    ) -> Self {
+        let mut subject = Self::default();
+        for (topic, partitions) in topics {
+            partitions.into_iter().for_each(|index| subject.add_partition(topic, index));
+        }
+        subject
+    }
+
     pub fn add_partition(&mut self, topic: &str, partition: i32) {
         if !self.topics.iter().rev().any(|known| known == topic) {
             self.topics.push(topic.to_owned());

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use crate::fault::Reaction;
 use crate::state::State;
 use crate::state::faults::Faults;
-use crate::{Api, Request, Versions};
+use crate::{Api, Request, Versions, batch};
 
 const REMEMBERED_REQUESTS: usize = 10_000;
 
@@ -25,6 +25,8 @@ pub(crate) struct Shared {
     state: Mutex<State>,
     /// Not a `watch` channel, which wakes its receivers in random order.
     changed: Notify,
+    /// One moment by tokio's clock, and in milliseconds since 1970.
+    began: (Instant, i64),
 }
 
 impl Shared {
@@ -35,6 +37,7 @@ impl Shared {
             requests: Mutex::default(),
             state: Mutex::new(state),
             changed: Notify::new(),
+            began: (Instant::now(), batch::now()),
         }
     }
 
@@ -70,6 +73,11 @@ impl Shared {
             let versions = *all.start().max(limit.start())..=*all.end().min(limit.end());
             (!versions.is_empty() && (has_exporter || !is_telemetry)).then_some((api, versions))
         })
+    }
+
+    /// In milliseconds since 1970. These move with tokio's clock, so that a test can skip days.
+    pub fn timestamp(&self, moment: Instant) -> i64 {
+        self.began.1.saturating_add((moment - self.began.0).as_millis() as i64)
     }
 
     pub fn round_trip_time(&self, broker: i32) -> Duration {

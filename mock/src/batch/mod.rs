@@ -7,7 +7,7 @@ mod encode;
 use bytes::{Buf, Bytes};
 
 pub(crate) use compression::decompress;
-pub(crate) use encode::{marker, of_records};
+pub(crate) use encode::{marker, now, of_records};
 
 use crate::Record;
 

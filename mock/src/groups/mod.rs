@@ -6,6 +6,7 @@
 pub(crate) mod classic;
 pub(crate) mod consumer;
 mod control;
+pub(crate) mod description;
 mod member;
 
 use std::collections::BTreeMap;
@@ -60,6 +61,15 @@ impl Group {
         if self.host.is_some() {
             self.classic.advance(now);
             self.consumer.advance(now);
+        }
+    }
+
+    /// Serves a classic member that leaves, and an administrator who removes one of either kind.
+    pub fn leave(&mut self, id: &str, instance_id: Option<&str>, now: Instant) -> Result<(), i16> {
+        if self.consumer.is_empty() {
+            self.classic.leave(id, instance_id, now)
+        } else {
+            self.consumer.expel(id, instance_id)
         }
     }
 

@@ -1,8 +1,11 @@
-use kafka_protocol::messages::api_versions_response::{ApiVersion, FinalizedFeatureKey};
+use kafka_protocol::messages::api_versions_response::{
+    ApiVersion, FinalizedFeatureKey, SupportedFeatureKey,
+};
 use kafka_protocol::messages::{ApiVersionsRequest, ApiVersionsResponse};
 
 use super::{Call, Handler, text};
 use crate::shared::Shared;
+use crate::state::features::SUPPORTED;
 use crate::{Api, codes};
 
 impl Handler for ApiVersionsRequest {
@@ -25,12 +28,25 @@ fn with_features(response: ApiVersionsResponse, call: &Call<'_>) -> ApiVersionsR
     if call.version < 3 {
         return response;
     }
-    let level = call.shared.state().transaction_version;
-    let feature = FinalizedFeatureKey::default()
-        .with_name(text("transaction.version"))
-        .with_min_version_level(level)
-        .with_max_version_level(level);
-    response.with_finalized_features_epoch(1).with_finalized_features(vec![feature])
+    // Clients before version 4 fail on a range that starts at 0.
+    let known = SUPPORTED.iter().filter(|(_, levels)| call.version >= 4 || *levels.start() > 0);
+    let supported = known.map(|(name, levels)| {
+        SupportedFeatureKey::default()
+            .with_name(text(name))
+            .with_min_version(*levels.start())
+            .with_max_version(*levels.end())
+    });
+    let features = &call.shared.state().features;
+    let finalized = features.finalized().map(|(name, level)| {
+        FinalizedFeatureKey::default()
+            .with_name(text(name))
+            .with_min_version_level(level)
+            .with_max_version_level(level)
+    });
+    response
+        .with_supported_features(supported.collect())
+        .with_finalized_features_epoch(features.epoch())
+        .with_finalized_features(finalized.collect())
 }
 
 /// The answer to a version that is too new, to be sent as version 0.

@@ -181,7 +181,7 @@ fn leave(request: &LeaveGroupRequest, call: &Call<'_>) -> Result<Vec<MemberRespo
     call.shared.change(|state| {
         let now = Instant::now();
         let group = state.group_at(call.broker, &request.group_id, now)?;
-        let group = &mut group.ok_or(codes::UNKNOWN_MEMBER_ID)?.classic;
+        let group = group.ok_or(codes::UNKNOWN_MEMBER_ID)?;
         if call.version < BATCHED_LEAVE_SINCE {
             return group.leave(&request.member_id, None, now).map(|()| Vec::new());
         }

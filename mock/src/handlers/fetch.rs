@@ -149,7 +149,8 @@ fn read(
         .with_aborted_transactions(None);
 
     let is_nearby = |rack: &str| !rack.is_empty() && *rack == *request.rack_id;
-    let nearby = || state.brokers.reachable().find(|it| is_nearby(&it.rack)).map(|it| it.id);
+    let holders = || state.brokers.reachable().filter(|it| partition.may_be_on(it.id));
+    let nearby = || holders().find(|it| is_nearby(&it.rack)).map(|it| it.id);
     if call.version >= FOLLOWERS_SINCE
         && partition.leader() == Some(call.broker)
         && let Some(preferred) = partition.follower.or_else(nearby)

@@ -1,15 +1,16 @@
 use kafka_protocol::messages::metadata_response::{
     MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
 };
-use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse};
+use kafka_protocol::messages::{MetadataRequest, MetadataResponse};
 
-use super::{Call, Handler, text, topic_name};
+use super::admin::operations;
+use super::{Call, Handler, broker_ids, text, topic_name};
 use crate::codes;
 use crate::request::Subject;
 use crate::state::State;
 use crate::state::brokers::Brokers;
-use crate::state::partition::{NO_EPOCH, Partition};
-use crate::state::topics::{TopicKey, is_legal_name, preferred_leader};
+use crate::state::partition::NO_EPOCH;
+use crate::state::topics::{Topic, TopicKey, is_legal_name};
 
 const TOP_LEVEL_ERROR_SINCE: i16 = 13;
 
@@ -32,14 +33,18 @@ impl Handler for MetadataRequest {
         let keys = named(&self, call.version)
             .unwrap_or_else(|| state.topics.names().cloned().map(TopicKey::Name).collect());
         let may_create = self.allow_auto_topic_creation && state.auto_create_topics;
+        let allowed =
+            operations::if_asked(self.include_topic_authorized_operations, operations::TOPIC);
         let topics = keys.iter().map(|key| {
-            describe_topic(state, call, key, may_create).unwrap_or_else(|code| {
-                let topic = MetadataResponseTopic::default().with_error_code(code);
-                match key {
-                    TopicKey::Name(name) => topic.with_name(Some(topic_name(name))),
-                    TopicKey::Id(id) => topic.with_name(None).with_topic_id(*id),
-                }
-            })
+            describe_topic(state, call, key, may_create)
+                .map(|it| it.with_topic_authorized_operations(allowed))
+                .unwrap_or_else(|code| {
+                    let topic = MetadataResponseTopic::default().with_error_code(code);
+                    match key {
+                        TopicKey::Name(name) => topic.with_name(Some(topic_name(name))),
+                        TopicKey::Id(id) => topic.with_name(None).with_topic_id(*id),
+                    }
+                })
         });
         let response = response.with_topics(topics.collect());
         let brokers = state.brokers.reachable().map(|broker| {
@@ -49,7 +54,9 @@ impl Handler for MetadataRequest {
                 .with_port(broker.address.port.into())
                 .with_rack(Some(text(&broker.rack)))
         });
+        let asked = self.include_cluster_authorized_operations;
         response
+            .with_cluster_authorized_operations(operations::if_asked(asked, operations::CLUSTER))
             .with_brokers(brokers.collect())
             .with_cluster_id(Some(text(&state.cluster_id)))
             .with_controller_id(state.brokers.reachable().next().map_or(-1, |it| it.id).into())
@@ -80,13 +87,10 @@ fn describe_topic(
         state.create_topic(&name, state.default_partitions).map_err(|refusal| refusal.code)?;
     }
     let topic = state.topics.get(&name)?;
-    if let Some(code @ (codes::UNKNOWN_TOPIC_OR_PARTITION | codes::UNKNOWN_TOPIC_ID)) = topic.error
-    {
-        return Err(code);
-    }
-    let partitions = (0..).zip(&topic.partitions).map(|(index, partition)| {
+    topic.check_visible()?;
+    let partitions = (0..topic.partitions.len() as i32).map(|index| {
         let injected = call.check_partition(&name, index).err();
-        describe_partition(&state.brokers, index, partition, topic.replication, injected)
+        describe_partition(&state.brokers, topic, index, injected)
     });
     Ok(MetadataResponseTopic::default()
         .with_error_code(topic.error.unwrap_or(codes::NONE))
@@ -95,21 +99,15 @@ fn describe_topic(
         .with_name(Some(name)))
 }
 
-fn describe_partition(
+pub(super) fn describe_partition(
     brokers: &Brokers,
+    topic: &Topic,
     index: i32,
-    partition: &Partition,
-    replication: Option<usize>,
     injected: Option<i16>,
 ) -> MetadataResponsePartition {
-    // A broker that serves the partition is always listed.
-    let is_listed = |&(rank, id): &(usize, i32)| {
-        replication.is_none_or(|factor| rank < factor)
-            || [partition.leader(), partition.follower].contains(&Some(id))
-    };
-    let ranked = brokers.ids_from(preferred_leader(index, brokers)).enumerate();
-    let replicas: Vec<_> = ranked.filter(is_listed).map(|(_, id)| BrokerId(id)).collect();
-    let (in_sync, offline) = replicas.iter().partition(|id| brokers.get(id.0).running);
+    let partition = &topic.partitions[index as usize];
+    let replicas = topic.replicas(index, brokers);
+    let (in_sync, offline): (Vec<_>, _) = replicas.iter().partition(|&&id| brokers.get(id).running);
     let leader = partition.running_leader(brokers);
     let (code, leader, epoch) = match leader {
         Some(leader) if injected != Some(codes::LEADER_NOT_AVAILABLE) => {
@@ -122,7 +120,7 @@ fn describe_partition(
         .with_error_code(injected.unwrap_or(code))
         .with_leader_id(leader.into())
         .with_leader_epoch(epoch)
-        .with_replica_nodes(replicas)
-        .with_isr_nodes(in_sync)
-        .with_offline_replicas(offline)
+        .with_replica_nodes(broker_ids(replicas))
+        .with_isr_nodes(broker_ids(in_sync))
+        .with_offline_replicas(broker_ids(offline))
 }

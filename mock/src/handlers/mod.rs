@@ -3,14 +3,11 @@
 //! A handler holds its response back by awaiting, as that of Fetch does. It is dropped if its
 //! client hangs up meanwhile.
 
-mod admin_groups;
-mod admin_topics;
+mod admin;
 pub(crate) mod api_versions;
 mod classic_group;
 mod consumer_group_heartbeat;
-mod create_topics;
-mod delete_topics;
-mod describe_cluster;
+mod dispatch;
 mod fetch;
 mod find_coordinator;
 mod init_producer_id;
@@ -24,14 +21,15 @@ mod telemetry;
 mod transactions;
 mod txn_offset_commit;
 
-use kafka_protocol::messages::{self, TopicName};
+pub(crate) use dispatch::dispatch;
+use kafka_protocol::messages::{BrokerId, TopicName};
 use kafka_protocol::protocol::StrBytes;
 
+use crate::codes;
 use crate::fault::Reaction;
-use crate::net::{Closed, Connection, Incoming};
 use crate::request::Subject;
 use crate::shared::Shared;
-use crate::{Api, codes};
+use crate::state::Refusal;
 
 pub(crate) trait Handler: kafka_protocol::protocol::Request {
     /// What the request is about, for the log and for fault rules.
@@ -48,54 +46,6 @@ pub(crate) trait Handler: kafka_protocol::protocol::Request {
     /// A client that wants no response learns of a failure by losing its connection.
     fn has_failed(_response: &Self::Response) -> bool {
         false
-    }
-}
-
-pub(crate) async fn dispatch(connection: &mut Connection, request: Incoming) -> Result<(), Closed> {
-    use messages::*;
-    match request.api {
-        Api::AddOffsetsToTxn => connection.serve::<AddOffsetsToTxnRequest>(request).await,
-        Api::AddPartitionsToTxn => connection.serve::<AddPartitionsToTxnRequest>(request).await,
-        Api::AlterConfigs => connection.serve::<AlterConfigsRequest>(request).await,
-        Api::ApiVersions => connection.serve::<ApiVersionsRequest>(request).await,
-        Api::ConsumerGroupHeartbeat => {
-            connection.serve::<ConsumerGroupHeartbeatRequest>(request).await
-        }
-        Api::CreateTopics => connection.serve::<CreateTopicsRequest>(request).await,
-        Api::DeleteTopics => connection.serve::<DeleteTopicsRequest>(request).await,
-        Api::ConsumerGroupDescribe => {
-            connection.serve::<ConsumerGroupDescribeRequest>(request).await
-        }
-        Api::CreatePartitions => connection.serve::<CreatePartitionsRequest>(request).await,
-        Api::DeleteGroups => connection.serve::<DeleteGroupsRequest>(request).await,
-        Api::DeleteRecords => connection.serve::<DeleteRecordsRequest>(request).await,
-        Api::DescribeCluster => connection.serve::<DescribeClusterRequest>(request).await,
-        Api::DescribeConfigs => connection.serve::<DescribeConfigsRequest>(request).await,
-        Api::DescribeGroups => connection.serve::<DescribeGroupsRequest>(request).await,
-        Api::IncrementalAlterConfigs => {
-            connection.serve::<IncrementalAlterConfigsRequest>(request).await
-        }
-        Api::ListGroups => connection.serve::<ListGroupsRequest>(request).await,
-        Api::OffsetDelete => connection.serve::<OffsetDeleteRequest>(request).await,
-        Api::EndTxn => connection.serve::<EndTxnRequest>(request).await,
-        Api::Fetch => connection.serve::<FetchRequest>(request).await,
-        Api::FindCoordinator => connection.serve::<FindCoordinatorRequest>(request).await,
-        Api::GetTelemetrySubscriptions => {
-            connection.serve::<GetTelemetrySubscriptionsRequest>(request).await
-        }
-        Api::Heartbeat => connection.serve::<HeartbeatRequest>(request).await,
-        Api::InitProducerId => connection.serve::<InitProducerIdRequest>(request).await,
-        Api::JoinGroup => connection.serve::<JoinGroupRequest>(request).await,
-        Api::LeaveGroup => connection.serve::<LeaveGroupRequest>(request).await,
-        Api::ListOffsets => connection.serve::<ListOffsetsRequest>(request).await,
-        Api::Metadata => connection.serve::<MetadataRequest>(request).await,
-        Api::OffsetCommit => connection.serve::<OffsetCommitRequest>(request).await,
-        Api::OffsetFetch => connection.serve::<OffsetFetchRequest>(request).await,
-        Api::OffsetForLeaderEpoch => connection.serve::<OffsetForLeaderEpochRequest>(request).await,
-        Api::Produce => connection.serve::<ProduceRequest>(request).await,
-        Api::PushTelemetry => connection.serve::<PushTelemetryRequest>(request).await,
-        Api::SyncGroup => connection.serve::<SyncGroupRequest>(request).await,
-        Api::TxnOffsetCommit => connection.serve::<TxnOffsetCommitRequest>(request).await,
     }
 }
 
@@ -142,4 +92,16 @@ fn text(text: &str) -> StrBytes {
 
 fn topic_name(name: &str) -> TopicName {
     TopicName(text(name))
+}
+
+/// The error code and the message that a response gives for a result.
+fn outcome<T>(result: &Result<T, Refusal>) -> (i16, Option<StrBytes>) {
+    match result {
+        Ok(_) => (codes::NONE, None),
+        Err(Refusal { code, reason }) => (*code, (!reason.is_empty()).then(|| text(reason))),
+    }
+}
+
+fn broker_ids(ids: impl IntoIterator<Item = i32>) -> Vec<BrokerId> {
+    ids.into_iter().map(BrokerId).collect()
 }

@@ -56,6 +56,10 @@ impl Log {
         self.end
     }
 
+    pub fn size(&self) -> usize {
+        self.batches.iter().map(Batch::len).sum()
+    }
+
     pub fn last_stable_offset(&self) -> i64 {
         self.transactions.first_unstable_offset().map_or(self.end, |first| first.max(self.start))
     }

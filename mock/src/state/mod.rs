@@ -2,16 +2,23 @@
 //!
 //! An `Err(i16)` is the Kafka error code to answer with.
 
+pub(crate) mod acls;
 pub(crate) mod brokers;
+pub(crate) mod configs;
 mod coordinators;
 mod epochs;
 pub(crate) mod faults;
+pub(crate) mod features;
 pub(crate) mod log;
 pub(crate) mod offsets;
 pub(crate) mod partition;
-mod producers;
+pub(crate) mod producers;
+pub(crate) mod quotas;
+pub(crate) mod replicas;
+pub(crate) mod scram;
 pub(crate) mod sessions;
 pub(crate) mod telemetry;
+pub(crate) mod tokens;
 pub(crate) mod topics;
 pub(crate) mod transaction_coordinator;
 mod transactions;
@@ -20,28 +27,54 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::RangeInclusive;
 
+use acls::Acls;
 use brokers::Brokers;
+use configs::Configs;
 use coordinators::Coordinators;
+use features::Features;
 use offsets::Offsets;
+use quotas::Quotas;
+use scram::ScramUsers;
 use telemetry::Telemetry;
-use topics::{Refusal, Topics};
+use tokens::Tokens;
+use topics::Topics;
 use transaction_coordinator::TransactionCoordinator;
 
 use crate::groups::Groups;
 use crate::{Api, codes};
 
+/// An error code, with the message for a response that has a place for one.
+#[derive(Debug, Clone)]
+pub(crate) struct Refusal {
+    pub code: i16,
+    pub reason: String,
+}
+
+impl From<i16> for Refusal {
+    fn from(code: i16) -> Self {
+        Self { code, reason: String::new() }
+    }
+}
+
+pub(crate) fn refuse<T>(code: i16, reason: impl Into<String>) -> Result<T, Refusal> {
+    Err(Refusal { code, reason: reason.into() })
+}
+
 #[derive(Debug)]
 pub(crate) struct State {
     pub cluster_id: String,
     pub brokers: Brokers,
-    /// The settings that clients have given each broker. They have no effect.
-    pub broker_configs: BTreeMap<i32, BTreeMap<String, String>>,
+    pub configs: Configs,
+    pub acls: Acls,
+    pub quotas: Quotas,
+    pub scram_users: ScramUsers,
+    pub tokens: Tokens,
     pub topics: Topics,
     pub coordinators: Coordinators,
     pub groups: Groups,
     pub offsets: Offsets,
     pub transactions: TransactionCoordinator,
-    pub transaction_version: i16,
+    pub features: Features,
     pub auto_create_topics: bool,
     pub default_partitions: i32,
     /// What a test has left of the versions of some requests.
@@ -57,12 +90,16 @@ impl State {
             cluster_id: new_cluster_id(),
             coordinators: Coordinators::new(brokers.ids()),
             brokers,
-            broker_configs: BTreeMap::new(),
+            configs: Configs::default(),
+            acls: Acls::default(),
+            quotas: Quotas::default(),
+            scram_users: ScramUsers::default(),
+            tokens: Tokens::default(),
             topics: Topics::default(),
             groups: Groups::default(),
             offsets: Offsets::default(),
             transactions: TransactionCoordinator::default(),
-            transaction_version: 0,
+            features: Features::default(),
             auto_create_topics,
             default_partitions: 1,
             version_limits: BTreeMap::new(),
@@ -95,7 +132,7 @@ impl State {
     pub fn replace_cluster(&mut self) {
         self.cluster_id = new_cluster_id();
         self.brokers.ids().for_each(|id| self.brokers.get_mut(id).sessions.clear());
-        self.broker_configs.clear();
+        (self.configs, self.acls, self.quotas, self.scram_users, self.tokens) = Default::default();
         self.topics.clear();
         self.groups.clear();
         (self.offsets, self.transactions, self.last_producer_id) = Default::default();
@@ -123,13 +160,14 @@ impl State {
         if all_stopped {
             self.hand_over(|_| true, id);
         }
+        self.topics.partitions_mut().for_each(|it| it.try_finish_reassignment(&self.brokers));
         !was_running
     }
 
     fn hand_over(&mut self, gives_up: impl Fn(i32) -> bool, heir: i32) {
         for partition in self.topics.partitions_mut() {
             if partition.leader().is_some_and(&gives_up) {
-                partition.elect(Some(heir));
+                partition.elect(partition.assigned_heir(&self.brokers).or(Some(heir)));
             }
         }
         self.coordinators.hand_over(gives_up, heir);

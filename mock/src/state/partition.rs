@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::brokers::Brokers;
 use super::log::Log;
+use super::replicas::Assignment;
 use crate::batch::Batch;
 use crate::codes;
 
@@ -18,6 +19,8 @@ pub(crate) struct Partition {
     pub follower: Option<i32>,
     /// Where that broker's copy of the log starts and ends, if not where the leader's does.
     pub follower_bounds: (Option<i64>, Option<i64>),
+    /// The replicas, if a request chose them. Otherwise they follow from the topic's factor.
+    pub assignment: Option<Assignment>,
     leader: Option<i32>,
     epoch: i32,
 }
@@ -26,7 +29,14 @@ impl Partition {
     pub fn new(leader: i32) -> Self {
         let mut log = Log::default();
         log.epochs.begin(0, 0);
-        Self { log, follower: None, follower_bounds: (None, None), leader: Some(leader), epoch: 0 }
+        Self {
+            log,
+            follower: None,
+            follower_bounds: (None, None),
+            assignment: None,
+            leader: Some(leader),
+            epoch: 0,
+        }
     }
 
     pub fn leader(&self) -> Option<i32> {

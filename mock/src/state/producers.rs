@@ -12,8 +12,22 @@ struct Written {
     producer: Producer,
     next_sequence: i32,
     base_offset: i64,
+    timestamp: i64,
+    /// Whether a marker has followed this batch or an earlier one of its producer.
+    has_marker: bool,
     /// The brokers that have restarted since a later batch was written.
     forgotten_by: BTreeSet<i32>,
+}
+
+/// What a partition knows of a producer's last write.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct LastWrite {
+    pub producer_id: i64,
+    pub epoch: i16,
+    pub sequence: i32,
+    pub timestamp: i64,
+    /// Coordinators keep the epoch 0, which a partition learns from the first marker.
+    pub coordinator_epoch: i32,
 }
 
 /// The latest batches, by producer id.
@@ -44,12 +58,35 @@ impl Producers {
         self.0.get(&producer_id).is_some_and(|recent| !recent.is_empty())
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = i64> {
+        self.0.keys().copied()
+    }
+
+    pub fn last_write(&self, producer_id: i64) -> Option<LastWrite> {
+        let last = self.0.get(&producer_id)?.back()?;
+        Some(LastWrite {
+            producer_id,
+            epoch: last.producer.epoch,
+            sequence: last.next_sequence.wrapping_sub(1) & i32::MAX,
+            timestamp: last.timestamp,
+            coordinator_epoch: if last.has_marker { 0 } else { -1 },
+        })
+    }
+
     pub fn observe(&mut self, batch: &Batch) {
         let producer = batch.header.producer;
-        if producer.id < 0 || batch.header.is_control() {
+        if producer.id < 0 {
+            return;
+        }
+        let timestamp = batch.header.max_timestamp;
+        if batch.header.is_control() {
+            if let Some(last) = self.0.get_mut(&producer.id).and_then(VecDeque::back_mut) {
+                (last.timestamp, last.has_marker) = (timestamp, true);
+            }
             return;
         }
         let recent = self.0.entry(producer.id).or_default();
+        let has_marker = recent.back().is_some_and(|last| last.has_marker);
         if recent.len() == REMEMBERED_BATCHES {
             recent.pop_front();
         }
@@ -57,6 +94,8 @@ impl Producers {
             producer,
             next_sequence: next_sequence(&batch.header),
             base_offset: batch.base_offset,
+            timestamp,
+            has_marker,
             forgotten_by: BTreeSet::new(),
         });
     }

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::brokers::Brokers;
 use super::partition::Partition;
+use super::{Refusal, refuse};
 use crate::codes;
 
 /// Keeps the ids clear of the small ones that Kafka reserves.
@@ -41,17 +42,18 @@ pub(crate) struct Topic {
 }
 
 impl Topic {
+    /// Fails if a test has had metadata deny that the topic exists.
+    pub fn check_visible(&self) -> Result<(), i16> {
+        match self.error {
+            Some(code @ (codes::UNKNOWN_TOPIC_OR_PARTITION | codes::UNKNOWN_TOPIC_ID)) => Err(code),
+            _ => Ok(()),
+        }
+    }
+
     pub fn max_message_bytes(&self) -> usize {
         let configured = self.configs.get("max.message.bytes").and_then(|it| it.parse().ok());
         configured.unwrap_or(DEFAULT_MAX_MESSAGE_BYTES)
     }
-}
-
-/// Why a topic cannot be created.
-#[derive(Debug)]
-pub(crate) struct Refusal {
-    pub code: i16,
-    pub reason: &'static str,
 }
 
 #[derive(Debug, Default)]
@@ -73,7 +75,7 @@ impl Topics {
         } else {
             return Ok(());
         };
-        Err(Refusal { code, reason })
+        refuse(code, reason)
     }
 
     pub fn create(&mut self, name: &str, count: i32, brokers: &Brokers) -> Result<(), Refusal> {
@@ -111,6 +113,10 @@ impl Topics {
     pub fn clear(&mut self) {
         self.by_name.clear();
         self.names.clear();
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Topic)> {
+        self.by_name.iter()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {

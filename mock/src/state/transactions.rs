@@ -36,6 +36,10 @@ impl Transactions {
         self.open.contains_key(&producer_id)
     }
 
+    pub fn start_of(&self, producer_id: i64) -> Option<i64> {
+        self.open.get(&producer_id).copied()
+    }
+
     pub fn first_unstable_offset(&self) -> Option<i64> {
         self.open.values().copied().min()
     }

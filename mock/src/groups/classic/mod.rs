@@ -1,5 +1,6 @@
 //! The coordinator of the classic protocol, in which a member assigns.
 
+mod description;
 mod join;
 mod member;
 mod rebalance;
@@ -15,7 +16,7 @@ use tokio::time::Instant;
 
 use member::Member;
 
-use super::{Claim, GroupMember};
+use super::Claim;
 use crate::codes;
 
 type Reply<T> = oneshot::Sender<Result<T, i16>>;
@@ -169,18 +170,6 @@ impl ClassicGroup {
         }
         member.last_heard = now;
         Ok(())
-    }
-
-    pub fn describe(&self) -> Vec<GroupMember> {
-        let members = self.members.iter().map(|(id, member)| GroupMember {
-            id: id.clone(),
-            instance_id: member.applicant.instance_id.clone(),
-            client_id: member.applicant.client_id.clone(),
-            generation: self.generation,
-            is_leader: *id == self.leader,
-            assignment: member.partitions().unwrap_or_default(),
-        });
-        members.collect()
     }
 
     fn member(&mut self, id: &str) -> Result<&mut Member, i16> {

@@ -21,6 +21,16 @@ impl Pattern {
         Regex::new(source)?;
         Regex::new(&format!("^(?:{source})$")).map(Self)
     }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.is_match(name)
+    }
+
+    /// As it was given, without the wrapping.
+    pub fn source(&self) -> &str {
+        let wrapped = self.0.as_str();
+        &wrapped["^(?:".len()..wrapped.len() - ")$".len()]
+    }
 }
 
 impl PartialEq for Pattern {
@@ -31,8 +41,8 @@ impl PartialEq for Pattern {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Subscription {
-    names: BTreeSet<String>,
-    pattern: Option<Pattern>,
+    pub names: BTreeSet<String>,
+    pub pattern: Option<Pattern>,
     pub assignor: Option<Assignor>,
 }
 

@@ -1,6 +1,7 @@
 //! The coordinator of KIP-848, in which the broker assigns.
 
 mod assignor;
+mod description;
 mod member;
 #[cfg(test)]
 mod tests;
@@ -16,9 +17,9 @@ use assignor::Subscriber;
 use member::Member;
 pub(crate) use member::Pattern;
 
-use super::{Claim, GroupMember, most_common};
+use super::{Claim, most_common};
 use crate::codes;
-use crate::state::topics::{TopicKey, Topics};
+use crate::state::topics::Topics;
 
 pub(crate) const JOIN_EPOCH: i32 = 0;
 pub(crate) const LEAVE_EPOCH: i32 = -1;
@@ -163,9 +164,13 @@ impl ConsumerGroup {
         changed
     }
 
-    fn compute_targets(&mut self) {
+    fn assignor(&self) -> Assignor {
         let wishes = self.members.values().filter_map(|member| member.subscription.assignor);
-        let assignor = most_common(wishes).unwrap_or_default();
+        most_common(wishes).unwrap_or_default()
+    }
+
+    fn compute_targets(&mut self) {
+        let assignor = self.assignor();
         let mut members: Vec<_> = self.members.values_mut().collect();
         // So that a static member keeps its range under a new member id.
         members.sort_by(|a, b| a.instance_id.cmp(&b.instance_id));
@@ -184,6 +189,15 @@ impl ConsumerGroup {
         let before = self.members.len();
         self.members.retain(|_, member| member.expiry() > now);
         self.epoch += (before - self.members.len()) as i32;
+    }
+
+    /// An administrator names a static member by its instance id alone.
+    pub fn expel(&mut self, id: &str, instance_id: Option<&str>) -> Result<(), i16> {
+        let holder = instance_id.filter(|_| id.is_empty()).and_then(|it| self.holder_of(it));
+        let id = holder.unwrap_or(id).to_owned();
+        self.identify(Claim { member_id: &id, instance_id, generation: LEAVE_EPOCH })?;
+        self.remove(&id);
+        Ok(())
     }
 
     pub fn remove(&mut self, id: &str) {
@@ -209,23 +223,6 @@ impl ConsumerGroup {
     pub fn check_current(&self, id: &str, epoch: i32) -> Result<(), i16> {
         let member = self.members.get(id).ok_or(codes::UNKNOWN_MEMBER_ID)?;
         if member.epoch == epoch { Ok(()) } else { Err(codes::STALE_MEMBER_EPOCH) }
-    }
-
-    pub fn describe(&self, topics: &Topics) -> Vec<GroupMember> {
-        let members = self.members.iter().map(|(id, member)| {
-            let named = member.owned().filter_map(|&(topic, index)| {
-                Some((topics.name(&TopicKey::Id(topic)).ok()?.to_owned(), index))
-            });
-            GroupMember {
-                id: id.clone(),
-                instance_id: member.instance_id.clone(),
-                client_id: member.client_id.clone(),
-                generation: member.epoch,
-                is_leader: false,
-                assignment: named.collect::<BTreeSet<_>>().into_iter().collect(),
-            }
-        });
-        members.collect()
     }
 
     fn member(&mut self, id: &str) -> Result<&mut Member, i16> {

@@ -1,7 +1,7 @@
 use kafka_protocol::messages::delete_topics_response::DeletableTopicResult;
 use kafka_protocol::messages::{DeleteTopicsRequest, DeleteTopicsResponse};
 
-use super::{Call, Handler, topic_name};
+use crate::handlers::{Call, Handler, topic_name};
 use crate::request::Subject;
 use crate::state::State;
 use crate::state::topics::TopicKey;

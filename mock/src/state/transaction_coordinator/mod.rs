@@ -2,11 +2,15 @@
 //!
 //! Markers are written the moment a transaction ends, so there is no state between open and ended.
 
+mod description;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::Duration;
 
 use tokio::time::Instant;
+
+pub(crate) use description::Description;
 
 use super::State;
 use super::offsets::Commit;
@@ -49,6 +53,8 @@ struct Entry {
     previous: Option<Identity>,
     timeout: Duration,
     phase: Phase,
+    /// When this incarnation's latest transaction began.
+    began: Option<Instant>,
     /// Whether the open transaction follows KIP-890, under which every ending raises the epoch.
     implicit: bool,
 }
@@ -72,6 +78,7 @@ impl TransactionCoordinator {
         if let Phase::Open(open) = &mut entry.phase {
             open.participants.insert(participant);
         } else {
+            entry.began = Some(now);
             let (deadline, participants) = (now + entry.timeout, [participant].into());
             entry.phase = Phase::Open(Open { deadline, participants, offsets: BTreeMap::new() });
         }
@@ -136,8 +143,14 @@ impl State {
     ) -> Result<Identity, i16> {
         let Some(entry) = self.transactions.0.get_mut(id) else {
             let current = Identity { id: self.new_producer_id(), epoch: 0 };
-            let entry =
-                Entry { current, previous: None, timeout, phase: Phase::Empty, implicit: false };
+            let entry = Entry {
+                current,
+                previous: None,
+                timeout,
+                phase: Phase::Empty,
+                began: None,
+                implicit: false,
+            };
             self.transactions.0.insert(id.to_owned(), entry);
             return Ok(current);
         };
@@ -150,7 +163,7 @@ impl State {
             self.fence(id);
             return Err(codes::CONCURRENT_TRANSACTIONS);
         }
-        (entry.timeout, entry.phase) = (timeout, Phase::Empty);
+        (entry.timeout, entry.phase, entry.began) = (timeout, Phase::Empty, None);
         Ok(if is_retry { entry.current } else { self.raise_epoch(id, sender) })
     }
 
