@@ -20,6 +20,9 @@ impl Signals {
             (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
         #[cfg(windows)]
         let (interrupt, terminate) = (ctrl_c(), ctrl_break());
+        // With a handler, a write past `ulimit -f` fails as on a full disk, and does not kill us.
+        #[cfg(unix)]
+        let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
         let failure = |error| Failure::new(format!("cannot handle signals: {error}"));
         Ok(Self { interrupt: interrupt.map_err(failure)?, terminate: terminate.map_err(failure)? })
     }

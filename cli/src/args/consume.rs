@@ -2,12 +2,22 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
+
 use super::{Position, Shard, Until};
+use crate::output::template::Template;
 
 pub const HELP: &str = with_times!(
     "\
+A FORMAT is kcat's, and ends a record with a newline only if it says so:
+  %t topic   %p partition   %o offset   %T timestamp   %h headers
+  %k key     %K its length  %s value    %S its length  %R that in four bytes
+  %% a percent sign         \\n \\r \\t \\xNN a byte
+
 Examples:
   gracchus consume orders
+  gracchus consume orders --tail 10 --until end
+  gracchus consume orders -f '%p:%o\\t%k\\t%s\\n'
   gracchus consume orders -F client.properties --from 2h --json
   gracchus consume orders --partition 3 --from 3:1500 --count 1
   gracchus consume orders --from 2024-05-01 --until 2024-05-02
@@ -27,6 +37,10 @@ pub struct ConsumeArgs {
     #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
     pub from: Option<Position>,
 
+    /// Start at the last N records of each partition, or the last N before --until
+    #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "from")]
+    pub tail: Option<u64>,
+
     /// Exit on reaching end (as of the start), a TIME, or PARTITION:OFFSET,...; exclusive
     #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
     pub until: Option<Until>,
@@ -34,6 +48,11 @@ pub struct ConsumeArgs {
     /// Exit after N records
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub count: Option<u64>,
+
+    /// Print each record in this FORMAT
+    #[arg(short, long, allow_hyphen_values = true)]
+    #[arg(value_parser = OsStringValueParser::new().try_map(|it| Template::parse(it.as_encoded_bytes())))]
+    pub format: Option<Template>,
 
     /// Read only this partition; repeatable
     #[arg(long = "partition", value_name = "N", allow_negative_numbers = true)]

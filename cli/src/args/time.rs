@@ -11,7 +11,7 @@ pub const TIME_FORMS: &str =
     "a TIME (2024-05-01, 2024-05-01T12:00:00Z, epoch milliseconds, or an age such as 2h)";
 
 /// The years 2001 to 2286 as seconds, but early 1970 as milliseconds.
-const LIKELY_SECONDS: Range<i64> = 1_000_000_000..10_000_000_000;
+pub const LIKELY_SECONDS: Range<i64> = 1_000_000_000..10_000_000_000;
 /// As good as for ever, yet safe to add to an instant.
 const MAX_TIMEOUT: Duration = Duration::from_secs(10 * 365 * 86_400);
 

@@ -32,12 +32,13 @@ struct Run {
 }
 
 impl Chunk {
-    pub fn len(&self) -> usize {
-        self.bytes.len()
+    /// Its bytes, but at least one for each record, since a format can print nothing for one.
+    pub fn size(&self) -> usize {
+        self.bytes.len().max(self.lines.len())
     }
 
     /// Adds the first `count` records of the batch.
-    pub fn push(&mut self, batch: &Batch, count: usize, format: RecordFormat) {
+    pub fn push(&mut self, batch: &Batch, count: usize, format: &RecordFormat) {
         let first = self.lines.len();
         for record in batch.iter().take(count) {
             format.push(&mut self.bytes, record);
@@ -91,6 +92,13 @@ impl Chunk {
     /// Makes `write_to` start no further piece.
     pub fn abandon(&self) {
         self.abandoned.store(true, Ordering::Relaxed);
+    }
+
+    /// How many bytes are written, and how many of those belong to a line that is not complete.
+    pub fn bytes_and_fragment(&self) -> (u64, u64) {
+        let bytes = self.bytes_written.load(Ordering::Acquire);
+        let whole = self.lines.iter().rfind(|line| line.end <= bytes).map_or(0, |line| line.end);
+        (bytes as u64, (bytes - whole) as u64)
     }
 
     /// The offsets that follow the lines written so far, newline included. Later ones win.

@@ -1,9 +1,11 @@
 //! Standard output: how data looks, and how it gets there.
 
 mod chunk;
+pub mod fragment;
 mod record;
 pub mod stdout;
 pub mod table;
+pub mod template;
 mod writer;
 
 use std::io::{self, Write};

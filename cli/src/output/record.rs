@@ -1,34 +1,67 @@
-//! One record as one line.
+//! How one record is printed.
 
 use std::io::{self, IsTerminal};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gracchus::Record;
 
+use super::template::Template;
+use crate::failure::Failure;
 use crate::screen::{escaped_json, push_escaped};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct RecordFormat {
-    json: bool,
+    layout: Layout,
     /// Records are untrusted, and a terminal would obey their control characters.
     on_terminal: bool,
 }
 
+#[derive(Debug)]
+enum Layout {
+    Value,
+    Json,
+    Template(Template),
+}
+
 impl RecordFormat {
-    pub fn for_stdout(json: bool) -> Self {
-        Self { json, on_terminal: io::stdout().is_terminal() }
+    pub fn for_stdout(json: bool, template: Option<Template>) -> Result<Self, Failure> {
+        let layout = match (json, template) {
+            (false, None) => Layout::Value,
+            (true, None) => Layout::Json,
+            (false, Some(template)) => Layout::Template(template),
+            (true, Some(_)) => {
+                return Err(Failure::usage(
+                    "--format and --json both say how to print a record; use one of them",
+                ));
+            }
+        };
+        Ok(Self { layout, on_terminal: io::stdout().is_terminal() })
     }
 
-    pub fn push(self, line: &mut Vec<u8>, record: Record<'_>) {
-        match (self.json, self.on_terminal) {
-            (true, _) => self.push_json(line, record),
-            (false, true) => push_escaped(line, record.value().unwrap_or_default()),
-            (false, false) => line.extend_from_slice(record.value().unwrap_or_default()),
+    /// The byte that ends every record, if there is one.
+    pub fn terminator(&self) -> Option<u8> {
+        match &self.layout {
+            Layout::Template(template) => template.terminator(),
+            _ => Some(b'\n'),
+        }
+    }
+
+    /// Whether a record leaves the cursor in its own row, which a progress bar would erase.
+    pub fn leaves_row_open(&self) -> bool {
+        self.on_terminal && self.terminator() != Some(b'\n')
+    }
+
+    pub fn push(&self, line: &mut Vec<u8>, record: Record<'_>) {
+        match (&self.layout, self.on_terminal) {
+            (Layout::Value, false) => line.extend_from_slice(record.value().unwrap_or_default()),
+            (Layout::Value, true) => push_escaped(line, record.value().unwrap_or_default()),
+            (Layout::Json, _) => self.push_json(line, record),
+            (Layout::Template(template), escapes) => return template.push(line, record, escapes),
         }
         line.push(b'\n');
     }
 
-    fn push_json(self, line: &mut Vec<u8>, record: Record<'_>) {
+    fn push_json(&self, line: &mut Vec<u8>, record: Record<'_>) {
         line.extend_from_slice(br#"{"topic":"#);
         self.push_string(line, record.topic());
         line.extend_from_slice(br#","partition":"#);
@@ -47,7 +80,7 @@ impl RecordFormat {
         line.extend_from_slice(br#","headers":["#);
         for (index, header) in record.headers().enumerate() {
             line.extend_from_slice(if index == 0 { b"[" } else { b",[" });
-            self.push_string(line, &header.key());
+            self.push_bytes(line, Some(header.raw_key()));
             line.push(b',');
             self.push_bytes(line, header.value());
             line.push(b']');
@@ -55,7 +88,7 @@ impl RecordFormat {
         line.extend_from_slice(b"]}");
     }
 
-    fn push_bytes(self, line: &mut Vec<u8>, bytes: Option<&[u8]>) {
+    fn push_bytes(&self, line: &mut Vec<u8>, bytes: Option<&[u8]>) {
         let Some(bytes) = bytes else { return line.extend_from_slice(b"null") };
         if let Ok(text) = str::from_utf8(bytes) {
             return self.push_string(line, text);
@@ -67,7 +100,7 @@ impl RecordFormat {
         line.extend_from_slice(br#""}"#);
     }
 
-    fn push_string(self, line: &mut Vec<u8>, text: &str) {
+    fn push_string(&self, line: &mut Vec<u8>, text: &str) {
         if !self.on_terminal {
             return serde_json::to_writer(line, text).expect("a Vec takes every write");
         }
@@ -76,7 +109,7 @@ impl RecordFormat {
     }
 }
 
-fn push_integer(line: &mut Vec<u8>, integer: impl itoa::Integer) {
+pub fn push_integer(line: &mut Vec<u8>, integer: impl itoa::Integer) {
     line.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
 }
 
@@ -86,7 +119,7 @@ mod tests {
 
     fn json(bytes: Option<&[u8]>, on_terminal: bool) -> String {
         let mut line = Vec::new();
-        RecordFormat { json: true, on_terminal }.push_bytes(&mut line, bytes);
+        RecordFormat { layout: Layout::Json, on_terminal }.push_bytes(&mut line, bytes);
         String::from_utf8(line).unwrap()
     }
 

@@ -1,13 +1,22 @@
 //! Standard output without Rust's buffer, which would pass unwritten bytes off as written.
 
+use std::fs::File;
 use std::io;
 
-pub use self::system::{may_block, open, wait_for_reader_to_leave, wait_for_room};
+pub use self::system::{is_on_disk, may_block, open, wait_for_reader_to_leave, wait_for_room};
 
 /// Makes what was written to a file survive a power cut.
 pub fn sync() -> io::Result<()> {
     let file = open()?;
-    if system::is_on_disk(&file)? { file.sync_data() } else { Ok(()) }
+    if is_on_disk(&file)? { file.sync_data() } else { Ok(()) }
+}
+
+/// The file that standard output goes to, which the shell has opened only for writing.
+pub fn open_for_reading() -> io::Result<File> {
+    match cfg!(target_os = "linux") {
+        true => File::open("/proc/self/fd/1"),
+        false => Err(io::ErrorKind::Unsupported.into()),
+    }
 }
 
 #[cfg(unix)]

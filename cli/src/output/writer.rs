@@ -4,6 +4,7 @@
 //! commits.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, mpsc};
 
@@ -12,7 +13,7 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::chunk::Chunk;
-use super::{RecordFormat, stdout};
+use super::{RecordFormat, fragment, stdout};
 use crate::screen::bars;
 
 const FULL_CHUNK: usize = 256 * 1024;
@@ -28,6 +29,7 @@ pub struct Output {
     spare: Chunk,
     in_flight: Option<Arc<Chunk>>,
     written: Offsets,
+    has_failed: bool,
     to_thread: mpsc::Sender<Arc<Chunk>>,
     from_thread: UnboundedReceiver<io::Result<()>>,
     reader_left: Arc<Notify>,
@@ -37,6 +39,7 @@ impl Output {
     pub fn stdout(format: RecordFormat) -> io::Result<Self> {
         let mut file = stdout::open()?;
         let piece_size = if stdout::may_block(&file)? { PIPE_BUF } else { usize::MAX };
+        let is_on_disk = stdout::is_on_disk(&file)?;
         let shares_screen = file.is_terminal() && io::stderr().is_terminal();
         let reader_left = Arc::new(Notify::new());
         watch_for_reader_leaving(Arc::clone(&reader_left));
@@ -45,7 +48,10 @@ impl Output {
         let (outcomes, from_thread) = unbounded_channel();
         std::thread::spawn(move || {
             for chunk in chunks {
-                let mut write = || chunk.write_to(&mut file, piece_size, stdout::wait_for_room);
+                let mut write = || match is_on_disk {
+                    true => write_whole_lines(&chunk, &mut file),
+                    false => chunk.write_to(&mut file, piece_size, stdout::wait_for_room),
+                };
                 let outcome = if shares_screen { bars().suspend(write) } else { write() };
                 // Before the answer, so that its receiver can reuse the buffers.
                 drop(chunk);
@@ -58,6 +64,7 @@ impl Output {
             spare: Chunk::default(),
             in_flight: None,
             written: Offsets::new(),
+            has_failed: false,
             to_thread,
             from_thread,
             reader_left,
@@ -66,15 +73,19 @@ impl Output {
 
     /// Adds the first `count` records of the batch.
     pub fn push(&mut self, batch: &Batch, count: usize) {
-        self.filling.push(batch, count, self.format);
+        self.filling.push(batch, count, &self.format);
     }
 
     pub fn has_room(&self) -> bool {
-        self.filling.len() < FULL_CHUNK
+        self.filling.size() < FULL_CHUNK
     }
 
     pub fn is_flushed(&self) -> bool {
-        self.filling.len() == 0 && self.in_flight.is_none()
+        self.filling.size() == 0 && self.in_flight.is_none()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
     }
 
     /// Starts writing what was pushed, and returns when a chunk is out. With nothing to write, it
@@ -96,6 +107,7 @@ impl Output {
             chunk.clear();
             self.spare = chunk;
         }
+        self.has_failed = !matches!(outcome, Some(Ok(())));
         outcome.unwrap_or_else(|| Err(io::Error::other("the writing thread has died")))
     }
 
@@ -119,6 +131,16 @@ impl Output {
         debug_assert!(self.is_flushed());
         self.written.remove(partition);
     }
+}
+
+/// A full disk takes part of a line before it fails.
+fn write_whole_lines(chunk: &Chunk, file: &mut File) -> io::Result<()> {
+    let length_before = file.metadata()?.len();
+    chunk.write_to(file, usize::MAX, || {}).inspect_err(|_| {
+        let (bytes, fragment) = chunk.bytes_and_fragment();
+        // If this fails too, the next run ends the line.
+        let _ = fragment::take_back(file, length_before + bytes, fragment);
+    })
 }
 
 /// Otherwise `| head` on a quiet topic would hang until the next record fails to be written.

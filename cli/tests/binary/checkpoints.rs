@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use gracchus::Checkpoint;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::embedded::{Broker, LINE};
+use crate::embedded::{Broker, LINE, TOPIC};
 use crate::kafka::{self, java, numbers, sorted, topic_with_sequence, unique_name};
 use crate::process::{Ended, Lines, Running, eventually, fill_a_pipe, gracchus, unread_bytes};
 
@@ -26,13 +27,20 @@ impl Job {
         self.0.join("saved")
     }
 
-    fn with(&self, mut command: std::process::Command) -> std::process::Command {
+    fn with(&self, mut command: Command) -> Command {
         command.arg("--checkpoint").arg(self.file());
         command
     }
 
     fn run(&self, broker: &Broker, flags: &str) -> Ended {
         Running::start(self.with(broker.reader(flags))).wait()
+    }
+
+    /// Runs the command with `>> out`, and gives all of that file too.
+    fn append(&self, mut command: Command) -> (Ended, String) {
+        let out = self.0.join("out");
+        command.stdout(fs::File::options().create(true).append(true).open(&out).unwrap());
+        (Running::start(command).wait(), fs::read_to_string(out).unwrap())
     }
 
     fn records_covered(&self) -> u64 {
@@ -93,6 +101,54 @@ fn lines_that_a_full_pipe_never_took_are_not_covered() {
     assert_eq!(job.records_covered(), seen.len() as u64);
     seen.extend(numbers(job.run(&broker, "--until end").quietly()));
     assert_eq!(sorted(seen), Vec::from_iter(0..20_000));
+}
+
+#[test]
+fn a_write_that_fails_in_mid_record_takes_its_part_back() {
+    for format in [r"%s\n", "%s"] {
+        let (broker, job) = (Broker::start(1), Job::new());
+        broker.produce(0..100);
+        let reader = job.with(broker.reader(&format!("--until end -f {format}")));
+        let mut limited = Command::new("sh");
+        limited.args(["-c", r#"ulimit -f 2 && exec "$@""#, "sh"]).arg(reader.get_program());
+        limited.args(reader.get_args()).args(["-b", &broker.bootstrap()]).stderr(Stdio::piped());
+        job.append(limited).0.assert_says(1, &["standard output"]);
+        assert!((1..100).contains(&job.records_covered()));
+
+        let (ended, text) = job.append(reader);
+        ended.quietly();
+        let end = if format == "%s" { "" } else { "\n" };
+        assert_eq!(text, String::from_iter((0..100).map(|number| format!("{number:099}{end}"))));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_line_that_a_kill_left_open_is_ended_and_kept() {
+    for (flags, left, expected) in [
+        ("", "theirs\non", "theirs\non\none\n"),
+        (r"-f %s\x00", "on", "on\0one\0"),
+        ("-f [%s]", "heading\n", "heading\n[one]"),
+        ("-f %s", "on", "onone"),
+    ] {
+        let (broker, job) = (Broker::start(1), Job::new());
+        broker.append(TOPIC, 0, ["one"]);
+        let flags = format!("--count 1 {flags}");
+        for command in [job.with(broker.reader(&flags)), broker.command(&flags)] {
+            fs::write(job.0.join("out"), left).unwrap();
+            let (ended, text) = job.append(command);
+            assert_eq!((ended.code, text.as_str()), (Some(0), expected));
+            assert_eq!(ended.stderr.contains("mid-line"), !flags.ends_with([']', 's']), "{flags}");
+        }
+    }
+}
+
+#[test]
+fn a_checkpoint_beats_the_tail_and_covers_records_that_print_nothing() {
+    let (broker, job) = (Broker::start(1), Job::new());
+    broker.produce(0..10);
+    assert!(job.run(&broker, "--tail 5 --count 2 -f %k").quietly().is_empty());
+    assert_eq!(numbers(job.run(&broker, "--tail 1 --until end").quietly()), [7, 8, 9]);
 }
 
 #[test]

@@ -55,6 +55,61 @@ fn json_comes_back_as_it_went_in() {
 }
 
 #[test]
+fn an_array_or_indented_objects_give_the_same_records() {
+    let records = RECORDS.map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let array = Value::from(records.to_vec());
+    let saved_on_windows = format!("\u{feff}\n{array:#}\n").replace('\n', "\r\n");
+    let indented = String::from_iter(records.iter().map(|record| format!("{record:#}\n")));
+    for input in [array.to_string(), saved_on_windows, indented] {
+        let broker = Broker::start(2);
+        produce(&broker, "--json", input).quietly();
+        assert_eq!(sorted(broker.read("--until end --json").quietly()), RECORDS);
+    }
+}
+
+#[test]
+fn an_array_may_be_longer_than_a_line_and_its_faults_are_named() {
+    let broker = Broker::start(1);
+    let input =
+        format!(r#"[{}{{"vaule":"b"}},{{"value":"c"}},{{"val"#, r#"{"value":"a"},"#.repeat(9000));
+    let phrases = ["line 1, record 9001: field \"vaule\"", "cut off", "9001 acknowledged, 2 not"];
+    produce(&broker, "--json -X max.request.size=10000", input).assert_says(1, &phrases);
+
+    let ended = produce(&broker, "--json", "[{\"value\":\"d\"},\n7,\n{\"value\":\"e\"}]");
+    ended.assert_says(1, &["line 2: expected an object; the rest", "1 acknowledged, 1 not"]);
+    assert_eq!(values(&broker)[8999..], ["a", "c", "d"]);
+}
+
+#[test]
+fn a_whole_number_may_be_spelled_in_any_way() {
+    let broker = Broker::start(2);
+    let numbers = ["1", "1.0", "1e0", r#""1""#, r#"" 1.0 ""#];
+    let input = numbers.map(|one| format!(r#"{{"partition":{one},"timestamp":{one}}}"#));
+    produce(&broker, "--json", input.join("\n")).quietly();
+    assert_eq!(broker.read(r"--until end -f %p:%T\n").quietly(), ["1:1"; 5]);
+}
+
+#[test]
+fn a_timestamp_in_another_unit_is_written_as_given_with_one_warning() {
+    let broker = Broker::start(1);
+    let times = ["1700000000000", "1700000000", "1700000001", "1700000000000000"];
+    let ended =
+        produce(&broker, "--json", times.map(|at| format!(r#"{{"timestamp":{at}}}"#)).join("\n"));
+    ended.assert_says(0, &["warning: line 2: ", "epoch seconds", "line 4: ", "epoch microseconds"]);
+    assert_eq!(ended.stderr.lines().count(), 2);
+    assert_eq!(broker.read(r"--until end -f %T\n").quietly(), times);
+}
+
+#[test]
+fn a_header_name_of_any_bytes_is_kept_and_the_flag_adds_its_headers_last() {
+    let broker = Broker::start(1);
+    produce(&broker, "--json -H b=2", r#"{"headers":[[{"base64":"/w=="},"1"]]}"#).quietly();
+    let line = broker.read("--until end --json").quietly().concat();
+    assert!(line.ends_with(r#""headers":[[{"base64":"/w=="},"1"],["b","2"]]}"#), "{line}");
+    produce(&broker, "--json", b"{\"payload\":\"\xff\"}").assert_says(1, &["not UTF-8", "base64"]);
+}
+
+#[test]
 fn a_bad_line_is_named_and_the_others_are_sent() {
     let broker = Broker::start(1);
     broker.set_topic_config(TOPIC, "max.message.bytes", "500");

@@ -19,7 +19,7 @@ use self::pump::Pump;
 use crate::args::ConsumeArgs;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
-use crate::output::{Output, RecordFormat, excuse_closed_pipe};
+use crate::output::{Output, RecordFormat, excuse_closed_pipe, fragment};
 use crate::signals::Signals;
 
 pub async fn run(
@@ -29,6 +29,7 @@ pub async fn run(
     signals: &mut Signals,
 ) -> Result<(), Failure> {
     let plan = Plan::new(args, cluster)?;
+    let format = RecordFormat::for_stdout(json, args.format.clone())?;
     let restored = plan.load_checkpoint()?;
     let opening = plan.open(cluster, restored);
     let Some(consumer) = signals.interruptible(opening).await.transpose()? else {
@@ -38,14 +39,22 @@ pub async fn run(
         Some(file) => Some(Checkpoints::begin(file, &consumer).await?),
         None => None,
     };
-    let output = match Output::stdout(RecordFormat::for_stdout(json)) {
-        Ok(output) => output,
+    let may_resume = plan.checkpoint.is_some() || plan.group.is_some();
+    let terminator = format.terminator().filter(|_| may_resume);
+    let has_stop = plan.until.is_some();
+    let progress = Progress::new(args.count, has_stop).filter(|_| !format.leaves_row_open());
+    let opened = (terminator.map_or(Ok(None), |byte| fragment::end_earlier(byte, plan.checkpoint)))
+        .and_then(|unfinished| Ok((unfinished, Output::stdout(format)?)));
+    let (unfinished, output) = match opened {
+        Ok(opened) => opened,
         Err(error) => return excuse_closed_pipe(error),
     };
     let commits = Commits::new(plan.group, cluster);
     let ledger = Ledger::new(plan.start_moves_with_time(cluster));
-    let progress = Progress::new(args.count, plan.until.is_some());
-    Pump::new(consumer, output, ledger, commits, checkpoints, progress, args.count)
-        .run(signals)
-        .await
+    let mut pump = Pump::new(consumer, output, ledger, commits, checkpoints, progress, args.count);
+    pump.read_and_flush(signals).await;
+    if let Some(unfinished) = unfinished.filter(|_| !pump.may_have_cut_a_line()) {
+        unfinished.finish();
+    }
+    pump.finish(signals).await
 }

@@ -17,6 +17,8 @@ pub struct Plan<'a> {
     pub partitions: BTreeSet<i32>,
     pub shard: Option<Shard>,
     pub from: Position,
+    /// How many records before `from`, which is then the end, the read starts.
+    tail: Option<u64>,
     pub until: Option<Until>,
     /// The flag or the setting that gave each of those two, for messages.
     pub from_name: &'static str,
@@ -36,15 +38,21 @@ impl<'a> Plan<'a> {
             (Some(_), _) => Position::Committed,
         };
         let (scan_from, scan_until) = (scan::from(cluster), scan::until(cluster));
-        let is_from_set = args.from.is_none() && scan_from.is_some();
+        let (from, from_name) = match (args.tail, &args.from, scan_from) {
+            (Some(_), ..) => (Position::At(Point::Latest), "--tail"),
+            (None, Some(from), _) => (from.clone(), "--from"),
+            (None, None, Some(from)) => (from, START_MODE),
+            (None, None, None) => (default_from, "--from"),
+        };
         let is_until_set = args.until.is_none() && scan_until.is_some();
         let plan = Self {
             topics: args.topics.iter().map(String::as_str).collect(),
             partitions: args.partitions.iter().copied().collect(),
             shard: args.shard,
-            from: args.from.clone().or(scan_from).unwrap_or(default_from),
+            from,
+            tail: args.tail,
             until: args.until.clone().or(scan_until),
-            from_name: if is_from_set { START_MODE } else { "--from" },
+            from_name,
             until_name: if is_until_set { STOP_MODE } else { "--until" },
             checkpoint: args.checkpoint.as_deref(),
             group,
@@ -158,7 +166,7 @@ impl<'a> Plan<'a> {
         match &self.from {
             Position::Committed => Start::Committed,
             Position::At(Point::Earliest) => Start::Earliest,
-            Position::At(Point::Latest) => Start::Latest,
+            Position::At(Point::Latest) => self.tail.map_or(Start::Latest, Start::Last),
             Position::At(Point::Time(millis)) => Start::Timestamp(*millis),
             Position::Offsets(offsets) => Start::Offsets(self.in_each_topic(offsets)),
         }

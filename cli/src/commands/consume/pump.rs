@@ -67,9 +67,12 @@ impl Pump {
         }
     }
 
-    /// However the read ends, what was written out is checkpointed and committed.
-    pub async fn run(mut self, signals: &mut Signals) -> Result<(), Failure> {
-        self.read_and_flush(signals).await;
+    pub fn may_have_cut_a_line(&self) -> bool {
+        self.output.has_failed() || !self.output.is_flushed()
+    }
+
+    /// However the read has ended, what was written out is checkpointed and committed.
+    pub async fn finish(mut self, signals: &mut Signals) -> Result<(), Failure> {
         self.output.abandon();
 
         if let Some(checkpoints) = &mut self.checkpoints {
@@ -99,7 +102,7 @@ impl Pump {
             && self.failures.is_empty()
     }
 
-    async fn read_and_flush(&mut self, signals: &mut Signals) {
+    pub async fn read_and_flush(&mut self, signals: &mut Signals) {
         while self.is_reading() || !self.output.is_flushed() {
             if !self.ending.is_empty() && self.output.is_flushed() {
                 self.settle_ending();

@@ -1,4 +1,4 @@
-//! Standard input as numbered lines of bounded length.
+//! Standard input as numbered lines or JSON records, of bounded length.
 
 use std::io::{self, Read};
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::{fmt, mem};
 
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use super::documents::Documents;
 use crate::failure::Failure;
 
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -13,38 +14,79 @@ const LAST_READ_PATIENCE: Duration = Duration::from_millis(200);
 pub const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 const UTF16_BOMS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
+/// A line, or a record of a JSON document.
 #[derive(Debug, PartialEq)]
-pub struct Line {
-    pub number: u64,
-    pub content: Result<Vec<u8>, TooLong>,
+pub struct Item {
+    pub place: Place,
+    pub content: Result<Vec<u8>, Unreadable>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct TooLong {
-    limit: usize,
+impl Item {
+    pub fn within_limit(place: Place, text: Vec<u8>, limit: usize) -> Self {
+        let content =
+            if text.len() > limit { Err(Unreadable::TooLong { limit }) } else { Ok(text) };
+        Self { place, content }
+    }
 }
 
-impl fmt::Display for TooLong {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    Line(u64),
+    Record { number: u64, line: u64 },
+}
+
+impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "longer than {} bytes; raise -X max.request.size", self.limit)
+        match self {
+            Self::Line(line) => write!(formatter, "line {line}"),
+            Self::Record { number, line } => write!(formatter, "line {line}, record {number}"),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Unreadable {
+    TooLong { limit: usize },
+    Broken(&'static str),
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLong { limit } => {
+                write!(formatter, "longer than {limit} bytes; raise -X max.request.size")
+            }
+            Self::Broken(cause) => formatter.write_str(cause),
+        }
     }
 }
 
 #[derive(Debug)]
 pub struct Input {
-    splitter: Splitter,
+    shape: Shape,
+    limit: usize,
     reading: Option<JoinHandle<io::Result<Vec<u8>>>>,
     has_ended: bool,
 }
 
+#[derive(Debug)]
+enum Shape {
+    /// The start of JSON that may be either of the others.
+    Unknown(Vec<u8>),
+    Lines(Splitter),
+    Documents(Documents),
+}
+
 impl Input {
-    pub fn stdin(max_line_bytes: usize) -> Self {
-        Self { splitter: Splitter::new(max_line_bytes), reading: None, has_ended: false }
+    pub fn stdin(limit: usize, json: bool) -> Self {
+        let shape =
+            if json { Shape::Unknown(Vec::new()) } else { Shape::Lines(Splitter::new(limit)) };
+        Self { shape, limit, reading: None, has_ended: false }
     }
 
-    /// The lines that one read completes. It never reads ahead, and is cancel safe.
-    pub async fn next_lines(&mut self) -> Result<Option<Vec<Line>>, Failure> {
-        if self.has_ended {
+    /// The items that one read completes. It never reads ahead, and is cancel safe.
+    pub async fn next_items(&mut self) -> Result<Option<Vec<Item>>, Failure> {
+        if self.has_ended || matches!(&self.shape, Shape::Documents(it) if it.is_lost()) {
             return Ok(None);
         }
         let read = self.reading.get_or_insert_with(|| spawn_blocking(read_chunk)).await;
@@ -52,18 +94,41 @@ impl Input {
         let chunk = (read.unwrap_or_else(|panic| Err(io::Error::other(panic))))
             .map_err(|error| Failure::new(format!("cannot read standard input: {error}")))?;
         self.has_ended = chunk.is_empty();
-        if self.has_ended { self.splitter.finish() } else { self.splitter.split(&chunk) }.map(Some)
+        let mut items = self.split(chunk)?;
+        match &mut self.shape {
+            Shape::Lines(lines) if self.has_ended => items.extend(lines.finish()?),
+            Shape::Documents(documents) if self.has_ended => items.extend(documents.finish()),
+            _ => {}
+        }
+        Ok(Some(items))
+    }
+
+    fn split(&mut self, chunk: Vec<u8>) -> Result<Vec<Item>, Failure> {
+        let head = match &mut self.shape {
+            Shape::Lines(lines) => return lines.split(&chunk),
+            Shape::Documents(documents) => return Ok(documents.split(&chunk)),
+            Shape::Unknown(head) => head,
+        };
+        head.extend(chunk);
+        let shape = match Documents::recognizes(head) {
+            None if !self.has_ended && head.len() <= CHUNK_BYTES => return Ok(Vec::new()),
+            Some(true) => Shape::Documents(Documents::new(self.limit)),
+            _ => Shape::Lines(Splitter::new(self.limit)),
+        };
+        let head = mem::take(head);
+        self.shape = shape;
+        self.split(head)
     }
 
     /// What a read that is under way has taken from the input, and would otherwise be lost.
-    pub async fn lines_already_read(&mut self) -> Result<Vec<Line>, Failure> {
+    pub async fn items_already_read(&mut self) -> Result<Vec<Item>, Failure> {
         if self.reading.is_none() {
             return Ok(Vec::new());
         }
-        let read = tokio::time::timeout(LAST_READ_PATIENCE, self.next_lines()).await;
+        let read = tokio::time::timeout(LAST_READ_PATIENCE, self.next_items()).await;
         // The signal may have ended the writer too, in the middle of a line.
-        let lines = read.unwrap_or(Ok(None))?.filter(|_| !self.has_ended);
-        Ok(lines.unwrap_or_default())
+        let items = read.unwrap_or(Ok(None))?.filter(|_| !self.has_ended);
+        Ok(items.unwrap_or_default())
     }
 }
 
@@ -91,7 +156,7 @@ impl Splitter {
         Self { limit, number: 0, unfinished: Vec::new() }
     }
 
-    fn split(&mut self, chunk: &[u8]) -> Result<Vec<Line>, Failure> {
+    fn split(&mut self, chunk: &[u8]) -> Result<Vec<Item>, Failure> {
         // A line that is cut here stays over the limit once its mark and its CR are gone.
         let most_kept = self.limit.saturating_add(UTF8_BOM.len() + 2);
         let mut lines = Vec::new();
@@ -105,7 +170,7 @@ impl Splitter {
         Ok(lines)
     }
 
-    fn finish(&mut self) -> Result<Vec<Line>, Failure> {
+    fn finish(&mut self) -> Result<Vec<Item>, Failure> {
         let is_only_a_mark = self.number == 0 && self.unfinished == UTF8_BOM;
         if self.unfinished.is_empty() || is_only_a_mark {
             return Ok(Vec::new());
@@ -113,7 +178,7 @@ impl Splitter {
         Ok(vec![self.end_line()?])
     }
 
-    fn end_line(&mut self) -> Result<Line, Failure> {
+    fn end_line(&mut self) -> Result<Item, Failure> {
         self.number += 1;
         let mut line = mem::take(&mut self.unfinished);
         if self.number == 1 && UTF16_BOMS.iter().any(|mark| line.starts_with(mark)) {
@@ -125,9 +190,7 @@ impl Splitter {
             line.drain(..UTF8_BOM.len());
         }
         line.pop_if(|last| *last == b'\r');
-        let limit = self.limit;
-        let content = if line.len() > limit { Err(TooLong { limit }) } else { Ok(line) };
-        Ok(Line { number: self.number, content })
+        Ok(Item::within_limit(Place::Line(self.number), line, self.limit))
     }
 }
 
@@ -138,7 +201,7 @@ mod tests {
     #[test]
     fn lines_do_not_depend_on_where_reads_end() {
         let input = b"\xef\xbb\xbfabcd\r\n\nabcde\nabcd\rmuch too long\na\rb";
-        let too_long = || Err(TooLong { limit: 4 });
+        let too_long = || Err(Unreadable::TooLong { limit: 4 });
         let expected =
             [Ok(b"abcd".to_vec()), Ok(vec![]), too_long(), too_long(), Ok(b"a\rb".to_vec())];
         for size in 1..=input.len() {

@@ -1,12 +1,15 @@
 //! `gracchus produce`
 
+mod documents;
 mod input;
 mod json;
 mod receipts;
 
+use std::collections::BTreeSet;
+
 use gracchus::{Producer, ProducerRecord};
 
-use self::input::{Input, Line};
+use self::input::{Input, Item, Place};
 use self::json::JsonRecord;
 use self::receipts::Receipts;
 use crate::args::ProduceArgs;
@@ -26,6 +29,14 @@ pub async fn run(
     json: bool,
     signals: &mut Signals,
 ) -> Result<(), Failure> {
+    if json && args.key_separator.is_some() {
+        return Err(Failure::usage(
+            "--key-separator splits plain lines; with --json, give each record a \"key\"",
+        ));
+    }
+    if args.headers.iter().any(|header| header.name.is_empty()) {
+        return Err(Failure::usage("--header needs a name, as in NAME=VALUE"));
+    }
     let Some(client) = signals.interruptible(cluster.connect()).await.transpose()? else {
         return Ok(());
     };
@@ -35,7 +46,8 @@ pub async fn run(
         true => max_record_bytes.saturating_mul(JSON_GROWTH).saturating_add(JSON_OVERHEAD_BYTES),
         false => max_record_bytes,
     };
-    let mut feed = Feed { topic: &args.topic, json, producer, receipts: Receipts::default() };
+    let receipts = Receipts::default();
+    let mut feed = Feed { args, json, producer, receipts, units_warned_of: BTreeSet::new() };
 
     // The first signal ends the input. Only the second gives up on lines that have been read.
     let (end_input, input_ended) = tokio::sync::oneshot::channel();
@@ -45,7 +57,7 @@ pub async fn run(
         stderr::note_if_slow("still sending; a second signal gives up", signals.next()).await;
     };
     let outcome = tokio::select! {
-        outcome = feed.send_all(Input::stdin(max_line_bytes), input_ended) => outcome,
+        outcome = feed.send_all(Input::stdin(max_line_bytes, json), input_ended) => outcome,
         () = impatience => Err(Failure::new("interrupted")),
     };
     // The receipts know of every failure, and by line.
@@ -55,34 +67,35 @@ pub async fn run(
 }
 
 struct Feed<'a> {
-    topic: &'a str,
+    args: &'a ProduceArgs,
     json: bool,
     producer: Producer,
     receipts: Receipts,
+    units_warned_of: BTreeSet<&'static str>,
 }
 
 impl Feed<'_> {
     async fn send_all(&mut self, mut input: Input, stop: impl Future) -> Result<(), Failure> {
         let mut stop = std::pin::pin!(stop);
-        let last_lines = loop {
-            let lines = tokio::select! {
+        let last_items = loop {
+            let items = tokio::select! {
                 biased;
-                _ = &mut stop => break input.lines_already_read().await,
-                (number, outcome) = self.receipts.next() => {
-                    self.receipts.record(number, outcome).await?;
+                _ = &mut stop => break input.items_already_read().await,
+                (place, outcome) = self.receipts.next() => {
+                    self.receipts.record(place, outcome).await?;
                     continue;
                 }
-                lines = input.next_lines(), if self.receipts.has_room() => lines,
+                items = input.next_items(), if self.receipts.has_room() => items,
             };
-            match lines {
-                Ok(Some(lines)) => self.send_lines(lines).await?,
+            match items {
+                Ok(Some(items)) => self.send_items(items).await?,
                 Ok(None) => break Ok(Vec::new()),
                 Err(failure) => break Err(failure),
             }
         };
-        let reading = match last_lines {
-            Ok(lines) => {
-                self.send_lines(lines).await?;
+        let reading = match last_items {
+            Ok(items) => {
+                self.send_items(items).await?;
                 Ok(())
             }
             Err(failure) => Err(failure),
@@ -92,46 +105,67 @@ impl Feed<'_> {
         reading
     }
 
-    async fn send_lines(&mut self, lines: Vec<Line>) -> Result<(), Failure> {
-        for Line { number, content } in lines {
+    async fn send_items(&mut self, items: Vec<Item>) -> Result<(), Failure> {
+        for Item { place, content } in items {
             match content {
-                Err(too_long) => self.receipts.reject(number, too_long).await,
-                Ok(value) if !self.json => {
-                    self.send(number, ProducerRecord::to(self.topic).value(&value)).await?;
-                }
+                Err(unreadable) => self.receipts.reject(place, unreadable).await,
+                Ok(line) if !self.json => self.send_line(place, &line).await?,
                 Ok(text) => match JsonRecord::parse(&text) {
-                    Ok(Some(record)) => match record.partition {
-                        Some(partition) if self.receipts.shows_missing(partition) => {
-                            let reason =
-                                format!("topic {:?} has no partition {partition}", self.topic);
-                            self.receipts.reject(number, reason).await;
-                        }
-                        _ => self.send(number, record.to(self.topic)).await?,
-                    },
+                    Ok(Some(record)) => self.send_json(place, &record).await?,
                     Ok(None) => {}
-                    Err(reason) => self.receipts.reject(number, reason).await,
+                    Err(reason) => self.receipts.reject(place, reason).await,
                 },
             }
         }
         Ok(())
     }
 
-    async fn send(&mut self, number: u64, record: ProducerRecord<'_>) -> Result<(), Failure> {
+    async fn send_line(&mut self, place: Place, line: &[u8]) -> Result<(), Failure> {
+        let record = ProducerRecord::to(self.args.topic.as_str());
+        let record = match self.args.key_separator.as_ref().and_then(|at| at.split(line)) {
+            Some((key, value)) => record.key(key).value(value),
+            None => record.value(line),
+        };
+        self.send(place, record).await
+    }
+
+    async fn send_json(&mut self, place: Place, record: &JsonRecord) -> Result<(), Failure> {
+        let topic = &self.args.topic;
+        if let Some(partition) = record.partition.filter(|at| self.receipts.shows_missing(*at)) {
+            let reason = format!("topic {topic:?} has no partition {partition}");
+            self.receipts.reject(place, reason).await;
+            return Ok(());
+        }
+        if let Some((timestamp, unit)) = record.timestamp_in_another_unit()
+            && self.units_warned_of.insert(unit)
+        {
+            tracing::warn!(
+                "{place}: timestamp {timestamp} looks like epoch {unit}, but Kafka counts \
+                 milliseconds; it and any others like it are written as given"
+            );
+        }
+        self.send(place, record.to(topic)).await
+    }
+
+    async fn send(&mut self, place: Place, record: ProducerRecord<'_>) -> Result<(), Failure> {
+        let record = (self.args.headers.iter()).fold(record, |record, header| {
+            record.raw_header(&header.name, header.value.as_deref())
+        });
         let mut sending = std::pin::pin!(self.producer.send(record));
         loop {
             // Room that is freed by timeouts must not hide the outage.
-            let (number, outcome) = tokio::select! {
+            let (place, outcome) = tokio::select! {
                 biased;
                 ended = self.receipts.next() => ended,
                 sent = &mut sending => match sent {
                     Ok(delivery) => {
-                        self.receipts.expect(number, delivery);
+                        self.receipts.expect(place, delivery);
                         return Ok(());
                     }
-                    Err(error) => return self.receipts.record(number, Err(error)).await,
+                    Err(error) => return self.receipts.record(place, Err(error)).await,
                 },
             };
-            self.receipts.record(number, outcome).await?;
+            self.receipts.record(place, outcome).await?;
         }
     }
 }

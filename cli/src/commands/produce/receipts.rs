@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use gracchus::{Delivery, Error, ErrorKind};
 
+use super::input::Place;
 use crate::failure::Failure;
 use crate::stderr;
 
@@ -16,8 +17,7 @@ const REMEMBER_MISSING: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Default)]
 pub struct Receipts {
-    /// By line number.
-    pending: VecDeque<(u64, Delivery)>,
+    pending: VecDeque<(Place, Delivery)>,
     acknowledged: u64,
     failed: u64,
     missing_partition: Option<(i32, Instant)>,
@@ -34,22 +34,26 @@ impl Receipts {
             .is_some_and(|(missing, at)| partition >= missing && at.elapsed() < REMEMBER_MISSING)
     }
 
-    pub fn expect(&mut self, number: u64, delivery: Delivery) {
-        self.pending.push_back((number, delivery));
+    pub fn expect(&mut self, place: Place, delivery: Delivery) {
+        self.pending.push_back((place, delivery));
     }
 
     /// How the oldest pending line ends; without one, it waits for ever. Cancel safe.
-    pub async fn next(&mut self) -> (u64, Result<(), Error>) {
-        let Some((number, delivery)) = self.pending.front_mut() else {
+    pub async fn next(&mut self) -> (Place, Result<(), Error>) {
+        let Some((place, delivery)) = self.pending.front_mut() else {
             return std::future::pending().await;
         };
-        let ended = (*number, delivery.await.map(drop));
+        let ended = (*place, delivery.await.map(drop));
         self.pending.pop_front();
         ended
     }
 
     /// Fails if later lines would fare no better.
-    pub async fn record(&mut self, number: u64, outcome: Result<(), Error>) -> Result<(), Failure> {
+    pub async fn record(
+        &mut self,
+        place: Place,
+        outcome: Result<(), Error>,
+    ) -> Result<(), Failure> {
         match outcome {
             Ok(()) => self.acknowledged += 1,
             Err(error) if concerns_one_record(&error) => {
@@ -57,25 +61,25 @@ impl Receipts {
                     self.missing_partition =
                         error.topic_partition().map(|tp| (tp.partition(), Instant::now()));
                 }
-                self.reject(number, error).await;
+                self.reject(place, error).await;
             }
             Err(error) => {
                 self.failed += 1;
-                return Err(Failure::from(error).about(format_args!("stopped at line {number}")));
+                return Err(Failure::from(error).about(format_args!("stopped at {place}")));
             }
         }
         Ok(())
     }
 
-    pub async fn reject(&mut self, number: u64, reason: impl fmt::Display) {
+    pub async fn reject(&mut self, place: Place, reason: impl fmt::Display) {
         self.failed += 1;
-        stderr::error_without_loss(format!("line {number}: {reason}")).await;
+        stderr::error_without_loss(format!("{place}: {reason}")).await;
     }
 
     pub async fn await_all(&mut self) -> Result<(), Failure> {
         while !self.pending.is_empty() {
-            let (number, outcome) = self.next().await;
-            self.record(number, outcome).await?;
+            let (place, outcome) = self.next().await;
+            self.record(place, outcome).await?;
         }
         Ok(())
     }
