@@ -1,6 +1,7 @@
 //! Finding offsets in logs, and deleting the records before one.
 
 use std::collections::BTreeMap;
+use std::mem::{Discriminant, discriminant};
 
 use gracchus_protocol::messages::admin::{
     DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic,
@@ -9,8 +10,8 @@ use gracchus_protocol::messages::list_offsets::OffsetTarget;
 use gracchus_protocol::{ApiKey, Topic};
 
 use super::{Admin, Results};
-use crate::cluster::{Answers, Destination, Listed, Target, by_partition, policy};
-use crate::{Error, Result, TopicPartition};
+use crate::cluster::{Answers, Destination, Listed, Target, by_partition};
+use crate::{Error, ErrorKind, Result, TimedOffset, TopicPartition};
 
 /// A place in a log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +27,14 @@ pub enum OffsetSpec {
     Offset(i64),
     /// The end for a reader of committed records, which is where the oldest open transaction begins.
     LastStable,
+    /// The record with the highest timestamp, or else the end. It takes Kafka 3.0.
+    MaxTimestamp,
+    /// The start of what is on the leader's own disk, under tiered storage. It takes Kafka 3.5.
+    EarliestLocal,
+    /// The last record in remote storage. It takes Kafka 3.9.
+    LatestTiered,
+    /// The first record that is still to be copied to remote storage. It takes Kafka 4.2.
+    EarliestPendingUpload,
 }
 
 impl OffsetSpec {
@@ -40,18 +49,57 @@ impl OffsetSpec {
             Self::Latest | Self::LastStable => (OffsetTarget::Latest, None),
             Self::Timestamp(time) => (OffsetTarget::Latest, Some(OffsetTarget::Timestamp(time))),
             Self::Offset(_) => (OffsetTarget::Earliest, Some(OffsetTarget::Latest)),
+            Self::MaxTimestamp => (OffsetTarget::Latest, Some(OffsetTarget::MaxTimestamp)),
+            Self::EarliestLocal => (OffsetTarget::EarliestLocal, None),
+            Self::LatestTiered => (OffsetTarget::LatestTiered, None),
+            Self::EarliestPendingUpload => (OffsetTarget::EarliestPendingUpload, None),
         })
     }
 
-    fn resolve(self, first: Option<i64>, second: Option<i64>) -> Option<i64> {
-        match self {
-            Self::Offset(offset) => Some(offset.max(first?).min(second?)),
-            _ => second.or(first),
+    /// Places of one batch share requests. A place that a broker is too old for must not fail others.
+    fn batch(self) -> Option<Discriminant<Self>> {
+        let is_plain =
+            matches!(self, Self::Earliest | Self::Latest | Self::Timestamp(_) | Self::Offset(_));
+        (!is_plain).then(|| discriminant(&self))
+    }
+
+    fn resolve(self, first: Listed, second: Listed) -> Option<FoundOffset> {
+        if let Self::Offset(offset) = self {
+            let offset = offset.max(first?.offset).min(second?.offset);
+            return Some(FoundOffset { offset, timestamp: None, leader_epoch: None });
         }
+        let TimedOffset { offset, timestamp, leader_epoch } = second.or(first)?;
+        Some(FoundOffset { offset, timestamp: Some(timestamp).filter(|it| *it >= 0), leader_epoch })
     }
 }
 
-type Found = BTreeMap<TopicPartition, Result<Option<i64>>>;
+/// What a leader knows of a place in its log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FoundOffset {
+    offset: i64,
+    timestamp: Option<i64>,
+    leader_epoch: Option<i32>,
+}
+
+impl FoundOffset {
+    /// The offset of the place.
+    pub fn offset(&self) -> i64 {
+        self.offset
+    }
+
+    /// The timestamp of the record there, if that was found by its time.
+    pub fn timestamp(&self) -> Option<i64> {
+        self.timestamp
+    }
+
+    /// The leader epoch there, if the broker told it.
+    pub fn leader_epoch(&self) -> Option<i32> {
+        self.leader_epoch
+    }
+}
+
+type Places = BTreeMap<TopicPartition, OffsetSpec>;
+type Found = BTreeMap<TopicPartition, Result<Option<FoundOffset>>>;
 
 impl Admin {
     /// Finds the offset of a place in each partition. Cancelling it changes nothing.
@@ -59,47 +107,52 @@ impl Admin {
         &self,
         places: impl IntoIterator<Item = (impl Into<TopicPartition>, OffsetSpec)>,
     ) -> Results<TopicPartition, i64> {
-        let places: BTreeMap<TopicPartition, _> =
-            places.into_iter().map(|(at, spec)| (at.into(), spec)).collect();
-        let (mut firsts, mut seconds, mut refused) =
-            (BTreeMap::new(), BTreeMap::new(), Found::new());
+        let lacking =
+            || Error::new(ErrorKind::Broker, "the log has no such place in tiered storage");
+        let found = self.find_offsets(places).await.into_iter();
+        let offsets =
+            found.map(|(at, found)| (at, found.and_then(|it| Ok(it.ok_or_else(lacking)?.offset))));
+        Results::of_partitions(offsets.collect())
+    }
+
+    /// Like [`list_offsets`](Self::list_offsets), and also gives timestamps and leader epochs. A
+    /// place in tiered storage that a log does not have gives `None`.
+    pub async fn find_offsets(
+        &self,
+        places: impl IntoIterator<Item = (impl Into<TopicPartition>, OffsetSpec)>,
+    ) -> Results<TopicPartition, Option<FoundOffset>> {
+        let mut places = Places::from_iter(places.into_iter().map(|(at, spec)| (at.into(), spec)));
+        let mut found = Found::new();
+        while let Some(&first) = places.values().next() {
+            let batch;
+            (batch, places) =
+                places.into_iter().partition(|(_, spec)| spec.batch() == first.batch());
+            found.extend(self.find_batch(batch, first == OffsetSpec::LastStable).await);
+        }
+        Results::of_partitions(found)
+    }
+
+    async fn find_batch(&self, places: Places, read_committed: bool) -> Found {
+        let (mut firsts, mut seconds, mut found) = (BTreeMap::new(), BTreeMap::new(), Found::new());
         for (at, spec) in &places {
-            match TopicPartition::checked(at)
-                .and_then(|_| spec.targets().map_err(|e| e.with_partition(at)))
-            {
+            match TopicPartition::checked(at).and_then(|_| spec.targets()) {
                 Ok((first, second)) => {
                     firsts.insert(at.clone(), first);
                     seconds.extend(second.map(|second| (at.clone(), second)));
                 }
-                Err(error) => drop(refused.insert(at.clone(), Err(error))),
+                Err(error) => drop(found.insert(at.clone(), Err(error))),
             }
         }
-        let (stable, firsts) =
-            firsts.into_iter().partition(|(at, _)| places[at] == OffsetSpec::LastStable);
-        let mut first = self.look_up(firsts, false).await;
-        first.extend(self.look_up(stable, true).await);
-        seconds.retain(|at, _| first.get(at).is_some_and(Result::is_ok));
-        let mut second = self.look_up(seconds, false).await;
-        let mut resolve = |at: &TopicPartition, spec: OffsetSpec| {
-            let answer = |found: &mut Found| found.remove(at).unwrap_or(Ok(None));
-            answer(&mut refused)?;
-            let offset = spec.resolve(answer(&mut first)?, answer(&mut second)?);
-            offset.ok_or_else(|| policy::omission(ApiKey::ListOffsets).with_partition(at))
-        };
-        Results::of_partitions(
-            places.iter().map(|(at, spec)| (at.clone(), resolve(at, *spec))).collect(),
-        )
-    }
-
-    async fn look_up(
-        &self,
-        targets: BTreeMap<TopicPartition, OffsetTarget>,
-        read_committed: bool,
-    ) -> Found {
         let call = self.call("looking up offsets");
-        let listed = self.cluster.list_each(call, &targets, read_committed).await;
-        let offset = |listed: Listed| listed.map(|listed| listed.offset);
-        listed.into_iter().map(|(at, listed)| (at, listed.map(offset))).collect()
+        let firsts = self.cluster.list_each(call, &firsts, read_committed).await;
+        seconds.retain(|at, _| firsts.get(at).is_some_and(Result::is_ok));
+        let mut seconds = self.cluster.list_each(call, &seconds, read_committed).await;
+        for (at, first) in firsts {
+            let second = seconds.remove(&at).unwrap_or(Ok(None));
+            let outcome = first.and_then(|first| Ok(places[&at].resolve(first, second?)));
+            found.insert(at, outcome);
+        }
+        found
     }
 
     /// Deletes the records before an offset in each partition, and gives where each log then

@@ -20,7 +20,7 @@ pub(super) struct Options {
     pub operation_timeout: Duration,
     pub validates_only: bool,
     broker: Option<i32>,
-    retries: bool,
+    pub retries: bool,
 }
 
 impl Options {

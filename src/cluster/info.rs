@@ -22,6 +22,7 @@ impl TopicInfo {
             leader: partition.leader,
             replicas: partition.replica_nodes.clone(),
             in_sync_replicas: partition.isr_nodes.clone(),
+            offline_replicas: partition.offline_replicas.clone(),
         });
         let id = topic.id.map(|id| id.get());
         Self { name: name.clone(), id, internal: topic.internal, partitions: partitions.collect() }
@@ -56,6 +57,7 @@ pub struct PartitionInfo {
     leader: Option<i32>,
     replicas: Vec<i32>,
     in_sync_replicas: Vec<i32>,
+    offline_replicas: Vec<i32>,
 }
 
 impl PartitionInfo {
@@ -77,6 +79,11 @@ impl PartitionInfo {
     /// The ids of the replicas that keep up with the leader.
     pub fn in_sync_replicas(&self) -> &[i32] {
         &self.in_sync_replicas
+    }
+
+    /// The ids of the replicas whose broker or disk is down.
+    pub fn offline_replicas(&self) -> &[i32] {
+        &self.offline_replicas
     }
 }
 

@@ -12,7 +12,7 @@ use super::{Cluster, policy};
 use crate::net::Address;
 use crate::{Error, ErrorKind, Result, TimedOffset, TopicPartition};
 
-/// `None` if no record is as new as the timestamp that was asked about.
+/// `None` if the log has no such place, as when no record is as new as a timestamp.
 pub(crate) type Listed = Option<TimedOffset>;
 
 #[derive(Debug, Clone)]
@@ -120,9 +120,9 @@ fn interpret_all(
 
 fn interpret(target: OffsetTarget, answer: Option<&ListedOffset>) -> Result<Listed> {
     let answer = answer.ok_or_else(|| policy::omission(ApiKey::ListOffsets))?;
-    let by_time = matches!(target, OffsetTarget::Timestamp(_));
+    let may_lack = !matches!(target, OffsetTarget::Earliest | OffsetTarget::Latest);
     match (answer.error, answer.offset) {
-        (Some(ErrorCode::UnsupportedForMessageFormat), _) | (None, None) if by_time => Ok(None),
+        (Some(ErrorCode::UnsupportedForMessageFormat), _) | (None, None) if may_lack => Ok(None),
         (Some(code), _) => Err(policy::refusal(ApiKey::ListOffsets, code)),
         (None, None) => Err(Error::new(ErrorKind::Protocol, "the broker gave no offset")),
         (None, Some(offset)) => Ok(Some(TimedOffset {

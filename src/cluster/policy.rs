@@ -94,6 +94,7 @@ pub(crate) fn refusal_of_named(api: ApiKey, code: ErrorCode) -> Error {
         (_, ErrorCode::UnknownTopicOrPartition) => {
             (ErrorKind::UnknownTopic, "no such topic or partition")
         }
+        (_, ErrorCode::UnknownTopicId) => (ErrorKind::UnknownTopic, "no topic has this id"),
         _ => return error,
     };
     error.escalate(kind, summary).retriable(false)

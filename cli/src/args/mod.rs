@@ -26,9 +26,10 @@ mod shard;
 mod time;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::assignment::Assignment;
@@ -56,8 +57,14 @@ pub struct Args {
 
 impl Args {
     /// Exits with a message if the words are wrong, or ask for help.
-    pub fn from_words(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Self {
-        let mut grammar = Self::grammar();
+    pub fn from_words(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        let (mut grammar, words) =
+            (Self::grammar(), Vec::from_iter(words.into_iter().map(Into::into)));
+        if has_config_assignment(&words) {
+            let message = "--config takes a file of client settings; give a config of a topic with \
+                           --set KEY=VALUE, and a setting of the client with -X KEY=VALUE\n";
+            clap::Error::raw(ErrorKind::ValueValidation, message).with_cmd(&grammar).exit();
+        }
         let matches = grammar.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
         let args = Self::from_arg_matches(&matches)
             .unwrap_or_else(|error| error.format(&mut grammar).exit());
@@ -69,6 +76,18 @@ impl Args {
     fn grammar() -> clap::Command {
         with_settings(Self::command())
     }
+}
+
+/// Kafka's scripts spell a topic's config so. This comes before clap, which would only say that
+/// `--config` is repeated.
+fn has_config_assignment(words: &[OsString]) -> bool {
+    let words =
+        Vec::from_iter(words.iter().filter_map(|word| word.to_str()).take_while(|it| *it != "--"));
+    let apart = words.windows(2).filter(|two| two[0] == "--config").map(|two| two[1]);
+    let joined = words.iter().filter_map(|word| word.strip_prefix("--config="));
+    apart
+        .chain(joined)
+        .any(|value| Assignment::split(value).is_some() && !Path::new(value).exists())
 }
 
 /// `-X` is not a global option, of which clap keeps only the values after the last command.

@@ -1,9 +1,122 @@
 //! `gracchus configs`
 
-use crate::args::configs::ConfigsArgs;
-use crate::cluster::Cluster;
-use crate::failure::Failure;
+use gracchus::admin::{Admin, ConfigChanges, ConfigResource, ConfigResourceKind, ConfigSource};
 
-pub async fn run(_: &ConfigsArgs, _: &Cluster, _json: bool) -> Result<(), Failure> {
-    Err(Failure::new("not written yet"))
+use crate::args::Assignment;
+use crate::args::configs::{ConfigsArgs, Kind};
+use crate::cluster::Cluster;
+use crate::failure::{Failure, ItemFailures};
+use crate::output::table::Table;
+
+pub async fn run(args: &ConfigsArgs, cluster: &Cluster, json: bool) -> Result<(), Failure> {
+    let Some(name) = &args.name else {
+        return list(args.kind, &cluster.connect().await?.admin(), json).await;
+    };
+    let (resource, changes) = (resource(args.kind, name)?, changes(args)?);
+    let admin = cluster.connect().await?.admin();
+    if let ConfigResource::Broker(id) | ConfigResource::BrokerLoggers(id) = resource {
+        require_running(&admin, id).await?;
+    }
+    if !args.has_changes() {
+        return show(resource, args.overridden, &admin, json).await;
+    }
+    let admin = if args.validate_only { admin.validate_only() } else { admin };
+    let mut failures = ItemFailures::default();
+    let result = admin.alter_configs([(resource, changes)]).await.all();
+    failures.check(format!("change the configs of {name:?}"), result);
+    failures.finish()
+}
+
+fn resource(kind: Kind, name: &str) -> Result<ConfigResource, Failure> {
+    let id = || {
+        name.trim()
+            .parse()
+            .map_err(|_| Failure::usage(format!("{name:?} is not the id of a broker")))
+    };
+    Ok(match kind {
+        Kind::Topic => ConfigResource::Topic(name.into()),
+        Kind::Broker if name.eq_ignore_ascii_case("default") => ConfigResource::AllBrokers,
+        Kind::Broker => ConfigResource::Broker(id()?),
+        Kind::Group => ConfigResource::Group(name.into()),
+        Kind::BrokerLogger => ConfigResource::BrokerLoggers(id()?),
+        Kind::ClientMetrics => ConfigResource::ClientMetrics(name.into()),
+    })
+}
+
+fn changes(args: &ConfigsArgs) -> Result<ConfigChanges, Failure> {
+    let mut changes = ConfigChanges::new();
+    for Assignment { key, value } in &args.set {
+        changes = changes.set(key, value);
+    }
+    for key in args.delete.iter().map(|key| key.trim()) {
+        if key.contains('=') {
+            return Err(Failure::usage("--delete takes a key without a value"));
+        }
+        if args.set.iter().any(|set| set.key == key) {
+            return Err(Failure::usage(format!("{key:?} is both set and deleted")));
+        }
+        changes = changes.unset(key);
+    }
+    for Assignment { key, value } in &args.append {
+        changes = changes.append(key, value);
+    }
+    for Assignment { key, value } in &args.subtract {
+        changes = changes.subtract(key, value);
+    }
+    Ok(changes)
+}
+
+/// The library would wait for the broker, but a person has more likely mistyped its id.
+async fn require_running(admin: &Admin, id: i32) -> Result<(), Failure> {
+    let ids = Vec::from_iter(admin.describe_cluster().await?.brokers().iter().map(|it| it.id()));
+    match ids.contains(&id) {
+        true => Ok(()),
+        false => Err(Failure::new(format!("no broker {id} is running; there are {ids:?}"))),
+    }
+}
+
+async fn show(
+    resource: ConfigResource,
+    only_overridden: bool,
+    admin: &Admin,
+    json: bool,
+) -> Result<(), Failure> {
+    let entries = admin.describe_configs([resource]).await.all()?.into_values().flatten();
+    let rows = entries
+        .filter(|(_, entry)| entry.is_overridden() || !only_overridden)
+        .map(|(key, entry)| [key.into(), entry.value().into(), word_for(entry.source()).into()]);
+    Table { columns: ["key", "value", "source"], rows: rows.collect() }.print(json).await
+}
+
+fn word_for(source: ConfigSource) -> &'static str {
+    match source {
+        ConfigSource::Topic => "topic",
+        ConfigSource::Group => "group",
+        ConfigSource::Broker => "broker",
+        ConfigSource::AllBrokers => "all-brokers",
+        ConfigSource::BrokerFile => "broker-file",
+        ConfigSource::BrokerLogger => "broker-logger",
+        ConfigSource::ClientMetrics => "client-metrics",
+        ConfigSource::Default => "default",
+        _ => "unknown",
+    }
+}
+
+async fn list(kind: Kind, admin: &Admin, json: bool) -> Result<(), Failure> {
+    let kind = match kind {
+        Kind::Topic => ConfigResourceKind::Topic,
+        Kind::Broker => ConfigResourceKind::Broker,
+        Kind::Group => ConfigResourceKind::Group,
+        Kind::BrokerLogger => ConfigResourceKind::BrokerLoggers,
+        Kind::ClientMetrics => ConfigResourceKind::ClientMetrics,
+    };
+    let name = |resource| match resource {
+        ConfigResource::Topic(name)
+        | ConfigResource::Group(name)
+        | ConfigResource::ClientMetrics(name) => [name.into()],
+        ConfigResource::Broker(id) | ConfigResource::BrokerLoggers(id) => [id.to_string().into()],
+        _ => ["default".into()],
+    };
+    let rows = admin.list_config_resources([kind]).await?.into_iter().map(name).collect();
+    Table { columns: ["name"], rows }.print(json).await
 }

@@ -8,6 +8,8 @@ use unicode_width::UnicodeWidthStr;
 use crate::failure::Failure;
 use crate::screen::escaped;
 
+const LONG_CELL: usize = 40;
+
 #[derive(Debug)]
 pub struct Table<const N: usize> {
     pub columns: [&'static str; N],
@@ -54,15 +56,23 @@ impl<const N: usize> Table<N> {
         rows.extend(self.rows.iter().map(|row| row.each_ref().map(for_people)));
         let mut lines = vec![String::new(); rows.len()];
         for at in 0..N {
-            let width = rows.iter().map(|row| row[at].width()).max().unwrap_or(0);
+            let widths = Vec::from_iter(rows.iter().map(|row| row[at].width()));
+            let width = column_width(&widths);
             let is_text = self.rows.iter().any(|row| !row[at].is_number() && !row[at].is_null());
             for (line, row) in lines.iter_mut().zip(&rows) {
-                let (cell, padding) = (row[at].as_str(), " ".repeat(width - row[at].width()));
+                let (cell, padding) =
+                    (row[at].as_str(), " ".repeat(width.saturating_sub(row[at].width())));
                 line.extend(if is_text { [cell, &padding, "  "] } else { [&padding, cell, "  "] });
             }
         }
         lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
     }
+}
+
+/// A few very long cells push their own rows aside, so that they do not make every row wrap.
+fn column_width(cells: &[usize]) -> usize {
+    let are_few = cells.iter().filter(|width| **width > LONG_CELL).count() * 5 <= cells.len();
+    cells.iter().copied().filter(|width| *width <= LONG_CELL || !are_few).max().unwrap_or(0)
 }
 
 /// Names come from the broker, and a tab or a newline in one would break up its row.
@@ -84,6 +94,14 @@ mod tests {
         assert_eq!(table.json(), "{\"topic\":\"orders\",\"end\":7}\n");
         assert_eq!(table.tab_separated(2), "orders\t7\n");
         assert_eq!(table.aligned(), "TOPIC   END\norders    7\n");
+    }
+
+    #[test]
+    fn one_long_cell_does_not_widen_the_other_rows() {
+        let mut rows = vec![["a".into(), [1, 2].into()]; 4];
+        rows.push(["x".repeat(70).into(), Value::Array(Vec::new())]);
+        let text = Table { columns: ["key", "isr"], rows }.aligned();
+        assert!(text.starts_with("KEY  ISR\na    1,2\n") && text.ends_with("xx  -\n"), "{text}");
     }
 
     #[test]

@@ -37,6 +37,7 @@ pub(crate) struct Call<'a> {
     is_change: bool,
     /// Whether a change may be sent again after an attempt that may have made it.
     may_repeat: bool,
+    items_per_request: usize,
     persistence: Persistence,
     timeout: Duration,
     /// Takes the place of every target that names one broker.
@@ -86,6 +87,7 @@ impl Router {
             doing,
             is_change: false,
             may_repeat: true,
+            items_per_request: QUESTIONS_PER_REQUEST,
             persistence: Persistence::UntilAllEnd,
             timeout: self.api_timeout,
             broker: None,
@@ -98,7 +100,7 @@ impl Router {
     /// Such an attempt is repeated, which suits a change that is the same if made twice. Any other
     /// must look at [`Destination::is_repeat`], or be [`never_repeated`](Call::never_repeated).
     pub(crate) fn change(&self, doing: &'static str) -> Call<'_> {
-        Call { is_change: true, ..self.call(doing) }
+        Call { is_change: true, items_per_request: CHANGES_PER_REQUEST, ..self.call(doing) }
     }
 }
 
@@ -116,6 +118,11 @@ impl<'a> Call<'a> {
     /// An item that fails for good ends the call, and those that are left get its error.
     pub(crate) fn all_or_nothing(self) -> Self {
         Self { persistence: Persistence::UntilOneFails, ..self }
+    }
+
+    /// For items whose answers are large.
+    pub(crate) fn in_requests_of(self, items_per_request: usize) -> Self {
+        Self { items_per_request, ..self }
     }
 
     /// In place of the API timeout.
@@ -247,9 +254,9 @@ where
                 Err(error) => lost.push((key, Err(error))),
             }
         }
-        let limit = if self.call.is_change { CHANGES_PER_REQUEST } else { QUESTIONS_PER_REQUEST };
         let send = |((to, _), keys): ((Location, bool), Vec<K>)| {
-            let requests = keys.chunks(limit).rev().map(<[K]>::to_vec).collect();
+            let requests =
+                keys.chunks(self.call.items_per_request).rev().map(<[K]>::to_vec).collect();
             Step::Send { requests, to, metadata: metadata.clone(), failures }
         };
         by_broker.into_iter().map(send).chain(self.record(lost, None, failures)).collect()
