@@ -6,10 +6,15 @@ use serde_json::{Value, json};
 use test_support::kafka::*;
 
 scenarios!(a_list_is_appended_to_and_subtracted_from);
-real_only!(
-    java_agrees_on_every_kind_of_config,
-    a_kind_of_config_that_a_broker_lacks_names_the_release
-);
+
+mod judged {
+    use super::*;
+
+    real_only!(
+        java_agrees_on_every_kind_of_config,
+        a_kind_of_config_that_a_broker_lacks_names_the_release
+    );
+}
 
 async fn wait_for(admin: &Admin, resource: &ConfigResource, key: &str, value: Option<&str>) {
     eventually(key, async || {

@@ -1,12 +1,18 @@
 //! Topics by id, places in logs, lost answers and many topics at once.
 
+use gracchus::TopicPartition;
 use gracchus::admin::{NewTopic, OffsetSpec};
 use serde_json::json;
 use test_support::embedded::*;
 use test_support::kafka::{Backend, RealKafka, assert_mentions, eventually};
 
 scenarios!(topics_are_described_and_deleted_by_id);
-real_only!(java_agrees_on_ids_and_eligible_leaders, java_agrees_on_every_place_in_a_log);
+
+mod judged {
+    use super::*;
+
+    real_only!(java_agrees_on_ids_and_eligible_leaders, java_agrees_on_every_place_in_a_log);
+}
 
 async fn topics_are_described_and_deleted_by_id(kafka: Backend) {
     let (admin, topic) = (kafka.client().await.admin(), kafka.empty_topic(2).await);
@@ -89,7 +95,7 @@ fn an_old_broker_names_the_release_and_still_answers_what_it_can() {
 #[test]
 fn a_lost_answer_does_not_fail_a_deletion_or_a_growth() {
     for versions in [Versions::Latest, Versions::Kafka21] {
-        simulate(async || {
+        simulate(async move || {
             let world = World::speaking(versions, 3, 1, 0);
             let admin = world.client().connect().await.unwrap().admin();
             let faults = [Api::CreatePartitions, Api::DeleteTopics]
@@ -106,7 +112,7 @@ fn a_lost_answer_does_not_fail_a_deletion_or_a_growth() {
 #[test]
 fn a_deletion_whose_answer_was_lost_spares_the_next_topic_of_that_name() {
     for (versions, is_settled) in [(Versions::Latest, true), (Versions::Kafka21, false)] {
-        simulate(async || {
+        simulate(async move || {
             let world = World::speaking(versions, 1, 1, 0);
             let admin = world.client().connect().await.unwrap().admin();
             world.inject(Fault::on(Api::DeleteTopics).times(1).lose_reply());
