@@ -77,7 +77,7 @@ async fn java_agrees_on_every_kind_of_config(kafka: RealKafka) {
         (ClientMetrics(name.clone()), "CLIENT_METRICS", &name, "interval.ms", ["90000", "80000"]),
         (Broker(2), "BROKER", "2", "max.connections", ["900000", "800000"]),
         (AllBrokers, "BROKER", "", "max.connections.per.ip", ["900000", "800000"]),
-        (BrokerLoggers(2), "BROKER_LOGGER", "2", "kafka.log.LogManager", ["FATAL", "ERROR"]),
+        (BrokerLoggers(2), "BROKER_LOGGER", "2", "kafka.server.BrokerServer", ["FATAL", "ERROR"]),
     ];
     for (resource, kind, name, key, [first, second]) in cases {
         let alter = async |changes| admin.alter_configs([(resource.clone(), changes)]).await.all();

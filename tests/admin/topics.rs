@@ -15,9 +15,11 @@ mod judged {
 }
 
 async fn topics_are_described_and_deleted_by_id(kafka: Backend) {
-    let (admin, topic) = (kafka.client().await.admin(), kafka.empty_topic(2).await);
-    let by_name = admin.describe_topics([&topic.name]).await.all().unwrap().remove(&topic.name);
-    let id = by_name.unwrap().id().unwrap();
+    let (admin, topic) = (kafka.client().await.admin(), kafka.unique_topic(1));
+    admin.create_topics([NewTopic::new(&topic.name)]).await.all().unwrap();
+    eventually("the topic", async || admin.describe_topics([&topic.name]).await.all().is_ok())
+        .await;
+    let id = admin.describe_topics([&topic.name]).await.all().unwrap()[&topic.name].id().unwrap();
 
     let by_id = admin.describe_topics_by_id([id, !id, 0]).await;
     assert_eq!(by_id[&id].as_ref().unwrap().name(), topic.name);
