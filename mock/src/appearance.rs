@@ -8,7 +8,7 @@ use crate::{Api, Cluster};
 
 /// How brokers and topics appear to clients.
 impl Cluster {
-    /// Puts a broker in a rack. A consumer that names this rack is sent there to read.
+    /// Puts a broker in a rack. A consumer that names this rack is sent to its replicas to read.
     pub fn set_rack(&self, broker: i32, rack: &str) {
         self.shared.change(|state| state.brokers.get_mut(broker).rack = rack.to_owned());
     }
@@ -40,7 +40,8 @@ impl Cluster {
     }
 
     /// Has metadata list so many replicas for each partition of a topic, and besides them its
-    /// leader and its [follower](Self::set_follower). Every broker still holds all records.
+    /// leader and its [follower](Self::set_follower). Every broker still holds all records. This
+    /// replaces the replicas that clients have assigned.
     pub fn set_replication(&self, topic: &str, factor: usize) {
         let mut state = self.shared.state();
         let topic = state.topics.expect_topic_mut(topic);

@@ -86,8 +86,8 @@ impl ClusterBuilder {
         self
     }
 
-    /// The [replication factor](Cluster::set_replication) that every new topic starts with. By
-    /// default it is the number of brokers.
+    /// The [replication factor](Cluster::set_replication) of a topic whose creator does not say.
+    /// By default it is the number of brokers.
     pub fn default_replication(mut self, factor: usize) -> Self {
         self.default_replication = Some(factor);
         self

@@ -15,8 +15,9 @@ use crate::{
 
 /// A running cluster. Dropping it ends its tasks and closes its connections.
 ///
-/// Brokers have the ids 1 to N and the racks `rack-1` to `rack-N`. Every partition is replicated on
-/// all of them without lag, and partition `p` of a new topic is led by broker `p % N + 1`.
+/// Brokers have the ids 1 to N and the racks `rack-1` to `rack-N`. Each holds every partition
+/// without lag, whichever replicas are listed. Partition `p` of a new topic is led by broker
+/// `p % N + 1`, unless its creator chose the replicas.
 ///
 /// # Panics
 ///
@@ -259,7 +260,8 @@ impl Cluster {
     }
 
     /// Cuts a broker's connections, refuses new ones, and drops it from metadata. Its partitions
-    /// and groups move to the next running broker, if there is one.
+    /// and groups move to the next running replica or, failing that, the next running broker.
+    /// A reassignment that adds this broker stays in progress until it starts again.
     pub fn stop_broker(&self, id: i32) {
         self.change_coordinators(|state| state.stop_broker(id));
         self.network.close(id);

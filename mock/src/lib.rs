@@ -19,6 +19,8 @@
 //! # }
 //! ```
 //!
+//! ACLs, quotas, SCRAM credentials and delegation tokens are stored, but never enforced.
+//!
 //! # For tests only
 //!
 //! Bytes that are not a valid request, such as HTTP, a TLS hello or a count that exceeds its

@@ -47,6 +47,7 @@ impl Subject {
     }
 
     pub fn add_partition(&mut self, topic: &str, partition: i32) {
+        let topic = shortened(topic);
         if !self.topics.iter().rev().any(|known| known == topic) {
             self.topics.push(topic.to_owned());
         }
@@ -55,8 +56,17 @@ impl Subject {
 
     pub fn add_offset(&mut self, topic: &str, partition: i32, offset: i64) {
         self.add_partition(topic, partition);
-        self.offsets.push((topic.to_owned(), partition, offset));
+        self.offsets.push((shortened(topic).to_owned(), partition, offset));
     }
+}
+
+/// A name is copied for each partition, so one that is too long to be legal is cut short.
+fn shortened(topic: &str) -> &str {
+    const KEPT_CHARACTERS: usize = 255;
+    if topic.len() <= KEPT_CHARACTERS {
+        return topic;
+    }
+    topic.char_indices().nth(KEPT_CHARACTERS).map_or(topic, |(end, _)| &topic[..end])
 }
 
 impl Request {

@@ -180,13 +180,15 @@ fn leave(request: &LeaveGroupRequest, call: &Call<'_>) -> Result<Vec<MemberRespo
     call.check()?;
     call.shared.change(|state| {
         let now = Instant::now();
-        let group = state.group_at(call.broker, &request.group_id, now)?;
-        let group = group.ok_or(codes::UNKNOWN_MEMBER_ID)?;
+        let mut group = state.group_at(call.broker, &request.group_id, now)?;
+        let mut leave = |id: &str, instance_id| {
+            group.as_mut().ok_or(codes::UNKNOWN_MEMBER_ID)?.leave(id, instance_id, now)
+        };
         if call.version < BATCHED_LEAVE_SINCE {
-            return group.leave(&request.member_id, None, now).map(|()| Vec::new());
+            return leave(&request.member_id, None).map(|()| Vec::new());
         }
         let members = request.members.iter().map(|member| {
-            let result = group.leave(&member.member_id, member.group_instance_id.as_deref(), now);
+            let result = leave(&member.member_id, member.group_instance_id.as_deref());
             MemberResponse::default()
                 .with_member_id(member.member_id.clone())
                 .with_group_instance_id(member.group_instance_id.clone())

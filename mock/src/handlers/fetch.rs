@@ -149,8 +149,9 @@ fn read(
         .with_aborted_transactions(None);
 
     let is_nearby = |rack: &str| !rack.is_empty() && *rack == *request.rack_id;
-    let holders = || state.brokers.reachable().filter(|it| partition.may_be_on(it.id));
-    let nearby = || holders().find(|it| is_nearby(&it.rack)).map(|it| it.id);
+    let is_replica = |id| state.replicas(topic, index).is_ok_and(|ids| ids.contains(&id));
+    let near_ids = || state.brokers.reachable().filter(|it| is_nearby(&it.rack)).map(|it| it.id);
+    let nearby = || near_ids().find(|&id| is_replica(id));
     if call.version >= FOLLOWERS_SINCE
         && partition.leader() == Some(call.broker)
         && let Some(preferred) = partition.follower.or_else(nearby)

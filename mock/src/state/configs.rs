@@ -30,7 +30,8 @@ impl Kind {
         match (self, key) {
             (Self::Topic, "cleanup.policy") => Some("delete"),
             (Self::Topic, _) if key.ends_with(".replication.throttled.replicas") => Some(""),
-            (Self::ClientMetrics, "metrics" | "match") | (Self::Broker, _) => Some(""),
+            // We do not know which of a broker's many settings are lists.
+            (Self::Broker, _) => Some(""),
             _ => None,
         }
     }

@@ -43,8 +43,6 @@ impl Features {
 
     pub fn update(&mut self, name: &str, level: i16, may_downgrade: bool) -> Result<(), Refusal> {
         let flaw = match SUPPORTED.iter().find(|(known, _)| *known == name) {
-            // Kafka takes a feature that it does not know to be off.
-            None if level == 0 => return Ok(()),
             None => "there is no such feature".to_owned(),
             Some((_, levels)) if !levels.contains(&level) => {
                 format!("its levels are {} to {}", levels.start(), levels.end())

@@ -51,10 +51,7 @@ impl Partition {
         self.assignment = Some(Assignment::settled(replicas));
     }
 
-    pub fn may_be_on(&self, broker: i32) -> bool {
-        self.assignment.as_ref().is_none_or(|it| it.replicas.contains(&broker))
-    }
-
+    /// Who takes over from a leader that stops, if a request chose the replicas.
     pub fn assigned_heir(&self, brokers: &Brokers) -> Option<i32> {
         first_running(&self.assignment.as_ref()?.replicas, brokers)
     }

@@ -19,7 +19,7 @@ const MOMENT: Duration = Duration::from_millis(1);
 /// The last version of JoinGroup that admits a member in one step.
 const ONE_STEP_JOIN: i16 = 3;
 
-fn join() -> JoinGroupRequest {
+pub fn join() -> JoinGroupRequest {
     JoinGroupRequest::default()
         .with_group_id(GroupId(GROUP.into()))
         .with_session_timeout_ms(SESSION.as_millis() as i32)
@@ -28,7 +28,7 @@ fn join() -> JoinGroupRequest {
         .with_protocols(vec![JoinGroupRequestProtocol::default().with_name("range".into())])
 }
 
-fn first_heartbeat() -> ConsumerGroupHeartbeatRequest {
+pub fn first_heartbeat() -> ConsumerGroupHeartbeatRequest {
     ConsumerGroupHeartbeatRequest::default()
         .with_group_id(GroupId(GROUP.into()))
         .with_member_id("m".into())
@@ -38,7 +38,7 @@ fn first_heartbeat() -> ConsumerGroupHeartbeatRequest {
 }
 
 /// A group on broker 1 with one classic member, which says no more.
-async fn stable_group() -> (Cluster, Peer) {
+pub async fn stable_group() -> (Cluster, Peer) {
     let cluster = cluster(2, 1);
     cluster.move_coordinator(GROUP, 1);
     let mut peer = Peer::of(&cluster, 1).await;

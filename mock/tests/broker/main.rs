@@ -1,5 +1,6 @@
 //! What the broker does on the wire, seen without the client that it is meant to test.
 
+mod admin;
 mod appearance;
 mod connections;
 mod faults;

@@ -49,7 +49,7 @@ fn batch(epoch: u8, sequence: u8) -> Vec<u8> {
     [&[0; 8][..], &len.to_be_bytes(), &[0, 0, 0, 0, 2], &crc.to_be_bytes(), &checked].concat()
 }
 
-async fn valid_versions<R: Request>(peer: &mut Peer) -> std::ops::RangeInclusive<i16> {
+pub async fn valid_versions<R: Request>(peer: &mut Peer) -> std::ops::RangeInclusive<i16> {
     let advertised = peer.call(&ApiVersionsRequest::default(), 0).await.api_keys;
     let api = advertised.iter().find(|api| api.api_key == R::KEY).unwrap();
     api.min_version.max(R::VERSIONS.min)..=api.max_version

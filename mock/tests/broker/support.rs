@@ -7,7 +7,7 @@ use kafka_protocol::messages::{
 };
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message, Request};
 use kafka_protocol::records::RecordBatchDecoder;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 pub const TOPIC: &str = "t";
 /// The last version of Fetch that names topics.
@@ -44,14 +44,16 @@ pub fn frame<R: Request>(request: &R, version: i16) -> Vec<u8> {
     [&(body.len() as u32).to_be_bytes(), &body[..]].concat()
 }
 
-pub struct Peer(pub Stream);
+pub struct Peer<S = Stream>(pub S);
 
 impl Peer {
     pub async fn of(cluster: &Cluster, broker: usize) -> Self {
         let (host, port) = address(cluster, broker);
         Self(cluster.connector()(host, port).await.unwrap())
     }
+}
 
+impl<S: AsyncRead + AsyncWrite + Unpin> Peer<S> {
     pub async fn send(&mut self, bytes: &[u8]) {
         self.0.write_all(bytes).await.unwrap();
     }

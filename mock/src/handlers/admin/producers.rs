@@ -25,15 +25,17 @@ impl Handler for DescribeProducersRequest {
     }
 
     async fn handle(self, call: &Call<'_>) -> DescribeProducersResponse {
-        let named = BTreeSet::from_iter(self.subject(call).partitions);
+        let named = self.topics.iter().flat_map(|topic| {
+            topic.partition_indexes.iter().map(|&index| (topic.name.as_str(), index))
+        });
         let state = call.shared.state();
-        let partitions = named.iter().map(|(topic, index)| {
-            let producers = producers(&state, call, topic, *index);
+        let partitions = BTreeSet::from_iter(named).into_iter().map(|(topic, index)| {
+            let producers = producers(&state, call, topic, index);
             let partition = PartitionResponse::default()
-                .with_partition_index(*index)
+                .with_partition_index(index)
                 .with_error_code(code_of(&producers))
                 .with_active_producers(producers.unwrap_or_default());
-            (topic.as_str(), partition)
+            (topic, partition)
         });
         let topics = by_topic(partitions)
             .map(|(name, all)| TopicResponse::default().with_name(name).with_partitions(all));

@@ -7,7 +7,7 @@ use kafka_protocol::messages::{DescribeQuorumRequest, DescribeQuorumResponse};
 use tokio::time::Instant;
 
 use crate::codes;
-use crate::handlers::{Call, Handler, text, topic_name};
+use crate::handlers::{Call, Handler, text};
 use crate::state::brokers::Broker;
 
 const TOPIC: &str = "__cluster_metadata";
@@ -21,23 +21,26 @@ impl Handler for DescribeQuorumRequest {
         if let Err(code) = call.check_top_level() {
             return response.with_error_code(code);
         }
-        let is_for_metadata = matches!(&self.topics[..], [topic] if topic.topic_name.as_str() == TOPIC
-            && matches!(&topic.partitions[..], [partition] if partition.partition_index == 0));
-        if !is_for_metadata {
-            return response.with_error_code(codes::UNKNOWN_TOPIC_OR_PARTITION);
-        }
+        let Some(asked) = self.topics.first() else {
+            return response.with_error_code(codes::INVALID_REQUEST);
+        };
+        let index = asked.partitions.first().map_or(-1, |it| it.partition_index);
         let brokers = &call.shared.state().brokers;
         let now = call.shared.timestamp(Instant::now());
-        let partition = PartitionData::default().with_error_message(None);
+        let partition =
+            PartitionData::default().with_partition_index(index).with_error_message(None);
         let partition = match call.check() {
             Err(code) => partition.with_error_code(code),
+            Ok(()) if (asked.topic_name.as_str(), index) != (TOPIC, 0) => {
+                partition.with_error_code(codes::UNKNOWN_TOPIC_OR_PARTITION)
+            }
             Ok(()) => partition
                 .with_leader_id(brokers.reachable().next().map_or(-1, |it| it.id).into())
                 .with_leader_epoch(1)
                 .with_high_watermark(END_OFFSET)
                 .with_current_voters(brokers.iter().map(|broker| voter(broker, now)).collect()),
         };
-        let topic = TopicData::default().with_topic_name(topic_name(TOPIC));
+        let topic = TopicData::default().with_topic_name(asked.topic_name.clone());
         let nodes = brokers.iter().filter(|_| call.version >= NODES_SINCE).map(node);
         response
             .with_topics(vec![topic.with_partitions(vec![partition])])

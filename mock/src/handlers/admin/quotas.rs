@@ -7,6 +7,7 @@ use kafka_protocol::messages::{
     alter_client_quotas_response as altered, describe_client_quotas_response as described, *,
 };
 
+use super::repeated;
 use crate::codes::INVALID_REQUEST;
 use crate::handlers::{Call, Handler, outcome, text};
 use crate::state::quotas::{Entity, Values, Wanted};
@@ -62,15 +63,12 @@ fn entry((entity, values): (&Entity, &Values)) -> described::EntryData {
 impl Handler for AlterClientQuotasRequest {
     async fn handle(self, call: &Call<'_>) -> AlterClientQuotasResponse {
         let quotas = &mut call.shared.state().quotas;
-        let mut seen = BTreeSet::new();
-        let entries = self.entries.iter().map(|asked| {
-            let names = asked.entity.iter().map(|part| {
-                (part.entity_type.to_string(), part.entity_name.as_deref().map(str::to_owned))
-            });
-            let entity: Entity = names.collect();
+        let (repeated, mut seen) = (repeated(self.entries.iter().map(entity_of)), BTreeSet::new());
+        let entries = self.entries.iter().filter(|it| seen.insert(entity_of(it))).map(|asked| {
+            let entity = entity_of(asked);
             let changes = asked.ops.iter().map(|op| (&*op.key, (!op.remove).then_some(op.value)));
             let result = call.check().map_err(Refusal::from).and_then(|()| {
-                if !seen.insert(entity.clone()) {
+                if repeated.contains(&entity) {
                     return refuse(INVALID_REQUEST, "the entity is given twice");
                 }
                 quotas.alter(entity, &changes.collect::<Vec<_>>(), self.validate_only)
@@ -90,4 +88,12 @@ impl Handler for AlterClientQuotasRequest {
             .with_throttle_time_ms(call.throttle_ms())
             .with_entries(entries.collect())
     }
+}
+
+fn entity_of(entry: &alter_client_quotas_request::EntryData) -> Entity {
+    let names = entry
+        .entity
+        .iter()
+        .map(|part| (part.entity_type.to_string(), part.entity_name.as_deref().map(str::to_owned)));
+    names.collect()
 }

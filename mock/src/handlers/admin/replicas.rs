@@ -11,7 +11,7 @@ use kafka_protocol::messages::*;
 
 use super::{by_topic, existing};
 use crate::codes;
-use crate::handlers::{Call, Handler, broker_ids, code_of, outcome, topic_name};
+use crate::handlers::{Call, Handler, broker_ids, code_of, outcome};
 use crate::request::Subject;
 use crate::state::State;
 
@@ -96,7 +96,7 @@ impl Handler for AlterPartitionReassignmentsRequest {
                     .with_error_message(message)
             });
             ReassignableTopicResponse::default()
-                .with_name(topic_name(&topic.name))
+                .with_name(topic.name.clone())
                 .with_partitions(partitions.collect())
         });
         response.with_responses(topics.collect())
