@@ -82,6 +82,7 @@ macro_rules! with_declared_requests {
             admin::ListPartitionReassignmentsRequest,
             admin::ListTransactionsRequest,
             admin::OffsetDeleteRequest,
+            admin::OffsetFetchRequest,
             admin::RenewDelegationTokenRequest,
             admin::UnregisterBrokerRequest,
             admin::UpdateFeaturesRequest,

@@ -1,71 +1,22 @@
-//! Groups' offsets.
-
-use std::collections::BTreeMap;
+//! Changing a group's offsets.
 
 use gracchus_protocol::messages::admin::{
     OffsetDeletePartition, OffsetDeleteRequest, OffsetDeleteTopic,
 };
 use gracchus_protocol::messages::offset_commit::{OffsetCommitRequest, PartitionCommit};
-use gracchus_protocol::messages::offset_fetch::OffsetFetchRequest;
-use gracchus_protocol::{ApiKey, Topic};
+use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
-use super::describe::coordinator_of;
-use crate::admin::{Admin, OffsetSpec, Results};
+use super::{Offsets, coordinator_of};
+use crate::admin::{Admin, Results};
 use crate::cluster::{Answers, Destination, by_partition};
 use crate::{CommittedOffset, Error, ErrorKind, Result, TopicPartition};
 
-type Offsets = BTreeMap<TopicPartition, CommittedOffset>;
-
-/// How far a group is behind in one partition.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Lag {
-    committed: i64,
-    end: i64,
-}
-
-impl Lag {
-    /// The group's committed offset.
-    pub fn committed(&self) -> i64 {
-        self.committed
-    }
-
-    /// The end of the log.
-    pub fn end(&self) -> i64 {
-        self.end
-    }
-
-    /// The offsets between the two, and zero for a commit beyond the end.
-    pub fn lag(&self) -> i64 {
-        self.end.saturating_sub(self.committed).max(0)
-    }
-}
-
 impl Admin {
-    /// Every offset that a group has committed, without those of an open transaction. Cancelling it
-    /// changes nothing.
-    pub async fn group_offsets(
-        &self,
-        group: impl AsRef<str>,
-    ) -> Result<BTreeMap<TopicPartition, CommittedOffset>> {
-        let (group, call) = (group.as_ref(), self.call("reading a group's offsets"));
-        call.one(coordinator_of(group)?, |to| fetch_all(to, group)).await
-    }
-
-    /// The lag in each partition for which a group has committed. Cancelling it changes nothing.
-    pub async fn lag(&self, group: impl AsRef<str>) -> Result<Results<TopicPartition, Lag>> {
-        let commits = self.group_offsets(group).await?;
-        let ends = self
-            .list_offsets(commits.keys().map(|at| (at, OffsetSpec::Latest)).collect::<Vec<_>>())
-            .await;
-        let lag = |(at, end): (_, Result<i64>)| {
-            let committed = commits[&at].offset;
-            (at, end.map(|end| Lag { committed, end }))
-        };
-        Ok(Results(ends.into_iter().map(lag).collect()))
-    }
-
     /// Commits offsets for a group, and fails as a whole if it has members. If it is cancelled,
     /// any of them may have been stored.
+    ///
+    /// After a lost answer it commits the same offsets again. A member that has joined meanwhile
+    /// makes that fail, with [`may_be_written`](Error::may_be_written).
     pub async fn alter_group_offsets(
         &self,
         group: impl AsRef<str>,
@@ -86,6 +37,9 @@ impl Admin {
 
     /// Deletes a group's offsets in topics that it does not subscribe to. It takes Kafka 2.4. If
     /// it is cancelled, any of them may have been deleted.
+    ///
+    /// After a lost answer it asks again. If the group has gone with its last offsets by then, they
+    /// count as deleted.
     pub async fn delete_group_offsets(
         &self,
         group: impl AsRef<str>,
@@ -118,20 +72,6 @@ impl Admin {
     }
 }
 
-async fn fetch_all(to: Destination<'_>, group: &str) -> Result<Offsets> {
-    // Only a consumer must wait for a transaction's offsets. A busy job nearly always has some.
-    let response =
-        to.send(&OffsetFetchRequest { group, topics: None, require_stable: false }).await?;
-    let answers = by_partition(response.topics, |answer| answer.partition);
-    let code = response.error.or(answers.values().find_map(|answer| answer.error));
-    to.outcome(ApiKey::OffsetFetch, code, None)?;
-    let commits = answers.into_iter().filter_map(|(at, answer)| {
-        let commit = CommittedOffset::new(answer.offset?).with_metadata(answer.metadata);
-        Some((at, commit.with_leader_epoch(answer.leader_epoch)))
-    });
-    Ok(commits.collect())
-}
-
 async fn commit(
     to: Destination<'_>,
     group: &str,
@@ -159,6 +99,9 @@ async fn delete(
         topics.into_iter().map(|it| OffsetDeleteTopic { name: it.name, partitions: it.partitions });
     let request = OffsetDeleteRequest { group_id: group.to_owned(), topics: topics.collect() };
     let response = to.send(&request).await?;
+    if to.is_repeat() && response.error == Some(ErrorCode::GroupIdNotFound) {
+        return Ok(partitions.into_iter().map(|at| (at, Ok(()))).collect());
+    }
     to.outcome(ApiKey::OffsetDelete, response.error, None)?;
     let topics = response.topics.into_iter().map(|it| Topic::named(it.name, it.partitions));
     let answers = by_partition(topics.collect(), |it| it.partition).into_iter();

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::Offsets;
 use crate::admin::{Admin, OffsetSpec, Results};
-use crate::{Result, TopicPartition};
+use crate::{Error, ErrorKind, Result, TopicPartition};
 
-/// What a reset would do. It comes from [`Admin::plan_reset`].
+/// What a reset would do. It comes from [`Admin::plan_reset`] or [`Admin::plan_shift`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct ResetPlan {
@@ -55,6 +56,41 @@ impl Admin {
         let group = group.as_ref().to_owned();
         self.require_no_members(&group).await?;
         let commits = self.group_offsets(&group).await?;
+        self.plan_from(group, &commits, places).await
+    }
+
+    /// Works out a reset that moves each committed offset by a distance, which is negative to go
+    /// back. It stops at the ends of the log. It fails as [`plan_reset`](Self::plan_reset) does, and
+    /// for a partition without a commit. Neither it nor cancelling it changes anything.
+    ///
+    /// The plan holds the offsets to commit, so executing it twice does not shift twice. If an
+    /// execution fails, execute the same plan again rather than make a new one.
+    pub async fn plan_shift(
+        &self,
+        group: impl AsRef<str>,
+        distances: impl IntoIterator<Item = (impl Into<TopicPartition>, i64)>,
+    ) -> Result<ResetPlan> {
+        let distances = Vec::from_iter(distances.into_iter().map(|(at, by)| (at.into(), by)));
+        let group = group.as_ref().to_owned();
+        self.require_no_members(&group).await?;
+        let commits = self.group_offsets(&group).await?;
+        let mut places = Vec::new();
+        for (at, distance) in distances {
+            let Some(commit) = commits.get(&at) else {
+                let message = format!("group {group:?} has no committed offset to shift");
+                return Err(Error::new(ErrorKind::NoOffset, message).with_partition(&at));
+            };
+            places.push((at, OffsetSpec::Offset(commit.offset.saturating_add(distance).max(0))));
+        }
+        self.plan_from(group, &commits, places).await
+    }
+
+    async fn plan_from(
+        &self,
+        group: String,
+        commits: &Offsets,
+        places: impl IntoIterator<Item = (impl Into<TopicPartition>, OffsetSpec)>,
+    ) -> Result<ResetPlan> {
         let mut changes = BTreeMap::new();
         for (at, new) in self.list_offsets(places).await {
             let old = commits.get(&at).map(|commit| commit.offset);
