@@ -1,4 +1,4 @@
-//! `topics`, `lag` and `reset`, each scenario on the embedded broker and on real Kafka.
+//! `topics`, `groups`, `lag` and `reset`, each scenario on the embedded broker and on real Kafka.
 
 use rustix::process::Signal;
 
@@ -52,15 +52,32 @@ fn manages_topics_and_groups(bootstrap: &str) {
     reset("committed").assert_says(2, &["--to"]);
     assert_eq!(
         run("lag GROUP --json").quietly()[0],
-        format!(r#"{{"topic":"{topic}","partition":0,"committed":2,"end":3,"lag":1}}"#)
+        format!(
+            r#"{{"topic":"{topic}","partition":0,"committed":2,"end":3,"lag":1,"member":null}}"#
+        )
     );
 
     let mut member = Running::start(command("consume TOPIC --group GROUP"));
     member.stdout.next().unwrap();
     reset("earliest").assert_says(1, &[&group, "live members"]);
+    run("groups delete GROUP").assert_says(1, &[&group, "NON_EMPTY_GROUP"]);
+    assert!(
+        run("groups --state STABLE")
+            .quietly()
+            .contains(&format!("{group}\tclassic\tStable\tconsumer"))
+    );
+    let described = run("groups describe GROUP").quietly().concat();
+    let (id, rest) = described.split_once('\t').unwrap();
+    assert!(rest.ends_with(&format!("\t{topic}-0,{topic}-1\tnull")), "{described}");
+    assert!(run("lag GROUP --json").quietly()[0].ends_with(&format!(r#""member":"{id}"}}"#)));
     member.signal(Signal::TERM);
     member.wait().quietly();
     assert_eq!(run("lag GROUP").quietly(), rows(&["0 3 3 0", "1 1 1 0"]));
+    let shifted = run("reset GROUP --shift -2 --execute");
+    shifted.assert_says(0, &[&format!("{topic}-1: the offset is outside the log")]);
+    assert_eq!(shifted.stdout, rows(&["0 3 1", "1 1 0"]));
+    run("groups delete GROUP").quietly();
+    run("groups describe GROUP").assert_says(1, &["there is no group"]);
 
     run("topics delete TOPIC").quietly();
     eventually("the deletion", || {

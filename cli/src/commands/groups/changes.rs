@@ -1,0 +1,64 @@
+//! `groups delete` and `groups delete-offsets`.
+
+use std::collections::BTreeSet;
+
+use gracchus::TopicPartition;
+use gracchus::admin::Admin;
+
+use super::{OtherKinds, no_offsets};
+use crate::args::groups::TopicPart;
+use crate::failure::{Failure, ItemFailures};
+use crate::output::table::Table;
+
+pub async fn delete(admin: &Admin, names: &[String]) -> Result<(), Failure> {
+    let mut failures = ItemFailures::default();
+    for (name, result) in admin.delete_groups(names).await {
+        failures.check(format_args!("delete {name:?}"), result);
+    }
+    failures.finish()
+}
+
+/// It prints the offsets that it has deleted, from which `reset` can restore them.
+pub async fn delete_offsets(
+    admin: &Admin,
+    group: &str,
+    topics: &[TopicPart],
+    json: bool,
+) -> Result<(), Failure> {
+    let commits = admin.group_offsets(group).await?;
+    if commits.is_empty() {
+        OtherKinds::default().refuse_share_group(admin, group).await?;
+        return Err(no_offsets(group));
+    }
+    let (mut chosen, mut failures) = (BTreeSet::new(), ItemFailures::default());
+    let absent =
+        |place| Failure::new(format!("group {group:?} has no committed offset in {place}"));
+    for TopicPart { topic, partitions } in topics {
+        let named = match partitions {
+            Some(numbers) => {
+                numbers.iter().map(|n| TopicPartition::new(topic.as_str(), *n)).collect()
+            }
+            None => Vec::from_iter(commits.keys().filter(|at| at.topic() == topic).cloned()),
+        };
+        if named.is_empty() {
+            failures.add(absent(format!("{topic:?}")));
+        }
+        for at in named {
+            if commits.contains_key(&at) {
+                chosen.insert(at);
+            } else {
+                failures.add(absent(at.to_string()));
+            }
+        }
+    }
+    let mut rows = Vec::new();
+    for (at, result) in admin.delete_group_offsets(group, chosen).await? {
+        if failures.check("delete an offset", result).is_some() {
+            rows.push([at.topic().into(), at.partition().into(), commits[&at].offset().into()]);
+        }
+    }
+    if !rows.is_empty() {
+        Table { columns: ["topic", "partition", "old"], rows }.print(json).await?;
+    }
+    failures.finish()
+}

@@ -1,0 +1,102 @@
+//! `gracchus groups`, and what `lag` and `reset` share with it.
+
+mod changes;
+mod members;
+
+use std::collections::BTreeMap;
+
+use gracchus::ErrorKind;
+use gracchus::admin::{Admin, GroupFilter, GroupListing, GroupType};
+use serde_json::Value;
+
+use crate::args::groups::{GroupAction, GroupsArgs};
+use crate::cluster::Cluster;
+use crate::failure::{Failure, ItemFailures};
+use crate::output::table::Table;
+
+pub async fn run(args: &GroupsArgs, cluster: &Cluster, json: bool) -> Result<(), Failure> {
+    if args.action.is_some() && !(args.types.is_empty() && args.states.is_empty()) {
+        return Err(Failure::usage("--type and --state only filter the list of groups"));
+    }
+    let admin = &cluster.connect().await?.admin();
+    match &args.action {
+        None => list(admin, args, json).await,
+        Some(GroupAction::Describe { names }) => members::describe(admin, names, json).await,
+        Some(GroupAction::RemoveMembers(args)) => members::remove(admin, args, json).await,
+        Some(GroupAction::Delete { names }) => changes::delete(admin, names).await,
+        Some(GroupAction::DeleteOffsets { group, topics }) => {
+            changes::delete_offsets(admin, group, topics, json).await
+        }
+    }
+}
+
+async fn list(admin: &Admin, args: &GroupsArgs, json: bool) -> Result<(), Failure> {
+    let filter = GroupFilter::all().types(args.types.iter().map(|name| name.as_str().into()));
+    let groups = admin.list_groups_matching(&filter).await?;
+    // Before Kafka 2.6 a listing has no states, so they are also filtered here.
+    let stateless = groups.iter().filter(|group| group.state().is_none()).map(GroupListing::id);
+    let described = admin.describe_groups(stateless).await;
+
+    let (mut rows, mut failures) = (Vec::new(), ItemFailures::default());
+    for group in &groups {
+        let state = match described.get(group.id()) {
+            None => group.state(),
+            Some(Err(error)) if error.kind() == ErrorKind::UnknownGroup => continue,
+            Some(info) => {
+                let state = info.as_ref().map(|info| info.state()).map_err(Clone::clone);
+                failures.check(format_args!("describe {:?}", group.id()), state)
+            }
+        };
+        let is_wanted = |wanted: &String| state.is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+        if args.states.is_empty() || args.states.iter().any(is_wanted) {
+            let protocol_type = Some(group.protocol_type()).filter(|name| !name.is_empty());
+            let group_type = group.group_type().to_string();
+            rows.push([group.id().into(), group_type.into(), state.into(), protocol_type.into()]);
+        }
+    }
+    Table { columns: ["group", "type", "state", "protocol_type"], rows }.print(json).await?;
+    failures.finish()
+}
+
+/// The groups whose members are not consumers, such as share groups. The requests about consumer
+/// groups treat them as if they did not exist, which would mislead.
+#[derive(Debug, Default)]
+pub struct OtherKinds(Option<BTreeMap<String, GroupType>>);
+
+impl OtherKinds {
+    /// It lists the groups when it is first asked. That only serves a message, so it may fail.
+    pub async fn type_of(&mut self, admin: &Admin, group: &str) -> Option<&GroupType> {
+        if self.0.is_none() {
+            let listed = admin.without_retries().list_groups_matching(&GroupFilter::all()).await;
+            let types = (listed.unwrap_or_default().into_iter())
+                .map(|group| (group.id().to_owned(), group.group_type().clone()))
+                .filter(|(_, kind)| !matches!(kind, GroupType::Classic | GroupType::Consumer));
+            self.0 = Some(types.collect());
+        }
+        self.0.as_ref()?.get(group)
+    }
+
+    /// Refuses a share group, which has no committed offsets. A streams group has them.
+    pub async fn refuse_share_group(&mut self, admin: &Admin, group: &str) -> Result<(), Failure> {
+        match self.type_of(admin, group).await {
+            Some(kind @ GroupType::Share) => Err(not_supported(group, kind)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn not_supported(group: &str, kind: &GroupType) -> Failure {
+    Failure::new(format!("{group:?} is a {kind} group, which this command does not support"))
+}
+
+pub fn no_offsets(group: &str) -> Failure {
+    Failure::new(format!("group {group:?} has no committed offsets"))
+}
+
+/// Drops the first column, which has the group, from a table about one group.
+pub fn without_group<const N: usize, const M: usize>(table: Table<N>) -> Table<M> {
+    const { assert!(M + 1 == N) };
+    let rest = |mut row: [Value; N]| std::array::from_fn(|at| row[at + 1].take());
+    let columns = std::array::from_fn(|at| table.columns[at + 1]);
+    Table { columns, rows: table.rows.into_iter().map(rest).collect() }
+}

@@ -1,0 +1,136 @@
+//! How fast partitions are written and consumed, and when a group will have caught up.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use gracchus::TopicPartition;
+
+use super::reading::Row;
+
+/// Consumers commit every few seconds, so a rate over a shorter time would jump about.
+const WINDOW: Duration = Duration::from_secs(30);
+/// It bounds the samples that a short interval leaves in the window.
+const SAMPLE_SPACING: Duration = Duration::from_secs(1);
+
+/// The state of a partition, or of several together. Rates are in offsets a second.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Pace {
+    pub lag: Option<i64>,
+    pub write_rate: Option<f64>,
+    pub read_rate: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CatchUp {
+    Unknown,
+    /// The lag is not shrinking.
+    Never,
+    InSeconds(u64),
+}
+
+impl Pace {
+    /// Partitions without a commit are left out, as nothing is known of their reading.
+    pub fn total(paces: impl IntoIterator<Item = Self>) -> Self {
+        let add = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b);
+        paces.into_iter().fold(Self::default(), |total, pace| match pace.lag {
+            None => total,
+            Some(lag) => Self {
+                lag: Some(total.lag.unwrap_or(0).saturating_add(lag)),
+                write_rate: add(total.write_rate, pace.write_rate),
+                read_rate: add(total.read_rate, pace.read_rate),
+            },
+        })
+    }
+
+    pub fn catch_up(&self) -> CatchUp {
+        match (self.lag, self.write_rate, self.read_rate) {
+            (Some(0), ..) => CatchUp::InSeconds(0),
+            (Some(lag), Some(write), Some(read)) if read > write => {
+                CatchUp::InSeconds((lag as f64 / (read - write)).ceil() as u64)
+            }
+            (Some(_), Some(_), Some(_)) => CatchUp::Never,
+            _ => CatchUp::Unknown,
+        }
+    }
+}
+
+/// The recent values of an offset, oldest first.
+#[derive(Debug, Default)]
+struct Samples(VecDeque<(Instant, i64)>);
+
+impl Samples {
+    fn rate(&mut self, now: Instant, offset: i64) -> Option<f64> {
+        // A reset or a new topic of the same name is no negative rate.
+        if self.0.back().is_some_and(|(_, latest)| offset < *latest) {
+            self.0.clear();
+        }
+        while self.0.get(1).is_some_and(|(time, _)| now - *time >= WINDOW) {
+            self.0.pop_front();
+        }
+        let oldest = self.0.front().copied().filter(|(time, _)| *time < now);
+        if self.0.back().is_none_or(|(time, _)| now - *time >= SAMPLE_SPACING) {
+            self.0.push_back((now, offset));
+        }
+        oldest.map(|(time, then)| offset.saturating_sub(then) as f64 / (now - time).as_secs_f64())
+    }
+}
+
+/// The ends and the commits of the partitions in the latest reading.
+#[derive(Debug, Default)]
+pub struct History(BTreeMap<(String, TopicPartition), (Samples, Samples)>);
+
+impl History {
+    pub fn record(&mut self, now: Instant, rows: Vec<Row>) -> Vec<(Row, Pace)> {
+        let mut earlier = std::mem::take(&mut self.0);
+        let paced = rows.into_iter().map(|row| {
+            let place = (row.group.clone(), row.partition.clone());
+            let (mut ends, mut commits) = earlier.remove(&place).unwrap_or_default();
+            let write_rate = ends.rate(now, row.end);
+            let read_rate = row.committed.and_then(|offset| commits.rate(now, offset));
+            self.0.insert(place, (ends, commits));
+            let pace = Pace { lag: row.lag(), write_rate, read_rate };
+            (row, pace)
+        });
+        paced.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Takes the second, the commit and the end of each reading.
+    fn last_pace(readings: impl IntoIterator<Item = (u64, i64, i64)>) -> Pace {
+        let (mut history, start) = (History::default(), Instant::now());
+        let paces = readings.into_iter().map(|(second, committed, end)| {
+            let (group, partition, committed) = ("g".into(), ("t", 0).into(), Some(committed));
+            let row = Row { group, partition, committed, end, member: None };
+            history.record(start + Duration::from_secs(second), vec![row])[0].1
+        });
+        Vec::from_iter(paces).pop().unwrap()
+    }
+
+    #[test]
+    fn the_time_to_catch_up_follows_from_both_rates() {
+        assert_eq!(last_pace([(0, 0, 1000)]).catch_up(), CatchUp::Unknown);
+        let pace = last_pace([(0, 0, 1000), (10, 300, 1100)]);
+        assert_eq!(pace, Pace { lag: Some(800), write_rate: Some(10.0), read_rate: Some(30.0) });
+        assert_eq!(pace.catch_up(), CatchUp::InSeconds(40));
+        assert_eq!(last_pace([(0, 0, 1000), (10, 100, 1100)]).catch_up(), CatchUp::Never);
+        assert_eq!(last_pace([(0, 7, 7)]).catch_up(), CatchUp::InSeconds(0));
+    }
+
+    #[test]
+    fn rare_commits_give_a_steady_rate_and_old_ones_are_forgotten() {
+        let commit_at = |second: u64| 1_000_000 * second.min(1) as i64 + second as i64 / 5 * 500;
+        let pace = last_pace((0..100).step_by(2).map(|at| (at, commit_at(at), 2_000_000)));
+        assert_eq!(pace.read_rate, Some(100.0));
+    }
+
+    #[test]
+    fn a_commit_that_goes_back_starts_its_rate_afresh() {
+        let pace = last_pace([(0, 500, 1000), (2, 0, 1000)]);
+        assert_eq!((pace.write_rate, pace.read_rate), (Some(0.0), None));
+        assert_eq!(last_pace([(0, 500, 1000), (2, 0, 1000), (4, 20, 1000)]).read_rate, Some(10.0));
+    }
+}
