@@ -60,7 +60,7 @@ fn manages_topics_and_groups(bootstrap: &str) {
     let mut member = Running::start(command("consume TOPIC --group GROUP"));
     member.stdout.next().unwrap();
     reset("earliest").assert_says(1, &[&group, "live members"]);
-    run("groups delete GROUP").assert_says(1, &[&group, "NON_EMPTY_GROUP"]);
+    run("groups delete GROUP").assert_says(1, &[&group, "live members"]);
     assert!(
         run("groups --state STABLE")
             .quietly()

@@ -1,10 +1,16 @@
 //! What each change to a group comes to when its answer is lost, or it is refused.
 
 use gracchus::GroupProtocol;
+use gracchus::admin::Admin;
 use test_support::embedded::*;
 use test_support::kafka::assert_mentions;
 
 use super::{admin_of, joined};
+
+/// It leaves time for others to act between a lost answer and the next attempt.
+async fn slow_to_retry(world: &World) -> Admin {
+    world.client().retry_backoff(seconds(20), seconds(20)).connect().await.unwrap().admin()
+}
 
 #[test]
 fn a_group_that_an_unanswered_attempt_deleted_counts_as_deleted() {
@@ -29,13 +35,16 @@ fn offsets_count_as_deleted_even_if_their_group_has_gone_with_them() {
     simulate(async || {
         let world = World::new(3, 1, 10);
         world.set_committed(GROUP, TOPIC, 0, 5);
-        let admin = admin_of(&world).await;
+        let admin = slow_to_retry(&world).await;
         world.inject(Fault::on(Api::OffsetDelete).times(1).lose_reply());
-        admin.delete_group_offsets(GROUP, [(TOPIC, 0)]).await.unwrap().all().unwrap();
-        assert_eq!(
-            (world.sent(Api::OffsetDelete).len(), world.committed(GROUP, TOPIC, 0)),
-            (2, None)
-        );
+        let (deleted, ()) = tokio::join!(admin.delete_group_offsets(GROUP, [(TOPIC, 0)]), async {
+            sleep(seconds(1)).await;
+            assert_eq!(world.committed(GROUP, TOPIC, 0), None);
+            // Kafka forgets an empty group without offsets at a time of its own.
+            admin_of(&world).await.delete_groups([GROUP]).await.all().unwrap();
+        });
+        deleted.unwrap().all().unwrap();
+        assert_eq!(world.sent(Api::OffsetDelete).len(), 2);
 
         let again = admin.delete_group_offsets(GROUP, [(TOPIC, 0)]).await.unwrap().all();
         assert_eq!(again.unwrap_err().kind(), ErrorKind::UnknownGroup);
@@ -62,8 +71,7 @@ fn a_shift_is_applied_once_however_often_it_is_sent() {
 fn a_member_that_joins_after_an_unanswered_commit_keeps_its_own_offsets() {
     simulate(async || {
         let world = World::new(3, 1, 100);
-        let slow = world.client().retry_backoff(seconds(20), seconds(20));
-        let admin = slow.connect().await.unwrap().admin();
+        let admin = slow_to_retry(&world).await;
         world.inject(Fault::on(Api::OffsetCommit).times(1).lose_reply());
         let (altered, _member) =
             tokio::join!(admin.alter_group_offsets(GROUP, [((TOPIC, 0), 7)]), async {

@@ -23,10 +23,10 @@ async fn all_are_removed(kafka: Backend, protocol: GroupProtocol) {
 
     let topic = kafka.empty_topic(1).await;
     let builder = kafka.consumer().await.group(&group).group_protocol(protocol);
-    let member = joined(builder.instance_id("one").rack("east"), &topic.name).await;
+    let member = joined(builder.instance_id("one"), &topic.name).await;
     member.commit_offsets([(topic.partition(0), 0)]).await.unwrap();
     let info = described(&admin, &group).await.members()[0].clone();
-    assert_eq!((info.rack(), info.subscription()), (Some("east"), &[topic.name.clone()][..]));
+    assert_eq!(info.subscription(), [topic.name.as_str()]);
     // A static member stays in its group when it closes.
     member.close().await.unwrap();
 

@@ -97,7 +97,8 @@ fn the_lag_of_300_groups_takes_requests_by_the_broker() {
         assert_lags(admin, groups).await;
         let apis = [Api::FindCoordinator, Api::OffsetFetch, Api::Metadata, Api::ListOffsets];
         assert_eq!(apis.map(|api| world.sent(api).len()), [1, 3, 1, 3]);
-        assert_eq!(world.requests().len() - world.sent(Api::ApiVersions).len(), 8);
+        // The two brokers that are new to the client are asked for their versions and their cluster.
+        assert_eq!(world.requests().len(), 8 + 2 * 2);
         let ends = world.sent(Api::ListOffsets).into_iter().map(|it| it.partitions().len());
         assert_eq!(ends.sum::<usize>(), 6);
     });

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use gracchus::TopicPartition;
 use gracchus::admin::Admin;
+use gracchus::{ErrorKind, TopicPartition};
 
 use super::{OtherKinds, no_offsets};
 use crate::args::groups::TopicPart;
@@ -13,7 +13,15 @@ use crate::output::table::Table;
 pub async fn delete(admin: &Admin, names: &[String]) -> Result<(), Failure> {
     let mut failures = ItemFailures::default();
     for (name, result) in admin.delete_groups(names).await {
-        failures.check(format_args!("delete {name:?}"), result);
+        let cause = match certain_refusal(&result) {
+            Some(ErrorKind::GroupInUse) => "it has live members; stop them first",
+            Some(ErrorKind::UnknownGroup) => "there is no such group",
+            _ => {
+                failures.check(format_args!("delete {name:?}"), result);
+                continue;
+            }
+        };
+        failures.add(Failure::new(format!("cannot delete {name:?}: {cause}")));
     }
     failures.finish()
 }
@@ -53,7 +61,10 @@ pub async fn delete_offsets(
     }
     let mut rows = Vec::new();
     for (at, result) in admin.delete_group_offsets(group, chosen).await? {
-        if failures.check("delete an offset", result).is_some() {
+        if certain_refusal(&result) == Some(ErrorKind::GroupInUse) {
+            let cause = "live members of the group may read the topic";
+            failures.add(Failure::new(format!("cannot delete the offset in {at}: {cause}")));
+        } else if failures.check("delete an offset", result).is_some() {
             rows.push([at.topic().into(), at.partition().into(), commits[&at].offset().into()]);
         }
     }
@@ -61,4 +72,8 @@ pub async fn delete_offsets(
         Table { columns: ["topic", "partition", "old"], rows }.print(json).await?;
     }
     failures.finish()
+}
+
+fn certain_refusal(result: &gracchus::Result<()>) -> Option<ErrorKind> {
+    result.as_ref().err().filter(|error| !error.may_be_written()).map(gracchus::Error::kind)
 }

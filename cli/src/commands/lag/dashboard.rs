@@ -211,7 +211,8 @@ mod tests {
 
     fn row(group: &str, topic: &str, partition: i32, lag: i64) -> (Row, Pace) {
         let (group, partition) = (group.to_owned(), (topic, partition).into());
-        let row = Row { group, partition, committed: Some(0), end: lag, member: Some("m".into()) };
+        let row =
+            Row { group, partition, committed: Some(0), end: Some(lag), member: Some("m".into()) };
         (row, Pace { lag: Some(lag), write_rate: Some(10.0), read_rate: Some(12.0) })
     }
 

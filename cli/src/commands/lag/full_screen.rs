@@ -44,7 +44,8 @@ impl FullScreen {
         let (done, restored) = mpsc::channel();
         std::thread::spawn(move || {
             let _ = write(ENTER).and_then(|()| draw(&terminal, &received));
-            let _ = write(LEAVE);
+            // After a resize, tmux would push what is left of a frame into its history.
+            let _ = write(&format!("{HOME}{ERASE_REST_OF_SCREEN}{LEAVE}"));
             let _ = done.send(());
         });
         Some(Self { dashboards: Some(dashboards), restored })

@@ -85,7 +85,7 @@ impl History {
         let paced = rows.into_iter().map(|row| {
             let place = (row.group.clone(), row.partition.clone());
             let (mut ends, mut commits) = earlier.remove(&place).unwrap_or_default();
-            let write_rate = ends.rate(now, row.end);
+            let write_rate = row.end.and_then(|offset| ends.rate(now, offset));
             let read_rate = row.committed.and_then(|offset| commits.rate(now, offset));
             self.0.insert(place, (ends, commits));
             let pace = Pace { lag: row.lag(), write_rate, read_rate };
@@ -104,7 +104,7 @@ mod tests {
         let (mut history, start) = (History::default(), Instant::now());
         let paces = readings.into_iter().map(|(second, committed, end)| {
             let (group, partition, committed) = ("g".into(), ("t", 0).into(), Some(committed));
-            let row = Row { group, partition, committed, end, member: None };
+            let row = Row { group, partition, committed, end: Some(end), member: None };
             history.record(start + Duration::from_secs(second), vec![row])[0].1
         });
         Vec::from_iter(paces).pop().unwrap()

@@ -15,13 +15,14 @@ pub struct Row {
     pub partition: TopicPartition,
     /// `None` for a partition that a member owns, but in which the group has not committed.
     pub committed: Option<i64>,
-    pub end: i64,
+    /// It may be unknown only where there is no commit.
+    pub end: Option<i64>,
     pub member: Option<String>,
 }
 
 impl Row {
     pub fn lag(&self) -> Option<i64> {
-        Some(self.end.saturating_sub(self.committed?).max(0))
+        Some(self.end?.saturating_sub(self.committed?).max(0))
     }
 }
 
@@ -72,23 +73,20 @@ impl Reading {
         }
         let unasked = owners.keys().map(|(_, at)| at).filter(|at| !ends.contains_key(*at));
         let places = BTreeSet::from_iter(unasked).into_iter().map(|at| (at, OffsetSpec::Latest));
-        // No lag depends on these ends, so a failure to find one fails nothing.
-        let more = admin.list_offsets(places).await.into_iter().filter(|(_, end)| end.is_ok());
-        ends.extend(more);
+        // No lag depends on these ends, so they are not worth waiting for.
+        let more = admin.without_retries().list_offsets(places).await;
+        ends.extend(more.into_iter().filter(|(_, end)| end.is_ok()));
         for place in owners.keys() {
             commits.entry(place.clone()).or_insert(None);
         }
         for (place, committed) in commits {
             let (member, (group, partition)) = (owners.remove(&place), place);
-            match ends.get(&partition) {
-                Some(Ok(end)) => {
-                    reading.rows.push(Row { group, partition, committed, end: *end, member })
-                }
-                Some(Err(error)) => {
+            match ends.get(&partition).cloned().transpose() {
+                Ok(end) => reading.rows.push(Row { group, partition, committed, end, member }),
+                Err(error) => {
                     reading.is_disturbed |= error.is_retriable();
-                    reading.unknown_ends.insert(partition, error.clone());
+                    reading.unknown_ends.insert(partition, error);
                 }
-                None => {}
             }
         }
         reading

@@ -36,6 +36,8 @@ fn a_person_sees_owners_and_partitions_without_a_commit_while_a_pipe_gets_neithe
     assert_eq!(run(&broker, "lag export").quietly(), rows(["orders 0 2 5 3"]));
     assert_eq!(run(&broker, "lag export --json").quietly().len(), 1);
 
+    run(&broker, "groups delete-offsets export orders").assert_says(1, &["orders-0: live members"]);
+
     let (window, members) = (Window::open(24, 120), broker.members(GROUP));
     window.start(&broker, "lag export").wait().quietly();
     let id = members[0].id();
