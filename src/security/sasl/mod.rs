@@ -36,7 +36,8 @@ pub use oauth::Token;
 pub use oidc::{Assertion, Oidc};
 use plain::Plain;
 pub(crate) use replaceable::Replaceable;
-use scram::{Hash, Scram};
+pub(crate) use scram::Hash;
+use scram::Scram;
 
 use super::Secret;
 use crate::transport::Route;

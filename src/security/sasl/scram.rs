@@ -16,7 +16,7 @@ use crate::runtime::lock;
 const ITERATIONS: RangeInclusive<u32> = 4096..=100_000;
 
 #[derive(Clone, Copy)]
-pub(super) enum Hash {
+pub(crate) enum Hash {
     Sha256,
     Sha512,
 }
@@ -40,11 +40,12 @@ impl Hash {
         }
     }
 
-    fn stretch(self, password: &[u8], Stretching { salt, iterations }: &Stretching) -> Vec<u8> {
+    /// The salted password, which takes milliseconds to compute.
+    pub(crate) fn stretch(self, password: &[u8], salt: &[u8], iterations: u32) -> Vec<u8> {
         use pbkdf2::pbkdf2_hmac_array as pbkdf2;
         match self {
-            Self::Sha256 => pbkdf2::<Sha256, 32>(password, salt, *iterations).to_vec(),
-            Self::Sha512 => pbkdf2::<Sha512, 64>(password, salt, *iterations).to_vec(),
+            Self::Sha256 => pbkdf2::<Sha256, 32>(password, salt, iterations).to_vec(),
+            Self::Sha512 => pbkdf2::<Sha512, 64>(password, salt, iterations).to_vec(),
         }
     }
 }
@@ -105,7 +106,8 @@ impl Scram {
         let mut stretched = lock(&self.stretched);
         stretched.take_if(|(known, _)| *known != stretching);
         let (_, key) = stretched.get_or_insert_with(|| {
-            let key = self.hash.stretch(self.login.password.expose().as_bytes(), &stretching);
+            let password = self.login.password.expose().as_bytes();
+            let key = self.hash.stretch(password, &stretching.salt, stretching.iterations);
             (stretching, key)
         });
         key.clone()

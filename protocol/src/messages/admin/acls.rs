@@ -1,6 +1,14 @@
-//! CreateAcls, DescribeAcls and DeleteAcls.
+//! CreateAcls, DescribeAcls and DeleteAcls, and the requests that tell what the caller may do.
 
-use crate::{ErrorCode, Throttle};
+use super::{DescribeGroupsRequest, DescribeGroupsResponse};
+use crate::messages::metadata::{MetadataRequest, MetadataResponse};
+use crate::{DecodeError, ErrorCode, Field, Reader, Throttle, Writer};
+
+/// Users as resources, and the operations on their tokens, came with version 3 (KIP-373). An older
+/// broker closes the connection when it meets them.
+pub fn acl_needs_version_3(resource_type: i8, operation: i8) -> bool {
+    resource_type >= 7 || operation >= 13
+}
 
 structures! {
     pub struct CreateAclsRequest { creations: Vec<AclCreation> }
@@ -18,7 +26,10 @@ structures! {
     pub struct CreateAclsResponse { throttle: Throttle<1>, results: Vec<CreatedAcl> }
     pub struct CreatedAcl { error: Option<ErrorCode>, message: Option<String> }
 }
-request!(CreateAcls: CreateAclsRequest => CreateAclsResponse, 1..=3);
+request!(CreateAcls: CreateAclsRequest => CreateAclsResponse, 1..=3,
+needs version 3 if |request| {
+    request.creations.iter().any(|acl| acl_needs_version_3(acl.resource_type, acl.operation))
+});
 
 structures! {
     pub struct DescribeAclsRequest {
@@ -45,7 +56,8 @@ structures! {
     }
     pub struct DescribedAcl { principal: String, host: String, operation: i8, permission_type: i8 }
 }
-request!(DescribeAcls: DescribeAclsRequest => DescribeAclsResponse, 1..=3);
+request!(DescribeAcls: DescribeAclsRequest => DescribeAclsResponse, 1..=3,
+    needs version 3 if |filter| acl_needs_version_3(filter.resource_type, filter.operation));
 
 structures! {
     /// A filter has the very fields of a request to describe.
@@ -70,4 +82,26 @@ structures! {
         permission_type: i8,
     }
 }
-request!(DeleteAcls: DeleteAclsRequest => DeleteAclsResponse, 1..=3);
+request!(DeleteAcls: DeleteAclsRequest => DeleteAclsResponse, 1..=3,
+needs version 3 if |request| {
+    request.filters.iter().any(|it| acl_needs_version_3(it.resource_type, it.operation))
+});
+
+/// A request that is sent only in the versions whose answer has all authorized operations.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ForOperations<R>(pub R);
+
+impl<R: Field> Field for ForOperations<R> {
+    fn write(&self, w: &mut Writer) {
+        self.0.write(w);
+    }
+
+    fn read(r: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        R::read(r).map(Self)
+    }
+}
+
+// Later versions lack those of the cluster.
+request!(Metadata: ForOperations<MetadataRequest> => MetadataResponse, 8..=10);
+// Later versions give only an error for a group that is not a classic one.
+request!(DescribeGroups: ForOperations<DescribeGroupsRequest> => DescribeGroupsResponse, 3..=5);
