@@ -130,7 +130,7 @@ impl Admin {
     pub async fn list_scram_users(
         &self,
     ) -> Result<BTreeMap<String, BTreeMap<ScramMechanism, u32>>> {
-        let list = |to| async { Results(describe(to, None).await?).all() };
+        let list = |to| async { Results(describe(to, Vec::new()).await?).all() };
         self.call("listing SCRAM users").one(Target::AnyBroker, list).await
     }
 
@@ -141,7 +141,6 @@ impl Admin {
         users: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String, BTreeMap<ScramMechanism, u32>> {
         let users = targets(users, |name| check_user(name).map(|()| Target::AnyBroker));
-        let describe = |to, users| describe(to, Some(users));
         Results(self.call("describing SCRAM users").each(users, describe).await)
     }
 
@@ -207,9 +206,10 @@ impl Admin {
     }
 }
 
-async fn describe(to: Destination<'_>, users: Option<Vec<String>>) -> Answers<String, Mechanisms> {
+/// An empty list asks for all. So does a null, but a broker that refuses that never answers.
+async fn describe(to: Destination<'_>, users: Vec<String>) -> Answers<String, Mechanisms> {
     const API: ApiKey = ApiKey::DescribeUserScramCredentials;
-    let users = users.map(|names| names.into_iter().map(|name| UserName { name }).collect());
+    let users = Some(users.into_iter().map(|name| UserName { name }).collect());
     let response = to.send(&DescribeUserScramCredentialsRequest { users }).await?;
     to.outcome(API, response.error, response.message)?;
     let answers = response.results.into_iter().map(|answer| {

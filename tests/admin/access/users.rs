@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
 use gracchus::admin::ScramMechanism::{Sha256, Sha512};
-use gracchus::admin::{Admin, ScramChange, ScramMechanism};
+use gracchus::admin::{Admin, QuotaChanges, QuotaEntity, QuotaFilter, ScramChange, ScramMechanism};
 use gracchus::{ErrorKind, Sasl};
 use serde_json::json;
 use test_support::kafka::oracle::{ask, unique_name};
 use test_support::kafka::*;
 
-use super::{OPEN, java_can_log_in, java_scram, log_in, superuser};
+use super::{OPEN, java_can_log_in, java_scram, log_in, superuser, unsigned};
 
 const RESOURCE_NOT_FOUND: i16 = 91;
 
@@ -17,7 +17,10 @@ mod everywhere {
     scenarios!(a_scram_user_gets_two_changes_in_one_call);
 }
 
-real_only!(a_scram_user_that_one_client_wrote_logs_in_with_the_other);
+real_only!(
+    a_scram_user_that_one_client_wrote_logs_in_with_the_other,
+    a_scram_user_or_a_quota_is_refused_to_a_client_without_rights,
+);
 
 /// No mechanisms stand for a user who does not exist.
 async fn await_user(admin: &Admin, name: &str, expected: &[(ScramMechanism, u32)]) {
@@ -90,4 +93,21 @@ async fn a_scram_user_that_one_client_wrote_logs_in_with_the_other(_: RealKafka)
         eventually("Java's refusal", async || !java_can_log_in(login.clone()).await).await;
     }
     assert_eq!([logged_lines_with(&ours), logged_lines_with(&theirs)].concat(), [""; 0]);
+}
+
+async fn a_scram_user_or_a_quota_is_refused_to_a_client_without_rights(_: RealKafka) {
+    let name = unique_name("user");
+    let admin = log_in(unsigned(&name).0).await.unwrap();
+    let limit = (QuotaEntity::user(&name), QuotaChanges::new().set("producer_byte_rate", 1));
+    let password = ScramChange::set(&name, Sha256, "pencil");
+    for error in [
+        admin.list_scram_users().await.unwrap_err(),
+        admin.describe_scram_users([&name]).await.all().unwrap_err(),
+        admin.alter_scram_users([password]).await.all().unwrap_err(),
+        admin.describe_client_quotas(QuotaFilter::any()).await.unwrap_err(),
+        admin.alter_client_quotas([limit]).await.all().unwrap_err(),
+    ] {
+        let refusal = (error.kind(), error.may_be_written());
+        assert_eq!(refusal, (ErrorKind::Authorization, false), "{error}");
+    }
 }

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::{ErrorCode, Secret, Throttle};
 
 structures! {
-    /// `None` asks for every user.
+    /// `None` and an empty list both ask for every user.
     pub struct DescribeUserScramCredentialsRequest { users: Option<Vec<UserName>> }
     pub struct UserName { name: String }
 
