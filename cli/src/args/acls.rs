@@ -59,7 +59,7 @@ pub enum AclAction {
         selection: AclSelection,
 
         /// Make the change, instead of only showing it
-        #[arg(long, help_heading = "Options")]
+        #[arg(long)]
         execute: bool,
     },
 }
@@ -141,7 +141,7 @@ pub struct AclFlags {
     pub token_owner: Vec<String>,
 
     /// Whether names are whole or prefixes; match selects all ACLs that apply to a name
-    #[arg(long, ignore_case = true, help_heading = "Options")]
+    #[arg(long, ignore_case = true)]
     pub pattern: Option<Pattern>,
 }
 
