@@ -77,7 +77,7 @@ pub struct Config {
 #[derive(Debug, Clone)]
 pub struct Transactional {
     pub id: Arc<str>,
-    /// Whether a write adds its partition to the transaction, and each transaction has a new epoch.
+    /// Whether the cluster had KIP-890 when the producer was built. The state follows later changes.
     pub has_kip_890: bool,
 }
 
@@ -114,10 +114,6 @@ impl Default for Config {
 impl Config {
     pub fn is_idempotent(&self) -> bool {
         self.idempotent.unwrap_or(self.acks == Acks::All)
-    }
-
-    pub fn has_kip_890(&self) -> bool {
-        self.transactional.as_ref().is_some_and(|transactional| transactional.has_kip_890)
     }
 
     /// What a request has for its batches and their framing.

@@ -28,6 +28,7 @@ struct Sending<'a> {
     group: &'a Coordinator,
     consumed: &'a ConsumedOffsets,
     producer: Option<Identity>,
+    has_kip_890: bool,
 }
 
 impl TransactionLink {
@@ -50,7 +51,7 @@ impl TransactionLink {
         consumed: &ConsumedOffsets,
         turn: &mut Turn,
     ) -> Result<()> {
-        let Turn { group, deleted, sent_by_name } = turn;
+        let Turn { group, deleted, sent_by_name, .. } = turn;
         if consumed.offsets.is_empty() {
             return shared.lock().check_transaction_is_open();
         }
@@ -63,6 +64,7 @@ impl TransactionLink {
             group: group.get_or_insert_with(new),
             consumed,
             producer,
+            has_kip_890: shared.lock().has_kip_890(),
         };
         // Without an id, the name may be that of a new topic by now. An offset that has moved is
         // reason to ask again, since brokers that have all just started deny every topic.
@@ -87,7 +89,7 @@ impl Sending<'_> {
     }
 
     async fn attempt(&self, deleted: &mut Deleted, by_name: &mut SentByName) -> Result<()> {
-        if !self.shared.config.has_kip_890() {
+        if !self.has_kip_890 {
             let added = self.add_group().await;
             self.shared.lock().accept_addition(ApiKey::AddOffsetsToTxn, added, now())?;
         }
@@ -184,7 +186,7 @@ impl Sending<'_> {
                 })
                 .collect(),
         };
-        Qualified::within(request, versions_of_protocol(self.shared.config.has_kip_890()))
+        Qualified::within(request, versions_of_protocol(self.has_kip_890))
     }
 
     fn explain(&self, error: Error) -> Error {

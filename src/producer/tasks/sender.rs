@@ -91,8 +91,10 @@ async fn compress(shared: &Shared, batches: &[Outgoing]) {
 /// The request is queued on the connection before this returns, which keeps requests in order.
 fn exchange(shared: &Shared, pipe: Pipe, mut batches: Vec<Outgoing>) -> impl Future<Output = ()> {
     let request = ProduceRequest {
-        transaction: (shared.config.transactional.as_ref())
-            .map(|it| produce::Transaction { id: it.id.clone(), adds_partitions: it.has_kip_890 }),
+        transaction: shared.config.transactional.as_ref().map(|it| produce::Transaction {
+            id: it.id.clone(),
+            adds_partitions: shared.lock().has_kip_890(),
+        }),
         acks: match shared.config.acks {
             Acks::All => produce::Acks::All,
             Acks::Leader => produce::Acks::Leader,

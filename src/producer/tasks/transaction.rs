@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Instant;
 
+use futures_util::future::join;
 use gracchus_protocol::messages::PartitionOutcome;
 use gracchus_protocol::messages::api_versions::ApiVersionsRequest;
 use gracchus_protocol::messages::transactions::{
@@ -32,6 +34,8 @@ pub(super) struct Turn {
     /// The partitions among those offsets that are known to be of deleted topics.
     pub deleted: Deleted,
     pub sent_by_name: SentByName,
+    /// When the coordinator was last asked for the cluster's protocol.
+    protocol_asked_at: Option<Instant>,
 }
 
 /// The topics whose offsets the open transaction has sent by name, and has not checked since.
@@ -59,13 +63,32 @@ impl TransactionLink {
         config: &Config,
     ) -> Result<(Transactional, Identity)> {
         let attempt = || async {
-            let features = self.coordinator.call(&ApiVersionsRequest::of_gracchus()).await?;
-            self.coordinator.check(ApiKey::ApiVersions, features.error)?;
-            let has_kip_890 = features.feature_level("transaction.version") >= 2;
+            let has_kip_890 = self.ask_for_kip_890().await?;
             let transactional = Transactional { id: self.coordinator.id().clone(), has_kip_890 };
             Ok((transactional, self.ask_for_epoch(config, None).await?))
         };
+        self.turn().await.protocol_asked_at = Some(now());
         cluster.retry("starting a transactional producer").run(attempt).await
+    }
+
+    async fn ask_for_kip_890(&self) -> Result<bool> {
+        let features = self.coordinator.call(&ApiVersionsRequest::of_gracchus()).await?;
+        self.coordinator.check(ApiKey::ApiVersions, features.error)?;
+        Ok(features.feature_level("transaction.version") >= 2)
+    }
+
+    /// Asks for the cluster's protocol as often as metadata is refreshed. The request travels with an
+    /// EndTxn, so it adds no round trip. Both protocols stay valid, so a failure can wait a turn.
+    async fn follow_protocol(&self, shared: &Shared, turn: &mut Turn) {
+        let max_age = shared.cluster.config.metadata_max_age;
+        if turn.protocol_asked_at.is_some_and(|at| now() - at < max_age) {
+            return;
+        }
+        turn.protocol_asked_at = Some(now());
+        match self.ask_for_kip_890().await {
+            Ok(has_kip_890) => shared.lock().note_cluster_protocol(has_kip_890),
+            Err(error) => tracing::debug!(%error, "cannot read the cluster's transaction.version"),
+        }
     }
 
     async fn ask_for_epoch(&self, config: &Config, producer: Option<Identity>) -> Result<Identity> {
@@ -111,7 +134,9 @@ impl TransactionLink {
                 match step {
                     EndStep::Done => {}
                     EndStep::Tell { commit } => {
-                        let answer = self.tell(shared, identity, commit).await;
+                        let following = self.follow_protocol(shared, &mut turn);
+                        let ((), answer) =
+                            join(following, self.tell(shared, identity, commit)).await;
                         shared.lock().accept_ended(answer, now())?;
                     }
                     EndStep::NewEpoch => {
@@ -141,7 +166,7 @@ impl TransactionLink {
     ) -> Result<Option<Identity>> {
         let transactional_id = self.coordinator.id().clone();
         let request = EndTxnRequest { transactional_id, producer, committed };
-        let request = Qualified::within(request, versions_of_protocol(shared.config.has_kip_890()));
+        let request = Qualified::within(request, versions_of_protocol(shared.lock().has_kip_890()));
         let response = self.coordinator.call(&request).await?;
         self.coordinator.check(ApiKey::EndTxn, response.error).map(|()| response.producer)
     }

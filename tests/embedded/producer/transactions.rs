@@ -1,5 +1,7 @@
 //! Whether to retry, abort or give up, under both transaction protocols.
 
+mod upgrades;
+
 use gracchus::{ConsumedOffsets, Recovery, TopicPartition};
 use gracchus_mock::Corruption;
 

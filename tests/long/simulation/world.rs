@@ -29,7 +29,10 @@ pub struct SeededWorld {
     pub rng: Rng,
     pub cluster: Cluster,
     pub versions: Versions,
+    /// Whether it has that protocol from start to end.
     pub has_kip_890: bool,
+    /// The present level, in a world where it changes.
+    changing_transaction_version: Option<i16>,
     pub changes: Changes,
     /// The partitions that exist, and those of deleted topics.
     pub histories: BTreeMap<TopicPartition, History>,
@@ -97,6 +100,7 @@ impl SeededWorld {
             _ => Versions::Latest,
         };
         let transaction_version = 1 + (seed % 2) as i16;
+        let is_changing = versions == Versions::Latest && seed % 3 == 0;
         let cluster = Cluster::builder()
             .brokers(BROKERS as _)
             .versions(versions)
@@ -108,7 +112,8 @@ impl SeededWorld {
             rng,
             cluster,
             versions,
-            has_kip_890: versions == Versions::Latest && transaction_version == 2,
+            has_kip_890: versions == Versions::Latest && transaction_version == 2 && !is_changing,
+            changing_transaction_version: is_changing.then_some(transaction_version),
             changes: changes(seed, versions),
             histories: BTreeMap::new(),
             deleted: Vec::new(),
@@ -131,6 +136,18 @@ impl SeededWorld {
 
     pub fn tell(&self, what: Arguments<'_>) {
         self.story.tell(what);
+    }
+
+    /// Now and then, upgrades the cluster to KIP-890 or takes that back.
+    fn vary_transaction_version(&mut self) {
+        if let Some(old) = self.changing_transaction_version
+            && self.rng.u8(..3) == 0
+        {
+            let new = if old == 1 { 2 } else { 1 };
+            self.tell(format_args!("transaction.version becomes {new}"));
+            self.cluster.set_transaction_version(new);
+            self.changing_transaction_version = Some(new);
+        }
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -349,6 +366,7 @@ impl SeededWorld {
 
     /// Makes one thing go wrong. `errors` are further codes that the scenario's APIs may give.
     pub fn disturb(&mut self, errors: &[(Api, i16)]) {
+        self.vary_transaction_version();
         let broker = self.rng.i32(1..=BROKERS);
         let partition = self.any_partition();
         let is_up = !self.stopped.contains(&broker);

@@ -15,6 +15,15 @@ impl State {
         self.transaction()?.begin()
     }
 
+    /// It does not change while a transaction is open, or a request of one is in flight.
+    pub fn has_kip_890(&self) -> bool {
+        self.transaction.as_ref().is_some_and(Transaction::has_kip_890)
+    }
+
+    pub fn note_cluster_protocol(&mut self, has_kip_890: bool) {
+        self.transaction.iter_mut().for_each(|it| it.note_cluster_protocol(has_kip_890));
+    }
+
     /// Offsets are about to be sent. It gives the identity to send them under.
     pub fn begin_sending_offsets(&mut self, now: Instant) -> Result<Option<Identity>> {
         self.check_transaction_is_open()?;

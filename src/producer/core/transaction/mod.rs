@@ -13,6 +13,9 @@
 //! ```
 //!
 //! `Flushing` can be aborted too. A failure that no abort can mend leads from anywhere to `Dead`.
+//!
+//! The protocol changes only together with the epoch, and so only after a transaction has ended.
+//! Brokers then refuse whatever was sent under the former protocol and is still on its way.
 
 #[cfg(test)]
 mod tests;
@@ -26,6 +29,8 @@ use crate::{Error, ErrorKind, Recovery, Result};
 
 pub struct Transaction {
     has_kip_890: bool,
+    /// What the coordinator last said. The next epoch follows it.
+    cluster_has_kip_890: bool,
     timeout: Duration,
     /// Counts the transactions that have begun.
     number: u64,
@@ -75,7 +80,8 @@ pub enum EndStep {
     Tell {
         commit: bool,
     },
-    /// Send InitProducerId, since the sequence numbers have a gap or offsets have gone astray.
+    /// Send InitProducerId, since the sequence numbers have a gap, offsets have gone astray, or the
+    /// protocol is to change.
     NewEpoch,
     Done,
 }
@@ -86,6 +92,7 @@ impl Transaction {
         let (phase, progress) = (Phase::Ready, Progress::Unannounced);
         Self {
             has_kip_890,
+            cluster_has_kip_890: has_kip_890,
             timeout,
             number: 0,
             phase,
@@ -162,7 +169,7 @@ impl Transaction {
             }
             // It holds nothing that was confirmed, and a coordinator refuses to commit an empty one.
             Progress::Announced(_) => EndStep::Tell { commit: false },
-            Progress::Unannounced | Progress::Ended if has_gap || self.has_stray_offsets() => {
+            Progress::Unannounced | Progress::Ended if has_gap || self.needs_new_epoch() => {
                 EndStep::NewEpoch
             }
             Progress::Unannounced | Progress::Ended => {
@@ -213,8 +220,17 @@ impl Transaction {
         self.unanswered_offsets = self.unanswered_offsets.saturating_sub(1);
     }
 
+    /// It must come before the answer to EndTxn, by which it is known whether a new epoch follows.
+    pub fn note_cluster_protocol(&mut self, has_kip_890: bool) {
+        self.cluster_has_kip_890 = has_kip_890;
+    }
+
     pub fn note_new_epoch(&mut self) {
-        self.unanswered_offsets = 0;
+        (self.unanswered_offsets, self.has_kip_890) = (0, self.cluster_has_kip_890);
+    }
+
+    fn needs_new_epoch(&self) -> bool {
+        self.has_stray_offsets() || self.has_kip_890 != self.cluster_has_kip_890
     }
 
     /// Offsets have no sequence numbers, so a broker that read them late would add them to whichever
@@ -251,7 +267,7 @@ impl Transaction {
         self.progress = Progress::Ended;
         // A producer that has died meanwhile, or gets no new epoch, gives an error. That must not
         // deny the commit.
-        if self.failure().is_none() && !(is_commit && self.has_stray_offsets()) {
+        if self.failure().is_none() && !(is_commit && self.needs_new_epoch()) {
             self.commits_in_doubt = 0;
         }
         Ok(())

@@ -125,3 +125,23 @@ fn stray_offsets_take_a_new_epoch_whose_refusal_does_not_deny_the_commit() {
     let error = transaction.fail_call(refusal);
     assert_eq!((error.recovery(), error.may_be_written()), (Some(Recovery::GiveUp), true));
 }
+
+#[test]
+fn the_protocol_changes_only_with_the_epoch_that_follows_an_ending() {
+    for commits in [false, true] {
+        let mut transaction = with_a_write(false, start());
+        let call = transaction.begin_ending(commits).unwrap();
+        transaction.next_step(call, false).unwrap();
+        transaction.note_cluster_protocol(true);
+        transaction.told(Err(unreachable()), start()).unwrap_err();
+        assert_eq!(transaction.next_step(call, false).unwrap(), EndStep::Tell { commit: commits });
+        transaction.told(Ok(()), start()).unwrap();
+        assert_eq!(transaction.next_step(call, false).unwrap(), EndStep::NewEpoch);
+        assert!(!transaction.has_kip_890() && transaction.begin().is_err());
+        assert_eq!(transaction.fail_call(unreachable()).may_be_written(), commits);
+
+        transaction.note_new_epoch();
+        assert_eq!(transaction.next_step(call, false).unwrap(), EndStep::Done);
+        assert!(transaction.has_kip_890());
+    }
+}
