@@ -4,8 +4,10 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.AbortTransactionSpec;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.FeatureUpdate;
 import org.apache.kafka.clients.admin.ListTransactionsOptions;
 import org.apache.kafka.clients.admin.ProducerState;
+import org.apache.kafka.clients.admin.UpdateFeaturesOptions;
 
 /** Describes producers and transactions, and ends them from outside. */
 final class TransactionOperations {
@@ -17,7 +19,8 @@ final class TransactionOperations {
                 "describe_transaction", TransactionOperations::describeTransaction,
                 "list_transactions", TransactionOperations::listTransactions,
                 "abort_transaction", TransactionOperations::abortTransaction,
-                "fence_producer", TransactionOperations::fenceProducer);
+                "fence_producer", TransactionOperations::fenceProducer,
+                "set_transaction_version", TransactionOperations::setTransactionVersion);
         queries.forEach((name, query) -> operations.put(name, AdminOperations.once(query)));
     }
 
@@ -79,5 +82,15 @@ final class TransactionOperations {
         String id = request.text("transactional_id");
         var fenced = admin.fenceProducers(List.of(id));
         return List.of(fenced.producerId(id).get(), fenced.epochId(id).get());
+    }
+
+    /** Level 2 is the highest, so any other is reached by a downgrade. */
+    private static Object setTransactionVersion(Admin admin, Request request) throws Exception {
+        short level = (short) request.integer("level");
+        var way = level == 2
+                ? FeatureUpdate.UpgradeType.UPGRADE
+                : FeatureUpdate.UpgradeType.SAFE_DOWNGRADE;
+        var update = Map.of("transaction.version", new FeatureUpdate(level, way));
+        return admin.updateFeatures(update, new UpdateFeaturesOptions()).all().get();
     }
 }

@@ -94,27 +94,24 @@ fn a_late_write_of_the_older_protocol_does_not_join_the_next_transaction() {
 
 #[test]
 fn a_change_that_is_interrupted_is_finished_by_the_next_call() {
-    simulate(async || {
-        let faults: [fn(Fault) -> Fault; 3] = [Fault::lose_reply, Fault::disconnect, Fault::hang];
-        for (api, fault) in [Api::EndTxn, Api::InitProducerId]
-            .into_iter()
-            .flat_map(|api| faults.map(|it| (api, it)))
-        {
-            let (world, producer) = producer_at(1).await;
-            world.set_transaction_version(2);
-            sleep(CHECK_INTERVAL).await;
-            world.inject(fault(Fault::on(api)));
-            let error = transact(&producer, 1..2).await.unwrap_err();
-            assert_eq!((error.recovery(), error.may_be_written()), (Some(Recovery::Retry), true));
-            assert!(producer.begin_transaction().is_err());
-            world.clear_faults();
-            producer.commit_transaction().await.unwrap();
+    let faults: [fn(Fault) -> Fault; 3] = [Fault::lose_reply, Fault::disconnect, Fault::hang];
+    let cases =
+        [Api::EndTxn, Api::InitProducerId].map(|api| faults.map(|fault| fault(Fault::on(api))));
+    simulate_each(cases.into_iter().flatten(), async |fault| {
+        let (world, producer) = producer_at(1).await;
+        world.set_transaction_version(2);
+        sleep(CHECK_INTERVAL).await;
+        world.inject(fault);
+        let error = transact(&producer, 1..2).await.unwrap_err();
+        assert_eq!((error.recovery(), error.may_be_written()), (Some(Recovery::Retry), true));
+        assert!(producer.begin_transaction().is_err());
+        world.clear_faults();
+        producer.commit_transaction().await.unwrap();
 
-            world.clear_requests();
-            transact(&producer, 2..3).await.unwrap();
-            assert_spoke(&world, 2);
-            assert_committed(&world, &[0, 1, 2], &[1, 2, 3]);
-        }
+        world.clear_requests();
+        transact(&producer, 2..3).await.unwrap();
+        assert_spoke(&world, 2);
+        assert_committed(&world, &[0, 1, 2], &[1, 2, 3]);
     });
 }
 
