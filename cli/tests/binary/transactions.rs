@@ -48,7 +48,7 @@ fn a_live_transaction_is_listed_described_and_terminated() {
     run("abort TOPIC --partition 1 --start-offset 0 --force").assert_says(0, &["--execute"]);
     run("terminate ID").assert_says(0, &["--execute"]);
     assert_eq!(seen()["state"], "Ongoing");
-    assert_eq!(rows("terminate ID --execute").len(), 1);
+    assert_eq!(rows("terminate ID --execute")[0]["state"], "Empty");
     assert_eq!(seen()["state"], "Empty");
     assert_eq!(rows("producers TOPIC")[0]["start_offset"], Value::Null);
     java("producer_close", json!({"name": id}));

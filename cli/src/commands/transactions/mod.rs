@@ -43,7 +43,7 @@ pub async fn run(args: &TransactionsArgs, cluster: &Cluster, json: bool) -> Resu
         Some(Action::Terminate { ids, execute }) => {
             let mut plan = describe(&admin, ids, &mut failures).await;
             if *execute {
-                terminate(&admin, &mut plan, &mut failures).await;
+                plan = terminate(&admin, &plan, &mut failures).await;
             }
             table(&plan).print(json).await?;
             if !execute && !plan.is_empty() {
@@ -88,12 +88,13 @@ async fn describe(admin: &Admin, ids: &[String], failures: &mut ItemFailures) ->
     described
 }
 
-/// Leaves in the plan what has been terminated.
-async fn terminate(admin: &Admin, plan: &mut Described, failures: &mut ItemFailures) {
-    let results = admin.terminate_transactions(plan.iter().map(|(id, _)| id)).await;
-    plan.retain(|(id, _)| {
-        failures.check(format!("terminate {id:?}"), results[id].clone()).is_some()
-    });
+/// Gives the ids that have been terminated, as they are now.
+async fn terminate(admin: &Admin, plan: &Described, failures: &mut ItemFailures) -> Described {
+    let mut terminated = Vec::new();
+    for (id, result) in admin.terminate_transactions(plan.iter().map(|(id, _)| id)).await {
+        terminated.extend(failures.check(format!("terminate {id:?}"), result).map(|()| id));
+    }
+    describe(admin, &terminated, failures).await
 }
 
 fn table(described: &Described) -> Table<7> {
