@@ -46,7 +46,8 @@ async fn a_live_producer_follows_the_transaction_version(kafka: OwnCluster) {
         epoch
     };
 
-    for level in [1, 2, 0, 2] {
+    // At level 0, Kafka fails any producer that is still on KIP-890. So the way there leads through 1.
+    for level in [1, 2, 1, 0, 2] {
         let mut epochs = vec![transact(Some(level)).await];
         // Only under KIP-890 does every transaction have an epoch of its own.
         eventually("the producer to follow", async || {
