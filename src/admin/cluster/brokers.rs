@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use gracchus_protocol::ApiKey;
 use gracchus_protocol::messages::Endpoint;
-use gracchus_protocol::messages::metadata::{self as wire, MetadataRequest, MetadataResponse};
+use gracchus_protocol::messages::metadata::{
+    self as wire, DescribeClusterRequest, MetadataRequest, MetadataResponse, RegisteredBroker,
+};
 
 use crate::Result;
 use crate::admin::Admin;
+use crate::cluster::Target;
 use crate::net::Address;
 
 /// A cluster, as one of its brokers described it.
@@ -19,8 +23,8 @@ pub struct ClusterInfo {
 
 impl ClusterInfo {
     fn new(answer: &MetadataResponse) -> Self {
-        let broker = |it: &Endpoint| Some(BrokerInfo { id: it.id, address: Address::of(it)? });
-        let mut brokers = Vec::from_iter(answer.brokers.iter().filter_map(broker));
+        let running = |broker| BrokerInfo::new(broker, false);
+        let mut brokers = Vec::from_iter(answer.brokers.iter().filter_map(running));
         brokers.sort_by_key(BrokerInfo::id);
         Self { id: answer.cluster_id.clone(), controller: answer.controller, brokers }
     }
@@ -30,25 +34,33 @@ impl ClusterInfo {
         self.id.as_deref()
     }
 
-    /// The broker that takes changes to topics. Under KRaft it is any one, which forwards them.
+    /// The broker that takes changes to topics. Under KRaft it is any one, which forwards them to
+    /// the [quorum's leader](super::QuorumInfo::leader).
     pub fn controller(&self) -> Option<i32> {
         self.controller
     }
 
-    /// The running brokers, by id.
+    /// The running brokers, and the fenced ones if they were asked for, by id.
     pub fn brokers(&self) -> &[BrokerInfo] {
         &self.brokers
     }
 }
 
-/// A running broker.
+/// A broker.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BrokerInfo {
     id: i32,
     address: Address,
+    rack: Option<String>,
+    is_fenced: bool,
 }
 
 impl BrokerInfo {
+    fn new(broker: &Endpoint, is_fenced: bool) -> Option<Self> {
+        let rack = broker.rack.clone();
+        Some(Self { id: broker.id, address: Address::of(broker)?, rack, is_fenced })
+    }
+
     /// Its node id.
     pub fn id(&self) -> i32 {
         self.id
@@ -62,6 +74,16 @@ impl BrokerInfo {
     /// The port that it advertises.
     pub fn port(&self) -> u16 {
         self.address.port
+    }
+
+    /// Its `broker.rack`, if it has one.
+    pub fn rack(&self) -> Option<&str> {
+        self.rack.as_deref()
+    }
+
+    /// Whether it is registered but may not serve, because it has stopped or is still starting.
+    pub fn is_fenced(&self) -> bool {
+        self.is_fenced
     }
 }
 
@@ -173,11 +195,30 @@ impl PartitionMetadata {
 impl Admin {
     /// Describes the cluster. Cancelling it changes nothing.
     pub async fn describe_cluster(&self) -> Result<ClusterInfo> {
-        let describe = || self.router().describe(Some(Default::default()));
-        let metadata = self.retrying("describing the cluster", describe).await?;
-        let brokers = metadata.brokers().map(|(id, at)| BrokerInfo { id, address: at.clone() });
-        let (id, controller) = (metadata.cluster_id.clone(), metadata.controller().ok());
-        Ok(ClusterInfo { id, controller, brokers: brokers.collect() })
+        let request = MetadataRequest::of([]);
+        let ask = || self.router().ask_metadata(&request);
+        let (answer, _) = self.retrying("describing the cluster", ask).await?;
+        Ok(ClusterInfo::new(&answer))
+    }
+
+    /// Like [`describe_cluster`](Self::describe_cluster), and also lists the brokers that are
+    /// [fenced](BrokerInfo::is_fenced). It needs Kafka 4.0.
+    pub async fn describe_cluster_with_fenced_brokers(&self) -> Result<ClusterInfo> {
+        let request = &DescribeClusterRequest {
+            include_fenced_brokers: true,
+            ..DescribeClusterRequest::of_brokers()
+        };
+        let describe = self.call("describing the cluster").one(Target::AnyBroker, |to| async move {
+            let answer = to.send(request).await?;
+            to.outcome(ApiKey::DescribeCluster, answer.error, answer.message)?;
+            let broker = |RegisteredBroker { id, host, port, rack, is_fenced }| {
+                BrokerInfo::new(&Endpoint { id, host, port, rack }, is_fenced)
+            };
+            let mut brokers = Vec::from_iter(answer.brokers.into_iter().filter_map(broker));
+            brokers.sort_by_key(BrokerInfo::id);
+            Ok(ClusterInfo { id: Some(answer.cluster_id), controller: answer.controller, brokers })
+        });
+        describe.await
     }
 
     /// The cluster as a broker last described it to this client, for whatever reason, or `None` if

@@ -1,1 +1,5 @@
+//! Brokers, replicas, features and the quorum.
 
+mod brokers;
+mod faults;
+mod replicas;

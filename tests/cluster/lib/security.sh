@@ -65,6 +65,8 @@ ssl.truststore.location=$STATE/certificates/ca.truststore
 EOF
     [[ $(recall security) == secure ]] || return 0
     cat "$CLUSTER_SCRIPTS/settings/secure.properties"
+    # A replica can move only between two directories. Other nodes keep one, as most brokers do.
+    echo "log.dirs=$STATE/1/data,$STATE/1/more-data"
     # KRaft refused to start with this before.
     is_before "$(recall version)" 3.6 || echo delegation.token.secret.key=delegation-secret
 }

@@ -27,7 +27,8 @@ structures! {
     pub struct UpdatedFeature { feature: String, error: Option<ErrorCode>, message: Option<String> }
 }
 request!(UpdateFeatures: UpdateFeaturesRequest => UpdateFeaturesResponse, 0..=2,
-    needs version 1 if |request| request.validate_only,
+    needs version 1 if |request|
+        request.validate_only || request.feature_updates.iter().any(|it| it.upgrade_type == 3),
     held for |request| request.timeout);
 
 structures! {
