@@ -208,16 +208,21 @@ impl Admin {
             include_fenced_brokers: true,
             ..DescribeClusterRequest::of_brokers()
         };
-        let describe = self.call("describing the cluster").one(Target::AnyBroker, |to| async move {
-            let answer = to.send(request).await?;
-            to.outcome(ApiKey::DescribeCluster, answer.error, answer.message)?;
-            let broker = |RegisteredBroker { id, host, port, rack, is_fenced }| {
-                BrokerInfo::new(&Endpoint { id, host, port, rack }, is_fenced)
-            };
-            let mut brokers = Vec::from_iter(answer.brokers.into_iter().filter_map(broker));
-            brokers.sort_by_key(BrokerInfo::id);
-            Ok(ClusterInfo { id: Some(answer.cluster_id), controller: answer.controller, brokers })
-        });
+        let describe =
+            self.call("describing the cluster").one(Target::AnyBroker, |to| async move {
+                let answer = to.send(request).await?;
+                to.outcome(ApiKey::DescribeCluster, answer.error, answer.message)?;
+                let broker = |RegisteredBroker { id, host, port, rack, is_fenced }| {
+                    BrokerInfo::new(&Endpoint { id, host, port, rack }, is_fenced)
+                };
+                let mut brokers = Vec::from_iter(answer.brokers.into_iter().filter_map(broker));
+                brokers.sort_by_key(BrokerInfo::id);
+                Ok(ClusterInfo {
+                    id: Some(answer.cluster_id),
+                    controller: answer.controller,
+                    brokers,
+                })
+            });
         describe.await
     }
 

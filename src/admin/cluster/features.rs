@@ -103,7 +103,8 @@ impl Admin {
         &self,
         updates: impl IntoIterator<Item = FeatureUpdate>,
     ) -> Results<String> {
-        let updates = &BTreeMap::from_iter(updates.into_iter().map(|it| (it.0.feature.clone(), it)));
+        let updates =
+            &BTreeMap::from_iter(updates.into_iter().map(|it| (it.0.feature.clone(), it)));
         let features = targets(updates.keys(), |name| updates[name].target());
         let update = |to, names| self.update_levels(to, names, updates);
         Results(self.checkable_change("updating features").each(features, update).await)

@@ -69,7 +69,8 @@ async fn features_are_read_and_their_changes_checked(kafka: RealKafka) {
 
 async fn a_user_without_rights_may_not_manage_the_cluster(_: RealKafka) {
     let client = Client::builder(ask_secure_cluster("address sasl_plaintext"));
-    let admin = client.sasl(Sasl::plain("nobody", "nobody-secret")).connect().await.unwrap().admin();
+    let admin =
+        client.sasl(Sasl::plain("nobody", "nobody-secret")).connect().await.unwrap().admin();
     let (at, update) = (("none", 0), FeatureUpdate::upgrade("none", 1));
     let refusals = [
         admin.elect_leaders(ElectionType::Preferred, [at]).await.all().unwrap_err(),
@@ -83,6 +84,10 @@ async fn a_user_without_rights_may_not_manage_the_cluster(_: RealKafka) {
         admin.unregister_brokers([9]).await.all().unwrap_err(),
     ];
     for error in refusals {
-        assert_eq!((error.kind(), error.may_be_written()), (ErrorKind::Authorization, false), "{error}");
+        assert_eq!(
+            (error.kind(), error.may_be_written()),
+            (ErrorKind::Authorization, false),
+            "{error}"
+        );
     }
 }

@@ -47,6 +47,11 @@ async fn a_partition_moves_and_gets_its_preferred_leader(kafka: RealKafka) {
     let cancelled = admin.cancel_reassignments([&second]).await.all();
     assert_eq!(cancelled.unwrap_err().code(), Some(NO_REASSIGNMENT_IN_PROGRESS));
 
+    let dirs = admin.describe_log_dirs([3]).await.all().unwrap();
+    let elsewhere = [((&topic.name, 1, 3), dirs[&3][0].path())];
+    let error = admin.alter_replica_log_dirs(elsewhere).await.all().unwrap_err();
+    assert_eq!((error.kind(), error.may_be_written()), (ErrorKind::UnknownPartition, false));
+
     let missing = topic.partition(2);
     let elected = admin.elect_leaders(ElectionType::Preferred, [&first, &second, &missing]).await;
     assert!(matches!((&elected[&first], &elected[&second]), (Ok(Elected), Ok(NotNeeded))));
@@ -105,7 +110,6 @@ async fn a_replica_moves_between_log_directories(_: RealKafka) {
     let refused = admin.alter_replica_log_dirs([(replica, "/none"), (missing, other)]).await;
     assert_eq!(refused[&replica.into()].as_ref().unwrap_err().code(), Some(LOG_DIR_NOT_FOUND));
     let error = refused[&missing.into()].as_ref().unwrap_err();
-    assert!(matches!(error.kind(), ErrorKind::UnknownPartition), "{error}");
-    assert!(!error.may_be_written(), "{error}");
+    assert_eq!((error.kind(), error.may_be_written()), (ErrorKind::UnknownTopic, false));
     admin.delete_topics([&topic]).await.all().unwrap();
 }

@@ -40,6 +40,8 @@ async fn a_dead_broker_is_worked_around_and_unregistered(cluster: OwnCluster) {
     cluster.ask_java("start_reassignment", fields).await;
     let moving = admin.list_reassignments().await.unwrap().remove(&stuck).unwrap();
     assert_eq!((moving.target_replicas(), moving.original_replicas()), (vec![3, 2], vec![1]));
+    // Repeating it, as after a lost answer, changes nothing.
+    admin.reassign_partitions([(&stuck, [3, 2])], Allow).await.all().unwrap();
     let described = admin.describe_reassignments([&stuck, &healthy]).await.all().unwrap();
     assert_eq!(Vec::from_iter(described.into_values()), [None, Some(moving.clone())]);
     let listed = &java("list_reassignments").await[0];

@@ -55,7 +55,8 @@ mod tests {
         let partitions = |text: &str| text.parse::<Selection>().map(|it| it.partitions);
         assert_eq!(partitions("orders"), Ok(None));
         assert_eq!(partitions("orders:3, 0"), Ok(Some(vec![3, 0])));
-        for text in ["orders:", "orders:1,", "orders:-1", "orders:1,1", "orders:0:1", "orders:0-3"] {
+        for text in ["orders:", "orders:1,", "orders:-1", "orders:1,1", "orders:0:1", "orders:0-3"]
+        {
             assert!(partitions(text).is_err(), "{text}");
         }
     }

@@ -119,7 +119,8 @@ async fn start_between_dirs(
     // The library pauses before it calls a replica unknown, so this does not spin.
     while !left.is_empty() {
         for (replica, result) in admin.alter_replica_log_dirs(&left).await {
-            let is_early = result.as_ref().is_err_and(|it| it.kind() == ErrorKind::UnknownPartition);
+            let is_early =
+                result.as_ref().is_err_and(|it| it.kind() == ErrorKind::UnknownPartition);
             if is_early && began.elapsed() < timeout {
                 continue;
             }

@@ -74,7 +74,10 @@ fn spread_over(cluster: &ClusterInfo, ids: Option<&BrokerIds>) -> Result<Goal, F
     let brokers = cluster.brokers().iter();
     let racks = brokers.clone().filter_map(|it| Some((it.id(), it.rack()?.to_owned())));
     Ok(Goal {
-        takers: brokers.map(|it| it.id()).filter(|id| ids.is_none_or(|it| it.contains(id))).collect(),
+        takers: brokers
+            .map(|it| it.id())
+            .filter(|id| ids.is_none_or(|it| it.contains(id)))
+            .collect(),
         racks: racks.collect(),
         leaving: BTreeSet::new(),
         replication_factor: None,
@@ -149,7 +152,8 @@ pub async fn select(
         return Ok(topics.iter().flat_map(|topic| topic.partitions()).map(entry).collect());
     }
     let mut topics = BTreeMap::new();
-    for (name, result) in client.admin().describe_topics(selections.iter().map(|it| &it.topic)).await
+    for (name, result) in
+        client.admin().describe_topics(selections.iter().map(|it| &it.topic)).await
     {
         if let Some(topic) = failures.check(format_args!("describe {name:?}"), result) {
             topics.insert(name, BTreeMap::from_iter(topic.partitions().iter().map(entry)));

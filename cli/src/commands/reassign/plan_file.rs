@@ -22,7 +22,8 @@ type Destinations = BTreeMap<TopicPartition, Destination>;
 pub fn text<'a>(plan: impl Iterator<Item = (&'a TopicPartition, &'a Destination)>) -> String {
     let lines = Vec::from_iter(plan.map(|(at, Destination { replicas, dirs })| {
         let (topic, partition) = (json!(at.topic()), at.partition());
-        let place = format!(r#""topic":{topic},"partition":{partition},"replicas":{}"#, json!(replicas));
+        let place =
+            format!(r#""topic":{topic},"partition":{partition},"replicas":{}"#, json!(replicas));
         if dirs.is_empty() {
             return format!("{{{place}}}");
         }
@@ -65,7 +66,8 @@ fn parse(bytes: &[u8]) -> Result<Destinations, String> {
     })?;
     let mut destinations = Destinations::new();
     for (number, entry) in (1..).zip(entries) {
-        let (at, destination) = parse_entry(entry).map_err(|why| format!("entry {number} {why}"))?;
+        let (at, destination) =
+            parse_entry(entry).map_err(|why| format!("entry {number} {why}"))?;
         if destinations.insert(at.clone(), destination).is_some() {
             return Err(format!("entry {number} names {at} a second time"));
         }
@@ -82,7 +84,8 @@ fn parse_entry(entry: &Value) -> Result<(TopicPartition, Destination), String> {
     }
     let number = |value: &Value| i32::try_from(value.as_u64()?).ok();
     let topic = entry["topic"].as_str().ok_or("needs a \"topic\", as a string")?;
-    let partition = number(&entry["partition"]).ok_or("needs a \"partition\", as a number from 0")?;
+    let partition =
+        number(&entry["partition"]).ok_or("needs a \"partition\", as a number from 0")?;
     let replicas = entry["replicas"].as_array().filter(|ids| !ids.is_empty());
     let replicas: Vec<i32> = (replicas.and_then(|ids| ids.iter().map(number).collect()))
         .ok_or("needs \"replicas\", as a list of brokers' ids such as [1,2,3]")?;

@@ -78,7 +78,8 @@ pub async fn cancel(
     if !selections.is_empty() {
         let selected = select(client, selections, &mut failures).await?;
         moving.retain(|at, _| selected.contains_key(at));
-        for at in selected.keys().filter(|at| !moving.contains_key(at) && is_named(selections, at)) {
+        for at in selected.keys().filter(|at| !moving.contains_key(at) && is_named(selections, at))
+        {
             failures.add(Failure::new(format!("cannot cancel a move of {at}: it is not moving")));
         }
     }

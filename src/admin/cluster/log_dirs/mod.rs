@@ -90,9 +90,8 @@ async fn log_dirs(to: Destination<'_>, topics: Option<Vec<LogDirTopic>>) -> Resu
     let refusal = response.results.is_empty().then_some(ErrorCode::ClusterAuthorizationFailed);
     to.outcome(API, response.error.or(refusal), None)?;
     let dirs = response.results.into_iter();
-    let mut dirs = Vec::from_iter(
-        dirs.map(|dir| LogDir::new(to.outcome(API, dir.error, None).err(), dir)),
-    );
+    let mut dirs =
+        Vec::from_iter(dirs.map(|dir| LogDir::new(to.outcome(API, dir.error, None).err(), dir)));
     dirs.sort_by(|a, b| a.path().cmp(b.path()));
     Ok(dirs)
 }

@@ -197,10 +197,12 @@ impl<'a> Board<'a> {
                 && self.rack_mates(*index, to, Some(from)) <= self.rack_mates(*index, from, None)
                 && free.contains(index)
         };
-        self.held.get(&from)?.iter().copied().filter(may_move).take(CANDIDATES).max_by_key(|&index| {
-            let had = |id| i8::from(self.before[index].1.contains(&id));
-            (had(to) - had(from), self.topic_load(index, from) - self.topic_load(index, to))
-        })
+        self.held.get(&from)?.iter().copied().filter(may_move).take(CANDIDATES).max_by_key(
+            |&index| {
+                let had = |id| i8::from(self.before[index].1.contains(&id));
+                (had(to) - had(from), self.topic_load(index, from) - self.topic_load(index, to))
+            },
+        )
     }
 
     /// Reorders replicas, which copies nothing, and tells whether it did.
