@@ -30,7 +30,7 @@ pub async fn run(args: &ElectArgs, cluster: &Cluster, json: bool) -> Result<(), 
     if args.is_change() {
         let election = if args.unclean { ElectionType::Unclean } else { ElectionType::Preferred };
         for (at, result) in client.admin().elect_leaders(election, partitions.keys()).await {
-            let outcome = failures.check(format_args!("elect a leader of {at}"), result);
+            let outcome = failures.check("elect a leader", result);
             rows.extend(outcome.map(|outcome| match outcome {
                 ElectionOutcome::NotNeeded => row(&partitions[&at], "not-needed"),
                 _ => row(&partitions[&at], "elected"),

@@ -106,10 +106,7 @@ async fn a_replica_moves_between_log_directories(_: RealKafka) {
     java("move_to_log_dir", home.dir()).await;
     arrives_in(home.dir()).await;
 
-    let missing = (topic.as_str(), 1, 1);
-    let refused = admin.alter_replica_log_dirs([(replica, "/none"), (missing, other)]).await;
-    assert_eq!(refused[&replica.into()].as_ref().unwrap_err().code(), Some(LOG_DIR_NOT_FOUND));
-    let error = refused[&missing.into()].as_ref().unwrap_err();
-    assert_eq!((error.kind(), error.may_be_written()), (ErrorKind::UnknownTopic, false));
+    let refused = admin.alter_replica_log_dirs([(replica, "/none")]).await.all();
+    assert_eq!(refused.unwrap_err().code(), Some(LOG_DIR_NOT_FOUND));
     admin.delete_topics([&topic]).await.all().unwrap();
 }

@@ -13,7 +13,7 @@ const BROKER_ID_NOT_REGISTERED: i16 = 102;
 
 async fn a_dead_broker_is_worked_around_and_unregistered(cluster: OwnCluster) {
     let configs = json!({"min.insync.replicas": 1});
-    let topic = cluster.placed_topic(&[&[3], &[1, 2], &[1]], configs).await;
+    let topic = cluster.placed_topic(&[&[3], &[1], &[1]], configs).await;
     let [stranded, healthy, stuck] = [0, 1, 2].map(|index| topic.partition(index));
     let admin = cluster.client().await.admin();
     let java = async |operation| {
@@ -26,6 +26,8 @@ async fn a_dead_broker_is_worked_around_and_unregistered(cluster: OwnCluster) {
         eventually("the leader", async || java("describe_topic").await[index]["leader"] == leader)
             .await;
     };
+    admin.reassign_partitions([(&healthy, [2, 1])], Allow).await.all().unwrap();
+    eventually("the copy", async || admin.list_reassignments().await.unwrap().is_empty()).await;
     cluster.kill(3).await;
     leader_becomes(0, Value::Null).await;
     eventually("broker 3 to be fenced", async || {
@@ -54,8 +56,7 @@ async fn a_dead_broker_is_worked_around_and_unregistered(cluster: OwnCluster) {
 
     let refused = admin.elect_leaders(ElectionType::Unclean, [&stranded]).await.all();
     assert_eq!(refused.unwrap_err().code(), Some(ELIGIBLE_LEADERS_NOT_AVAILABLE));
-    let moves = [(&stranded, [3, 1]), (&healthy, [2, 1])];
-    admin.reassign_partitions(moves, Allow).await.all().unwrap();
+    admin.reassign_partitions([(&stranded, [3, 1])], Allow).await.all().unwrap();
     let all = admin.elect_all_leaders(ElectionType::Preferred).await.unwrap();
     assert_eq!(all[&stranded].as_ref().unwrap_err().code(), Some(PREFERRED_LEADER_NOT_AVAILABLE));
     assert!(!all.contains_key(&stuck));

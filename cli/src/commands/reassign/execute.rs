@@ -98,7 +98,7 @@ async fn start_between_brokers(admin: &Admin, moves: &mut Moves, failures: &mut 
     targets.retain(|at, _| !results.contains_key(at));
     results.extend(admin.reassign_partitions(targets, ReplicationFactorChange::Allow).await);
     for (at, result) in results {
-        if failures.check(format_args!("move {at}"), result).is_none() {
+        if failures.check("start a move", result).is_none() {
             moves.remove(&at);
         }
     }
@@ -125,7 +125,7 @@ async fn start_between_dirs(
                 continue;
             }
             let (at, dir) = (replica.partition(), left.remove(&replica).unwrap_or_default());
-            if failures.check(format_args!("move {replica} to {dir:?}"), result).is_none()
+            if failures.check(format_args!("move a replica to {dir:?}"), result).is_none()
                 && let Some(it) = moves.get_mut(at)
             {
                 it.old.dirs.remove(&replica.broker());

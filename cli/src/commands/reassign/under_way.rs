@@ -87,7 +87,7 @@ pub async fn cancel(
         stderr::note("there is no move to cancel");
     } else if execute {
         for (at, result) in admin.cancel_reassignments(moving.keys()).await {
-            if failures.check(format_args!("cancel the move of {at}"), result).is_none() {
+            if failures.check("cancel a move", result).is_none() {
                 moving.remove(&at);
             }
         }

@@ -103,3 +103,11 @@ fn any_cluster_gets_a_sound_plan_that_a_second_one_leaves_as_it_is() {
         assert_eq!(placed(&new, &goal), new, "{seed}");
     }
 }
+
+#[test]
+fn a_large_cluster_is_spread_with_no_needless_copy() {
+    let old = round_robin(500, 24, 3, 24);
+    let new = placed(&old, &goal(0..30, 3));
+    assert_eq!(counts(new.values().flatten()), [1200; 30]);
+    assert_eq!(copies(&old, &new), 6 * 1200);
+}
