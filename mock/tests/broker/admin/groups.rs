@@ -40,6 +40,8 @@ fn removal(group: &GroupId, members: &[(&str, Option<&str>)]) -> LeaveGroupReque
 
 async fn a_consumer_group_is_listed_described_and_emptied(site: &Site) {
     let (topic, group) = (site.topic("t", 2).await, &group(site).await);
+    // A broker applies changes in order, so after this its coordinator knows the first topic.
+    site.topic("later", 1).await;
     let remove = async |members| {
         let response = site.call(&removal(group, members)).await;
         (response.error_code, Vec::from_iter(response.members.iter().map(|it| it.error_code)))
