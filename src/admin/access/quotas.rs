@@ -204,7 +204,7 @@ impl QuotaChanges {
         self
     }
 
-    /// Kafka would store a NaN.
+    /// Not every release of Kafka refuses a NaN.
     fn check(&self) -> Result<()> {
         self.0.iter().try_for_each(|(key, value)| match value {
             Some(value) if !value.is_finite() || *value <= 0.0 => Err(Error::usage(format!(
