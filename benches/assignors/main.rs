@@ -1,4 +1,7 @@
-//! Times `cooperative-sticky` on the groups that `AssignorBenchmark.java` gives to Java's.
+//! Times `cooperative-sticky` on the groups that `AssignorBenchmark.java` gives to Java's, and
+//! then both assignors that heed racks on a larger group.
+
+mod racks;
 
 use divan::Bencher;
 use gracchus::assignor::{Assignor, CooperativeSticky, Group, Member};
@@ -27,8 +30,8 @@ impl Subscriptions {
         }
     }
 
-    fn members(self) -> impl Iterator<Item = Member> {
-        (0..MEMBERS).map(move |member| {
+    fn members(self, count: u32) -> impl Iterator<Item = Member> {
+        (0..count).map(move |member| {
             let topics = (0..TOPICS).filter(|&topic| self.include(member, topic));
             Member::new(format!("member-{member}"), topics.map(topic_name))
         })
@@ -45,14 +48,14 @@ fn group(members: impl Iterator<Item = Member>) -> Group {
 
 #[divan::bench(args = [Equal, Halves, Nested])]
 fn fresh(bencher: Bencher<'_, '_>, subscriptions: Subscriptions) {
-    let group = group(subscriptions.members());
+    let group = group(subscriptions.members(MEMBERS));
     bencher.bench(|| CooperativeSticky.assign(&group));
 }
 
 #[divan::bench(args = [Equal, Halves, Nested])]
 fn one_leaves(bencher: Bencher<'_, '_>, subscriptions: Subscriptions) {
-    let before = CooperativeSticky.assign(&group(subscriptions.members()));
-    let group = group(subscriptions.members().skip(1).map(|member| {
+    let before = CooperativeSticky.assign(&group(subscriptions.members(MEMBERS)));
+    let group = group(subscriptions.members(MEMBERS).skip(1).map(|member| {
         let owned = before.partitions(member.id());
         member.with_owned(owned).with_generation(1)
     }));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Member;
+use super::member::sorted_set;
 use crate::TopicPartition;
 
 /// The members of a group, and the topics to share out among them.
@@ -20,8 +21,13 @@ use crate::TopicPartition;
 pub struct Group {
     /// Sorted by name.
     topics: Vec<(Arc<str>, i32)>,
+    /// For each of `topics`, the racks of its partitions by number. A list may end early.
+    racks: Vec<Vec<Racks>>,
     members: Vec<Member>,
 }
+
+/// The racks that hold a replica of one partition. Sorted, without repeats.
+pub(crate) type Racks = Vec<Arc<str>>;
 
 /// A topic that has both partitions and subscribers.
 pub(super) struct WantedTopic<'a> {
@@ -29,9 +35,14 @@ pub(super) struct WantedTopic<'a> {
     pub count: usize,
     /// Ascending indices into [`Group::members`].
     pub subscribers: Vec<usize>,
+    racks: &'a [Racks],
 }
 
-impl WantedTopic<'_> {
+impl<'a> WantedTopic<'a> {
+    pub fn racks(&self, number: usize) -> &'a [Arc<str>] {
+        self.racks.get(number).map_or(&[], Vec::as_slice)
+    }
+
     pub fn partition(&self, number: usize) -> TopicPartition {
         TopicPartition::shared(self.name.clone(), number as i32)
     }
@@ -48,7 +59,31 @@ impl Group {
         let by_id = BTreeMap::from_iter(members.into_iter().map(|m| (m.id.clone(), m)));
         let mut members = Vec::from_iter(by_id.into_values());
         members.sort_by(java_order);
-        Self { topics: Vec::from_iter(BTreeMap::from_iter(topics)), members }
+        let topics = Vec::from_iter(BTreeMap::from_iter(topics));
+        Self { racks: vec![Vec::new(); topics.len()], topics, members }
+    }
+
+    /// Sets one partition's [`replica_racks`](Self::replica_racks), if the partition exists.
+    pub fn with_replica_racks(
+        mut self,
+        partition: impl Into<TopicPartition>,
+        racks: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Self {
+        let partition = partition.into();
+        if let Some(topic) = self.index_of(partition.topic())
+            && (0..self.topics[topic].1).contains(&partition.partition())
+        {
+            let (known, number) = (&mut self.racks[topic], partition.partition() as usize);
+            known.resize(known.len().max(number + 1), Racks::new());
+            known[number] =
+                sorted_set(racks.into_iter().map(|rack| Arc::<str>::from(rack.as_ref())));
+        }
+        self
+    }
+
+    /// `racks_of` gives the racks of a topic's partitions, by number.
+    pub(super) fn with_racks(self, racks_of: impl Fn(&str) -> Vec<Racks>) -> Self {
+        Self { racks: self.topics.iter().map(|(name, _)| racks_of(name)).collect(), ..self }
     }
 
     /// Static members by instance id, then the others by id. A restart changes a static member's
@@ -64,17 +99,53 @@ impl Group {
 
     /// How many partitions `topic` has, if it exists.
     pub fn partition_count(&self, topic: &str) -> Option<i32> {
-        let index = self.topics.binary_search_by(|(name, _)| (**name).cmp(topic)).ok()?;
-        Some(self.topics[index].1)
+        Some(self.topics[self.index_of(topic)?].1)
+    }
+
+    /// The racks that hold a replica of the partition, in order. A member in one of them can read
+    /// it without leaving its [rack](Member::rack). The rack of a broker that is down is not known.
+    ///
+    /// ```
+    /// use gracchus::assignor::{Group, Member};
+    ///
+    /// let group = Group::new([("orders", 2)], [Member::new("a", ["orders"]).with_rack("west")]);
+    /// let group = group.with_replica_racks(("orders", 1), ["west", "east", "west"]);
+    /// assert!(group.replica_racks("orders", 1).eq(["east", "west"]));
+    /// assert_eq!(group.replica_racks("orders", 0).count(), 0);
+    /// ```
+    pub fn replica_racks(
+        &self,
+        topic: &str,
+        partition: i32,
+    ) -> impl Iterator<Item = &str> + use<'_> {
+        let place = self.index_of(topic).zip(usize::try_from(partition).ok());
+        let racks = place.and_then(|(topic, number)| self.racks[topic].get(number));
+        racks.into_iter().flatten().map(|rack| &**rack)
+    }
+
+    fn index_of(&self, topic: &str) -> Option<usize> {
+        self.topics.binary_search_by(|(name, _)| (**name).cmp(topic)).ok()
+    }
+
+    /// The rack of the member at this index. An empty name is none.
+    pub(super) fn rack_of(&self, member: usize) -> Option<&str> {
+        self.members[member].rack().filter(|rack| !rack.is_empty())
+    }
+
+    /// Whether racks are known on both sides, without which they make no difference.
+    pub(super) fn has_racks(&self) -> bool {
+        (0..self.members.len()).any(|member| self.rack_of(member).is_some())
+            && self.racks.iter().flatten().any(|racks| !racks.is_empty())
     }
 
     /// In order of name.
     pub(super) fn wanted_topics(&self) -> Vec<WantedTopic<'_>> {
-        let topics = self.topics.iter();
-        let mut topics = Vec::from_iter(topics.map(|(name, count)| WantedTopic {
+        let topics = self.topics.iter().zip(&self.racks);
+        let mut topics = Vec::from_iter(topics.map(|((name, count), racks)| WantedTopic {
             name,
             count: *count as usize,
             subscribers: Vec::new(),
+            racks,
         }));
         // Most members subscribe alike, so each run of them is matched with the topics just once.
         let mut first = 0;

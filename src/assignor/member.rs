@@ -109,6 +109,6 @@ impl Member {
     }
 }
 
-fn sorted_set<T: Ord>(items: impl IntoIterator<Item: Into<T>>) -> Vec<T> {
+pub(super) fn sorted_set<T: Ord>(items: impl IntoIterator<Item: Into<T>>) -> Vec<T> {
     Vec::from_iter(items.into_iter().map(Into::into).collect::<BTreeSet<T>>())
 }

@@ -2,14 +2,14 @@
 //!
 //! Each member offers some assignors, the coordinator picks one that all have offered, and one
 //! member, the leader, runs it for everyone. The four here have the names and wire formats of
-//! Java's, so a group can mix both clients. None of them looks at racks.
+//! Java's, so a group can mix both clients.
 //!
-//! | Assignor | Balances | Keeps partitions in place | Members read while rebalancing |
-//! |---|---|---|---|
-//! | [`Range`] | each topic | no | no |
-//! | [`RoundRobin`] | all topics, if subscriptions are equal | no | no |
-//! | [`Sticky`] | all topics | yes | no |
-//! | [`CooperativeSticky`] | all topics | yes | yes |
+//! | Assignor | Balances | Heeds racks | Keeps partitions in place | Members read while rebalancing |
+//! |---|---|---|---|---|
+//! | [`Range`] | each topic | yes | no | no |
+//! | [`RoundRobin`] | all topics, if subscriptions are equal | no | no | no |
+//! | [`Sticky`] | all topics | yes | yes | no |
+//! | [`CooperativeSticky`] | all topics | yes | yes | yes |
 //!
 //! Implement [`Assignor`] for a rule of your own, and test it on a [`Group`] made by hand:
 //!
@@ -54,6 +54,7 @@ pub(crate) mod wire;
 
 pub use assignment::Assignment;
 pub use group::Group;
+pub(crate) use group::Racks;
 pub use member::Member;
 pub use range::Range;
 pub use round_robin::RoundRobin;

@@ -9,7 +9,7 @@ use gracchus_protocol::member::{self as encoded, Subscription};
 use gracchus_protocol::messages::classic_group::JoinedMember;
 use gracchus_protocol::{DecodeError, Topic};
 
-use super::{Assignment, Assignor, Group, Member, Standing};
+use super::{Assignment, Assignor, Group, Member, Racks, Standing};
 use crate::types::check_topic_name;
 use crate::{Error, ErrorKind, Result, TopicPartition};
 
@@ -81,13 +81,19 @@ impl Roster {
         topics
     }
 
-    /// Gives each member's id and assignment.
+    pub fn has_racks(&self) -> bool {
+        self.members.iter().any(|member| member.rack().is_some_and(|rack| !rack.is_empty()))
+    }
+
+    /// Gives each member's id and assignment. `racks_of` gives the racks of a topic's partitions,
+    /// by number.
     pub fn assign(
         &self,
         assignor: &dyn Assignor,
         partition_counts: &BTreeMap<Arc<str>, i32>,
+        racks_of: impl Fn(&str) -> Vec<Racks>,
     ) -> Result<Vec<(String, Bytes)>> {
-        let group = Group::new(partition_counts.clone(), self.members.clone());
+        let group = Group::new(partition_counts.clone(), self.members.clone()).with_racks(racks_of);
         let assignment = assignor.assign(&group);
         let faulty = |fault: &dyn Display| {
             Error::usage(format!("the assignor {:?} {fault}", assignor.name()))

@@ -23,6 +23,7 @@ pub(crate) struct Metadata {
     pub cluster_id: Option<String>,
     controller: Option<i32>,
     brokers: BTreeMap<i32, Address>,
+    racks: BTreeMap<i32, Arc<str>>,
     pub(super) topics: BTreeMap<Arc<str>, Topic>,
 }
 
@@ -60,6 +61,7 @@ impl Metadata {
             cluster_id: response.cluster_id,
             controller: response.controller,
             brokers: addresses(&response.brokers).collect(),
+            racks: racks(&response.brokers).collect(),
             topics: response.topics.into_iter().map(merge_topic).collect(),
         }
     }
@@ -67,6 +69,7 @@ impl Metadata {
     /// Takes a broker's word for a new leader, if it is newer than ours and can be reached.
     pub(super) fn apply_hints(&mut self, hints: &[(TopicPartition, LeaderHint)], at: &[Endpoint]) {
         self.brokers.extend(addresses(at));
+        self.racks.extend(racks(at));
         for (partition, hint) in hints {
             if let Some(topic) = self.topics.get_mut(&partition.topic)
                 && let Some(known) = topic.partitions.get_mut(&partition.partition)
@@ -81,6 +84,19 @@ impl Metadata {
 
     pub(crate) fn brokers(&self) -> impl Iterator<Item = (i32, &Address)> {
         self.brokers.iter().map(|(id, address)| (*id, address))
+    }
+
+    pub(crate) fn is_running(&self, broker: i32) -> bool {
+        self.brokers.contains_key(&broker)
+    }
+
+    /// A broker that is down is not listed, so it has none.
+    pub(crate) fn rack(&self, broker: i32) -> Option<&Arc<str>> {
+        self.racks.get(&broker)
+    }
+
+    pub(crate) fn has_racks(&self) -> bool {
+        !self.racks.is_empty()
     }
 
     pub(crate) fn controller(&self) -> Result<i32> {
@@ -134,6 +150,15 @@ impl Metadata {
         route().map_err(|error: Error| error.with_partition(partition))
     }
 
+    /// The brokers that hold each of a topic's partitions, by number.
+    pub(crate) fn replicas(&self, topic: &str) -> impl Iterator<Item = &[i32]> + use<'_> {
+        self.topics.get(topic).into_iter().flat_map(|topic| {
+            let known = |number| topic.partitions.get(&(number as i32));
+            (0..topic.partitions.len())
+                .map(move |number| known(number).map_or(&[][..], |it| &it.replica_nodes))
+        })
+    }
+
     /// Whether `broker` holds a replica of the partition, and is up.
     pub(crate) fn is_live_replica(&self, partition: &TopicPartition, broker: i32) -> bool {
         let topic = self.topics.get(&partition.topic);
@@ -153,6 +178,10 @@ pub(crate) fn no_such_partition(partition: &TopicPartition, count: usize) -> Err
 
 pub(super) fn addresses(endpoints: &[Endpoint]) -> impl Iterator<Item = (i32, Address)> {
     endpoints.iter().filter_map(|endpoint| Some((endpoint.id, Address::of(endpoint)?)))
+}
+
+fn racks(endpoints: &[Endpoint]) -> impl Iterator<Item = (i32, Arc<str>)> {
+    endpoints.iter().filter_map(|endpoint| Some((endpoint.id, endpoint.rack.as_deref()?.into())))
 }
 
 impl Topic {

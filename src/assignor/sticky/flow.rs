@@ -1,43 +1,40 @@
 //! A maximum flow of least cost, by pushing along the cheapest paths first.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 
 pub(super) const SOURCE: usize = 0;
-pub(super) const SINK: usize = 1;
+const SINK: usize = 1;
 
-/// A path's cost, then its length. The length keeps free edges from forming circles.
-type Distance = (i32, u32);
-const UNREACHED: Distance = (i32::MAX, 0);
+const UNREACHED: i64 = i64::MAX;
 
 struct Edge {
     to: usize,
     room: usize,
-    cost: i32,
-}
-
-impl Edge {
-    fn extend(&self, (cost, length): Distance) -> Distance {
-        (cost + self.cost, length + 1)
-    }
+    cost: i64,
 }
 
 pub(super) struct Network {
     /// In pairs: edge `i ^ 1` undoes the flow of edge `i`, and refunds its cost.
     edges: Vec<Edge>,
     leaving: Vec<Vec<usize>>,
+    /// For each node, the cost of the cheapest path to it when that was last searched for.
+    prices: Vec<i64>,
 }
 
 impl Network {
     pub fn new() -> Self {
-        Self { edges: Vec::new(), leaving: vec![Vec::new(); 2] }
+        Self { edges: Vec::new(), leaving: vec![Vec::new(); 2], prices: vec![0; 2] }
     }
 
     pub fn add_node(&mut self) -> usize {
         self.leaving.push(Vec::new());
+        self.prices.push(0);
         self.leaving.len() - 1
     }
 
-    pub fn add_edge(&mut self, from: usize, to: usize, capacity: usize, cost: i32) -> usize {
+    /// `cost` must not be negative.
+    pub fn add_edge(&mut self, from: usize, to: usize, capacity: usize, cost: i64) -> usize {
         let edge = self.edges.len();
         self.edges.push(Edge { to, room: capacity, cost });
         self.edges.push(Edge { to: from, room: 0, cost: -cost });
@@ -50,46 +47,97 @@ impl Network {
         self.edges[edge ^ 1].room
     }
 
+    /// Sends `total` through `members` to the sink, so that their loads differ by one at most, and
+    /// says whether all of it fitted. They are filled to the average, rounded down, and then to
+    /// one more. There must be a member.
+    pub fn fill_evenly(&mut self, members: &[usize], total: usize) -> bool {
+        let mut raise_loads = |by: usize| {
+            for &member in members {
+                self.add_edge(member, SINK, by, 0);
+            }
+            self.fill()
+        };
+        let average = total / members.len();
+        let even = average * members.len();
+        raise_loads(average) == even && (even == total || even + raise_loads(1) == total)
+    }
+
     /// Adds all the flow that fits, and says how much. What has reached the sink stays there.
-    pub fn fill(&mut self) -> usize {
+    fn fill(&mut self) -> usize {
         let mut added = 0;
         loop {
-            let distances = self.distances();
-            if distances[SINK] == UNREACHED {
+            self.update_prices();
+            if self.prices[SINK] == UNREACHED {
                 return added;
             }
-            added += self.fill_shortest_paths(&distances);
+            let cheapest = self.cheapest_edges();
+            while let Some(depths) = self.depths(&cheapest) {
+                added += self.fill_shortest_paths(&cheapest, &depths);
+            }
         }
     }
 
-    /// For each node, whether the source could send it more.
+    /// For each node, whether the source could send it more after the last filling.
     pub fn reachable(&self) -> Vec<bool> {
-        self.distances().into_iter().map(|distance| distance != UNREACHED).collect()
+        self.prices.iter().map(|&price| price != UNREACHED).collect()
     }
 
-    /// Bellman-Ford, because refunds are negative. No circle is, as the flow is the cheapest.
-    fn distances(&self) -> Vec<Distance> {
-        let mut distances = vec![UNREACHED; self.leaving.len()];
-        let mut queued = vec![false; self.leaving.len()];
-        let mut queue = VecDeque::from([SOURCE]);
-        distances[SOURCE] = (0, 0);
-        while let Some(node) = queue.pop_front() {
-            queued[node] = false;
-            for edge in self.leaving[node].iter().map(|&edge| &self.edges[edge]) {
-                let distance = edge.extend(distances[node]);
-                if edge.room > 0 && distance < distances[edge.to] {
-                    distances[edge.to] = distance;
-                    if edge.to != SINK && !std::mem::replace(&mut queued[edge.to], true) {
-                        queue.push_back(edge.to);
+    /// Dijkstra's search. Refunds are negative, so it takes nodes in the order of how much their
+    /// price has risen, which never falls along an edge. What was out of reach stays so.
+    fn update_prices(&mut self) {
+        let mut prices = vec![UNREACHED; self.prices.len()];
+        let mut queue = BinaryHeap::from([Reverse((0, SOURCE))]);
+        prices[SOURCE] = 0;
+        while let Some(Reverse((rise, node))) = queue.pop() {
+            if rise > prices[node] - self.prices[node] {
+                continue;
+            }
+            for &edge in &self.leaving[node] {
+                let Edge { to, room, cost } = self.edges[edge];
+                if room > 0 && prices[node] + cost < prices[to] {
+                    prices[to] = prices[node] + cost;
+                    if to != SINK {
+                        queue.push(Reverse((prices[to] - self.prices[to], to)));
                     }
                 }
             }
         }
-        distances
+        self.prices = prices;
+    }
+
+    /// For each node, the edges that a cheapest path may leave it by, if they have or get room.
+    fn cheapest_edges(&self) -> Vec<Vec<usize>> {
+        let of_node = |(leaving, &price): (&Vec<usize>, &i64)| {
+            let is_cheapest = |&edge: &usize| {
+                let Edge { to, cost, .. } = self.edges[edge];
+                price != UNREACHED && price + cost == self.prices[to]
+            };
+            leaving.iter().copied().filter(is_cheapest).collect()
+        };
+        self.leaving.iter().zip(&self.prices).map(of_node).collect()
+    }
+
+    /// How many of `edges` it takes to reach each node that is nearer than the sink, if they lead
+    /// there at all. Going only deeper keeps free edges from forming circles.
+    fn depths(&self, edges: &[Vec<usize>]) -> Option<Vec<u32>> {
+        let mut depths = vec![u32::MAX; edges.len()];
+        let mut queue = VecDeque::from([SOURCE]);
+        depths[SOURCE] = 0;
+        while depths[SINK] == u32::MAX {
+            let node = queue.pop_front()?;
+            for &edge in &edges[node] {
+                let Edge { to, room, .. } = self.edges[edge];
+                if room > 0 && depths[to] == u32::MAX {
+                    depths[to] = depths[node] + 1;
+                    queue.push_back(to);
+                }
+            }
+        }
+        Some(depths)
     }
 
     /// Searches depth first, without recursion: a path can run through every member.
-    fn fill_shortest_paths(&mut self, distances: &[Distance]) -> usize {
+    fn fill_shortest_paths(&mut self, edges: &[Vec<usize>], depths: &[u32]) -> usize {
         let mut tried = vec![0; self.leaving.len()];
         let (mut path, mut added) = (Vec::<usize>::new(), 0);
         loop {
@@ -101,9 +149,9 @@ impl Network {
                     self.edges[edge ^ 1].room += amount;
                 }
                 added += amount;
-            } else if let Some(&index) = self.leaving[node].get(tried[node]) {
+            } else if let Some(&index) = edges[node].get(tried[node]) {
                 let edge = &self.edges[index];
-                if edge.room > 0 && edge.extend(distances[node]) == distances[edge.to] {
+                if edge.room > 0 && depths[node] + 1 == depths[edge.to] {
                     path.push(index);
                 } else {
                     tried[node] += 1;

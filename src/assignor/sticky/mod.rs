@@ -2,7 +2,9 @@
 
 mod flow;
 mod place;
+mod racks;
 mod shares;
+mod slots;
 
 use std::borrow::Cow;
 
@@ -13,6 +15,9 @@ use super::wire::{by_topic, possible_partitions};
 use super::{Assignment, Assignor, Group, Member, Standing};
 
 /// `sticky`: as balanced as the subscriptions allow, with the fewest moves that achieve it.
+///
+/// If members have racks, balance still comes first. Then as many partitions as possible go to a
+/// member that has a replica in its rack (KIP-881), even if they must move for that.
 ///
 /// Members give up all partitions for each rebalance, and mostly get the same ones back. Prefer
 /// [`CooperativeSticky`], unless the group already uses this one.

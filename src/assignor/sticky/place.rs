@@ -6,7 +6,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::racks::Layout;
 use super::shares::{Pool, Taker, share_out};
+use super::slots::{Claimants, Slot, deal_in_turns};
 use crate::TopicPartition;
 use crate::assignor::group::WantedTopic;
 use crate::assignor::{Assignment, Group, Member};
@@ -17,12 +19,6 @@ pub(super) struct Claim<'a> {
     pub generation: Option<i32>,
 }
 
-/// Each partition of a topic, with its claimant's place among the topic's subscribers.
-type Claimants = Vec<Option<u32>>;
-
-/// A topic's index and a partition's number.
-type Slot = (u32, u32);
-
 pub(super) fn place<'a>(group: &'a Group, claim: impl Fn(&'a Member) -> Claim<'a>) -> Assignment {
     let topics = group.wanted_topics();
     let claims = Vec::from_iter(group.members().iter().map(claim));
@@ -31,15 +27,20 @@ pub(super) fn place<'a>(group: &'a Group, claim: impl Fn(&'a Member) -> Claim<'a
         pooled.entry(&topic.subscribers).or_default().push(claimants);
     }
     let mut pools = Vec::from_iter(pooled.iter().map(|(members, topics)| count(members, topics)));
-    share_out(&mut pools, claims.len());
+    let tiers = share_out(&mut pools, claims.len());
 
     let mut loads = vec![0; claims.len()];
     for taker in pools.iter().flat_map(|pool| &pool.takers) {
         loads[taker.member] += taker.share;
     }
     let mut given = Vec::from_iter(loads.into_iter().map(Vec::with_capacity));
-    for (pool, topics) in pools.into_iter().zip(pooled.values()) {
-        deal(pool.takers, topics, &mut given);
+    if let Some(layout) = Layout::new(group, &topics) {
+        let pooled = Vec::from_iter(pooled.values().map(Vec::as_slice));
+        tiers.iter().for_each(|tier| layout.deal(tier, &pooled, &mut given));
+    } else {
+        for (pool, topics) in pools.into_iter().zip(pooled.values()) {
+            deal(pool.takers, topics, &mut given);
+        }
     }
     let partition = |(topic, number): Slot| topics[topic as usize].partition(number as usize);
     let lists = given.into_iter().map(|mut slots| {
@@ -105,14 +106,6 @@ fn deal(mut takers: Vec<Taker>, topics: &[(u32, Claimants)], given: &mut [Vec<Sl
             free.push(slot);
         }
     }
-    // Dealt in turns, topic by topic, so that a busy topic does not land on one member.
-    free.sort_unstable();
-    let mut free = free.into_iter();
-    while !takers.is_empty() {
-        takers.retain(|taker| taker.share > 0);
-        for taker in &mut takers {
-            taker.share -= 1;
-            given[taker.member].extend(free.next());
-        }
-    }
+    let mut shares = Vec::from_iter(takers.iter().map(|taker| (taker.member, taker.share)));
+    deal_in_turns(free, &mut shares, given);
 }

@@ -1,14 +1,13 @@
 //! How many partitions of each pool go to each member.
 //!
 //! Partitions flow from pools to members. One that a member has claimed flows to it for free, and
-//! any other costs one, so the cheapest flow moves the fewest. Members are first filled to the
-//! average load, rounded down, and then to one more.
+//! any other costs one, so the cheapest flow moves the fewest.
 //!
-//! If subscriptions forbid such even loads, the flow gets stuck, and that shows which pools are
+//! If subscriptions forbid even loads, the flow gets stuck, and that shows which pools are
 //! crowded: all their subscribers are full. In a balanced result those members take from no other
 //! pool, so the crowded pools and the rest are two smaller problems of the same kind.
 
-use super::flow::{Network, SINK, SOURCE};
+use super::flow::{Network, SOURCE};
 
 pub(super) struct Pool {
     /// Above zero.
@@ -23,28 +22,35 @@ pub(super) struct Taker {
     pub share: usize,
 }
 
-/// Sets every taker's share.
-pub(super) fn share_out(pools: &mut [Pool], member_count: usize) {
-    let mut problems =
-        vec![Problem { pools: pools.iter_mut().collect(), available: vec![true; member_count] }];
-    while let Some(problem) = problems.pop() {
-        problems.extend(problem.solve_or_split().into_iter().flatten());
+/// Pools that are shared evenly among some members, who take from no other. An assignment is as
+/// balanced as it can be exactly if that holds for every tier.
+pub(super) struct Tier {
+    /// Indices into the pools.
+    pub pools: Vec<usize>,
+    /// For each member, whether it belongs here.
+    pub available: Vec<bool>,
+}
+
+/// Sets every taker's share, and gives the tiers.
+pub(super) fn share_out(pools: &mut [Pool], member_count: usize) -> Vec<Tier> {
+    let all = Tier { pools: (0..pools.len()).collect(), available: vec![true; member_count] };
+    let (mut open, mut solved) = (vec![all], Vec::new());
+    while let Some(tier) = open.pop() {
+        match tier.solve_or_split(pools) {
+            Some(parts) => open.extend(parts),
+            None => solved.push(tier),
+        }
     }
+    solved
 }
 
-struct Problem<'a> {
-    pools: Vec<&'a mut Pool>,
-    /// False for members that crowded pools have taken for themselves.
-    available: Vec<bool>,
-}
-
-impl Problem<'_> {
-    fn solve_or_split(self) -> Option<[Self; 2]> {
-        let Self { mut pools, available } = self;
+impl Tier {
+    fn solve_or_split(&self, pools: &mut [Pool]) -> Option<[Self; 2]> {
+        let available = &self.available;
         let mut network = Network::new();
         let mut member_nodes = vec![None; available.len()];
         let (mut pool_nodes, mut taker_edges) = (Vec::new(), Vec::new());
-        for pool in &pools {
+        for pool in self.pools.iter().map(|&pool| &pools[pool]) {
             let from = network.add_node();
             pool_nodes.push(from);
             network.add_edge(SOURCE, from, pool.size, 0);
@@ -56,20 +62,15 @@ impl Problem<'_> {
             }
         }
 
-        let total: usize = pools.iter().map(|pool| pool.size).sum();
+        let total = self.pools.iter().map(|&pool| pools[pool].size).sum();
         let members = Vec::from_iter(member_nodes.iter().flatten().copied());
-        let average = total.checked_div(members.len())?;
-        let mut raise_loads = |by: usize| {
-            for &member in &members {
-                network.add_edge(member, SINK, by, 0);
-            }
-            network.fill()
-        };
-        let even = average * members.len();
-        if raise_loads(average) == even && (even == total || even + raise_loads(1) == total) {
-            let takers = pools.iter_mut().flat_map(|pool| &mut pool.takers);
-            for (taker, (kept, moved)) in takers.filter(|t| available[t.member]).zip(taker_edges) {
-                taker.share = kept.map_or(0, |edge| network.flow(edge)) + network.flow(moved);
+        if members.is_empty() || network.fill_evenly(&members, total) {
+            let mut taker_edges = taker_edges.into_iter();
+            for &pool in &self.pools {
+                let takers = pools[pool].takers.iter_mut().filter(|taker| available[taker.member]);
+                for (taker, (kept, moved)) in takers.zip(&mut taker_edges) {
+                    taker.share = kept.map_or(0, |edge| network.flow(edge)) + network.flow(moved);
+                }
             }
             return None;
         }
@@ -80,7 +81,7 @@ impl Problem<'_> {
             available: member_nodes.iter().map(|n| n.is_some_and(|n| crowded[n] == side)).collect(),
         };
         let mut parts = [part(false), part(true)];
-        for (pool, node) in pools.into_iter().zip(pool_nodes) {
+        for (&pool, node) in self.pools.iter().zip(pool_nodes) {
             parts[usize::from(crowded[node])].pools.push(pool);
         }
         Some(parts)

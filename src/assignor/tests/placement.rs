@@ -26,32 +26,27 @@ fn assert_balanced(world: &World, assigned: &[Partitions]) {
     }
 }
 
-/// The sum of the squared loads, then the partitions that their members did not hold before.
-fn score(world: &World, assigned: &[Partitions]) -> (usize, usize) {
-    let gained = world.peers.iter().zip(assigned).map(|(peer, now)| (now - &peer.held()).len());
-    (assigned.iter().map(|given| given.len().pow(2)).sum(), gained.sum())
-}
-
-/// Tries every way to place each partition, and keeps the fewest moves for each list of loads.
-fn best_score(world: &World) -> (usize, usize) {
-    let mut fewest_moves = BTreeMap::from([(vec![0usize; world.peers.len()], 0)]);
+/// Tries every way to place each partition, and keeps the lowest cost for each list of loads.
+fn best_score(world: &World) -> (usize, usize, usize) {
+    let mut cheapest = BTreeMap::from([(vec![0usize; world.peers.len()], (0, 0))]);
     for partition in world.partitions() {
         let mut next = BTreeMap::new();
         let peers = world.peers.iter().enumerate();
         for (member, peer) in peers.filter(|(_, peer)| peer.topics.contains(partition.topic())) {
-            let cost = usize::from(!peer.held().contains(&partition));
-            for (mut loads, moves) in fewest_moves.clone() {
+            let is_far = usize::from(!world.is_near(peer, &partition));
+            let is_move = usize::from(!peer.held().contains(&partition));
+            for (mut loads, (far, moves)) in cheapest.clone() {
                 loads[member] += 1;
-                let best = next.entry(loads).or_insert(usize::MAX);
-                *best = (moves + cost).min(*best);
+                let best = next.entry(loads).or_insert((usize::MAX, 0));
+                *best = (far + is_far, moves + is_move).min(*best);
             }
         }
         if !next.is_empty() {
-            fewest_moves = next;
+            cheapest = next;
         }
     }
     let squares = |loads: Vec<usize>| loads.iter().map(|load| load * load).sum();
-    fewest_moves.into_iter().map(|(loads, moves)| (squares(loads), moves)).min().unwrap()
+    cheapest.into_iter().map(|(loads, (far, moves))| (squares(loads), far, moves)).min().unwrap()
 }
 
 #[test]
@@ -95,9 +90,9 @@ fn sticky_is_balanced_and_then_stays_put() {
 }
 
 #[test]
-fn no_balanced_assignment_moves_less_than_sticky() {
+fn no_balanced_assignment_is_nearer_than_sticky_or_as_near_with_fewer_moves() {
     for world in worlds(600, 5, 5, 4) {
-        assert_eq!(score(&world, &world.assign(&Sticky)), best_score(&world), "{world:?}");
+        assert_eq!(world.score(&world.assign(&Sticky)), best_score(&world), "{world:?}");
     }
 }
 
@@ -132,7 +127,7 @@ fn a_cooperative_hand_over_takes_two_rounds_and_never_has_two_owners() {
         let second = world.rebalance(&CooperativeSticky, 3);
         assert!(first.iter().zip(&second).all(|(first, second)| first.is_subset(second)));
         assert_complete(&world, &second);
-        assert_eq!(score(&before, &second), score(&before, &before.assign(&Sticky)));
+        assert_eq!(before.score(&second), before.score(&before.assign(&Sticky)));
         assert_eq!(world.assign(&CooperativeSticky), second);
     }
 }

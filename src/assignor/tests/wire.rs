@@ -1,6 +1,5 @@
 //! What other members and users' assignors can get wrong.
 
-use bytes::Bytes;
 use gracchus_protocol::{Topic, member as encoded};
 
 use super::*;
@@ -45,7 +44,7 @@ fn a_faulty_assignor_is_refused() {
         (Fixed(&[("m0", "t", -1)]), "gave out t--1, which does not exist"),
         (Fixed(&[("m0", "v", 0)]), "gave out v-0, which does not exist"),
     ] {
-        let error = roster.assign(&assignor, &world.counts).unwrap_err();
+        let error = world.told(&roster, &assignor).unwrap_err();
         assert_eq!(error.to_string(), format!("the assignor \"fixed\" {fault}"));
     }
 }
@@ -66,7 +65,7 @@ fn a_malformed_subscription_harms_only_its_member() {
     let (roster, errors) = Roster::read(&joined);
     let [error] = &errors[..] else { panic!("{errors:?}") };
     assert!(error.kind() == ErrorKind::Protocol && error.to_string().contains("m0"), "{error}");
-    let told = roster.assign(&Range, &world.counts).unwrap();
+    let told = world.told(&roster, &Range).unwrap();
     let told = told.iter().map(|(_, bytes)| read_assignment(bytes, "leader").unwrap());
     assert_eq!(Vec::from_iter(told), [of_t(&[]), of_t(&[0, 1])]);
 }
@@ -89,7 +88,7 @@ fn damaged_subscriptions_never_stop_the_leader() {
                     [0, 1, b'a', 0x7f, 0xff][rng.usize(..5)];
                 member.metadata = bytes.into();
             }
-            let told = Roster::read(&joined).0.assign(assignor, &world.counts).unwrap();
+            let told = world.told(&Roster::read(&joined).0, assignor).unwrap();
             assert_eq!(told.len(), joined.len());
         }
     }

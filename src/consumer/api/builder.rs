@@ -160,6 +160,7 @@ impl ConsumerBuilder {
     }
 
     /// The consumer's rack, by which a leader can send it to a nearer replica (KIP-392).
+    /// In a group, it also gets partitions that have a replica there, where it can (KIP-881).
     pub fn rack(mut self, rack: impl Into<String>) -> Self {
         self.config.rack = rack.into();
         self

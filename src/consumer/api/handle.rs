@@ -8,7 +8,7 @@ use gracchus_protocol::messages::list_offsets::OffsetTarget;
 
 use super::commit_handle::Commit;
 use super::consumer::Consumer;
-use super::queries;
+use super::{queries, subscribe};
 use crate::consumer::core::{
     ConsumerMetrics, GroupMember, Health, Position, ResetTarget, State, SubscriptionState,
 };
@@ -68,6 +68,11 @@ impl ConsumerHandle {
     /// See [`Consumer::group_member`].
     pub fn group_member(&self) -> Option<GroupMember> {
         self.shared.lock().group_member()
+    }
+
+    /// See [`Consumer::enforce_rebalance`].
+    pub fn enforce_rebalance(&self, reason: impl AsRef<str>) -> Result<()> {
+        subscribe::enforce_rebalance(&self.shared, reason.as_ref())
     }
 
     /// See [`Consumer::assignment`].

@@ -5,8 +5,13 @@ use super::builder::ConsumerBuilder;
 use super::consumer::Consumer;
 use crate::consumer::config::{GroupProtocol, Start};
 use crate::consumer::core::{GroupMember, Pattern, Subscription};
+use crate::consumer::shared::Shared;
 use crate::types::Shard;
 use crate::{Error, Result};
+
+/// As in Java, which keeps a broker's log lines short.
+const MAX_REASON_CHARS: usize = 255;
+const DEFAULT_REASON: &str = "the application asked for a rebalance";
 
 impl Consumer {
     /// Joins the consumer's group, to read a share of these topics' partitions.
@@ -51,6 +56,20 @@ impl Consumer {
         self.shared.lock().group_member()
     }
 
+    /// Has this member join its group again, which makes the whole group rebalance. Use it when
+    /// something has changed that only your own [assignor](crate::assignor) knows of.
+    ///
+    /// It returns at once, and polls then give the events of any other rebalance. If a join is
+    /// already on its way, one more follows. Kafka 3.2 and later log the first 255 characters of
+    /// `reason`.
+    ///
+    /// It fails if the consumer has no group. It does nothing if the consumer is not subscribed.
+    /// **Under [`GroupProtocol::Consumer`] it only logs a warning**, as Java's does, because a member
+    /// has no way to ask for a rebalance there.
+    pub fn enforce_rebalance(&self, reason: impl AsRef<str>) -> Result<()> {
+        enforce_rebalance(&self.shared, reason.as_ref())
+    }
+
     fn set_subscription(&self, subscription: Subscription) -> Result<()> {
         let config = &self.shared.config;
         if config.group.is_none() {
@@ -84,6 +103,23 @@ impl Consumer {
         }
         self.shared.lock().subscribe(subscription)
     }
+}
+
+pub(super) fn enforce_rebalance(shared: &Shared, reason: &str) -> Result<()> {
+    if shared.config.group.is_none() {
+        return Err(Error::config("a rebalance needs a group, and the consumer has none"));
+    }
+    shared.lock().check_not_ended()?;
+    if shared.config.membership.protocol == GroupProtocol::Consumer {
+        tracing::warn!(
+            "enforce_rebalance does nothing under GroupProtocol::Consumer, where only the broker \
+             starts rebalances"
+        );
+        return Ok(());
+    }
+    let reason = if reason.is_empty() { DEFAULT_REASON } else { reason };
+    shared.lock().enforce_rebalance(reason.chars().take(MAX_REASON_CHARS).collect());
+    Ok(())
 }
 
 impl ConsumerBuilder {

@@ -40,7 +40,9 @@ pub use event::{Event, OffsetReset, ResetCause};
 pub use group_member::GroupMember;
 pub use health::{Health, Problem, ProblemKind};
 pub use lookup::{Answer, Lookup, Query, Verdict};
-pub use membership::{Interruption, Partitions, Reconciliation, Subscription, TargetAssignment};
+pub use membership::{
+    Basis, Interruption, Partitions, Reconciliation, Subscription, TargetAssignment,
+};
 pub use metrics::{ConsumerMetrics, OwnershipChange};
 pub use ownership::{Ownership, Token};
 pub use pattern::Pattern;

@@ -18,6 +18,8 @@ import org.apache.kafka.clients.consumer.RoundRobinAssignor;
 import org.apache.kafka.clients.consumer.StickyAssignor;
 import org.apache.kafka.clients.consumer.internals.AbstractPartitionAssignor;
 import org.apache.kafka.clients.consumer.internals.ConsumerProtocol;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.utils.Utils;
 
@@ -39,7 +41,7 @@ final class AssignorComparison {
         String name = group.get("assignor").asText();
         Map<String, Map<String, byte[]>> answer = new HashMap<>();
         Map<String, Subscription> subscriptions = new HashMap<>();
-        Map<String, Integer> counts = new HashMap<>();
+        Map<String, List<PartitionInfo>> topics = new HashMap<>();
         for (JsonNode member : group.get("members")) {
             String id = member.get("id").asText();
             Subscription subscription = join(assignor(name), member);
@@ -47,20 +49,30 @@ final class AssignorComparison {
             byte[] bytes = Utils.toArray(ConsumerProtocol.serializeSubscription(subscription));
             answer.put(id, new HashMap<>(Map.of("subscription", bytes)));
             for (String topic : subscription.topics()) {
-                int count = group.get("counts").path(topic).asInt();
-                if (count > 0) {
-                    counts.put(topic, count);
+                if (group.get("counts").path(topic).asInt() > 0) {
+                    topics.computeIfAbsent(topic, it -> partitions(group, it));
                 }
             }
         }
-        // The sticky assignors have many right answers, so theirs are not compared.
-        if (!name.endsWith("sticky")) {
-            assignor(name).assign(counts, subscriptions).forEach((id, partitions) -> {
-                ByteBuffer bytes = ConsumerProtocol.serializeAssignment(new Assignment(partitions));
-                answer.get(id).put("assignment", Utils.toArray(bytes));
-            });
-        }
+        assignor(name).assignPartitions(topics, subscriptions).forEach((id, partitions) -> {
+            ByteBuffer bytes = ConsumerProtocol.serializeAssignment(new Assignment(partitions));
+            answer.get(id).put("assignment", Utils.toArray(bytes));
+        });
         return answer;
+    }
+
+    /** Each partition has a replica in each of its racks, and one on a broker that has no rack. */
+    private static List<PartitionInfo> partitions(JsonNode group, String topic) {
+        List<PartitionInfo> partitions = new ArrayList<>();
+        for (int number = 0; number < group.get("counts").get(topic).asInt(); number++) {
+            List<Node> replicas = new ArrayList<>(List.of(new Node(0, "localhost", 1)));
+            for (JsonNode rack : group.get("racks").get(topic).path(number)) {
+                replicas.add(new Node(replicas.size(), "localhost", 1, rack.asText()));
+            }
+            Node[] nodes = replicas.toArray(Node[]::new);
+            partitions.add(new PartitionInfo(topic, number, nodes[0], nodes, nodes));
+        }
+        return partitions;
     }
 
     // Only a live consumer is meant to make group metadata.
@@ -77,8 +89,8 @@ final class AssignorComparison {
         }
         ByteBuffer userData = assignor.subscriptionUserData(new HashSet<>(topics));
         boolean keeps = assignor.supportedProtocols().contains(RebalanceProtocol.COOPERATIVE);
-        Subscription subscription =
-                new Subscription(topics, userData, keeps ? held : List.of(), generation, Optional.empty());
+        Optional<String> rack = Optional.of(member.get("rack").asText()).filter(it -> !it.isEmpty());
+        Subscription subscription = new Subscription(topics, userData, keeps ? held : List.of(), generation, rack);
         subscription.setGroupInstanceId(Optional.ofNullable(member.get("instance_id").textValue()));
         return subscription;
     }

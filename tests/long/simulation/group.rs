@@ -9,10 +9,11 @@ use crate::changes::Change;
 use crate::history::id_of;
 use crate::ledger::Ledger;
 use crate::protocol::Protocol;
-use crate::world::{GROUP, SeededWorld, TOPICS, millis};
+use crate::world::{BROKERS, GROUP, SeededWorld, TOPICS, millis};
 
 const STEPS: usize = 200;
 const MAX_MEMBERS: usize = 4;
+const RACKS: [&str; 5] = ["", "rack-1", "rack-2", "rack-3", "rack-4"];
 /// The longest session, which is KIP-848's, and a little.
 const ZOMBIE_LIMIT_MILLIS: u64 = 46_000;
 
@@ -71,7 +72,9 @@ impl Run<'_> {
         }
         let who = self.world.rng.usize(..self.members.len());
         match self.world.rng.u8(..100) {
-            0..50 => self.poll(who).await,
+            0..46 => self.poll(who).await,
+            46..48 => self.enforce_rebalance(who),
+            48..50 => self.move_replicas(),
             50..60 => sleep(millis(self.world.pick(&[1, 100, 600, 2000]))).await,
             60..72 => self.world.write(),
             72..77 if self.members.len() < MAX_MEMBERS => self.join().await,
@@ -99,8 +102,9 @@ impl Run<'_> {
         let builder = builder.auto_store(!self.stores);
         let builder =
             builder.max_poll_interval(millis(if self.clean { 3_600_000 } else { 20_000 }));
-        let builder = self.protocol.configure(builder);
-        self.world.tell(format_args!("{name} joins"));
+        let rack = self.world.pick(&RACKS);
+        let builder = self.protocol.configure(builder).rack(rack);
+        self.world.tell(format_args!("{name} joins in the rack {rack:?}"));
         let consumer = builder.subscribe(TOPICS.map(|(topic, _)| topic)).unwrap();
         self.members.push(Member {
             name,
@@ -116,6 +120,22 @@ impl Run<'_> {
         let topics = self.world.pick(&[&["a"][..], &["b"], &["a", "b"]]);
         self.world.tell(format_args!("{} subscribes to {topics:?}", self.members[who].name));
         self.members[who].consumer.subscribe(topics).unwrap();
+    }
+
+    fn enforce_rebalance(&mut self, who: usize) {
+        self.world.tell(format_args!("{} enforces a rebalance", self.members[who].name));
+        self.members[who].consumer.enforce_rebalance("the seed says so").unwrap();
+    }
+
+    /// Changes which racks hold a topic's partitions.
+    fn move_replicas(&mut self) {
+        let (partition, replicas) = (self.world.any_partition(), self.world.rng.usize(1..=2));
+        let (broker, rack) = (self.world.rng.i32(1..=BROKERS), self.world.pick(&RACKS[1..]));
+        let topic = partition.topic();
+        self.world
+            .tell(format_args!("{topic} gets {replicas} replicas, and broker {broker} {rack}"));
+        self.world.cluster.set_replication(topic, replicas);
+        self.world.cluster.set_rack(broker, rack);
     }
 
     fn finish_in_hand(&mut self, who: usize) {

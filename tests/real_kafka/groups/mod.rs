@@ -27,7 +27,9 @@ macro_rules! under_protocol {
 
 mod bad_input;
 mod deleted_groups;
+mod enforced_rebalances;
 mod liveness;
+mod racks;
 mod rebalances;
 mod recreated_topics;
 mod static_members;

@@ -11,6 +11,7 @@ use super::*;
 
 scenarios!(
     a_member_that_sleeps_for_longer_than_its_session_stays_in_the_group,
+    a_plain_thread_can_enforce_a_rebalance,
     handlers_keep_each_keys_order_through_retries_and_dead_letters,
     only_committed_transactions_are_copied_and_each_once,
 );
@@ -50,6 +51,26 @@ async fn a_member_that_sleeps_for_longer_than_its_session_stays_in_the_group(kaf
         consumer.close().unwrap();
     });
     assert_eq!(kafka.committed_offsets(&group, &topic).await, [Some(2)]);
+}
+
+async fn a_plain_thread_can_enforce_a_rebalance(kafka: Backend) {
+    let (topic, group) = (kafka.empty_topic(1).await, kafka.unique_group());
+    let client = connect(&kafka);
+    on_a_plain_thread(move || {
+        let join = |it| from_the_start(it).group(group).subscribe([topic.name]);
+        let mut consumer = client.consumer(join).unwrap();
+        while !matches!(consumer.poll().unwrap(), Event::Assigned(_)) {}
+        for by_handle in [false, true] {
+            let asked = match by_handle {
+                false => consumer.enforce_rebalance("a test"),
+                true => consumer.handle().enforce_rebalance("a test"),
+            };
+            asked.unwrap();
+            assert!(matches!(consumer.poll().unwrap(), Event::Revoking(_)));
+            assert!(matches!(consumer.poll().unwrap(), Event::Assigned(_)));
+        }
+        consumer.close().unwrap();
+    });
 }
 
 async fn handlers_keep_each_keys_order_through_retries_and_dead_letters(kafka: Backend) {

@@ -3,6 +3,7 @@
 //! This is the same under both group protocols. They differ only in the messages that they
 //! exchange, which are the business of `tasks::group`.
 
+mod basis;
 mod revocation;
 mod subscription;
 mod target;
@@ -13,6 +14,7 @@ mod transactions;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+pub use basis::Basis;
 use gracchus_protocol::TopicId;
 pub use revocation::{Revocation, RevocationStep};
 pub use subscription::Subscription;
@@ -73,6 +75,8 @@ pub struct Membership {
     lease: Option<Instant>,
     /// Set when the answer to a commit suggests that the group has news.
     is_heartbeat_due: bool,
+    /// Why the application wants a rebalance, until a join has taken that up.
+    wanted_rebalance: Option<String>,
     last_sample: Option<PollSample>,
     health: Health,
     /// Why a subscribed topic cannot be read: it is missing or forbidden.
@@ -96,7 +100,21 @@ impl Membership {
 
     pub fn unsubscribe(&mut self, last_commit: CommitId) {
         (self.subscription, self.revocation, self.expulsion) = (None, None, None);
+        self.wanted_rebalance = None;
         self.begin_leaving(last_commit);
+    }
+
+    /// Without a subscription there is nothing to rebalance.
+    pub fn want_rebalance(&mut self, reason: String) {
+        self.wanted_rebalance = self.is_subscribed().then_some(reason);
+    }
+
+    pub fn wants_rebalance(&self) -> bool {
+        self.wanted_rebalance.is_some()
+    }
+
+    pub fn take_rebalance_reason(&mut self) -> Option<String> {
+        self.wanted_rebalance.take()
     }
 
     /// Gives the subscription to join with, if it is time to join.

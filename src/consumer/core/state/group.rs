@@ -38,6 +38,21 @@ impl State {
         self.membership.member().cloned()
     }
 
+    pub fn enforce_rebalance(&mut self, reason: String) {
+        self.membership.want_rebalance(reason);
+        self.effects.wake([Waiter::Member]);
+    }
+
+    /// Whether the application has asked for a rebalance since the last join began.
+    pub fn wants_rebalance(&self) -> bool {
+        self.membership.takes_part() && self.membership.wants_rebalance()
+    }
+
+    /// For a join that is about to be made, which then is the rebalance that was asked for.
+    pub fn take_rebalance_reason(&mut self) -> Option<String> {
+        self.membership.takes_part().then(|| self.membership.take_rebalance_reason())?
+    }
+
     /// Gives the subscription to join with, once there is one.
     pub fn begin_membership(&mut self) -> Option<Subscription> {
         (self.stage == Stage::Open).then(|| self.membership.begin())?

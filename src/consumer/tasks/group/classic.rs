@@ -12,12 +12,12 @@ use tokio::time::sleep;
 
 use super::context::{Context, Setback};
 use super::held::call_held;
-use super::leader::{self, Basis};
+use super::leader;
 use super::lease::{heartbeat, keep_lease};
 use crate::assignor::{Assignor, Standing, wire};
 use crate::cluster::{Coordinator, Topics};
 use crate::consumer::config::GroupConfig;
-use crate::consumer::core::{GroupMember, Partitions, Subscription};
+use crate::consumer::core::{Basis, GroupMember, Partitions, Subscription};
 use crate::runtime::{now, sleep_until};
 use crate::{Error, ErrorKind, Result};
 
@@ -30,6 +30,8 @@ pub(super) struct Classic {
     last_assigned: Option<(Partitions, i32)>,
     next_heartbeat: Instant,
     rebalance_due: bool,
+    /// The application's reason for this rebalance, until a join has been answered.
+    reason: Option<String>,
     /// When the rebalance under way began, however many joins it takes.
     rebalancing_since: Option<Instant>,
     /// How many rebalances in a row another has overtaken.
@@ -55,6 +57,7 @@ impl Classic {
             last_assigned: None,
             next_heartbeat: now(),
             rebalance_due: false,
+            reason: None,
             rebalancing_since: None,
             times_overtaken: 0,
         }
@@ -106,7 +109,7 @@ impl Classic {
 
         context.shared.lock().set_joining(true);
         let shared = context.shared.clone();
-        let Some(generation) = self.rebalance(context).await? else { return Ok(()) };
+        let Some(mut generation) = self.rebalance(context).await? else { return Ok(()) };
         self.times_overtaken = 0;
 
         let revoked = &shared.lock().owned() - &generation.assigned;
@@ -119,7 +122,7 @@ impl Classic {
         self.revoke(context, revoked).await?;
         self.rebalancing_since = None;
         shared.lock().accept_assignment(&generation.assigned, Some(now() - began));
-        self.stay(context, &generation).await
+        self.stay(context, &mut generation).await
     }
 
     async fn revoke(
@@ -138,16 +141,16 @@ impl Classic {
     async fn stay(
         &mut self,
         context: &mut Context,
-        generation: &Generation,
+        generation: &mut Generation,
     ) -> Result<(), Setback> {
         let no_topics = Topics::new();
-        let led_topics = generation.led.as_ref().map_or(&no_topics, |basis| &basis.topics);
-        while !self.rebalance_due {
+        while !self.rebalance_due && !context.shared.lock().wants_rebalance() {
+            let led_topics = generation.led.as_ref().map_or(&no_topics, Basis::topics);
             let subscription = context.subscription();
             let outdated = match context.watch(&subscription, led_topics) {
                 Some(metadata) => {
                     subscription.topics(&metadata) != generation.topics
-                        || generation.led.as_ref().is_some_and(|basis| basis.is_outdated(&metadata))
+                        || generation.led.as_mut().is_some_and(|basis| basis.is_outdated(&metadata))
                 }
                 None => matches!(&subscription, Subscription::Topics(t) if *t != generation.topics),
             };
@@ -244,6 +247,8 @@ impl Classic {
         topics: &Topics,
     ) -> Result<Option<JoinGroupResponse>, Setback> {
         let (config, owned) = (context.config(), context.shared.lock().owned());
+        // Taken before the assignors are asked, so that a later request gets newer data sent.
+        self.reason = context.shared.lock().take_rebalance_reason().or(self.reason.take());
         let standing =
             Standing::new(topics, &owned, self.last_assigned.as_ref(), &context.shared.config.rack);
         let offer = |assignor: &Arc<dyn Assignor>| {
@@ -261,12 +266,13 @@ impl Classic {
                 instance_id: config.instance_id.clone(),
                 protocol_type: CONSUMER_PROTOCOL.to_owned(),
                 protocols: offers.clone(),
-                reason: None,
+                reason: self.reason.clone(),
             };
             let joined = call_held(context, &request, |v| request.is_repeatable_in(v)).await?;
             match joined.error {
                 None => {
                     self.member_id.clone_from(&joined.member_id);
+                    self.reason = None;
                     return Ok(Some(joined));
                 }
                 Some(ErrorCode::MemberIdRequired) => self.member_id = joined.member_id,

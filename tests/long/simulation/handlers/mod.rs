@@ -92,9 +92,13 @@ impl Run<'_> {
         let (partition, handle) = (self.world.any_partition(), self.members[&who].handle.clone());
         // The handle refuses a partition that the member does not own.
         match self.world.rng.u8(..100) {
-            0..35 => {
+            0..32 => {
                 let duration = millis(self.world.pick(&[1, 30, 200, 600, 1500]));
                 self.watch_for(duration).await;
+            }
+            32..35 => {
+                let outcome = handle.enforce_rebalance("the seed says so");
+                self.world.tell(format_args!("member {who} enforces a rebalance: {outcome:?}"));
             }
             35..45 if self.members.len() < MAX_MEMBERS => self.join().await,
             45..52 => self.members.get_mut(&who).unwrap().stop(self.world),
