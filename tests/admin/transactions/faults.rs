@@ -39,8 +39,8 @@ fn a_repeated_abort_spares_the_producers_next_transaction() {
 #[test]
 fn an_unanswered_abort_is_repeated_only_if_it_is_seen_to_be_needed() {
     simulate(async || {
-        let faults: [(fn(Fault) -> Fault, _); 2] = [(Fault::lose_reply, 1), (Fault::disconnect, 2)];
-        for (fault, requests) in faults {
+        let faults: [fn(Fault) -> Fault; 2] = [Fault::lose_reply, Fault::disconnect];
+        for (fault, requests) in faults.into_iter().zip([1, 2]) {
             let world = World::new(3, 1, 0);
             let client = connect(&world).await;
             let (admin, _open) =

@@ -100,7 +100,7 @@ impl SeededWorld {
             _ => Versions::Latest,
         };
         let transaction_version = 1 + (seed % 2) as i16;
-        let is_changing = versions == Versions::Latest && seed % 3 == 0;
+        let is_changing = versions == Versions::Latest && seed.is_multiple_of(3);
         let cluster = Cluster::builder()
             .brokers(BROKERS as _)
             .versions(versions)
