@@ -22,7 +22,7 @@ mod releases;
 mod topic;
 mod writer;
 
-pub use compression::{Compression, DecompressError};
+pub use compression::{Compression, Compressor, DecompressError};
 pub use field::{Field, Float, Secret, Throttle};
 pub use frame::{Qualified, Reply, Request, decode_response, encode_request};
 pub use kafka_protocol::ResponseError as ErrorCode;

@@ -41,8 +41,20 @@ pub enum Compression {
     Snappy,
     /// With LZ4, which is the quickest.
     Lz4,
-    /// With Zstandard, at level 3.
+    /// With Zstandard, at level 3 by default.
     Zstd,
+}
+
+impl Compression {
+    pub(crate) fn codec(self) -> Option<protocol::Compression> {
+        match self {
+            Self::None => None,
+            Self::Gzip => Some(protocol::Compression::Gzip),
+            Self::Snappy => Some(protocol::Compression::Snappy),
+            Self::Lz4 => Some(protocol::Compression::Lz4),
+            Self::Zstd => Some(protocol::Compression::Zstd),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -54,8 +66,13 @@ pub struct Config {
     pub always_lingers: bool,
     pub batch_bytes: usize,
     pub batch_records: i32,
-    pub codec: Option<protocol::Compression>,
+    pub codec: Option<protocol::Compressor>,
     pub partitioner: Partitioner,
+    /// `None` leaves it to the partitioner.
+    pub adaptive: Option<bool>,
+    pub availability_timeout: Option<Duration>,
+    pub rack: String,
+    pub is_rack_aware: bool,
     pub delivery_timeout: Duration,
     /// How often batches that have lingered and cannot be sent are closed, if they are.
     pub timeout_precision: Option<Duration>,
@@ -93,6 +110,10 @@ impl Default for Config {
             batch_records: i32::MAX,
             codec: None,
             partitioner: Partitioner::default(),
+            adaptive: None,
+            availability_timeout: None,
+            rack: String::new(),
+            is_rack_aware: false,
             delivery_timeout: Duration::from_secs(120),
             timeout_precision: None,
             max_retries: u32::MAX,
@@ -114,6 +135,10 @@ impl Default for Config {
 impl Config {
     pub fn is_idempotent(&self) -> bool {
         self.idempotent.unwrap_or(self.acks == Acks::All)
+    }
+
+    pub fn is_adaptive(&self) -> bool {
+        self.adaptive.unwrap_or(self.partitioner.is_javas())
     }
 
     /// What a request has for its batches and their framing.
@@ -144,7 +169,10 @@ impl Config {
         if self.delivery_timeout <= self.linger {
             return Err(Error::config("delivery_timeout must be longer than linger"));
         }
-        match self.codec.filter(|codec| !codec.is_built()) {
+        if self.is_rack_aware && self.rack.trim().is_empty() {
+            return Err(Error::config("rack_aware_partitioning needs a rack"));
+        }
+        match self.codec.map(protocol::Compressor::codec).filter(|codec| !codec.is_built()) {
             Some(codec) => {
                 Err(Error::new(ErrorKind::Unsupported, format!("this build lacks {codec}"))
                     .with_advice(format!("enable the feature \"{codec}\"")))

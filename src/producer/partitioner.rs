@@ -31,6 +31,8 @@ pub struct Partitioner(Rule);
 enum Rule {
     #[default]
     Murmur2,
+    /// The same hash under librdkafka's name, which is not adaptive unless it is asked to be.
+    Murmur2Random,
     Crc32,
     Fnv1a,
     /// Hashes a missing key as an empty one, so that all such records share a partition.
@@ -55,7 +57,7 @@ pub enum Choice {
 
 impl Partitioner {
     /// Java's default: a key's murmur2 hash. Records without a key stay with one partition for about
-    /// a batch.
+    /// a batch, and [avoid a slow broker](crate::ProducerBuilder::adaptive_partitioning).
     pub fn murmur2() -> Self {
         Self(Rule::Murmur2)
     }
@@ -65,8 +67,8 @@ impl Partitioner {
         Self(Rule::Crc32)
     }
 
-    /// Sarama's default: a key's FNV-1a hash. Records without a key go as under
-    /// [`murmur2`](Self::murmur2).
+    /// Sarama's default: a key's FNV-1a hash. Records without a key stay with one partition for
+    /// about a batch.
     pub fn fnv1a() -> Self {
         Self::FNV1A_RANDOM
     }
@@ -105,6 +107,11 @@ impl Partitioner {
         }
     }
 
+    /// Whether it is Java's built-in partitioner, which is adaptive by default.
+    pub(super) fn is_javas(&self) -> bool {
+        matches!(self.0, Rule::Murmur2 | Rule::Sticky)
+    }
+
     /// `None` if it needs the number of partitions, and that is not known yet.
     #[inline]
     pub(super) fn choose(
@@ -114,14 +121,13 @@ impl Partitioner {
     ) -> Option<Choice> {
         Some(match (record.partition, &self.0, record.key) {
             (Some(partition), ..) => Choice::Exactly(partition),
-            (_, Rule::Murmur2, Some(key)) => Choice::Hashed(positive_murmur2(key)),
+            (_, Rule::Murmur2 | Rule::Murmur2Random, Some(key)) => Choice::Hashed(positive_murmur2(key)),
             (_, Rule::Crc32, Some(key @ [_, ..])) => Choice::Hashed(key_hash::crc32(key)),
             (_, Rule::Fnv1a, Some(key)) => Choice::Hashed(key_hash::fnv1a(key)),
             (_, Rule::Always(hash), key) => Choice::Hashed(hash(key.unwrap_or_default())),
             (_, Rule::RoundRobin, _) | (_, Rule::Spread, Some(_)) => Choice::Next,
-            (_, Rule::Murmur2 | Rule::Crc32 | Rule::Fnv1a | Rule::Spread | Rule::Sticky, _) => {
-                Choice::Sticky
-            }
+            (_, Rule::Murmur2 | Rule::Murmur2Random | Rule::Crc32 | Rule::Fnv1a, _)
+            | (_, Rule::Spread | Rule::Sticky, _) => Choice::Sticky,
             (_, Rule::Fixed(subtask), _) => Choice::Hashed(*subtask),
             (_, Rule::Custom(choose), _) => Choice::Exactly(choose(record, partitions()?)),
         })
@@ -132,6 +138,7 @@ impl Partitioner {
 impl Partitioner {
     pub(crate) const CONSISTENT: Self = Self(Rule::Always(key_hash::crc32));
     pub(crate) const MURMUR2: Self = Self(Rule::Always(positive_murmur2));
+    pub(crate) const MURMUR2_RANDOM: Self = Self(Rule::Murmur2Random);
     pub(crate) const FNV1A: Self = Self(Rule::Always(key_hash::fnv1a));
     pub(crate) const FNV1A_RANDOM: Self = Self(Rule::Fnv1a);
     pub(crate) const RANDOM: Self = Self(Rule::Spread);
@@ -147,6 +154,7 @@ impl fmt::Debug for Partitioner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Rule::Murmur2 => f.write_str("murmur2"),
+            Rule::Murmur2Random => f.write_str("murmur2_random"),
             Rule::Crc32 => f.write_str("crc32"),
             Rule::Fnv1a => f.write_str("fnv1a"),
             Rule::Always(_) => f.write_str("always_hashed"),

@@ -39,6 +39,8 @@ static KEYS: &[Key] = table! {
     "reconnect.backoff.max.ms" => sets!(connecting.max_reconnect_backoff: millis);
     rd "receive.message.max.bytes" => sets!(connecting.max_response_bytes: positive);
     "connections.max.idle.ms" | rd "socket.keepalive.enable" => Tunes;
+    "send.buffer.bytes" | "receive.buffer.bytes" | rd "socket.send.buffer.bytes"
+        | rd "socket.receive.buffer.bytes" => Tunes;
     "proxy.url" => Deferred;
     "enable.metrics.push" => sets!(push_metrics: choice), unless [""];
 
@@ -96,8 +98,12 @@ static KEYS: &[Key] = table! {
     "batch.size" => sets!(producing.batch_bytes: number);
     "compression.type" | rd "compression.codec"
         => sets!(producing.compression: choice), unless ["inherit"];
+    "compression.gzip.level" | "compression.lz4.level" | "compression.zstd.level"
+        | rd "compression.level" => Tunes;
     "partitioner.class" | rd "partitioner" => sets!(producing.placement: choice);
     "partitioner.ignore.keys" => sets!(producing.ignores_keys: choice), unless [""];
+    "partitioner.adaptive.partitioning.enable" | "partitioner.availability.timeout.ms"
+        | "partitioner.rack.aware" => Tunes;
     "delivery.timeout.ms" | rd "message.timeout.ms"
         => sets!(producing.delivery_timeout: delivery_timeout);
     "buffer.memory" => sets!(producing.memory_budget: memory);
@@ -185,15 +191,10 @@ static KEYS: &[Key] = table! {
         => Warned("a send waits for room until it is cancelled, so put a timeout around it");
     rd "queuing.strategy"
         => Warned("records always go in the order in which they were sent"), unless ["fifo"];
-    rd "compression.level" | "compression.gzip.level" | "compression.lz4.level"
-        | "compression.zstd.level" => Warned("each codec has one level"), unless ["-1"];
     rd "batch.num.messages" => Warned("batches are limited in bytes, by batch.size");
     rd "queue.buffering.max.messages" => Warned("the queue is limited in bytes, by buffer.memory");
     rd "queued.min.messages"
         => Warned("the queue is limited in bytes, by queued.max.messages.kbytes");
-    "partitioner.rack.aware" => Warned("records without keys go to every rack"), unless ["false"];
-    "partitioner.availability.timeout.ms"
-        => Warned("records without keys avoid only partitions that have no leader"), unless ["0"];
     rd "delivery.report.only.error"
         => Warned("every send has an outcome, which may be dropped"), unless ["false", "f", "0"];
     "exclude.internal.topics"
@@ -214,9 +215,6 @@ static KEYS: &[Key] = table! {
     "client.dns.lookup"
         => Warned("host names are used as they are given"), unless ["use_all_dns_ips"];
     rd "broker.address.family" => Warned("every address of a host is tried"), unless ["any"];
-    "send.buffer.bytes" | "receive.buffer.bytes" | rd "socket.send.buffer.bytes"
-        | rd "socket.receive.buffer.bytes"
-        => Warned("the system sizes a socket's buffers"), unless ["-1", "0"];
     rd "socket.nagle.disable"
         => Warned("Nagle's algorithm is always off"), unless ["true", "t", "1"];
     rd "debug" | rd "log_level"
@@ -241,7 +239,7 @@ static KEYS: &[Key] = table! {
         | rd "coordinator.query.interval.ms" | rd "fetch.queue.backoff.ms"
         | rd "fetch.error.backoff.ms" | rd "message.copy.max.bytes"
         | "buffer.memory.allocation.strategy" | rd "queue.buffering.backpressure.threshold"
-        | rd "sticky.partitioning.linger.ms" | "partitioner.adaptive.partitioning.enable"
+        | rd "sticky.partitioning.linger.ms"
         | "sasl.kerberos.ticket.renew.jitter" | "sasl.kerberos.ticket.renew.window.factor"
         => Harmless;
     // Versions are always negotiated, and offsets always reported.

@@ -18,6 +18,7 @@ mod file;
 mod flink;
 mod jaas;
 mod keys;
+mod levels;
 mod logins;
 mod merging;
 mod producing;
@@ -28,6 +29,7 @@ mod rules;
 mod sasl;
 mod security;
 mod source;
+mod steering;
 mod tls;
 mod transport;
 mod unknown;
@@ -197,6 +199,7 @@ impl Settings {
         let builder =
             self.values.push_metrics.into_iter().fold(builder, ProducerBuilder::push_metrics);
         let builder = self.with_defaults().producing.configure(builder);
+        let builder = self.configure_steering(self.configure_levels(builder));
         self.values.flink.partitioner().into_iter().fold(builder, ProducerBuilder::partitioner)
     }
 
@@ -211,6 +214,9 @@ impl Settings {
         (self.doubts_about_references().chain(self.doubts_about_layers()))
             .chain(self.doubts_about_flink())
             .chain(self.doubt_about_commit_interval())
+            .chain(self.doubts_about_transport())
+            .chain(self.doubts_about_levels())
+            .chain(self.doubts_about_steering())
     }
 
     fn list_doubts(&mut self) {
@@ -235,6 +241,21 @@ impl Settings {
     fn parsed<T>(&self, name: &str, parse: fn(&str) -> Result<T, Reason>) -> Result<Option<T>> {
         let fault = |reason| Error::config(format!("{}: {reason}", self.label(name)));
         self.given(name).map(parse).transpose().map_err(fault)
+    }
+
+    /// The value of a deferred key for which released versions took any value. Such files must go on
+    /// working, so a bad value counts as not set, and `doubt_about_value` warns of it.
+    fn valid<T>(&self, name: &str, parse: fn(&str) -> Result<T, Reason>) -> Option<T> {
+        parse(self.given(name)?).ok()
+    }
+
+    fn doubt_about_value<T>(
+        &self,
+        name: &str,
+        parse: fn(&str) -> Result<T, Reason>,
+    ) -> Option<String> {
+        let reason = parse(self.given(name)?).err()?;
+        Some(format!("{}: {reason}; its default is used", self.label(name)))
     }
 
     fn conflict(&self, first: &str, relation: &str, second: &str) -> Error {

@@ -61,7 +61,7 @@ impl Placement {
     fn partitioner(self) -> Partitioner {
         match self {
             Self::Murmur2 => Partitioner::MURMUR2,
-            Self::Murmur2Random => Partitioner::murmur2(),
+            Self::Murmur2Random => Partitioner::MURMUR2_RANDOM,
             Self::Consistent => Partitioner::CONSISTENT,
             Self::ConsistentRandom => Partitioner::crc32(),
             Self::Fnv1a => Partitioner::FNV1A,

@@ -3,18 +3,28 @@
 use std::time::Duration;
 
 use super::Settings;
-use super::values::{Reason, choice};
+use super::values::{Reason, choice, within};
 use crate::{ClientBuilder, Result};
 
 const PROXY: &str = "proxy.url";
+const MAX_IDLE: &str = "connections.max.idle.ms";
+const KEEPALIVE: &str = "socket.keepalive.enable";
+const SEND_BUFFER: [&str; 2] = ["send.buffer.bytes", "socket.send.buffer.bytes"];
+const RECEIVE_BUFFER: [&str; 2] = ["receive.buffer.bytes", "socket.receive.buffer.bytes"];
 
 impl Settings {
     pub(super) fn configure_transport(&self, mut builder: ClientBuilder) -> ClientBuilder {
-        if let Some(limit) = self.parsed_or_warned_of("connections.max.idle.ms", max_idle) {
+        if let Some(limit) = self.valid(MAX_IDLE, max_idle) {
             builder = builder.max_idle(limit);
         }
-        if self.parsed_or_warned_of("socket.keepalive.enable", choice) == Some(false) {
+        if self.valid(KEEPALIVE, choice) == Some(false) {
             builder = builder.tcp_keepalive(None);
+        }
+        if let Some(bytes) = self.buffer_bytes(SEND_BUFFER) {
+            builder = builder.send_buffer_bytes(bytes);
+        }
+        if let Some(bytes) = self.buffer_bytes(RECEIVE_BUFFER) {
+            builder = builder.receive_buffer_bytes(bytes);
         }
         #[cfg(feature = "proxy")]
         let builder = self.given(PROXY).into_iter().fold(builder, ClientBuilder::proxy);
@@ -33,15 +43,22 @@ impl Settings {
         Err(crate::Error::config(message).with_advice("enable the feature \"proxy\""))
     }
 
-    /// Released versions took any value for these keys, and such files must go on working.
-    fn parsed_or_warned_of<T>(
-        &self,
-        name: &str,
-        parse: fn(&str) -> Result<T, Reason>,
-    ) -> Option<T> {
-        let outcome = self.parsed(name, parse);
-        outcome.inspect_err(|error| tracing::warn!("{error}; its default is used")).ok()?
+    pub(super) fn doubts_about_transport(&self) -> impl Iterator<Item = String> {
+        let buffers = SEND_BUFFER.into_iter().chain(RECEIVE_BUFFER);
+        (buffers.filter_map(|key| self.doubt_about_value(key, buffer_size)))
+            .chain(self.doubt_about_value(MAX_IDLE, max_idle))
+            .chain(self.doubt_about_value(KEEPALIVE, choice::<bool>))
     }
+
+    /// The size under the first of the keys that gives one.
+    fn buffer_bytes(&self, keys: [&str; 2]) -> Option<usize> {
+        keys.into_iter().find_map(|key| self.valid(key, buffer_size)?)
+    }
+}
+
+/// The system's own tuning is -1 in Java, and 0 in librdkafka.
+fn buffer_size(value: &str) -> Result<Option<usize>, Reason> {
+    within(value, -1..=i32::MAX).map(|bytes| (bytes > 0).then_some(bytes as usize))
 }
 
 /// "Never" is a negative number in Java, and 0 in librdkafka.

@@ -1,5 +1,6 @@
 //! The values of settings, as Java and librdkafka spell them.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::security::Secret;
@@ -92,6 +93,13 @@ fn whole(value: &str, min: usize, max: usize) -> Result<usize, Reason> {
     (value.trim().parse().ok())
         .filter(|number| (min..=max).contains(number))
         .ok_or_else(|| format!("expected a whole number from {min} to {max}"))
+}
+
+/// For a number that may be negative.
+pub(super) fn within(value: &str, range: RangeInclusive<i32>) -> Result<i32, Reason> {
+    (value.trim().parse().ok())
+        .filter(|number| range.contains(number))
+        .ok_or_else(|| format!("expected a whole number from {} to {}", range.start(), range.end()))
 }
 
 pub(super) fn millis(value: &str) -> Result<Duration, Reason> {

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "gzip")]
 mod gzip;
+mod level;
 #[cfg(feature = "lz4")]
 mod lz4;
 mod pack;
@@ -11,6 +12,8 @@ mod snappy;
 mod zstd;
 
 use std::fmt;
+
+pub use level::Compressor;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Compression {

@@ -1,6 +1,6 @@
 //! Compressing, in the forms that Java reads.
 
-use super::Compression;
+use super::{Compression, Compressor};
 
 impl Compression {
     /// Whether this build has the codec's Cargo feature.
@@ -13,38 +13,63 @@ impl Compression {
         }
     }
 
+    /// At the default level.
+    pub fn compress(self, input: &[u8]) -> Option<Vec<u8>> {
+        Compressor::from(self).compress(input)
+    }
+}
+
+impl Compressor {
     /// `None` if the codec is not built or fails. The batch can then go uncompressed.
     #[cfg_attr(
         not(any(feature = "gzip", feature = "snappy", feature = "lz4", feature = "zstd")),
         allow(unused_variables)
     )]
     pub fn compress(self, input: &[u8]) -> Option<Vec<u8>> {
-        match self {
+        match self.codec() {
             #[cfg(feature = "gzip")]
-            Self::Gzip => gzip(input),
+            Compression::Gzip => gzip(input, self.level()),
             #[cfg(feature = "snappy")]
-            Self::Snappy => snap::raw::Encoder::new().compress_vec(input).ok(),
+            Compression::Snappy => snap::raw::Encoder::new().compress_vec(input).ok(),
             #[cfg(feature = "lz4")]
-            Self::Lz4 => lz4(input),
+            Compression::Lz4 => lz4(input),
             #[cfg(feature = "zstd")]
-            Self::Zstd => zstd(input),
+            Compression::Zstd => zstd(input, self.level()),
             #[allow(unreachable_patterns)]
             _ => None,
         }
     }
 }
 
+/// A thread keeps a codec's tables for one level only, which bounds their memory.
+#[cfg(any(feature = "gzip", feature = "zstd"))]
+type Kept<T> = std::cell::RefCell<Option<(i32, T)>>;
+
+#[cfg(any(feature = "gzip", feature = "zstd"))]
+fn context_for<T>(
+    level: i32,
+    kept: &mut Option<(i32, T)>,
+    make: impl FnOnce() -> Option<T>,
+) -> Option<&mut T> {
+    kept.take_if(|(kept_level, _)| *kept_level != level);
+    if kept.is_none() {
+        *kept = Some((level, make()?));
+    }
+    kept.as_mut().map(|(_, context)| context)
+}
+
 #[cfg(feature = "gzip")]
-fn gzip(input: &[u8]) -> Option<Vec<u8>> {
+fn gzip(input: &[u8], level: i32) -> Option<Vec<u8>> {
     use flate2::{Compress, FlushCompress, Status};
 
     const WINDOW_BITS: u8 = 15;
     thread_local! {
         /// Its tables take 370 KiB, and allocating them for each batch fragments the heap.
-        static CONTEXT: std::cell::RefCell<Compress> =
-            Compress::new_gzip(flate2::Compression::default(), WINDOW_BITS).into();
+        static CONTEXT: Kept<Compress> = const { Kept::new(None) };
     }
-    CONTEXT.with_borrow_mut(|context| {
+    let make = || Some(Compress::new_gzip(flate2::Compression::new(level as u32), WINDOW_BITS));
+    CONTEXT.with_borrow_mut(|kept| {
+        let context = context_for(level, kept, make)?;
         context.reset();
         let mut packed = Vec::new();
         loop {
@@ -82,12 +107,12 @@ fn lz4(input: &[u8]) -> Option<Vec<u8>> {
 }
 
 #[cfg(feature = "zstd")]
-fn zstd(input: &[u8]) -> Option<Vec<u8>> {
-    /// Java's default.
-    const LEVEL: i32 = 3;
+fn zstd(input: &[u8], level: i32) -> Option<Vec<u8>> {
     thread_local! {
-        static CONTEXT: std::cell::RefCell<Option<zrip::CompressContext>> =
-            zrip::CompressContext::new(LEVEL).ok().into();
+        static CONTEXT: Kept<zrip::CompressContext> = const { Kept::new(None) };
     }
-    CONTEXT.with_borrow_mut(|context| Some(context.as_mut()?.compress(input).ok()?.into_owned()))
+    CONTEXT.with_borrow_mut(|kept| {
+        let context = context_for(level, kept, || zrip::CompressContext::new(level).ok())?;
+        Some(context.compress(input).ok()?.into_owned())
+    })
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::entry::{BATCH_HEADER_LEN, PREFIX_LEN, TRANSACTIONAL};
 use super::{Headers, varint};
-use crate::Compression;
+use crate::{Compression, Compressor};
 
 /// The most that a record's length, attributes, deltas and field lengths take.
 const MAX_RECORD_OVERHEAD: usize = 5 + 1 + 10 + 5 + 5 + 5 + 5;
@@ -135,9 +135,10 @@ impl BatchBuilder {
     }
 
     /// Compresses the records, once. No more may be appended.
-    pub fn pack(&self, codec: Compression) {
+    pub fn pack(&self, compressor: impl Into<Compressor>) {
+        let compressor: Compressor = compressor.into();
         let smaller = |packed: &Vec<u8>| packed.len() < self.records.len();
-        self.packed.get_or_init(|| Some((codec, codec.compress(&self.records).filter(smaller)?)));
+        self.packed.get_or_init(|| Some((compressor.codec(), compressor.compress(&self.records).filter(smaller)?)));
     }
 
     fn body(&self) -> (Option<Compression>, &[u8]) {

@@ -49,7 +49,7 @@ impl NativeClientConfig {
             Rule::Own | Rule::Harmless | Rule::Refused(..) => false,
         });
         let mut pairs = vec![("defaults", "librdkafka".to_owned())];
-        pairs.extend(passed.filter_map(|row| Some((row.name(), self.value(row).spelt()?))));
+        pairs.extend(passed.filter_map(|row| Some((row.name(), self.native_value(row)?))));
         let has_native_tokens = self.uses_oidc() || self.makes_unsigned_tokens();
         let security = [
             ("security.protocol", self.text("security.protocol")),
@@ -62,6 +62,26 @@ impl NativeClientConfig {
         pairs.extend(security.into_iter().filter_map(|(key, text)| Some((key, text?.to_owned()))));
         pairs.retain(|(key, value)| !value.is_empty() || *key == "client.id");
         pairs
+    }
+
+    /// This crate warns of a level that the codec lacks, so the native client need not.
+    fn native_value(&self, row: Row) -> Option<String> {
+        match self.lowered_level() {
+            Some(level) if row.name() == "compression.level" => Some(level.to_string()),
+            _ => self.value(row).spelt(),
+        }
+    }
+
+    /// The codec's highest level, if `compression.level` is above it. LZ4 has only its fast mode.
+    pub(super) fn lowered_level(&self) -> Option<i64> {
+        let highest = match self.text("compression.codec")? {
+            "gzip" => 9,
+            "snappy" => 0,
+            "lz4" => 2,
+            "zstd" => 4,
+            _ => return None,
+        };
+        (self.integer("compression.level") > highest).then_some(highest)
     }
 
     /// librdkafka passes over some keys that the native client would call a conflict.
@@ -124,6 +144,38 @@ mod tests {
                 assert_eq!(settings.get(key).as_deref(), Some(value), "{key}");
             }
             assert_eq!(settings.get("check.crcs"), None);
+        }
+    }
+
+    #[test]
+    fn a_level_is_lowered_with_one_warning_exactly_if_the_native_codec_lacks_it() {
+        let producer = RDKafkaType::RD_KAFKA_PRODUCER;
+        for codec in ["none", "gzip", "snappy", "lz4", "zstd"] {
+            for level in (-1..=12).map(|level| level.to_string()) {
+                let mut config = ClientConfig::new();
+                config.set("topic.compression.codec", codec).set("compression.level", &level);
+                assert_eq!(settings(&config, producer).unwrap().warnings(), [""; 0], "{config:?}");
+
+                let mut checked = config.create_native_config().unwrap();
+                checked.settle(producer).unwrap();
+                let given = [("compression.type", codec), ("compression.level", &level)];
+                let native = Settings::from_pairs(given).unwrap().set("defaults", "librdkafka");
+                let warnings = checked.warnings(producer);
+                assert_eq!(warnings.len(), native.unwrap().warnings().len(), "{config:?}");
+                let passed = checked.native_pairs(producer);
+                let is_passed_on = passed.contains(&("compression.level", level));
+                assert_eq!(is_passed_on, warnings.is_empty(), "{config:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_native_client_gets_the_sizes_of_socket_buffers() {
+        for key in ["socket.send.buffer.bytes", "socket.receive.buffer.bytes"] {
+            let checked = ClientConfig::new().set(key, "9000").create_native_config().unwrap();
+            for kind in KINDS {
+                assert!(checked.native_pairs(kind).contains(&(key, "9000".into())), "{key}");
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use gracchus_protocol as protocol;
 use super::producer::Producer;
 use crate::cluster::Cluster;
 use crate::producer::config::{Acks, Compression, Config};
+use crate::producer::levels::Levels;
 use crate::producer::partitioner::Partitioner;
 use crate::producer::tasks::TransactionLink;
 use crate::runtime::FOREVER;
@@ -37,12 +38,13 @@ const MAX_BATCH_BYTES: usize = 1 << 30;
 pub struct ProducerBuilder {
     cluster: Arc<Cluster>,
     config: Config,
+    levels: Levels,
 }
 
 impl ProducerBuilder {
     pub(crate) fn new(cluster: Arc<Cluster>) -> Self {
         let client_id_len = cluster.config.dialer.client_id.len();
-        Self { cluster, config: Config { client_id_len, ..Config::default() } }
+        Self { cluster, config: Config { client_id_len, ..Config::default() }, levels: Levels::default() }
     }
 
     /// Who must have a record before it counts as written. The default is [`Acks::All`].
@@ -80,19 +82,69 @@ impl ProducerBuilder {
 
     /// How batches are compressed. The default is not at all.
     pub fn compression(mut self, compression: Compression) -> Self {
-        self.config.codec = match compression {
-            Compression::None => None,
-            Compression::Gzip => Some(protocol::Compression::Gzip),
-            Compression::Snappy => Some(protocol::Compression::Snappy),
-            Compression::Lz4 => Some(protocol::Compression::Lz4),
-            Compression::Zstd => Some(protocol::Compression::Zstd),
-        };
+        self.config.codec = compression.codec().map(protocol::Compressor::from);
+        self
+    }
+
+    /// How hard the [codec](Self::compression) works. A higher level gives smaller batches, and takes
+    /// more time.
+    ///
+    /// | Codec | Kafka's levels | Available here | Default |
+    /// |---|---|---|---|
+    /// | gzip | 1 to 9, or -1 for the default | All | 6 |
+    /// | LZ4 | 1 to 17 | 9, which is Java's number for the fast mode | 9 |
+    /// | Zstandard | -131072 to 22, where 0 is the default | -7 to 4 | 3 |
+    ///
+    /// A level that is not available gets the nearest one, with a warning. With a level outside
+    /// Kafka's, the producer cannot be built.
+    pub fn compression_level(mut self, level: i32) -> Self {
+        self.levels.chosen = Some(level);
+        self
+    }
+
+    pub(crate) fn levels_by_codec(mut self, levels: Vec<(protocol::Compression, i32)>) -> Self {
+        self.levels.by_codec = levels;
         self
     }
 
     /// Where records go that name no partition. The default is Java's, [`Partitioner::murmur2`].
     pub fn partitioner(mut self, partitioner: Partitioner) -> Self {
         self.config.partitioner = partitioner;
+        self
+    }
+
+    /// Whether records without a key avoid a broker whose queues are much longer than another's
+    /// (KIP-794). A record that is placed by its key or names its partition never moves.
+    ///
+    /// The default is on with [`Partitioner::murmur2`], as in Java, and off with
+    /// [`crc32`](Partitioner::crc32) and [`fnv1a`](Partitioner::fnv1a), as in librdkafka. It has no
+    /// effect on the round-robin, fixed and custom partitioners.
+    pub fn adaptive_partitioning(mut self, enabled: bool) -> Self {
+        self.config.adaptive = Some(enabled);
+        self
+    }
+
+    /// With [adaptive partitioning](Self::adaptive_partitioning), a broker that has left a topic's
+    /// batches waiting for this long, and taken none, gets no more of its records without a key until
+    /// it takes one. That holds even if it is the only one in the producer's rack.
+    ///
+    /// The default is zero, which turns this off.
+    pub fn partition_availability_timeout(mut self, timeout: Duration) -> Self {
+        self.config.availability_timeout = Some(timeout.min(FOREVER)).filter(|it| !it.is_zero());
+        self
+    }
+
+    /// The producer's rack, for [`rack_aware_partitioning`](Self::rack_aware_partitioning).
+    pub fn rack(mut self, rack: impl Into<String>) -> Self {
+        self.config.rack = rack.into();
+        self
+    }
+
+    /// Whether records without a key go only to partitions whose leaders are in the producer's
+    /// [`rack`](Self::rack), if there are any (KIP-1123). The default is off. It has no effect on the
+    /// round-robin, fixed and custom partitioners.
+    pub fn rack_aware_partitioning(mut self, enabled: bool) -> Self {
+        self.config.is_rack_aware = enabled;
         self
     }
 
@@ -180,8 +232,8 @@ impl ProducerBuilder {
     }
 
     /// A producer without transactions.
-    pub fn build(self) -> Result<Producer> {
-        self.config.check()?;
+    pub fn build(mut self) -> Result<Producer> {
+        self.settle()?;
         Ok(Producer::start(self.cluster, self.config, None))
     }
 
@@ -189,7 +241,7 @@ impl ProducerBuilder {
     /// and its open transaction aborted. Cancelling it may have fenced that one all the same.
     pub async fn build_transactional(mut self, id: impl Into<String>) -> Result<Producer> {
         let id = id.into();
-        self.config.check()?;
+        self.settle()?;
         if id.trim().is_empty() {
             return Err(Error::config("the transactional id is empty"));
         }
@@ -201,10 +253,18 @@ impl ProducerBuilder {
         self.config.transactional = Some(transactional);
         Ok(Producer::start(self.cluster, self.config, Some((link, identity))))
     }
+
+    /// Checks the settings, and gives the codec its level.
+    fn settle(&mut self) -> Result<()> {
+        self.config.check()?;
+        let codec = self.config.codec.map(protocol::Compressor::codec);
+        self.config.codec = self.levels.compressor(codec)?;
+        Ok(())
+    }
 }
 
 impl fmt::Debug for ProducerBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ProducerBuilder").field(&self.config).finish()
+        f.debug_tuple("ProducerBuilder").field(&self.config).field(&self.levels).finish()
     }
 }

@@ -16,6 +16,8 @@ mod searches;
 mod senders;
 mod sequencer;
 mod state;
+mod steering;
+mod sticky;
 mod topic;
 mod topics;
 mod transaction;

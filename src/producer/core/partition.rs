@@ -50,6 +50,13 @@ pub struct Appended {
     pub has_filled_batch: bool,
 }
 
+/// The batches of a partition that wait to be sent.
+pub struct Queue {
+    pub batches: usize,
+    /// When the first was full or had lingered. That may be still to come.
+    pub ready_since: Instant,
+}
+
 pub struct Partition {
     name: TopicPartition,
     /// An error says why there is none.
@@ -58,6 +65,7 @@ pub struct Partition {
     /// The size of the last batch. The next starts with that much room, and is seldom moved to grow.
     last_batch_bytes: usize,
     unsent: VecDeque<Batch>,
+    last_send: Option<Instant>,
     sequencer: Sequencer,
     health: Health,
     involvement: Involvement,
@@ -72,6 +80,7 @@ impl Partition {
             open: None,
             last_batch_bytes: 0,
             unsent: VecDeque::new(),
+            last_send: None,
             sequencer: Sequencer::new(is_transactional),
             health: Health::default(),
             involvement: Involvement::None,
@@ -96,6 +105,31 @@ impl Partition {
     #[inline]
     pub fn has_room(&self, size: usize, batch_bytes: usize) -> bool {
         self.open.as_ref().is_some_and(|batch| batch.has_room(size, batch_bytes))
+    }
+
+    pub fn open_bytes(&self) -> usize {
+        self.open.as_ref().map_or(0, OpenBatch::len)
+    }
+
+    /// `None` if no batch waits.
+    pub fn queue(&self, linger: Duration) -> Option<Queue> {
+        let closed = self.sequencer.awaiting_retry().chain(&self.unsent).map(Batch::age);
+        let mut ages = closed.chain(self.open.as_ref().map(Batch::age));
+        let lingered = ages.next()?.created + linger;
+        // A batch is closed no later than the next is begun.
+        let ready_since = ages.next().map_or(lingered, |next| next.created.min(lingered));
+        let unsent = self.unsent.len() + usize::from(self.open.is_some());
+        Some(Queue { batches: self.sequencer.awaiting_retry().count() + unsent, ready_since })
+    }
+
+    pub fn last_send(&self) -> Option<Instant> {
+        self.last_send
+    }
+
+    /// Whether its batches wait because the leader has refused one. That says nothing of the leader's
+    /// other partitions.
+    pub fn is_refused(&self) -> bool {
+        self.health.last_error().is_some_and(|error| error.code().is_some()) && self.oldest().is_some()
     }
 
     pub fn sequencer(&self) -> &Sequencer {
@@ -226,6 +260,7 @@ impl Partition {
         }
         let (batch, numbering) = self.sequencer.send()?;
         batch.note_send(now);
+        self.last_send = Some(now);
         let (partition, records) = (self.name.partition, batch.records().clone());
         let on_the_wire = PartitionBatch { partition, batch: records, numbering };
         Some((batch.completion().clone(), on_the_wire, batch.sends()))

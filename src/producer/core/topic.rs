@@ -13,6 +13,7 @@ use gracchus_protocol::TopicId;
 use super::batch::{Batch, OpenBatch, Settlement};
 use super::batch_size::BatchSize;
 use super::partition::{Involvement, Partition, Room};
+use super::sticky::Sticky;
 use crate::cluster::{Metadata, no_such_partition};
 use crate::producer::config::Config;
 use crate::producer::leaders::Leaders;
@@ -20,9 +21,6 @@ use crate::producer::partitioner::Choice;
 use crate::producer::record::ProducerRecord;
 use crate::{Error, ErrorKind, TopicPartition};
 
-/// Records without a key move on after about a batch, but not before this much: a slow broker's
-/// batches fill more, and it would otherwise be given the most (KIP-794).
-const MIN_STICKY_BYTES: usize = 16 * 1024;
 /// A broker that has yet to hear of added partitions lists fewer too, but not for this long.
 const FEWER_PARTITIONS_COUNT_AFTER: Duration = Duration::from_secs(3);
 
@@ -57,9 +55,7 @@ pub struct Topic {
     batch_records: i32,
     /// Made when it is first asked for, and kept until the next metadata.
     leaders: Option<Leaders>,
-    /// The partition that records without a key go to, and how much has gone there.
-    cursor: usize,
-    cursor_bytes: usize,
+    sticky: Sticky,
 }
 
 /// Looking.
@@ -77,8 +73,7 @@ impl Topic {
             batch_size: BatchSize::new(config.batch_bytes()),
             batch_records: config.batch_records,
             leaders: None,
-            cursor,
-            cursor_bytes: 0,
+            sticky: Sticky::new(config, cursor),
         }
     }
 
@@ -120,6 +115,7 @@ impl Topic {
     }
 
     pub fn partition_and_size(&mut self, number: usize) -> (&mut Partition, &mut BatchSize) {
+        self.sticky.decide_at_next_record();
         (&mut self.partitions[number], &mut self.batch_size)
     }
 }
@@ -133,28 +129,16 @@ impl Topic {
         !matches!(choice, Choice::Exactly(number) if !usize::try_from(number).is_ok_and(|n| n < count))
     }
 
-    /// The partition for a record of `size` bytes. The topic must have the choice.
+    /// The partition for a record of `size` bytes. The topic must have the choice. `now` is asked
+    /// only a few times for each batch, since a clock is slow to read.
     #[inline]
-    pub fn choose(&mut self, choice: Choice, size: usize) -> usize {
-        let (count, batch_bytes) = (self.current.partition_count, self.batch_size.get());
-        let moves_on = match choice {
-            Choice::Exactly(number) => return number as usize,
-            Choice::Hashed(hash) => return hash as usize % count,
-            Choice::Next => true,
-            Choice::Sticky => {
-                let current = &self.partitions[self.cursor];
-                !current.has_room(size, batch_bytes)
-                    && (current.leader().is_none()
-                        || self.cursor_bytes >= MIN_STICKY_BYTES.min(batch_bytes / 2))
-            }
-        };
-        if moves_on {
-            let mut following = (1..=count).map(|step| (self.cursor + step) % count);
-            let led = following.find(|at| self.partitions[*at].leader().is_some());
-            (self.cursor, self.cursor_bytes) = (led.unwrap_or((self.cursor + 1) % count), 0);
+    pub fn choose(&mut self, choice: Choice, size: usize, now: impl Fn() -> Instant) -> usize {
+        match choice {
+            Choice::Exactly(number) => number as usize,
+            Choice::Hashed(hash) => hash as usize % self.current.partition_count,
+            Choice::Next => self.sticky.next(&self.partitions, size),
+            Choice::Sticky => self.sticky.choose(&self.partitions, size, &self.batch_size, now),
         }
-        self.cursor_bytes += size;
-        self.cursor
     }
 
     /// The most bytes and the most records that a batch may have.
@@ -184,6 +168,7 @@ impl Topic {
 
     pub fn follow(&mut self, metadata: &Metadata, is_transactional: bool, now: Instant) {
         self.leaders = None;
+        self.sticky.follow(metadata);
         let described = metadata.topic(&self.name);
         let is_missing = described.as_ref().is_err_and(|error| !error.is_retriable());
         self.missing_since = is_missing.then(|| self.missing_since.unwrap_or(now));
@@ -218,7 +203,7 @@ impl Topic {
 
     fn set_incarnation(&mut self, incarnation: Incarnation) {
         (self.current, self.leaders) = (incarnation, None);
-        self.cursor %= incarnation.partition_count;
+        self.sticky.set_partition_count(incarnation.partition_count);
     }
 
     /// Lets the successor take over, if it may. It then tells whether the open transaction has
@@ -271,7 +256,7 @@ impl Topic {
                 return (batch.completion().clone(), batch.push(record, is_pinned));
             };
             let (size, room) = (record.max_len(), self.room(usize::MAX));
-            let number = self.choose(choice, size);
+            let number = self.choose(choice, size, || age.created);
             let room = Room { share: usize::MAX, ..room };
             let appended = self.partitions[number].append((record, size), is_pinned, room, || age);
             charged += appended.charged;

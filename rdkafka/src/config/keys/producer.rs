@@ -1,6 +1,6 @@
 //! The keys of a producer, which an admin client has too.
 
-use super::Rule::{Always, Harmless, Own, Refused};
+use super::Rule::{Always, Harmless, IfSet, Own, Refused};
 use super::{Key, MAX, MINUTE};
 use crate::config::values::Kind::{Acks, Checked, Choice, Flag, Fraction, Integer, Pointer, Text};
 
@@ -34,6 +34,7 @@ pub(super) const TOPIC_KEYS: &[Key] = rows! {
     "request.required.acks" | "acks": Acks => Always;
     "message.timeout.ms" | "delivery.timeout.ms": Integer(0, MAX, 5 * MINUTE) => Always;
     "partitioner": Checked("consistent_random", is_partitioner) => Always;
+    "compression.level": Integer(-1, 12, -1) => IfSet;
     "compression.codec" | "compression.type":
         Choice(&["inherit", "none", "gzip", "snappy", "lz4", "zstd"]) => Own;
 
@@ -42,7 +43,6 @@ pub(super) const TOPIC_KEYS: &[Key] = rows! {
 
     // A write that waits too long for replicas is retried either way, within message.timeout.ms.
     "request.timeout.ms": Integer(1, 15 * MINUTE, 30_000) => Harmless;
-    "compression.level": Integer(-1, 12, -1) => Harmless;
     "produce.offset.report": Flag(false) => Harmless, deprecated;
     "partitioner_cb" | "msg_order_cmp": Pointer => Harmless;
 };

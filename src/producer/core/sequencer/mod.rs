@@ -111,6 +111,11 @@ impl Sequencer {
         self.window.iter().any(Sent::is_in_flight)
     }
 
+    /// The batches that wait to be sent again, in order.
+    pub fn awaiting_retry(&self) -> impl Iterator<Item = &Batch> {
+        self.window.iter().filter(|sent| !sent.is_in_flight()).map(|sent| &sent.batch)
+    }
+
     pub fn has_doubt(&self) -> bool {
         self.window.iter().any(Sent::may_be_written)
     }

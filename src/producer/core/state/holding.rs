@@ -26,7 +26,7 @@ impl State {
         &mut self,
         send: &NewSend<'_>,
         choice: Option<Choice>,
-        now: impl FnOnce() -> Instant,
+        now: impl Fn() -> Instant,
     ) -> Result<(Arc<Completion>, i32)> {
         self.check_accepts_records()?;
         let known = self.find_existing_topic(send.topic).filter(|_| !self.held.has(send.topic));
@@ -55,7 +55,7 @@ impl State {
             && let Some(topic) = self.find_existing_topic(send.topic)
             && self.topics[topic].has(choice)
         {
-            let partition = self.topics[topic].choose(choice, send.size);
+            let partition = self.topics[topic].choose(choice, send.size, || since);
             let limit = self.config.linger + precision;
             self.topics[PartitionIndex { topic, partition }].close_if_older(limit, since);
         }
@@ -218,7 +218,8 @@ impl State {
                 return (batch.completion().clone(), batch.push(record, is_pinned));
             }
             let size = record.max_len();
-            let at = PartitionIndex { topic, partition: self.topics[topic].choose(choice, size) };
+            let partition = self.topics[topic].choose(choice, size, || age.created);
+            let at = PartitionIndex { topic, partition };
             let room =
                 self.topics[topic].room((self.budget.spare() + freed).saturating_sub(charged));
             let appended = self.topics[at].append((record, size), is_pinned, room, || age);

@@ -50,7 +50,8 @@ impl State {
     }
 
     /// Adds a record to its partition's open batch. `ticket` is used up if it does, or if the send
-    /// has to line up again. `now` is asked only for a new batch, since a clock is slow to read.
+    /// has to line up again. `now` is asked only a few times for each batch, since
+    /// a clock is slow to read.
     ///
     /// It gives the batch's completion, and the record's index there.
     #[inline]
@@ -59,7 +60,7 @@ impl State {
         send: &NewSend<'_>,
         choice: Choice,
         ticket: Option<Ticket>,
-        now: impl FnOnce() -> Instant,
+        now: impl Fn() -> Instant,
     ) -> Result<(Arc<Completion>, i32), Blocked> {
         self.check_accepts_records().map_err(Blocked::Refused)?;
         let index = self.find_existing_topic(send.topic).ok_or(Blocked::Unknown(0))?;
@@ -94,10 +95,10 @@ impl State {
         index: usize,
         send: &NewSend<'_>,
         choice: Choice,
-        now: impl FnOnce() -> Instant,
+        now: impl Fn() -> Instant,
     ) -> (Arc<Completion>, i32) {
         let topic = &mut self.topics[index];
-        let at = PartitionIndex { topic: index, partition: topic.choose(choice, send.size) };
+        let at = PartitionIndex { topic: index, partition: topic.choose(choice, send.size, &now) };
         let (record, limits) = ((&send.record, send.size), topic.batch_limits());
         let partition = &mut topic.partitions_mut()[at.partition];
         let in_place = partition.append_in_place(record, send.is_pinned, limits);
