@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut out = Vec::new();
     let mut frame = [magic, rest].concat();
     if *choice >= 128 && !rest.is_empty() {
-        frame = codec.compress(rest).unwrap();
+        frame = codec.nearest(i32::from(*at % 17) - 7).compress(rest).unwrap();
         codec.decompress(&frame, &mut out, LIMIT).unwrap();
         assert_eq!(out, rest);
         let at = usize::from(*at) % frame.len();

@@ -22,7 +22,8 @@ impl Levels {
             }
             return Ok(codec.map(Compressor::from));
         };
-        if let Some(level) = self.chosen.filter(|it| !range.contains(it) && !codec.means_default(*it))
+        if let Some(level) =
+            self.chosen.filter(|it| !range.contains(it) && !codec.means_default(*it))
         {
             let (least, most) = range.into_inner();
             return Err(Error::config(format!(
@@ -45,7 +46,9 @@ pub fn shortfall(codec: Codec, level: i32) -> Option<String> {
     let used = codec.nearest(level).level();
     (used != level && !codec.means_default(level)).then(|| match codec.own_levels().into_inner() {
         (least, most) if least == most => {
-            format!("{codec} has only its fast mode here, which is Java's level {used}, so that is used")
+            format!(
+                "{codec} has only its fast mode here, which is Java's level {used}, so that is used"
+            )
         }
         (least, most) => format!("{codec} has levels {least} to {most} here, so {used} is used"),
     })

@@ -121,7 +121,9 @@ impl Partitioner {
     ) -> Option<Choice> {
         Some(match (record.partition, &self.0, record.key) {
             (Some(partition), ..) => Choice::Exactly(partition),
-            (_, Rule::Murmur2 | Rule::Murmur2Random, Some(key)) => Choice::Hashed(positive_murmur2(key)),
+            (_, Rule::Murmur2 | Rule::Murmur2Random, Some(key)) => {
+                Choice::Hashed(positive_murmur2(key))
+            }
             (_, Rule::Crc32, Some(key @ [_, ..])) => Choice::Hashed(key_hash::crc32(key)),
             (_, Rule::Fnv1a, Some(key)) => Choice::Hashed(key_hash::fnv1a(key)),
             (_, Rule::Always(hash), key) => Choice::Hashed(hash(key.unwrap_or_default())),

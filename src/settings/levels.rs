@@ -39,12 +39,15 @@ impl Settings {
             .chain(self.doubt_about_value(LIBRDKAFKAS_KEY, librdkafkas_level));
         let lacking = self.asked_levels().filter(|it| self.warns_of(it)).filter_map(|asked| {
             let shortfall = shortfall(asked.codec, asked.level)?;
-            Some(format!("{} asks for a level that is not available: {shortfall}", self.label(asked.key)))
+            Some(format!(
+                "{} asks for a level that is not available: {shortfall}",
+                self.label(asked.key)
+            ))
         });
         let is_in_vain = self.codec() == Some(Codec::Snappy)
             && self.librdkafkas_level().is_some_and(|level| level > 0);
-        let in_vain =
-            is_in_vain.then(|| format!("{} has no effect: {NO_LEVELS}", self.label(LIBRDKAFKAS_KEY)));
+        let in_vain = is_in_vain
+            .then(|| format!("{} has no effect: {NO_LEVELS}", self.label(LIBRDKAFKAS_KEY)));
         bad_values.chain(lacking).chain(in_vain)
     }
 

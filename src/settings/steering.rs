@@ -29,7 +29,8 @@ impl Settings {
             self.doubt_about_value(ADAPTIVE, choice::<bool>),
             self.doubt_about_value(AVAILABILITY_TIMEOUT, millis),
             self.doubt_about_value(RACK_AWARE, choice::<bool>),
-            lacks_rack.then(|| format!("{} has no effect without client.rack", self.label(RACK_AWARE))),
+            lacks_rack
+                .then(|| format!("{} has no effect without client.rack", self.label(RACK_AWARE))),
         ]
         .into_iter()
         .flatten()

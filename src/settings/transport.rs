@@ -67,3 +67,23 @@ fn max_idle(value: &str) -> Result<Option<Duration>, Reason> {
         value.trim().parse().map_err(|_| "expected a whole number of milliseconds")?;
     Ok((millis > 0).then(|| Duration::from_millis(millis as u64)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_dialects_size_the_buffers_or_leave_them_to_the_system() {
+        for (text, expected) in [
+            ("", (None, None)),
+            ("send.buffer.bytes=1\nreceive.buffer.bytes=2", (Some(1), Some(2))),
+            ("socket.send.buffer.bytes=3\nsocket.receive.buffer.bytes=4", (Some(3), Some(4))),
+            ("send.buffer.bytes=-1\nsocket.receive.buffer.bytes=0", (None, None)),
+            ("socket.send.buffer.bytes=3\nsend.buffer.bytes=5", (Some(5), None)),
+        ] {
+            let settings = Settings::from_properties(text).unwrap();
+            let sizes = (settings.buffer_bytes(SEND_BUFFER), settings.buffer_bytes(RECEIVE_BUFFER));
+            assert_eq!(sizes, expected, "{text}");
+        }
+    }
+}

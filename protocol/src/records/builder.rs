@@ -138,7 +138,9 @@ impl BatchBuilder {
     pub fn pack(&self, compressor: impl Into<Compressor>) {
         let compressor: Compressor = compressor.into();
         let smaller = |packed: &Vec<u8>| packed.len() < self.records.len();
-        self.packed.get_or_init(|| Some((compressor.codec(), compressor.compress(&self.records).filter(smaller)?)));
+        self.packed.get_or_init(|| {
+            Some((compressor.codec(), compressor.compress(&self.records).filter(smaller)?))
+        });
     }
 
     fn body(&self) -> (Option<Compression>, &[u8]) {

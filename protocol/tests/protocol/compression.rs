@@ -160,6 +160,21 @@ fn compressing_another_small_batch_allocates_little() {
 }
 
 #[test]
+fn a_thread_can_change_between_all_levels() {
+    for data in [vec![], prose(500), prose(70_000)] {
+        for codec in Codec::built() {
+            let compression = codec.compression();
+            let at_default = compression.compress(&data);
+            for level in compression.own_levels().chain([i32::MIN, i32::MAX]) {
+                let packed = compression.nearest(level).compress(&data).unwrap();
+                assert!(decompress(codec, &packed, LIMIT).unwrap() == data, "{codec:?} at {level}");
+            }
+            assert!(compression.compress(&data) == at_default, "{codec:?}");
+        }
+    }
+}
+
+#[test]
 fn our_compressors_take_empty_and_incompressible_data() {
     for len in [0, 1, 100, 300_000] {
         let mut data = vec![0; len];

@@ -22,7 +22,9 @@ impl NativeClientConfig {
         }
         if let Some(level) = self.lowered_level().filter(|_| foreign == Audience::Consumers) {
             let codec = self.text("compression.codec").unwrap_or_default();
-            warnings.push(format!("compression.level is above {codec}'s highest here, so {level} is used"));
+            warnings.push(format!(
+                "compression.level is above {codec}'s highest here, so {level} is used"
+            ));
         }
         let mechanism = self.text("sasl.mechanism").unwrap_or_default();
         let takes_password = mechanism == "PLAIN" || mechanism.starts_with("SCRAM");

@@ -44,7 +44,11 @@ pub struct ProducerBuilder {
 impl ProducerBuilder {
     pub(crate) fn new(cluster: Arc<Cluster>) -> Self {
         let client_id_len = cluster.config.dialer.client_id.len();
-        Self { cluster, config: Config { client_id_len, ..Config::default() }, levels: Levels::default() }
+        Self {
+            cluster,
+            config: Config { client_id_len, ..Config::default() },
+            levels: Levels::default(),
+        }
     }
 
     /// Who must have a record before it counts as written. The default is [`Acks::All`].

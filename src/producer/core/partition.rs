@@ -129,7 +129,8 @@ impl Partition {
     /// Whether its batches wait because the leader has refused one. That says nothing of the leader's
     /// other partitions.
     pub fn is_refused(&self) -> bool {
-        self.health.last_error().is_some_and(|error| error.code().is_some()) && self.oldest().is_some()
+        self.health.last_error().is_some_and(|error| error.code().is_some())
+            && self.oldest().is_some()
     }
 
     pub fn sequencer(&self) -> &Sequencer {

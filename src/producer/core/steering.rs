@@ -43,7 +43,8 @@ impl Steering {
     pub fn follow(&mut self, metadata: &Metadata) {
         if let Some(rack) = self.rack.as_deref() {
             let is_in_rack = |id: &i32| metadata.rack(*id).is_some_and(|it| **it == *rack);
-            self.brokers_in_rack = metadata.brokers().map(|(id, _)| id).filter(is_in_rack).collect();
+            self.brokers_in_rack =
+                metadata.brokers().map(|(id, _)| id).filter(is_in_rack).collect();
         }
     }
 

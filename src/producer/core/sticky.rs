@@ -39,7 +39,15 @@ impl Sticky {
     pub fn new(config: &Config, first: usize) -> Self {
         let (partition_count, bytes, limit, candidates, list_again_at) = Default::default();
         let steering = Steering::new(config);
-        Self { partition_count, partition: first, bytes, limit, steering, candidates, list_again_at }
+        Self {
+            partition_count,
+            partition: first,
+            bytes,
+            limit,
+            steering,
+            candidates,
+            list_again_at,
+        }
     }
 
     /// The partition for a record of `size` bytes. `now` is asked only for a decision.

@@ -7,6 +7,7 @@ mod limits;
 mod ordering;
 mod outcomes;
 mod replacements;
+mod steering;
 mod transactions;
 mod transactor;
 mod waiting;

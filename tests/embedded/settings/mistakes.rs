@@ -11,10 +11,10 @@ fn an_unknown_key_warns_with_the_nearest() {
         assert_mentions(settings.warnings().concat(), &[key, "line 2", "is auto.offset.reset"]);
         assert_eq!(settings.get("auto.offset.reset"), None);
     }
-    let settings = Settings::from_pairs([("compression.gzip.level", "1")]).unwrap();
+    let settings = Settings::from_pairs([("retries", "1")]).unwrap();
     assert_eq!(
         settings.warnings(),
-        ["compression.gzip.level has no effect here: each codec has one level"]
+        ["retries has no effect here: a record is retried until delivery.timeout.ms has passed"]
     );
 }
 

@@ -16,6 +16,7 @@ mod rules;
 #[cfg(feature = "tls")]
 mod security;
 mod store;
+mod tuning;
 
 use gracchus::{Client, Error, ErrorKind, Settings};
 use gracchus_mock::Cluster;

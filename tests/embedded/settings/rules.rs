@@ -78,7 +78,7 @@ async fn a_blank_or_doubled_certificate_is_an_error_where_tls_is_used() {
 #[test]
 fn real_keys_are_known_and_only_a_near_one_is_suggested() {
     assert_eq!(warnings("metadata.recovery.strategy=rebootstrap\nsend.buffer.bytes=-1"), "");
-    for line in ["log_level=3", "metadata.recovery.strategy=none", "compression.zstd.level=9"] {
+    for line in ["log_level=3", "metadata.recovery.strategy=none", "max.block.ms=9"] {
         assert_mentions(warnings(line), &["no effect here: "]);
     }
     assert_mentions(warnings("sql_key=id"), &["unknown setting"]);

@@ -60,6 +60,11 @@ async fn start(world: &mut SeededWorld, transactional: bool) -> Producer {
         0 => builder.delivery_timeout_precision(millis(300)).max_retries(world.pick(&[0, 1, 3])),
         _ => builder,
     };
+    let builder = builder
+        .adaptive_partitioning(world.rng.u8(..4) > 0)
+        .partition_availability_timeout(millis(world.pick(&[0, 20, 1000])))
+        .rack(world.pick(&["rack-1", "rack-2", "elsewhere"]))
+        .rack_aware_partitioning(world.rng.bool());
     if !transactional {
         return builder.build().unwrap();
     }

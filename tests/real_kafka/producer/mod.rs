@@ -3,10 +3,12 @@
 mod bad_input;
 mod copy;
 mod failover;
+mod levels;
 mod limits;
 mod partitioning;
 mod records;
 mod replacements;
+mod steering;
 mod transactions;
 mod transactor;
 
