@@ -48,11 +48,9 @@ impl Steering {
         }
     }
 
-    /// Fills `candidates` with the numbers of the best partitions, in order. There is one at least.
-    pub fn list(&self, partitions: &[Partition], now: Instant, candidates: &mut Vec<usize>) {
-        candidates.clear();
-        candidates.extend(0..partitions.len());
-        let mut list = List { partitions, numbers: candidates };
+    /// The numbers of the best partitions. There is one at least.
+    pub fn list(&self, partitions: &[Partition], now: Instant) -> Vec<usize> {
+        let mut list = List { partitions, numbers: (0..partitions.len()).collect() };
         list.prefer(|partition| partition.leader().is_some());
         if let Some(timeout) = self.availability_timeout.filter(|_| self.is_adaptive) {
             let unavailable = self.unavailable_brokers(&list, timeout, now);
@@ -66,6 +64,7 @@ impl Steering {
             let behind = self.brokers_behind(&list, now);
             list.prefer(|partition| !is_led_by(partition, &behind));
         }
+        list.numbers
     }
 
     /// Those that have had a batch to take for `timeout`, and have taken none in that time.
@@ -109,7 +108,7 @@ fn is_led_by(partition: &Partition, brokers: &BTreeSet<i32>) -> bool {
 /// The partitions that are still in the running.
 struct List<'a> {
     partitions: &'a [Partition],
-    numbers: &'a mut Vec<usize>,
+    numbers: Vec<usize>,
 }
 
 impl List<'_> {

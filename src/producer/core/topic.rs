@@ -56,6 +56,8 @@ pub struct Topic {
     /// Made when it is first asked for, and kept until the next metadata.
     leaders: Option<Leaders>,
     sticky: Sticky,
+    /// The last partition that a round-robin partitioner chose.
+    cursor: usize,
 }
 
 /// Looking.
@@ -74,6 +76,7 @@ impl Topic {
             batch_records: config.batch_records,
             leaders: None,
             sticky: Sticky::new(config, cursor),
+            cursor,
         }
     }
 
@@ -136,9 +139,17 @@ impl Topic {
         match choice {
             Choice::Exactly(number) => number as usize,
             Choice::Hashed(hash) => hash as usize % self.current.partition_count,
-            Choice::Next => self.sticky.next(&self.partitions, size),
+            Choice::Next => self.next_with_leader(),
             Choice::Sticky => self.sticky.choose(&self.partitions, size, &self.batch_size, now),
         }
+    }
+
+    fn next_with_leader(&mut self) -> usize {
+        let count = self.current.partition_count;
+        let mut following = (1..=count).map(|step| (self.cursor + step) % count);
+        let led = following.find(|at| self.partitions[*at].leader().is_some());
+        self.cursor = led.unwrap_or((self.cursor + 1) % count);
+        self.cursor
     }
 
     /// The most bytes and the most records that a batch may have.
@@ -203,6 +214,7 @@ impl Topic {
 
     fn set_incarnation(&mut self, incarnation: Incarnation) {
         (self.current, self.leaders) = (incarnation, None);
+        self.cursor %= incarnation.partition_count;
         self.sticky.set_partition_count(incarnation.partition_count);
     }
 

@@ -139,7 +139,7 @@ fn only_javas_partitioner_is_adaptive_unless_that_is_asked_for() {
     ];
     simulate_each(cases.into_iter(), async |(settings, is_adaptive)| {
         let [slow, ..] = steady_shares(&world(3, SLOW), settings).await;
-        assert!(if is_adaptive { slow <= 12 } else { slow >= 30 });
+        assert!(if is_adaptive { slow <= 12 } else { (28..=39).contains(&slow) });
     });
 }
 
