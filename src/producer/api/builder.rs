@@ -90,8 +90,8 @@ impl ProducerBuilder {
         self
     }
 
-    /// How hard the [codec](Self::compression) works. A higher level gives smaller batches, and takes
-    /// more time.
+    /// How hard the [codec](Self::compression) works. A higher level takes more time, and usually
+    /// gives smaller batches.
     ///
     /// | Codec | Kafka's levels | Available here | Default |
     /// |---|---|---|---|

@@ -16,6 +16,9 @@ use crate::producer::config::Config;
 
 /// Records without a key move on after about a batch, but not before this much.
 const MIN_TURN_BYTES: usize = 16 * 1024;
+/// A turn that ends with its broker behind counts this many times. Otherwise a slow broker that
+/// catches up between its long turns would still get its full share.
+const SLOW_TURN_WEIGHT: u64 = 4;
 /// Listing the candidates looks at every partition, so the list of a larger topic is kept for
 /// longer. That keeps the cost below a hundredth of the time.
 const LIST_LIFE_PER_PARTITION: Duration = Duration::from_micros(10);
@@ -102,7 +105,9 @@ impl Sticky {
     }
 
     fn move_on(&mut self) {
-        self.totals[self.partition] += std::mem::take(&mut self.bytes);
+        let is_behind = self.steering.is_adaptive() && !self.is_candidate;
+        let weight = if is_behind { SLOW_TURN_WEIGHT } else { 1 };
+        self.totals[self.partition] += weight * std::mem::take(&mut self.bytes);
         if self.is_candidate {
             self.candidates.push(Reverse((self.totals[self.partition], self.partition)));
         }

@@ -86,6 +86,14 @@ fn a_slow_broker_gets_few_records_whatever_the_number_of_partitions() {
 }
 
 #[test]
+fn a_slow_broker_gets_less_even_if_large_batches_would_let_it_keep_up() {
+    simulate_each([60, 100].into_iter(), async |round_trip| {
+        let [slow, ..] = steady_shares(&world(6, millis(round_trip)), "").await;
+        assert!(slow <= 27);
+    });
+}
+
+#[test]
 fn a_slow_broker_does_not_hold_up_a_producer_whose_memory_is_full() {
     simulate_each([3, 3000].into_iter(), async |partitions| {
         let mut outcomes = Vec::new();
