@@ -8,10 +8,10 @@ use crate::ProducerBuilder;
 use crate::producer::{NO_LEVELS, shortfall};
 
 const LIBRDKAFKAS_KEY: &str = "compression.level";
-const JAVAS_KEYS: [(Codec, &str, fn(&str) -> Result<i32, Reason>); 3] = [
-    (Codec::Gzip, "compression.gzip.level", |value| javas_level(Codec::Gzip, value)),
-    (Codec::Lz4, "compression.lz4.level", |value| javas_level(Codec::Lz4, value)),
-    (Codec::Zstd, "compression.zstd.level", |value| javas_level(Codec::Zstd, value)),
+const JAVAS_KEYS: [(Codec, &str); 3] = [
+    (Codec::Gzip, "compression.gzip.level"),
+    (Codec::Lz4, "compression.lz4.level"),
+    (Codec::Zstd, "compression.zstd.level"),
 ];
 /// Below this level, LZ4's frame library uses its fast mode.
 const LZ4_FIRST_HIGH_LEVEL: i32 = 3;
@@ -35,7 +35,7 @@ impl Settings {
 
     pub(super) fn doubts_about_levels(&self) -> impl Iterator<Item = String> {
         let bad_values = (JAVAS_KEYS.iter())
-            .filter_map(|(_, key, parse)| self.doubt_about_value(key, *parse))
+            .filter_map(|(codec, key)| self.doubt_about_value(key, |it| javas_level(*codec, it)))
             .chain(self.doubt_about_value(LIBRDKAFKAS_KEY, librdkafkas_level));
         let lacking = self.asked_levels().filter(|it| self.warns_of(it)).filter_map(|asked| {
             let shortfall = shortfall(asked.codec, asked.level)?;
@@ -53,11 +53,13 @@ impl Settings {
 
     /// The key for one codec beats the key for all.
     fn asked_levels(&self) -> impl Iterator<Item = Asked> {
-        JAVAS_KEYS.into_iter().filter_map(|(codec, key, parse)| match self.valid(key, parse) {
-            Some(level) => Some(Asked { codec, level, key }),
-            None => {
-                let level = in_javas_numbers(codec, self.librdkafkas_level()?);
-                Some(Asked { codec, level, key: LIBRDKAFKAS_KEY })
+        JAVAS_KEYS.into_iter().filter_map(|(codec, key)| {
+            match self.valid(key, |it| javas_level(codec, it)) {
+                Some(level) => Some(Asked { codec, level, key }),
+                None => {
+                    let level = in_javas_numbers(codec, self.librdkafkas_level()?);
+                    Some(Asked { codec, level, key: LIBRDKAFKAS_KEY })
+                }
             }
         })
     }

@@ -245,14 +245,14 @@ impl Settings {
 
     /// The value of a deferred key for which released versions took any value. Such files must go on
     /// working, so a bad value counts as not set, and `doubt_about_value` warns of it.
-    fn valid<T>(&self, name: &str, parse: fn(&str) -> Result<T, Reason>) -> Option<T> {
+    fn valid<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, Reason>) -> Option<T> {
         parse(self.given(name)?).ok()
     }
 
     fn doubt_about_value<T>(
         &self,
         name: &str,
-        parse: fn(&str) -> Result<T, Reason>,
+        parse: impl Fn(&str) -> Result<T, Reason>,
     ) -> Option<String> {
         let reason = parse(self.given(name)?).err()?;
         Some(format!("{}: {reason}; its default is used", self.label(name)))
