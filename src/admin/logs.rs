@@ -7,7 +7,7 @@ use gracchus_protocol::messages::admin::{
     DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic,
 };
 use gracchus_protocol::messages::list_offsets::OffsetTarget;
-use gracchus_protocol::{ApiKey, Topic};
+use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
 use super::{Admin, Results};
 use crate::cluster::{Answers, Destination, Listed, Target, by_partition};
@@ -192,8 +192,18 @@ impl Admin {
         let topics = leader.send(&request).await?.topics.into_iter();
         let topics = topics.map(|it| Topic::named(it.name, it.partitions)).collect();
         let starts = by_partition(topics, |it| it.partition).into_iter().map(|(at, it)| {
-            (at, leader.outcome(ApiKey::DeleteRecords, it.error, None).map(|()| it.low_watermark))
+            let outcome = leader.outcome(ApiKey::DeleteRecords, it.error, None);
+            (at, outcome.map(|()| it.low_watermark).map_err(explain_policy))
         });
         Ok(starts.collect())
+    }
+}
+
+fn explain_policy(error: Error) -> Error {
+    match error.error_code() {
+        Some(ErrorCode::PolicyViolation) => {
+            error.with_advice("the topic's cleanup.policy must include delete")
+        }
+        _ => error,
     }
 }

@@ -16,6 +16,9 @@ mod judged {
     );
 }
 
+/// The test brokers do not log through Log4j, so it knows only this logger and the root.
+const LOGGER: &str = "org.apache.kafka.server.logger.LoggingController";
+
 async fn wait_for(admin: &Admin, resource: &ConfigResource, key: &str, value: Option<&str>) {
     eventually(key, async || {
         let described = admin.describe_configs([resource.clone()]).await.all();
@@ -77,7 +80,7 @@ async fn java_agrees_on_every_kind_of_config(kafka: RealKafka) {
         (ClientMetrics(name.clone()), "CLIENT_METRICS", &name, "interval.ms", ["90000", "80000"]),
         (Broker(2), "BROKER", "2", "max.connections", ["900000", "800000"]),
         (AllBrokers, "BROKER", "", "max.connections.per.ip", ["900000", "800000"]),
-        (BrokerLoggers(2), "BROKER_LOGGER", "2", "kafka.server.BrokerServer", ["FATAL", "ERROR"]),
+        (BrokerLoggers(2), "BROKER_LOGGER", "2", LOGGER, ["FATAL", "ERROR"]),
     ];
     for (resource, kind, name, key, [first, second]) in cases {
         let alter = async |changes| admin.alter_configs([(resource.clone(), changes)]).await.all();

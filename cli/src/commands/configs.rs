@@ -18,7 +18,7 @@ pub async fn run(args: &ConfigsArgs, cluster: &Cluster, json: bool) -> Result<()
         require_running(&admin, id).await?;
     }
     if !args.has_changes() {
-        return show(resource, args.overridden, &admin, json).await;
+        return show(resource, args, &admin, json).await;
     }
     let admin = if args.validate_only { admin.validate_only() } else { admin };
     let mut failures = ItemFailures::default();
@@ -77,13 +77,20 @@ async fn require_running(admin: &Admin, id: i32) -> Result<(), Failure> {
 
 async fn show(
     resource: ConfigResource,
-    only_overridden: bool,
+    args: &ConfigsArgs,
     admin: &Admin,
     json: bool,
 ) -> Result<(), Failure> {
-    let entries = admin.describe_configs([resource]).await.all()?.into_values().flatten();
+    let described = admin.describe_configs([resource]).await.all();
+    let name = args.name.as_deref().unwrap_or_default();
+    let entries = described
+        .map_err(|error| {
+            Failure::from(error).about(format!("cannot read the configs of {name:?}"))
+        })?
+        .into_values()
+        .flatten();
     let rows = entries
-        .filter(|(_, entry)| entry.is_overridden() || !only_overridden)
+        .filter(|(_, entry)| entry.is_overridden() || !args.overridden)
         .map(|(key, entry)| [key.into(), entry.value().into(), word_for(entry.source()).into()]);
     Table { columns: ["key", "value", "source"], rows: rows.collect() }.print(json).await
 }

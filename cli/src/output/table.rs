@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::failure::Failure;
 use crate::screen::escaped;
 
-const LONG_CELL: usize = 40;
+const LONG_CELL: usize = 56;
 
 #[derive(Debug)]
 pub struct Table<const N: usize> {
