@@ -9,16 +9,18 @@ use gracchus::ErrorKind;
 pub struct Failure {
     message: String,
     is_usage: bool,
+    /// The messages of other items that failed, which are to be printed first.
+    pub earlier: Vec<String>,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_usage: false }
+        Self { message: message.into(), is_usage: false, earlier: Vec::new() }
     }
 
     /// The command line is wrong, whatever the state of the cluster.
     pub fn usage(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_usage: true }
+        Self { message: message.into(), is_usage: true, earlier: Vec::new() }
     }
 
     pub fn about(self, subject: impl fmt::Display) -> Self {
@@ -33,7 +35,7 @@ impl Failure {
 impl From<gracchus::Error> for Failure {
     fn from(error: gracchus::Error) -> Self {
         let is_usage = matches!(error.kind(), ErrorKind::Config | ErrorKind::Usage);
-        Self { message: error.to_string(), is_usage }
+        Self { message: error.to_string(), is_usage, earlier: Vec::new() }
     }
 }
 
@@ -69,11 +71,11 @@ impl ItemFailures {
         self.0.push(failure);
     }
 
-    /// Reports each failure. It is a mistake of usage only if they all are.
-    pub fn finish(mut self) -> Result<(), Failure> {
+    /// It is a mistake of usage only if they all are.
+    pub fn finish(self) -> Result<(), Failure> {
         let is_usage = self.0.iter().all(|failure| failure.is_usage);
-        let Some(last) = self.0.pop() else { return Ok(()) };
-        self.0.iter().for_each(|failure| tracing::error!("{failure}"));
-        Err(Failure { is_usage, ..last })
+        let messages = |failure: Failure| failure.earlier.into_iter().chain([failure.message]);
+        let mut earlier = Vec::from_iter(self.0.into_iter().flat_map(messages));
+        earlier.pop().map_or(Ok(()), |message| Err(Failure { message, is_usage, earlier }))
     }
 }

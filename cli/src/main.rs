@@ -74,7 +74,19 @@ async fn dispatch(args: Args) -> Result<(), Failure> {
         Command::Mock(args) => (Box::pin(mock::run(args, json)), false),
         Command::Completions(args) => (Box::pin(output::print(args.script())), false),
     };
-    signals.interruptible(work).await.unwrap_or_else(|| interrupted(is_change))
+    let outcome = signals.interruptible(work).await.unwrap_or_else(|| interrupted(is_change));
+    if let Err(failure) = &outcome {
+        signals.interruptible(report_earlier(failure)).await;
+    }
+    outcome
+}
+
+/// Thousands of items may fail at once, and none of their messages may be dropped.
+async fn report_earlier(failure: &Failure) {
+    for message in &failure.earlier {
+        stderr::error_without_loss(message.clone()).await;
+    }
+    stderr::drain().await;
 }
 
 /// A script must not take an interrupted change for one that was made.

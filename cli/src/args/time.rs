@@ -69,10 +69,30 @@ pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
     }
 }
 
-/// Reads one or more numbers with a unit each: `90s`, `1.5h`, `1d12h`.
-fn parse_duration(text: &str) -> Option<Duration> {
-    // `1M` would be a month, where a minute may be meant.
-    humantime::parse_duration(text).ok().filter(|_| !text.contains('M'))
+/// Reads one or more numbers with a unit each: `90s`, `1.5h`, `1d12h`. The crates for this
+/// refuse some fractions that a release has taken, such as `.5h` and `1.333d`.
+fn parse_duration(mut text: &str) -> Option<Duration> {
+    let mut total = Duration::ZERO;
+    loop {
+        let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let (unit, rest) =
+            rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
+        let unit_seconds = match unit.trim() {
+            "ms" => 0.001,
+            "s" => 1.0,
+            "m" | "min" => 60.0,
+            "h" => 3_600.0,
+            "d" => 86_400.0,
+            "w" => 604_800.0,
+            _ => return None,
+        };
+        let part = Duration::try_from_secs_f64(number.parse::<f64>().ok()? * unit_seconds).ok()?;
+        total = total.checked_add(part)?;
+        if rest.is_empty() {
+            return Some(total);
+        }
+        text = rest;
+    }
 }
 
 /// Unlike `str::parse`, takes no sign.
@@ -107,6 +127,8 @@ mod tests {
             ("0", 0),
             ("2h", NOON - 2 * HOUR),
             ("1.5h", NOON - 3 * HOUR / 2),
+            (".5h", NOON - HOUR / 2),
+            ("0.0078125h", NOON - 28_125),
             ("1d12h", NOON - 36 * HOUR),
             ("250ms", NOON - 250),
         ] {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use crate::failure::Failure;
-use crate::screen::escaped;
+use crate::screen::{escaped, escaped_json};
 
 const LONG_CELL: usize = 56;
 
@@ -24,7 +24,8 @@ impl<const N: usize> Table<N> {
     /// A pipe gets only the first columns, so that a column can be added without breaking scripts.
     pub async fn print_piping(&self, columns: usize, json: bool) -> Result<(), Failure> {
         let text = match (json, io::stdout().is_terminal()) {
-            (true, _) => self.json(),
+            (true, true) => escaped_json(&self.json()),
+            (true, false) => self.json(),
             (false, true) => self.aligned(),
             (false, false) => self.tab_separated(columns),
         };

@@ -95,3 +95,12 @@ fn a_config_that_is_mistyped_is_not_quoted() {
     ended.assert_says(2, &["--set", "key=value"]);
     assert!(!ended.stderr.contains("hunter2"));
 }
+
+#[test]
+fn each_of_thousands_of_failures_is_reported() {
+    let names = Vec::from_iter((0..6000).map(|number| format!("{number}!")));
+    let broker = Broker::start(1);
+    let ended =
+        Running::start(broker.gracchus(&format!("topics delete {}", names.join(" ")))).wait();
+    assert_eq!((ended.code, ended.stderr.matches("cannot delete").count()), (Some(2), 6000));
+}
