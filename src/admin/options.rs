@@ -47,7 +47,7 @@ impl Options {
 /// ```
 impl Admin {
     /// Has the cluster check each change and not make it. Kafka offers this for creating topics and
-    /// partitions and for changing configs. Any other change fails without being sent.
+    /// partitions, and for changing configs, quotas and features. Any other change fails without being sent.
     #[must_use]
     pub fn validate_only(&self) -> Self {
         self.with(Options { validates_only: true, ..self.options })

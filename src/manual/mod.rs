@@ -34,6 +34,8 @@ pages! {
     logins: "logins.md",
     settings: "settings.md",
     cli: "cli.md",
+    operating: "operating.md",
+    equivalents: "equivalents.md",
     testing: "testing.md",
     guarantees: "guarantees.md",
     performance: "performance.md",
