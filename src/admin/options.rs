@@ -106,25 +106,26 @@ impl Admin {
         if self.options.retries { call } else { call.once() }
     }
 
-    /// Sends a request to every broker. Each attempt asks them all again, since what one broker held
-    /// may have moved to another that has already answered.
+    /// Gives every broker's id and answer. Each attempt asks them all again, since what one broker
+    /// held may have moved to another that has already answered.
     pub(super) async fn ask_every_broker<R: Request>(
         &self,
         doing: &'static str,
         request: &R,
         error_of: impl Fn(&R::Response) -> Option<ErrorCode>,
-    ) -> Result<Vec<R::Response>> {
+    ) -> Result<Vec<(i32, R::Response)>> {
         let error_of = &error_of;
-        let ask = |broker: Address| async move {
+        let ask = |id, broker: Address| async move {
             let response = self.router().shared_link(&broker).call(&broker, request).await?;
             match error_of(&response) {
                 Some(code) => Err(policy::refusal(R::KEY, code).with_broker(broker)),
-                None => Ok(response),
+                None => Ok((id, response)),
             }
         };
         let attempt = || async {
             let metadata = self.router().describe(Some(Topics::new())).await?;
-            try_join_all(Vec::from_iter(metadata.brokers().map(|(_, at)| ask(at.clone())))).await
+            try_join_all(Vec::from_iter(metadata.brokers().map(|(id, at)| ask(id, at.clone()))))
+                .await
         };
         self.retrying(doing, attempt).await
     }

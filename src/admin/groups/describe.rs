@@ -60,12 +60,8 @@ impl Admin {
     }
 
     fn listed_broker(&self, to: &Destination<'_>) -> Option<BrokerInfo> {
-        // A destination gives its address only by naming itself in an error.
-        let named = to.name_in(Error::usage(""));
-        let is_there = |broker: &&BrokerInfo| {
-            let address = Address { host: broker.host().into(), port: broker.port() };
-            named.broker() == Some(&address.to_string())
-        };
+        let Address { host, port } = to.address()?;
+        let is_there = |broker: &&BrokerInfo| (broker.host(), broker.port()) == (host, *port);
         self.last_known_cluster()?.brokers().iter().find(is_there).cloned()
     }
 }

@@ -169,7 +169,8 @@ impl Admin {
         let request =
             ListGroupsRequest { states_filter: filter.states.clone(), ..Default::default() };
         let answers = self.ask_every_broker("listing groups", &request, |it| it.error).await?;
-        let groups = answers.into_iter().flat_map(|answer| answer.groups).map(GroupListing::new);
+        let groups =
+            answers.into_iter().flat_map(|(_, answer)| answer.groups).map(GroupListing::new);
         // Two brokers may list a group that is moving between them.
         let by_id = groups.filter(|group| filter.admits(group)).map(|it| (it.id.clone(), it));
         Ok(BTreeMap::from_iter(by_id).into_values().collect())

@@ -3,13 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
-use gracchus_protocol::ApiKey;
-use gracchus_protocol::messages::admin::ListTransactionsRequest;
+use gracchus_protocol::messages::admin::{ListTransactionsRequest, ListedTransaction};
 
 use crate::admin::Admin;
-use crate::cluster::{Topics, policy};
-use crate::net::Address;
 use crate::{Error, Result};
 
 /// Which transactional ids to list. An id must meet every condition that is given.
@@ -120,37 +116,24 @@ impl Admin {
             return Ok(Vec::new());
         }
         let request = filter.into_request();
-        // Each attempt asks them all, since an id may have moved to a broker that has answered.
-        let attempt = || async {
-            let metadata = self.router().describe(Some(Topics::new())).await?;
-            let asked = metadata.brokers().map(|(id, at)| self.transactions_of(id, at, &request));
-            try_join_all(Vec::from_iter(asked)).await
-        };
-        let listed = self.retrying("listing transactions", attempt).await?.into_iter().flatten();
-        let by_id = BTreeMap::from_iter(listed.map(|it| (it.transactional_id.clone(), it)));
-        Ok(by_id.into_values().collect())
-    }
-
-    async fn transactions_of(
-        &self,
-        coordinator: i32,
-        at: &Address,
-        request: &ListTransactionsRequest,
-    ) -> Result<Vec<TransactionListing>> {
-        let response = self.router().shared_link(at).call(at, request).await?;
-        if let Some(code) = response.error {
-            return Err(policy::refusal(ApiKey::ListTransactions, code).with_broker(at));
-        }
-        if let Some(state) = response.unknown_state_filters.first() {
-            return Err(Error::usage(format!("the broker knows no transaction state {state:?}"))
+        let answers =
+            self.ask_every_broker("listing transactions", &request, |it| it.error).await?;
+        let mut by_id = BTreeMap::new();
+        for (coordinator, answer) in answers {
+            if let Some(state) = answer.unknown_state_filters.first() {
+                return Err(Error::usage(format!(
+                    "the broker knows no transaction state {state:?}"
+                ))
                 .with_advice("spell it as Kafka does, as in Ongoing or CompleteCommit"));
+            }
+            for ListedTransaction { transactional_id, producer_id, state } in
+                answer.transaction_states
+            {
+                let listing =
+                    TransactionListing { transactional_id, producer_id, state, coordinator };
+                by_id.insert(listing.transactional_id.clone(), listing);
+            }
         }
-        let listed = response.transaction_states.into_iter().map(|it| TransactionListing {
-            transactional_id: it.transactional_id,
-            producer_id: it.producer_id,
-            state: it.state,
-            coordinator,
-        });
-        Ok(listed.collect())
+        Ok(by_id.into_values().collect())
     }
 }

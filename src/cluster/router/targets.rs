@@ -95,6 +95,11 @@ impl Destination<'_> {
         self.is_repeat
     }
 
+    /// It is unknown for a request that any broker may answer.
+    pub(crate) fn address(&self) -> Option<&Address> {
+        self.location.as_ref()
+    }
+
     pub(crate) fn leader_epoch(&self, partition: &TopicPartition) -> Option<i32> {
         self.metadata.route(partition).ok()?.leader_epoch
     }
