@@ -111,11 +111,12 @@ impl Run<'_> {
 
     async fn send_some(&mut self) {
         let partition = self.world.any_partition();
-        let is_keyed = self.world.rng.u8(..3) == 0;
+        let (topic, kind) = (|| partition.topic().to_owned(), self.world.rng.u8(..4));
         for _ in 0..self.world.rng.u8(1..9) {
-            let lane = match is_keyed {
-                true => Lane::Key(partition.topic().to_owned(), [self.world.rng.u8(..6)]),
-                false => Lane::Partition(partition.clone()),
+            let lane = match kind {
+                0 => Lane::Key(topic(), [self.world.rng.u8(..6)]),
+                1 => Lane::Keyless(topic(), self.sends.len()),
+                _ => Lane::Partition(partition.clone()),
             };
             self.send(&self.producer.clone(), lane, 300).await;
         }
@@ -128,6 +129,7 @@ impl Run<'_> {
         let record = match &lane {
             Lane::Partition(to) => ProducerRecord::to(to.topic()).partition(to.partition()),
             Lane::Key(topic, key) => ProducerRecord::to(topic).key(key),
+            Lane::Keyless(topic, _) => ProducerRecord::to(topic),
         };
         let record = record.timestamp(self.world.timestamp());
         let record = record.value(&value);

@@ -14,6 +14,8 @@ const PREFIX: &[u8] = b"send";
 pub enum Lane {
     Partition(TopicPartition),
     Key(String, [u8; 1]),
+    /// Records without a key keep no order, so each has a lane of its own, by its number.
+    Keyless(String, usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
