@@ -20,7 +20,6 @@ pub(crate) struct Metadata {
     pub round: u64,
     /// Why the latest refresh failed, if it did. The rest is then as old as the last success.
     pub failure: Option<Error>,
-    pub cluster_id: Option<String>,
     controller: Option<i32>,
     brokers: BTreeMap<i32, Address>,
     racks: BTreeMap<i32, Arc<str>>,
@@ -58,7 +57,6 @@ impl Metadata {
         Self {
             round: self.round,
             failure: None,
-            cluster_id: response.cluster_id,
             controller: response.controller,
             brokers: addresses(&response.brokers).collect(),
             racks: racks(&response.brokers).collect(),

@@ -9,10 +9,13 @@ pub mod template;
 mod writer;
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::record::RecordFormat;
 pub use self::writer::{Offsets, Output};
 use crate::failure::Failure;
+
+static READER_HAS_LEFT: AtomicBool = AtomicBool::new(false);
 
 pub async fn print(lines: String) -> Result<(), Failure> {
     // Off the runtime's thread, which must stay free to notice a signal.
@@ -25,9 +28,17 @@ pub async fn print(lines: String) -> Result<(), Failure> {
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn excuse_closed_pipe(error: io::Error) -> Result<(), Failure> {
     match error.kind() {
-        io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => Ok(()),
+        io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => {
+            READER_HAS_LEFT.store(true, Ordering::Relaxed);
+            Ok(())
+        }
         _ => Err(Failure::new(format!("cannot write to standard output: {error}"))),
     }
+}
+
+/// Whether a write has found the pipe closed.
+pub fn reader_has_left() -> bool {
+    READER_HAS_LEFT.load(Ordering::Relaxed)
 }
 
 /// Follows the plan of a change that was only shown.

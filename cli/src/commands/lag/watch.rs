@@ -13,8 +13,8 @@ use super::rates::{CatchUp, History, Pace};
 use super::reading::{Reading, Row};
 use crate::args::lag::LagArgs;
 use crate::failure::Failure;
-use crate::output::stdout;
 use crate::output::table::Table;
+use crate::output::{self, stdout};
 
 /// One partition without a leader must not hold up the rows of all others for long.
 const LONGEST_CALL: Duration = Duration::from_secs(5);
@@ -67,6 +67,10 @@ async fn watch(
                 Some(_) => dashboard.set_rows(&rows),
                 None => table(&rows).print(json).await?,
             }
+        }
+        // Only Unix tells of a closed pipe without a write.
+        if output::reader_has_left() {
+            return Ok(());
         }
         dashboard.set_problems(&problems);
         if screen.is_none() {
