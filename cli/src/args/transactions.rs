@@ -55,7 +55,7 @@ Examples:
   gracchus transactions abort orders --partition 3 --start-offset 1500 --execute";
 
 const TERMINATE: &str = "\
-The producer is fenced even if it has no transaction open, and must be restarted.
+The producer is fenced even with no transaction open, and must be restarted.
 
 Examples:
   gracchus transactions terminate billing-0
