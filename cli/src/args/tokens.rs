@@ -11,9 +11,9 @@ pub const HELP: &str = "\
 It takes a login with SASL or a client certificate, and not with a token.
 
 Examples:
-  gracchus -F admin.properties tokens
-  gracchus -F admin.properties tokens create --max-lifetime 2d
-  gracchus -F admin.properties tokens expire 3kGZ0tVbQYyLh1mNc8rX2w";
+  gracchus tokens -F admin.properties
+  gracchus tokens create --max-lifetime 2d
+  gracchus tokens expire 3kGZ0tVbQYyLh1mNc8rX2w";
 
 const LIST: &str = "\
 Examples:
