@@ -53,10 +53,11 @@ impl Nemesis<'_> {
     }
 
     async fn trouble_brokers(&self, mut rng: Rng) -> Result<()> {
+        let mut transaction_version = 2;
         while self.rest(&mut rng, 12).await {
             let (number, duration) = (rng.choice(NODES).unwrap(), duration(&mut rng));
             let node = number.to_string();
-            let (begin, end) = match rng.u8(..6) {
+            let (begin, end) = match rng.u8(..7) {
                 0 => ("kill", "restart"),
                 1 => ("freeze", "thaw"),
                 2 => {
@@ -70,6 +71,13 @@ impl Nemesis<'_> {
                 }
                 4 => {
                     self.recreate_the_volatile_topic(rng.i32(1..=8)).await?;
+                    continue;
+                }
+                5 => {
+                    transaction_version = if transaction_version == 2 { 1 } else { 2 };
+                    self.announce(format!("set transaction.version to {transaction_version}"));
+                    let level = json!({"level": transaction_version});
+                    self.kafka.ask("set_transaction_version", level).await?;
                     continue;
                 }
                 _ => {

@@ -41,6 +41,11 @@ pub async fn run(brief: &Brief, client: &Client, group: Group) {
     let mut rng = brief.rng();
     let mut consumer = subscribe(builder(client, group), &mut rng);
     while !is_stopping() {
+        if group != Group::Kip848 && rng.u16(..500) == 0 {
+            consumer
+                .enforce_rebalance("the campaign asks for it")
+                .unwrap_or_else(|it| brief.note(&it));
+        }
         // Many polls are cancelled.
         let Ok(event) = timeout(Duration::from_millis(rng.u64(..200)), consumer.poll()).await
         else {

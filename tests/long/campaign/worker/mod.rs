@@ -78,6 +78,13 @@ pub async fn run(brief: Brief) {
         .connect_timeout(REQUEST_TIMEOUT)
         .request_timeout(REQUEST_TIMEOUT)
         .api_timeout(API_TIMEOUT);
+    let builder = match brief.role {
+        // This is also how often they ask for the cluster's transaction.version.
+        Role::Transactional | Role::Copier | Role::Mirror => {
+            builder.metadata_max_age(Duration::from_secs(3))
+        }
+        _ => builder,
+    };
     let Some(client) = brief.insist(async || builder.clone().connect().await).await else { return };
     match brief.role {
         Role::Idempotent => writers::idempotent(&brief, &client).await,
