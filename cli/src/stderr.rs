@@ -77,6 +77,13 @@ pub fn note(text: impl fmt::Display) {
     send(Message::Text(format!("note: {text}")));
 }
 
+/// A note that a script does not need, such as that a change was made.
+pub fn note_to_person(text: impl fmt::Display) {
+    if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        note(text);
+    }
+}
+
 /// Shows one of many errors, waiting for a slow reader where other messages would be dropped.
 pub async fn error_without_loss(text: String) {
     let Some(queue) = QUEUE.get() else { return };

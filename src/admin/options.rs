@@ -67,7 +67,8 @@ impl Admin {
     }
 
     /// Sends to this broker whatever would go to the controller, a leader, a coordinator or another
-    /// particular broker, as for finding out what one broker believes.
+    /// particular broker, as for finding out what one broker believes. Calls about log directories
+    /// still go to the brokers that they name.
     #[must_use]
     pub fn through_broker(&self, id: i32) -> Self {
         self.with(Options { broker: Some(id), ..self.options })
@@ -98,7 +99,8 @@ impl Admin {
     }
 
     pub(super) fn checkable_change(&self, doing: &'static str) -> Call<'_> {
-        self.configure(self.router().change(doing))
+        let change = self.configure(self.router().change(doing));
+        if self.options.validates_only { change.only_checked() } else { change }
     }
 
     fn configure<'a>(&self, call: Call<'a>) -> Call<'a> {

@@ -6,6 +6,7 @@ extern crate test_support;
 mod access;
 mod cluster;
 mod configs;
+mod doubt;
 mod everyday;
 mod groups;
 mod routing;

@@ -164,6 +164,7 @@ pub fn parse_principal(text: &str) -> Result<String, String> {
             Err("Kafka knows this type only as User".into())
         }
         Some((_, name)) if name != name.trim() => Err("the name has a space at one end".into()),
+        Some((_, name)) if name.contains(",User:") => Err("repeat the flag for each one".into()),
         Some(_) => Ok(text.to_owned()),
     }
 }

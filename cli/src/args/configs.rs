@@ -14,7 +14,7 @@ Examples:
   gracchus configs broker 1 --overridden
   gracchus configs broker default --set log.cleaner.threads=2
   gracchus configs group billing --set consumer.session.timeout.ms=60000
-  gracchus configs broker-logger 1 --set kafka.request.logger=DEBUG
+  gracchus configs broker-logger 1 --set root=DEBUG
   gracchus configs client-metrics";
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]

@@ -52,6 +52,12 @@ pub struct GroupsArgs {
     #[command(subcommand)]
     pub action: Option<GroupAction>,
 
+    #[command(flatten)]
+    pub filters: GroupFilters,
+}
+
+#[derive(Debug, Args)]
+pub struct GroupFilters {
     /// List only groups of these types
     #[arg(long = "type", value_name = "TYPE,...", value_delimiter = ',')]
     #[arg(value_parser = TYPES, ignore_case = true)]
@@ -65,6 +71,9 @@ pub struct GroupsArgs {
 
 #[derive(Debug, Subcommand)]
 pub enum GroupAction {
+    /// Print each group with its type and state, as groups alone does
+    #[command(after_help = "Examples:\n  gracchus groups list --state empty")]
+    List(GroupFilters),
     /// Print each member of a group, with its partitions
     #[command(after_help = DESCRIBE)]
     Describe {
@@ -126,7 +135,7 @@ pub struct TopicPart {
 impl GroupsArgs {
     pub fn is_change(&self) -> bool {
         match &self.action {
-            None | Some(GroupAction::Describe { .. }) => false,
+            None | Some(GroupAction::List(_) | GroupAction::Describe { .. }) => false,
             Some(GroupAction::RemoveMembers(args)) => args.execute || !args.all,
             Some(GroupAction::Delete { .. } | GroupAction::DeleteOffsets { .. }) => true,
         }

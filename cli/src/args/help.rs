@@ -59,6 +59,7 @@ mod tests {
         for line in help.lines() {
             assert!(line.len() <= 80, "would be wrapped: {line}");
         }
+        let help = help.replace("\\\n", "");
         let examples = help.lines().filter(|line| line.starts_with("  gracchus "));
         for example in examples.flat_map(|line| line.split('|')) {
             let words = example.split_whitespace().take_while(|word| !word.starts_with(['<', '>']));

@@ -38,6 +38,7 @@ pub use self::consume::ConsumeArgs;
 pub use self::position::{Point, Position, Until};
 pub use self::produce::ProduceArgs;
 pub use self::shard::Shard;
+pub use self::time::warn_if_likely_offset;
 
 const SETTINGS: &str = "client-settings";
 const COMMON_HEADING: &str = "Options of all commands";

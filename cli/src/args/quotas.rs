@@ -1,6 +1,5 @@
 //! The grammar of `quotas`.
 
-use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
 use gracchus::admin::QuotaEntity;
 
@@ -11,6 +10,9 @@ Examples:
   gracchus quotas
   gracchus quotas set --user shop producer_byte_rate=1048576
   gracchus quotas delete --user shop producer_byte_rate";
+
+/// How a row names a default.
+pub const DEFAULT_NAME: &str = "<default>";
 
 const LIST: &str = "\
 Examples:
@@ -98,7 +100,7 @@ const OF_CLIENTS: [&str; 4] = ["user", "default_user", "client_id", "default_cli
 #[command(next_help_heading = "Whose quotas")]
 pub struct Entities {
     /// A user, without User:; repeatable
-    #[arg(long, value_name = "NAME", value_parser = super::users::parse_user)]
+    #[arg(long, value_name = "NAME", value_parser = parse_user)]
     user: Vec<String>,
 
     /// Each user that has no quota of its own
@@ -106,7 +108,7 @@ pub struct Entities {
     default_user: bool,
 
     /// A client id, of that user if one is given; repeatable
-    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "ID", value_parser = parse_client_id)]
     client_id: Vec<String>,
 
     /// Each client id that has no quota of its own
@@ -144,4 +146,19 @@ fn parse_quota(text: &str) -> Result<(String, f64), &'static str> {
     let (key, value) = Assignment::split(text).ok_or("expected KEY=VALUE")?;
     let value = value.trim().parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0);
     Ok((key.to_owned(), value.ok_or("expected a number above zero, without a unit")?))
+}
+
+fn parse_user(name: &str) -> Result<String, &'static str> {
+    match name {
+        DEFAULT_NAME => Err("for the default, give --default-user"),
+        _ => super::users::parse_user(name),
+    }
+}
+
+fn parse_client_id(id: &str) -> Result<String, &'static str> {
+    match id {
+        "" => Err("an id cannot be empty"),
+        DEFAULT_NAME => Err("for the default, give --default-client-id"),
+        _ => Ok(id.to_owned()),
+    }
 }

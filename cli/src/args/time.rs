@@ -12,6 +12,8 @@ pub const TIME_FORMS: &str =
 
 /// The years 2001 to 2286 as seconds, but early 1970 as milliseconds.
 pub const LIKELY_SECONDS: Range<i64> = 1_000_000_000..10_000_000_000;
+/// Milliseconds in the first days of 1970, which are more likely meant as an offset.
+const LIKELY_OFFSETS: Range<i64> = 1..1_000_000_000;
 /// As good as for ever, yet safe to add to an instant.
 const MAX_TIMEOUT: Duration = Duration::from_secs(10 * 365 * 86_400);
 
@@ -38,6 +40,14 @@ pub fn parse_time(text: &str, now: Timestamp) -> Result<i64, TimeError> {
         parse_date(text)?
     };
     Ok(millis.max(0))
+}
+
+pub fn warn_if_likely_offset(flag: &str, millis: i64) {
+    if LIKELY_OFFSETS.contains(&millis) {
+        tracing::warn!(
+            "{flag} {millis} is a time in 1970; for an offset, write PARTITION:{millis}"
+        );
+    }
 }
 
 fn parse_date(text: &str) -> Result<i64, TimeError> {

@@ -50,7 +50,7 @@ pub struct TopicsArgs {
 impl TopicsArgs {
     pub fn is_change(&self) -> bool {
         match &self.action {
-            None | Some(TopicAction::Describe(_)) => false,
+            None | Some(TopicAction::List | TopicAction::Describe(_)) => false,
             Some(TopicAction::Create(args)) => !args.validate_only,
             Some(TopicAction::Grow(args)) => !args.validate_only,
             Some(TopicAction::Trim(args)) => args.execute,
@@ -61,6 +61,9 @@ impl TopicsArgs {
 
 #[derive(Debug, Subcommand)]
 pub enum TopicAction {
+    /// Print each topic with its number of partitions, as topics alone does
+    #[command(after_help = "Examples:\n  gracchus topics list --json")]
+    List,
     /// Print the leader, the replicas and the offsets of each partition
     #[command(after_help = DESCRIBE)]
     Describe(DescribeArgs),

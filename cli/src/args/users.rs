@@ -87,6 +87,7 @@ pub fn parse_user(name: &str) -> Result<String, &'static str> {
     match name {
         "" => Err("a name cannot be empty"),
         _ if name.starts_with("User:") => Err("give the name without User:"),
+        _ if name != name.trim() => Err("the name has a space at one end"),
         _ => Ok(name.to_owned()),
     }
 }

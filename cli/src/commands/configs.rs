@@ -2,11 +2,13 @@
 
 use gracchus::admin::{Admin, ConfigChanges, ConfigResource, ConfigResourceKind, ConfigSource};
 
+use super::brokers::check_runs;
 use crate::args::Assignment;
 use crate::args::configs::{ConfigsArgs, Kind};
 use crate::cluster::Cluster;
 use crate::failure::{Failure, ItemFailures};
 use crate::output::table::Table;
+use crate::stderr;
 
 pub async fn run(args: &ConfigsArgs, cluster: &Cluster, json: bool) -> Result<(), Failure> {
     let Some(name) = &args.name else {
@@ -15,16 +17,22 @@ pub async fn run(args: &ConfigsArgs, cluster: &Cluster, json: bool) -> Result<()
     let (resource, changes) = (resource(args.kind, name)?, changes(args)?);
     let admin = cluster.connect().await?.admin();
     if let ConfigResource::Broker(id) | ConfigResource::BrokerLoggers(id) = resource {
-        require_running(&admin, id).await?;
+        check_runs(&admin.describe_cluster().await?, id)?;
     }
     if !args.has_changes() {
         return show(resource, args, &admin, json).await;
     }
+    warn_of_unknown_keys(args, &resource, &admin).await;
     let admin = if args.validate_only { admin.validate_only() } else { admin };
     let mut failures = ItemFailures::default();
     let result = admin.alter_configs([(resource, changes)]).await.all();
     failures.check(format!("change the configs of {name:?}"), result);
-    failures.finish()
+    failures.finish()?;
+    stderr::note_to_person(match args.validate_only {
+        true => "the cluster would accept this; nothing was changed",
+        false => "the configs are changed",
+    });
+    Ok(())
 }
 
 fn resource(kind: Kind, name: &str) -> Result<ConfigResource, Failure> {
@@ -66,13 +74,31 @@ fn changes(args: &ConfigsArgs) -> Result<ConfigChanges, Failure> {
     Ok(changes)
 }
 
-/// The library would wait for the broker, but a person has more likely mistyped its id.
-async fn require_running(admin: &Admin, id: i32) -> Result<(), Failure> {
-    let ids = Vec::from_iter(admin.describe_cluster().await?.brokers().iter().map(|it| it.id()));
-    match ids.contains(&id) {
-        true => Ok(()),
-        false => Err(Failure::new(format!("no broker {id} is running; there are {ids:?}"))),
+/// Kafka stores any key for a broker, and takes the deletion of any key. A key that is not listed
+/// may still be a plugin's or a listener's, so this only warns.
+async fn warn_of_unknown_keys(
+    args: &ConfigsArgs,
+    resource: &ConfigResource,
+    admin: &Admin,
+) -> Option<()> {
+    let model = match resource {
+        ConfigResource::AllBrokers => {
+            ConfigResource::Broker(admin.describe_cluster().await.ok()?.brokers().first()?.id())
+        }
+        other => other.clone(),
+    };
+    let set = args.set.iter().map(|it| it.key.as_str()).filter(|_| args.kind == Kind::Broker);
+    let keys = Vec::from_iter(set.chain(args.delete.iter().map(|key| key.trim())));
+    keys.first()?;
+    let known = admin.without_retries().describe_configs([model]).await.all().ok()?.pop_first()?.1;
+    // A service that lists no defaults does not tell which keys it has.
+    known.values().find(|entry| entry.source() == ConfigSource::Default)?;
+    for key in
+        keys.iter().filter(|key| !known.contains_key(**key) && !key.starts_with("listener.name."))
+    {
+        tracing::warn!("the broker lists no config {key:?}; check its spelling");
     }
+    Some(())
 }
 
 async fn show(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gracchus::admin::{Admin, QuotaChanges, QuotaEntity, QuotaFilter};
 use serde_json::Value;
 
-use crate::args::quotas::{QuotaAction, QuotasArgs};
+use crate::args::quotas::{DEFAULT_NAME, QuotaAction, QuotasArgs};
 use crate::cluster::Cluster;
 use crate::failure::{Failure, ItemFailures};
 use crate::output::note_not_executed;
@@ -14,6 +14,14 @@ use crate::stderr;
 
 /// The types of entity that have a column.
 const TYPES: [&str; 3] = ["user", "client-id", "ip"];
+
+const KEYS: [&str; 5] = [
+    "producer_byte_rate",
+    "consumer_byte_rate",
+    "request_percentage",
+    "controller_mutation_rate",
+    "connection_creation_rate",
+];
 
 type Quotas = BTreeMap<QuotaEntity, BTreeMap<String, f64>>;
 
@@ -31,6 +39,8 @@ pub async fn run(args: &QuotasArgs, cluster: &Cluster, json: bool) -> Result<(),
             alter(&admin, "set", changes).await.1.finish()?;
             if *validate_only {
                 stderr::note("the cluster would accept this; nothing was changed");
+            } else {
+                stderr::note_to_person("the quotas are set");
             }
             Ok(())
         }
@@ -39,6 +49,10 @@ pub async fn run(args: &QuotasArgs, cluster: &Cluster, json: bool) -> Result<(),
         }
         Some(QuotaAction::Delete { entities, keys, .. }) => {
             let changes = entities.each().into_iter().map(|entity| (entity, without(keys)));
+            // Kafka takes the deletion of any key.
+            for key in keys.iter().filter(|key| !KEYS.contains(&key.as_str())) {
+                tracing::warn!("Kafka has no quota {key:?}, only {}", KEYS.join(", "));
+            }
             alter(&admin, "delete", changes).await.1.finish()
         }
     }
@@ -111,7 +125,7 @@ async fn print(quotas: &Quotas, json: bool) -> Result<(), Failure> {
         }
         let name = |wanted| {
             let part = entity.parts().find(|(of, _)| *of == wanted);
-            Value::from(part.map(|(_, name)| name.unwrap_or("<default>")))
+            Value::from(part.map(|(_, name)| name.unwrap_or(DEFAULT_NAME)))
         };
         rows.extend(values.iter().map(|(key, value)| {
             let [user, client_id, ip] = TYPES.map(name);

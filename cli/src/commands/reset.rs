@@ -7,7 +7,7 @@ use gracchus::{Client, ErrorKind, TopicPartition};
 
 use super::groups::{OtherKinds, no_offsets};
 use crate::args::reset::ResetArgs;
-use crate::args::{Point, Position};
+use crate::args::{Point, Position, warn_if_likely_offset};
 use crate::cluster::{Cluster, partitions_of};
 use crate::failure::Failure;
 use crate::output::note_not_executed;
@@ -35,6 +35,9 @@ pub async fn run(args: &ResetArgs, cluster: &Cluster, json: bool) -> Result<(), 
         }
         (None, None) => unreachable!("the parser requires one of them"),
     };
+    if committed.is_empty() {
+        stderr::note_to_person(format_args!("{} so far; check its name", no_offsets(&args.group)));
+    }
     if !args.execute {
         table(&plan, |_| true).print(json).await?;
         note_not_executed();
@@ -102,7 +105,10 @@ async fn plan_move(
         }
         Position::At(Point::Earliest) => everywhere(OffsetSpec::Earliest),
         Position::At(Point::Latest) => everywhere(OffsetSpec::Latest),
-        Position::At(Point::Time(millis)) => everywhere(OffsetSpec::Timestamp(*millis)),
+        Position::At(Point::Time(millis)) => {
+            warn_if_likely_offset("--to", *millis);
+            everywhere(OffsetSpec::Timestamp(*millis))
+        }
     };
     let plan = admin.plan_reset(&args.group, places.clone()).await.map_err(refusal)?;
     for (tp, place) in places {

@@ -36,27 +36,42 @@ impl Unfinished {
 }
 
 /// Ends the line that an earlier run left open in the file that standard output goes to. It blocks.
-pub fn end_earlier(terminator: u8, checkpoint: Option<&Path>) -> io::Result<Option<Unfinished>> {
+pub fn end_earlier(
+    terminator: u8,
+    checkpoint: Option<&Path>,
+    is_resumed: bool,
+) -> io::Result<Option<Unfinished>> {
     let mut file = stdout::open()?;
-    match stdout::is_on_disk(&file)? {
-        true => end_line(&mut file, stdout::open_for_reading(), terminator, checkpoint),
-        false => Ok(None),
+    if !stdout::is_on_disk(&file)? {
+        return Ok(None);
     }
+    let is_at_end = file.stream_position()? == file.metadata()?.len();
+    // Without `>>`, what the file holds is the shell's own unless an earlier run is known of.
+    let may_be_ours = stdout::is_appending(&file)? || (is_resumed && is_at_end);
+    // A newline ends a heading, but a record that ends with another control character may hold one.
+    let may_cut_at_newline = is_resumed && terminator.is_ascii_control();
+    let is_cut = |last| last != terminator && (last != b'\n' || may_cut_at_newline);
+    end_line(&mut file, stdout::open_for_reading(), terminator, checkpoint, |last| {
+        may_be_ours && last.is_none_or(is_cut)
+    })
 }
 
+/// `needs_end` is given the file's last byte, if that can be read.
 fn end_line(
     file: &mut File,
     reader: io::Result<File>,
     terminator: u8,
     checkpoint: Option<&Path>,
+    needs_end: impl Fn(Option<u8>) -> bool,
 ) -> io::Result<Option<Unfinished>> {
     let length = file.metadata()?.len();
     let marker = checkpoint.map(marker_of);
     let has_marker = marker.as_deref().is_some_and(Path::exists);
     let last = reader.and_then(|reader| last_byte(reader, length));
     let doubt = match last {
-        Ok(last) => last.is_some_and(|last| last != terminator && last != b'\n').then_some("ends"),
-        Err(_) => (has_marker && length > 0).then_some("cannot be read back, and may end"),
+        Ok(last) => (last.is_some() && needs_end(last)).then_some("ends"),
+        Err(_) => (has_marker && length > 0 && needs_end(None))
+            .then_some("cannot be read back, and may end"),
     };
     if let Some(ends) = doubt {
         std::thread::sleep(OTHER_WRITER_PATIENCE);
@@ -113,7 +128,9 @@ mod tests {
         let (path, checkpoint) = (directory.path().join("out"), directory.path().join("saved"));
         let run = |text| {
             let (mut file, reader) = (appending_to(&path, text), io::ErrorKind::PermissionDenied);
-            let marker = end_line(&mut file, Err(reader.into()), b'\n', Some(&checkpoint)).unwrap();
+            let marker =
+                end_line(&mut file, Err(reader.into()), b'\n', Some(&checkpoint), |_| true)
+                    .unwrap();
             (marker.unwrap(), fs::read_to_string(&path).unwrap())
         };
         assert_eq!(run("one\n").1, "one\n");

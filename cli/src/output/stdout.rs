@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io;
 
-pub use self::system::{is_on_disk, may_block, open, wait_for_reader_to_leave, wait_for_room};
+pub use self::system::{
+    is_appending, is_on_disk, may_block, open, wait_for_reader_to_leave, wait_for_room,
+};
 
 /// Makes what was written to a file survive a power cut.
 pub fn sync() -> io::Result<()> {
@@ -34,6 +36,10 @@ mod system {
 
     pub fn is_on_disk(file: &File) -> io::Result<bool> {
         Ok(file.metadata()?.is_file())
+    }
+
+    pub fn is_appending(file: &File) -> io::Result<bool> {
+        Ok(rustix::fs::fcntl_getfl(file)?.contains(rustix::fs::OFlags::APPEND))
     }
 
     pub fn may_block(file: &File) -> io::Result<bool> {
@@ -74,6 +80,11 @@ mod system {
 
     pub fn is_on_disk(file: &File) -> io::Result<bool> {
         Ok(winapi_util::file::typ(file)?.is_disk())
+    }
+
+    /// Its shells append by starting at the end.
+    pub fn is_appending(_: &File) -> io::Result<bool> {
+        Ok(false)
     }
 
     pub fn may_block(file: &File) -> io::Result<bool> {

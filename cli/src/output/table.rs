@@ -8,9 +8,9 @@ use unicode_width::UnicodeWidthStr;
 use crate::failure::Failure;
 use crate::screen::{escaped, escaped_json};
 
-const LONG_CELL: usize = 56;
+const GAP: usize = 2;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Table<const N: usize> {
     pub columns: [&'static str; N],
     pub rows: Vec<[Value; N]>,
@@ -26,7 +26,7 @@ impl<const N: usize> Table<N> {
         let text = match (json, io::stdout().is_terminal()) {
             (true, true) => escaped_json(&self.json()),
             (true, false) => self.json(),
-            (false, true) => self.aligned(),
+            (false, true) => self.aligned_within(console::Term::stdout().size().1.into()),
             (false, false) => self.tab_separated(columns),
         };
         super::print(text).await
@@ -46,8 +46,12 @@ impl<const N: usize> Table<N> {
         self.rows.iter().map(line).collect()
     }
 
-    /// Numbers line up on the right, and text on the left.
     pub fn aligned(&self) -> String {
+        self.aligned_within(usize::MAX)
+    }
+
+    /// Numbers line up on the right, and text on the left. Nothing is cut off.
+    fn aligned_within(&self, room: usize) -> String {
         let for_people = |cell: &Value| match cell {
             Value::Null => "-".to_owned(),
             Value::Array(items) if items.is_empty() => "-".to_owned(),
@@ -55,25 +59,39 @@ impl<const N: usize> Table<N> {
         };
         let mut rows = vec![self.columns.map(str::to_uppercase)];
         rows.extend(self.rows.iter().map(|row| row.each_ref().map(for_people)));
-        let mut lines = vec![String::new(); rows.len()];
-        for at in 0..N {
-            let widths = Vec::from_iter(rows.iter().map(|row| row[at].width()));
-            let width = column_width(&widths);
-            let is_text = self.rows.iter().any(|row| !row[at].is_number() && !row[at].is_null());
-            for (line, row) in lines.iter_mut().zip(&rows) {
-                let (cell, padding) =
-                    (row[at].as_str(), " ".repeat(width.saturating_sub(row[at].width())));
-                line.extend(if is_text { [cell, &padding, "  "] } else { [&padding, cell, "  "] });
+        let widths = column_widths(&rows, room);
+        let has_numbers: [bool; N] =
+            std::array::from_fn(|at| self.rows.iter().any(|row| row[at].is_number()));
+        let mut text = String::new();
+        for row in &rows {
+            let (mut line, mut start) = (String::new(), 0);
+            for (at, cell) in row.iter().enumerate() {
+                let indent =
+                    if has_numbers[at] { widths[at].saturating_sub(cell.width()) } else { 0 };
+                let padding = (start + indent).saturating_sub(line.width());
+                line.extend([" ".repeat(padding).as_str(), cell, &" ".repeat(GAP)]);
+                start += widths[at] + GAP;
             }
+            text.extend([line.trim_end(), "\n"]);
         }
-        lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
+        text
     }
 }
 
-/// A few very long cells push their own rows aside, so that they do not make every row wrap.
-fn column_width(cells: &[usize]) -> usize {
-    let are_few = cells.iter().filter(|width| **width > LONG_CELL).count() * 5 <= cells.len();
-    cells.iter().copied().filter(|width| *width <= LONG_CELL || !are_few).max().unwrap_or(0)
+/// Each column is as wide as its longest cell. If that does not fit, the longest few push their own
+/// rows aside, so that they do not make every row wrap.
+fn column_widths<const N: usize>(rows: &[[String; N]], room: usize) -> [usize; N] {
+    let sorted: [Vec<usize>; N] = std::array::from_fn(|at| {
+        let mut widths = Vec::from_iter(rows.iter().map(|row| row[at].width()));
+        widths.sort_unstable();
+        widths
+    });
+    let holding = |percent: usize| {
+        let rank = (rows.len() * percent).div_ceil(100) - 1;
+        std::array::from_fn(|at| sorted[at][rank].max(rows[0][at].width()))
+    };
+    let fits = |widths: &[usize; N]| widths.iter().sum::<usize>() + GAP * (N - 1) <= room;
+    [100, 95, 90, 80].map(holding).into_iter().find(fits).unwrap_or_else(|| holding(100))
 }
 
 /// Names come from the broker, and a tab or a newline in one would break up its row.
@@ -101,7 +119,7 @@ mod tests {
     fn one_long_cell_does_not_widen_the_other_rows() {
         let mut rows = vec![["a".into(), [1, 2].into()]; 4];
         rows.push(["x".repeat(70).into(), Value::Array(Vec::new())]);
-        let text = Table { columns: ["key", "isr"], rows }.aligned();
+        let text = Table { columns: ["key", "isr"], rows }.aligned_within(60);
         assert!(text.starts_with("KEY  ISR\na    1,2\n") && text.ends_with("xx  -\n"), "{text}");
     }
 

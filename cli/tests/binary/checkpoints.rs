@@ -144,6 +144,31 @@ fn a_line_that_a_kill_left_open_is_ended_and_kept() {
 }
 
 #[test]
+fn what_the_shell_wrote_just_before_a_first_run_is_left_open() {
+    let (broker, job) = (Broker::start(1), Job::new());
+    broker.append(TOPIC, 0, ["one"]);
+    let mut out = fs::File::create(job.0.join("out")).unwrap();
+    std::io::Write::write_all(&mut out, b"id=").unwrap();
+    let mut command = broker.command("--count 1");
+    command.stdout(out);
+    Running::start(command).wait().quietly();
+    assert_eq!(fs::read_to_string(job.0.join("out")).unwrap(), "id=one\n");
+}
+
+#[test]
+fn a_tail_that_is_killed_at_once_does_not_count_back_from_a_later_end() {
+    let (broker, job) = (Broker::start(1), Job::new());
+    broker.produce(0..10);
+    let mut killed = Running::start(job.with(broker.reader("--tail 2")));
+    killed.stdout.next().unwrap();
+    killed.signal(Signal::KILL);
+    killed.wait();
+    broker.produce(10..15);
+    let again = numbers(job.run(&broker, "--tail 2 --until end").quietly());
+    assert!(again.ends_with(&[10, 11, 12, 13, 14]), "{again:?}");
+}
+
+#[test]
 fn a_checkpoint_beats_the_tail_and_covers_records_that_print_nothing() {
     let (broker, job) = (Broker::start(1), Job::new());
     broker.produce(0..10);

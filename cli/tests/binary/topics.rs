@@ -29,7 +29,8 @@ fn describe_grow_configure_and_trim(bootstrap: &str) {
     };
 
     run("topics create TOPIC --config retention.ms=-1 --config a=b").assert_says(2, &["--set"]);
-    let create = "topics create TOPIC --replica-assignment 1 --set retention.ms=-1";
+    let create =
+        "topics create TOPIC --replica-assignment 1 --set retention.ms=-1 segment.ms=900000";
     run(&format!("{create} --validate-only")).quietly();
     run(create).quietly();
     run(&format!("{create} --if-not-exists")).quietly();
@@ -57,11 +58,15 @@ fn describe_grow_configure_and_trim(bootstrap: &str) {
     eventually("the growth", || (run("topics describe TOPIC").stdout.len() == 3).then_some(()));
     run("topics grow TOPIC --partitions 2").assert_says(1, &["cannot grow"]);
 
-    until("configs topic TOPIC --overridden", &["retention.ms -1 topic"]);
+    until(
+        "configs topic TOPIC --overridden",
+        &["retention.ms -1 topic", "segment.ms 900000 topic"],
+    );
     run("configs topic TOPIC --set segment.ms=1000 --validate-only").quietly();
-    run("configs Topic TOPIC --set cleanup.policy=compact --delete retention.ms").quietly();
+    run("configs Topic TOPIC --set cleanup.policy=compact --delete retention.ms --delete segment.ms").quietly();
     until("configs topic TOPIC --overridden", &["cleanup.policy compact topic"]);
     run("configs topic TOPIC --set a=1 --delete a").assert_says(2, &["both set and deleted"]);
+    run("topics trim TOPIC --before latest").assert_says(0, &["cleanup.policy"]);
     run("configs broker 99").assert_says(1, &["no broker 99"]);
 
     run("topics delete TOPIC-misspelt TOPIC").assert_says(1, &["-misspelt"]);
@@ -103,4 +108,47 @@ fn each_of_thousands_of_failures_is_reported() {
     let ended =
         Running::start(broker.gracchus(&format!("topics delete {}", names.join(" ")))).wait();
     assert_eq!((ended.code, ended.stderr.matches("cannot delete").count()), (Some(2), 6000));
+}
+
+#[test]
+fn a_slip_that_kafka_would_take_is_refused_or_warned_of() {
+    let broker = Broker::start(1);
+    for (args, code, phrase) in [
+        ("reset export orders --to 1500", 0, "PARTITION:1500"),
+        ("topics trim orders --before 1500", 0, "PARTITION:1500"),
+        ("topics create fresh retention.ms=1", 2, "--set"),
+        ("quotas set --user <default> producer_byte_rate=1", 2, "--default-user"),
+        ("quotas delete --user shop producer_byte_rat", 0, "no quota"),
+        ("acls add --principal User:a --operation read --topic a,b", 2, "name of a topic"),
+        ("acls add --principal User:a,User:b --operation read --topic a", 2, "repeat the flag"),
+        ("acls delete --resource-type topic --topic a --execute", 2, "every name"),
+        ("acls add --principal User:a --operation read --group g*", 0, "no wildcard"),
+    ] {
+        Running::start(broker.gracchus(args)).wait().assert_says(code, &[phrase]);
+    }
+    assert_eq!(Running::start(broker.gracchus("topics list")).wait().quietly(), ["orders\t1"]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run tests/run"]
+fn a_misspelt_config_that_kafka_would_take_is_warned_of() {
+    for change in
+        ["broker default --set log.cleaner.thread=2", "broker 1 --delete log.cleaner.thread"]
+    {
+        let ended = kafka::run(&format!("configs {change} --validate-only"));
+        assert!(
+            ended.stderr.contains("lists no config \"log.cleaner.thread\""),
+            "{}",
+            ended.stderr
+        );
+    }
+}
+
+#[test]
+fn a_saved_plan_replaces_no_file() {
+    let (broker, file) = (Broker::start(1), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, "the way back").unwrap();
+    let save = format!("reassign spread --save {}", file.path().display());
+    Running::start(broker.gracchus(&save)).wait().assert_says(1, &["exists"]);
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "the way back");
 }

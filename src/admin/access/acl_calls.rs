@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gracchus_protocol::ApiKey;
 use gracchus_protocol::messages::admin::{
     AclCreation, CreateAclsRequest, DeleteAclsRequest, DescribedAcl, FilterResult,
-    acl_needs_version_3,
+    ListTransactionsRequest, acl_needs_version_3,
 };
+use gracchus_protocol::{ApiKey, Qualified};
 
 use super::{Acl, AclFilter, AclOperation, AclPermission, AclResource, outcome};
 use crate::admin::{Admin, Results};
@@ -22,15 +22,37 @@ impl Admin {
         let is_recent = |acl: &Acl| {
             acl_needs_version_3(acl.resource.resource_type.code(), acl.operation.code())
         };
-        let mut results = BTreeMap::new();
+        let (acls, mut results) = (Vec::from_iter(acls), BTreeMap::new());
+        let is_two_phase = |acl: &Acl| acl.operation == AclOperation::TwoPhaseCommit;
+        let has_two_phase = match acls.iter().any(is_two_phase) {
+            true => self.require_two_phase_commit().await,
+            false => Ok(()),
+        };
         for acls in apart(acls, is_recent) {
             let acls = Vec::from_iter(acls.into_iter().map(|acl| {
-                let target = acl.check().map(|()| Target::Controller);
+                let is_known = if is_two_phase(&acl) { has_two_phase.clone() } else { Ok(()) };
+                let target = acl.check().and(is_known).map(|()| Target::Controller);
                 (acl, target)
             }));
             results.extend(self.change("creating ACLs").each(acls, create).await);
         }
         Results(results)
+    }
+
+    /// A broker hangs up on an operation that it does not know, and this one came without a new
+    /// version of CreateAcls. So a request that came with the same release is tried first.
+    async fn require_two_phase_commit(&self) -> Result<()> {
+        let nothing =
+            ListTransactionsRequest { producer_id_filters: vec![-1], ..Default::default() };
+        let request = &Qualified::within(nothing, 2..=i16::MAX);
+        let ask = |to| async move { Destination::send(&to, request).await };
+        match self.call("creating ACLs").one(Target::AnyBroker, ask).await {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                Err(Error::new(ErrorKind::Unsupported, "the broker does not know TwoPhaseCommit")
+                    .with_advice("it needs at least Kafka 4.1"))
+            }
+            answer => answer.map(drop),
+        }
     }
 
     /// The ACLs that a filter selects, in order. Cancelling it changes nothing.

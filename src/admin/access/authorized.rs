@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gracchus_protocol::messages::admin::{DescribeGroupsRequest, ForOperations};
+use gracchus_protocol::messages::admin::DescribeGroupsRequest;
 use gracchus_protocol::messages::metadata::MetadataRequest;
-use gracchus_protocol::{ApiKey, ErrorCode};
+use gracchus_protocol::{ApiKey, ErrorCode, Qualified};
 
 use super::{AclOperation, AclPatternType, AclResource, AclResourceType};
 use crate::admin::{Admin, Results};
@@ -66,7 +66,8 @@ async fn of_cluster_and_topics(
         include_topic_authorized_operations: true,
         ..MetadataRequest::of(topics.map(|topic| topic.name.as_str().into()))
     };
-    let response = to.send(&ForOperations(request)).await?;
+    // Later versions lack the operations of the cluster.
+    let response = to.send(&Qualified::within(request, 8..=10)).await?;
     let of_cluster = operations(response.cluster_authorized_operations);
     let mut answers = BTreeMap::from([(AclResource::cluster(), of_cluster)]);
     for topic in response.topics {
@@ -84,7 +85,9 @@ async fn of_groups(
 ) -> Answers<AclResource, Operations> {
     let groups = groups.into_iter().map(|group| group.name).collect();
     let request = DescribeGroupsRequest { groups, include_authorized_operations: true };
-    let answers = to.send(&ForOperations(request)).await?.groups.into_iter().map(|group| {
+    // Later versions give only an error for a group that is not a classic one.
+    let request = Qualified::within(request, 3..=5);
+    let answers = to.send(&request).await?.groups.into_iter().map(|group| {
         let outcome = to.outcome(ApiKey::DescribeGroups, group.error, group.message);
         let outcome = outcome.and_then(|()| operations(group.authorized_operations));
         (AclResource::group(group.group_id), outcome)

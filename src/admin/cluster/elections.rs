@@ -7,7 +7,7 @@ use gracchus_protocol::{ApiKey, ErrorCode};
 
 use super::{by_topic, for_controller};
 use crate::admin::{Admin, Results};
-use crate::cluster::{Answers, Destination, Target};
+use crate::cluster::{Answers, Destination, Target, policy};
 use crate::{Result, TopicPartition};
 
 /// Which replica an election may choose.
@@ -56,6 +56,9 @@ impl Admin {
         let elect = |to| self.elect(to, election, None);
         let mut outcomes = self.change("electing leaders").one(Target::Controller, elect).await?;
         outcomes.retain(|_, outcome| !matches!(outcome, Ok(ElectionOutcome::NotNeeded)));
+        for error in outcomes.values_mut().filter_map(|outcome| outcome.as_mut().err()) {
+            *error = error.clone().in_doubt(policy::leaves_doubt(ApiKey::ElectLeaders, error));
+        }
         Ok(Results::of_partitions(outcomes))
     }
 

@@ -105,9 +105,17 @@ impl Admin {
     ) -> Results<String> {
         let updates =
             &BTreeMap::from_iter(updates.into_iter().map(|it| (it.0.feature.clone(), it)));
-        let features = targets(updates.keys(), |name| updates[name].target());
+        // An upgrade cannot always be undone, so one mistake stops them all.
+        let mistake = updates.values().find_map(|update| update.target().err());
+        let target = |name: &str| match (updates[name].target(), &mistake) {
+            (Ok(_), Some(other)) => Err(Error::usage(format!("another change is wrong: {other}"))),
+            (own, _) => own,
+        };
+        let features = targets(updates.keys(), target);
         let update = |to, names| self.update_levels(to, names, updates);
-        Results(self.checkable_change("updating features").each(features, update).await)
+        Results(
+            self.checkable_change("updating features").never_split().each(features, update).await,
+        )
     }
 
     async fn update_levels(

@@ -204,7 +204,7 @@ impl ConfigEntry {
     }
 
     /// What the broker's manual says of it, in HTML. Only
-    /// [`explain_configs`](Admin::explain_configs) asks for this, and it takes Kafka 2.6.
+    /// [`explain_configs`](Admin::explain_configs) asks for this. Brokers before Kafka 2.6 give none.
     pub fn documentation(&self) -> Option<&str> {
         self.documentation.as_deref()
     }

@@ -96,7 +96,7 @@ impl GroupListing {
     }
 }
 
-/// Which groups to list. A group must pass each condition, and an empty list is no condition.
+/// Which groups to list. A group must pass each condition, so an empty list lets none pass.
 ///
 /// ```no_run
 /// use gracchus::admin::GroupFilter;
@@ -110,9 +110,9 @@ impl GroupListing {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct GroupFilter {
-    types: Vec<GroupType>,
-    protocol_types: Vec<String>,
-    states: Vec<String>,
+    types: Option<Vec<GroupType>>,
+    protocol_types: Option<Vec<String>>,
+    states: Option<Vec<String>>,
 }
 
 impl GroupFilter {
@@ -129,12 +129,12 @@ impl GroupFilter {
 
     /// Only groups of one of these types.
     pub fn types(self, types: impl IntoIterator<Item = GroupType>) -> Self {
-        Self { types: types.into_iter().collect(), ..self }
+        Self { types: Some(types.into_iter().collect()), ..self }
     }
 
     /// Only groups with one of these [protocol types](GroupListing::protocol_type).
     pub fn protocol_types(self, types: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { protocol_types: types.into_iter().map(Into::into).collect(), ..self }
+        Self { protocol_types: Some(types.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// Only groups in one of these states, in any letter case. It takes Kafka 2.6.
@@ -143,15 +143,17 @@ impl GroupFilter {
             let known = CLASSIC_STATES.into_iter().find(|known| known.eq_ignore_ascii_case(state));
             known.unwrap_or(state).to_owned()
         };
-        Self { states: states.into_iter().map(|state| spelled(state.as_ref())).collect(), ..self }
+        Self {
+            states: Some(states.into_iter().map(|state| spelled(state.as_ref())).collect()),
+            ..self
+        }
     }
 
     fn admits(&self, group: &GroupListing) -> bool {
         let has_state = |state: &String| state.eq_ignore_ascii_case(&group.state);
-        (self.types.is_empty() || self.types.contains(&group.group_type))
-            && (self.states.is_empty() || self.states.iter().any(has_state))
-            && (self.protocol_types.is_empty()
-                || self.protocol_types.contains(&group.protocol_type))
+        self.types.as_ref().is_none_or(|types| types.contains(&group.group_type))
+            && self.states.as_ref().is_none_or(|states| states.iter().any(has_state))
+            && self.protocol_types.as_ref().is_none_or(|types| types.contains(&group.protocol_type))
     }
 }
 
@@ -166,8 +168,10 @@ impl Admin {
     /// Like [`list_groups`](Self::list_groups), with a filter, and with each group's type and state.
     pub async fn list_groups_matching(&self, filter: &GroupFilter) -> Result<Vec<GroupListing>> {
         // Types are filtered here, which also works with brokers that have only classic groups.
-        let request =
-            ListGroupsRequest { states_filter: filter.states.clone(), ..Default::default() };
+        let request = ListGroupsRequest {
+            states_filter: filter.states.clone().unwrap_or_default(),
+            ..Default::default()
+        };
         let answers = self.ask_every_broker("listing groups", &request, |it| it.error).await?;
         let groups =
             answers.into_iter().flat_map(|(_, answer)| answer.groups).map(GroupListing::new);

@@ -1,15 +1,15 @@
 //! Deleting topics, and never a newer one of the same name.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use gracchus_protocol::messages::admin::{DeletableTopic, DeleteTopicsRequest};
 use gracchus_protocol::{ApiKey, ErrorCode, TopicId};
+use tokio::sync::OnceCell;
 
 use super::{controller_for, id_targets, unknown_id};
 use crate::admin::{Admin, Results, targets};
 use crate::cluster::{Answers, Destination, Target};
-use crate::runtime::lock;
 use crate::{Error, ErrorKind, Result};
 
 /// The topics that existed just before they were to be deleted, with their ids if they have any.
@@ -25,8 +25,19 @@ impl Admin {
         &self,
         topics: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Results<String> {
-        let (topics, before) = (targets(topics, controller_for), &Mutex::default());
-        let delete = |to, names| self.delete(to, names, before);
+        let topics = targets(topics, controller_for);
+        let legal = topics.iter().filter(|(_, target)| target.is_ok());
+        let (all, before) =
+            (&Vec::from_iter(legal.map(|(name, _)| name.clone())), &OnceCell::new());
+        let delete = |to, names| async move {
+            if self.options.retries {
+                let before = before.get_or_try_init(|| self.existing(all)).await?;
+                if Destination::is_repeat(&to) {
+                    return self.delete_again(to, names, before).await;
+                }
+            }
+            self.delete_by_name(to, names).await
+        };
         Results(self.change("deleting topics").each(topics, delete).await)
     }
 
@@ -39,19 +50,11 @@ impl Admin {
         Results(self.change("deleting topics").each(ids, delete).await)
     }
 
-    async fn delete(
+    async fn delete_by_name(
         &self,
         to: Destination<'_>,
         topic_names: Vec<String>,
-        before: &Mutex<Existing>,
     ) -> Answers<String, ()> {
-        if to.is_repeat() {
-            return self.delete_again(to, topic_names, before).await;
-        }
-        if self.options.retries {
-            let existing = self.existing(&topic_names).await?;
-            lock(before).extend(existing);
-        }
         let timeout = self.options.operation_timeout;
         let request = DeleteTopicsRequest { topic_names, topics: Vec::new(), timeout };
         let answers = to.send(&request).await?.responses.into_iter();
@@ -63,10 +66,9 @@ impl Admin {
         &self,
         to: Destination<'_>,
         names: Vec<String>,
-        before: &Mutex<Existing>,
+        before: &Existing,
     ) -> Answers<String, ()> {
         let now = self.existing(&names).await?;
-        let before = lock(before).clone();
         let ids = Vec::from_iter(names.iter().filter_map(|name| Some((*before.get(name)?)?.get())));
         let mut by_id =
             if ids.is_empty() { BTreeMap::new() } else { self.delete_by_id(&to, ids).await? };

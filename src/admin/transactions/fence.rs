@@ -8,7 +8,7 @@ use gracchus_protocol::{ApiKey, ErrorCode};
 
 use super::coordinator_of;
 use crate::admin::{Admin, Results};
-use crate::cluster::{Answers, Destination, policy};
+use crate::cluster::{Destination, policy};
 use crate::{Error, ErrorKind, Result};
 
 /// The coordinator takes a transaction's timeout as the time that it has to write to its own log. It
@@ -76,28 +76,16 @@ impl Admin {
             }
             _ => (id.clone(), coordinator_of(&id)),
         }));
-        let fencing = self.change("fencing producers").never_repeated();
-        Results(fencing.each(coordinators, |to, ids| self.raise_epochs(to, ids)).await)
-    }
-
-    async fn raise_epochs(
-        &self,
-        coordinator: Destination<'_>,
-        ids: Vec<String>,
-    ) -> Answers<String, FencedProducer> {
-        let (mut answers, mut outage) = (BTreeMap::new(), None::<Error>);
-        for id in ids {
-            // This code tells the router that the id's request was never sent.
-            let unsent = outage.clone().map(|it| it.with_code(ErrorCode::OperationNotAttempted));
-            let answer = match unsent {
-                Some(error) => Err(error),
-                None => self.raise_epoch(&coordinator, &id).await,
-            };
-            let is_outage = |error: &&Error| error.code().is_none() && error.is_retriable();
-            outage = outage.or_else(|| answer.as_ref().err().filter(is_outage).cloned());
-            answers.insert(id, answer);
-        }
-        Ok(answers)
+        let fence = |to, ids: Vec<String>| async move {
+            let mut answers = BTreeMap::new();
+            for id in ids {
+                let answer = self.raise_epoch(&to, &id).await;
+                answers.insert(id, answer);
+            }
+            Ok(answers)
+        };
+        let fencing = self.change("fencing producers").never_repeated().in_requests_of(1);
+        Results(fencing.each(coordinators, fence).await)
     }
 
     async fn raise_epoch(&self, coordinator: &Destination<'_>, id: &str) -> Result<FencedProducer> {

@@ -35,8 +35,9 @@ pub(crate) struct Call<'a> {
     router: &'a Router,
     doing: &'static str,
     is_change: bool,
-    /// Whether a change may be sent again after an attempt that may have made it.
-    may_repeat: bool,
+    after_doubt: AfterDoubt,
+    /// Whether a request may be halved to find the item that the broker refuses.
+    may_split: bool,
     items_per_request: usize,
     persistence: Persistence,
     timeout: Duration,
@@ -53,6 +54,15 @@ enum Persistence {
     UntilAllEnd,
 }
 
+/// What follows an attempt that may have made a change unseen.
+#[derive(Clone, Copy, PartialEq)]
+enum AfterDoubt {
+    Repeat,
+    Stop,
+    /// The change is only checked, so there is nothing to doubt.
+    Forget,
+}
+
 struct Item<T> {
     target: Result<Target>,
     /// It is final unless the item is in some `Step`.
@@ -60,6 +70,8 @@ struct Item<T> {
     has_ended: bool,
     /// Whether an attempt may have made the change unseen.
     is_in_doubt: bool,
+    /// Whether a broker has answered that the change has begun, and asked for a retry.
+    has_begun: bool,
     /// Of the attempt under way.
     change_sent: Arc<OnceLock<ApiKey>>,
 }
@@ -86,7 +98,8 @@ impl Router {
             router: self,
             doing,
             is_change: false,
-            may_repeat: true,
+            after_doubt: AfterDoubt::Repeat,
+            may_split: true,
             items_per_request: QUESTIONS_PER_REQUEST,
             persistence: Persistence::UntilAllEnd,
             timeout: self.api_timeout,
@@ -112,7 +125,17 @@ impl<'a> Call<'a> {
 
     /// An item ends as soon as an attempt may have made its change unseen.
     pub(crate) fn never_repeated(self) -> Self {
-        Self { may_repeat: false, ..self }
+        Self { after_doubt: AfterDoubt::Stop, ..self }
+    }
+
+    /// For a change that the broker is asked to check, and not to make.
+    pub(crate) fn only_checked(self) -> Self {
+        Self { after_doubt: AfterDoubt::Forget, ..self }
+    }
+
+    /// For items that must be made together or not at all.
+    pub(crate) fn never_split(self) -> Self {
+        Self { may_split: false, ..self }
     }
 
     /// An item that fails for good ends the call, and those that are left get its error.
@@ -206,7 +229,14 @@ impl<'a> Call<'a> {
 impl<T> Item<T> {
     fn new(target: Result<Target>) -> Self {
         let (outcome, change_sent) = (target.clone().err().map(Err), Arc::default());
-        Self { has_ended: outcome.is_some(), target, outcome, is_in_doubt: false, change_sent }
+        Self {
+            has_ended: outcome.is_some(),
+            target,
+            outcome,
+            is_in_doubt: false,
+            has_begun: false,
+            change_sent,
+        }
     }
 }
 
@@ -230,7 +260,9 @@ where
                 let mut outcomes = self.attempt(&keys, &to, &metadata).await;
                 let blames_all =
                     |outcome: &Result<T>| outcome.as_ref().is_err_and(policy::may_blame_batch);
-                if keys.len() > 1 && outcomes.iter().all(blames_all) {
+                let may_split =
+                    self.call.may_split && keys.iter().all(|key| self.may_send_again(key));
+                if keys.len() > 1 && may_split && outcomes.iter().all(blames_all) {
                     requests.extend(keys.chunks(keys.len().div_ceil(2)).rev().map(<[K]>::to_vec));
                     outcomes.clear();
                 }
@@ -285,8 +317,9 @@ where
             let item = items.get_mut(key).expect("only items are sent");
             let change_sent = std::mem::take(&mut item.change_sent);
             answer.map_err(|error| {
-                item.is_in_doubt |=
-                    change_sent.get().is_some_and(|api| policy::leaves_doubt(*api, &error));
+                item.has_begun |= error.may_be_written();
+                item.is_in_doubt |= self.call.after_doubt != AfterDoubt::Forget
+                    && change_sent.get().is_some_and(|api| policy::leaves_doubt(*api, &error));
                 let Ok(Target::Coordinator(coordinator)) = &item.target else { return error };
                 if error.is_retriable() {
                     router.forget_coordinator(coordinator);
@@ -306,8 +339,8 @@ where
     ) -> Option<Step<K>> {
         let (mut keys, mut cause, now) = (Vec::new(), None, now());
         for (key, outcome) in outcomes {
-            let may_retry = self.call.persistence != Persistence::OneAttempt
-                && (self.call.may_repeat || !lock(&self.items)[&key].is_in_doubt);
+            let may_retry =
+                self.call.persistence != Persistence::OneAttempt && self.may_send_again(&key);
             let has_ended = match &outcome {
                 Ok(_) => {
                     *lock(&self.last_success) = now;
@@ -334,6 +367,10 @@ where
         Some(Step::Locate { keys, after, failures: failures.saturating_add(1) })
     }
 
+    fn may_send_again(&self, key: &K) -> bool {
+        self.call.after_doubt != AfterDoubt::Stop || !lock(&self.items)[key].is_in_doubt
+    }
+
     fn edit(&self, keys: &[K], mut change: impl FnMut(&mut Item<T>)) {
         let mut items = lock(&self.items);
         keys.iter().for_each(|key| change(items.get_mut(key).expect("only items are sent")));
@@ -344,7 +381,7 @@ where
     }
 
     fn conclude(&self, item: Item<T>) -> Result<T> {
-        let Call { router, doing, timeout, .. } = self.call;
+        let Call { router, doing, timeout, after_doubt, .. } = self.call;
         let error = match item.outcome {
             Some(Ok(value)) => return Ok(value),
             Some(Err(error)) if item.has_ended => error,
@@ -357,10 +394,12 @@ where
                 self.fatal_failure().cloned().unwrap_or_else(timed_out)
             }
         };
-        if !item.is_in_doubt && item.change_sent.get().is_none() {
+        let may_be_made = item.is_in_doubt || item.has_begun || item.change_sent.get().is_some();
+        if !may_be_made || after_doubt == AfterDoubt::Forget {
             return Err(error);
         }
-        let (kind, is_retriable) = (error.kind(), error.is_retriable() && self.call.may_repeat);
+        let (kind, is_retriable) =
+            (error.kind(), error.is_retriable() && after_doubt == AfterDoubt::Repeat);
         Err(error
             .escalate(kind, "the outcome is unknown")
             .retriable(is_retriable)

@@ -31,6 +31,7 @@ fn groups_are_filtered_by_type_state_and_protocol_type() {
         assert_eq!(listed(&admin, all().types([GroupType::Classic])).await, [idle, old]);
         assert_eq!(listed(&admin, all().states(["stable", "Dead"])).await, [new, old]);
         assert_eq!(listed(&admin, all().protocol_types([""])).await, [idle]);
+        assert!(listed(&admin, all().types([])).await.is_empty());
         let both = all().states(["Stable"]).types(["CLASSIC".into()]);
         assert_eq!(listed(&admin, both).await, [old]);
     });

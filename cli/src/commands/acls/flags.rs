@@ -38,12 +38,13 @@ pub fn acls(flags: &AclFlags) -> Result<Vec<Acl>, Failure> {
 pub fn filters(selection: &AclSelection) -> Result<Vec<AclFilter>, Failure> {
     let AclSelection { flags, resource_type } = selection;
     let (resources, is_shorthand) = (resources(flags)?, flags.producer || flags.consumer);
-    let has_no_names = resources.is_empty() || !resource_type.is_empty();
+    let has_no_names = resources.is_empty();
     if flags.pattern == Some(Pattern::Match) && has_no_names {
         return Err(Failure::usage("--pattern match takes a name, as in --topic orders"));
     }
-    if is_shorthand && !resource_type.is_empty() {
-        return Err(Failure::usage("--producer and --consumer take names, not --resource-type"));
+    // Together they would select more than either, where a second flag reads as narrowing.
+    if !resources.is_empty() && !resource_type.is_empty() {
+        return Err(Failure::usage("--resource-type selects every name, so it takes none"));
     }
     let pattern = |filter: AclFilter| match flags.pattern {
         Some(Pattern::Literal) => filter.pattern_type(AclPatternType::Literal),
@@ -60,7 +61,7 @@ pub fn filters(selection: &AclSelection) -> Result<Vec<AclFilter>, Failure> {
         let of_type = AclFilter::any().resource_type(resource.resource_type());
         let filter = match flags.pattern {
             Some(Pattern::Match) => of_type.matching(resource.name()),
-            _ if resource.resource_type() == AclResourceType::Cluster => of_type,
+            _ if resource.resource_type() == AclResourceType::Cluster => pattern(of_type),
             _ => pattern(of_type.resource_name(resource.name())),
         };
         filters.extend(narrow(vec![filter], &operations, AclFilter::operation));
@@ -172,6 +173,15 @@ fn with_pattern(resource: AclResource, pattern: Option<Pattern>) -> Result<AclRe
             "{name:?} matches nothing: * is a wildcard only as a whole literal name, and a prefix \
              is given without it, with --pattern prefixed"
         )));
+    }
+    let is_legal = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
+    if of == AclResourceType::Topic && name != "*" && !name.chars().all(is_legal) {
+        return Err(Failure::usage(format!(
+            "{name:?} cannot be the name of a topic; give each topic a --topic of its own"
+        )));
+    }
+    if name != "*" && name.ends_with('*') {
+        tracing::warn!("the * in {name:?} is no wildcard; for a prefix, use --pattern prefixed");
     }
     Ok(if is_prefix { resource.prefixed() } else { resource })
 }

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::plan::Plan;
-use crate::args::{Point, Position, Until};
+use crate::args::{Point, Position, Until, warn_if_likely_offset};
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 
-/// Milliseconds in the first days of 1970, which are more likely meant as an offset.
-const LIKELY_OFFSETS: std::ops::Range<i64> = 1..1_000_000_000;
 const WITHOUT_JOINING: &str =
     "Add --assign to commit to the group without joining, or drop --group to only read";
 
@@ -77,14 +75,6 @@ fn check_all_are_read(
             "{flag} names partition {unread}, which --partition leaves out"
         ))),
         None => Ok(()),
-    }
-}
-
-fn warn_if_likely_offset(flag: &str, millis: i64) {
-    if LIKELY_OFFSETS.contains(&millis) {
-        tracing::warn!(
-            "{flag} {millis} is a time in 1970; for an offset, write PARTITION:{millis}"
-        );
     }
 }
 

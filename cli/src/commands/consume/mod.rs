@@ -31,6 +31,7 @@ pub async fn run(
     let plan = Plan::new(args, cluster)?;
     let format = RecordFormat::for_stdout(json, args.format.clone())?;
     let restored = plan.load_checkpoint()?;
+    let is_resumed = restored.is_some();
     let opening = plan.open(cluster, restored);
     let Some(consumer) = signals.interruptible(opening).await.transpose()? else {
         return Ok(());
@@ -43,7 +44,8 @@ pub async fn run(
     let terminator = format.terminator().filter(|_| may_resume);
     let has_stop = plan.until.is_some();
     let progress = Progress::new(args.count, has_stop).filter(|_| !format.leaves_row_open());
-    let opened = (terminator.map_or(Ok(None), |byte| fragment::end_earlier(byte, plan.checkpoint)))
+    let end_earlier = |byte| fragment::end_earlier(byte, plan.checkpoint, is_resumed);
+    let opened = (terminator.map_or(Ok(None), end_earlier))
         .and_then(|unfinished| Ok((unfinished, Output::stdout(format)?)));
     let (unfinished, output) = match opened {
         Ok(opened) => opened,

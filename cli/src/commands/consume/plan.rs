@@ -122,7 +122,17 @@ impl<'a> Plan<'a> {
                         .about(format_args!("cannot resume from {}", file.display()))
                 })
             }
-            None => Ok(self.assign(builder, partitions)?),
+            None => {
+                let consumer = self.assign(builder, partitions.clone())?;
+                if self.checkpoint.is_some() && self.start_moves_with_time(cluster) {
+                    // The first checkpoint must say where this run started. After a kill, the next
+                    // would otherwise look that up anew, and skip what has arrived in between.
+                    for partition in &partitions {
+                        consumer.position(partition).await?;
+                    }
+                }
+                Ok(consumer)
+            }
         }
     }
 

@@ -9,18 +9,21 @@ use gracchus::ErrorKind;
 use gracchus::admin::{Admin, GroupFilter, GroupListing, GroupType};
 use serde_json::Value;
 
-use crate::args::groups::{GroupAction, GroupsArgs};
+use crate::args::groups::{GroupAction, GroupFilters, GroupsArgs};
 use crate::cluster::Cluster;
 use crate::failure::{Failure, ItemFailures};
 use crate::output::table::Table;
 
 pub async fn run(args: &GroupsArgs, cluster: &Cluster, json: bool) -> Result<(), Failure> {
-    if args.action.is_some() && !(args.types.is_empty() && args.states.is_empty()) {
-        return Err(Failure::usage("--type and --state only filter the list of groups"));
+    if args.action.is_some() && !(args.filters.types.is_empty() && args.filters.states.is_empty()) {
+        return Err(Failure::usage(
+            "--type and --state only filter the list of groups, and follow list",
+        ));
     }
     let admin = &cluster.connect().await?.admin();
     match &args.action {
-        None => list(admin, args, json).await,
+        None => list(admin, &args.filters, json).await,
+        Some(GroupAction::List(filters)) => list(admin, filters, json).await,
         Some(GroupAction::Describe { names }) => members::describe(admin, names, json).await,
         Some(GroupAction::RemoveMembers(args)) => members::remove(admin, args, json).await,
         Some(GroupAction::Delete { names }) => changes::delete(admin, names).await,
@@ -30,8 +33,11 @@ pub async fn run(args: &GroupsArgs, cluster: &Cluster, json: bool) -> Result<(),
     }
 }
 
-async fn list(admin: &Admin, args: &GroupsArgs, json: bool) -> Result<(), Failure> {
-    let filter = GroupFilter::all().types(args.types.iter().map(|name| name.as_str().into()));
+async fn list(admin: &Admin, args: &GroupFilters, json: bool) -> Result<(), Failure> {
+    let filter = match args.types.is_empty() {
+        true => GroupFilter::all(),
+        false => GroupFilter::all().types(args.types.iter().map(|name| name.as_str().into())),
+    };
     let groups = admin.list_groups_matching(&filter).await?;
     // Before Kafka 2.6 a listing has no states, so they are also filtered here.
     let stateless = groups.iter().filter(|group| group.state().is_none()).map(GroupListing::id);

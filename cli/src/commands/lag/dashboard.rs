@@ -98,7 +98,7 @@ impl Dashboard {
                 (shown < all).then(|| format!("and {} more, none with more lag", all - shown)),
             );
         }
-        lines.iter().take(height).map(|line| start_of(line, width).to_owned()).collect()
+        lines.iter().take(height).map(|line| cut(line, width)).collect()
     }
 
     fn table(&self, count: usize, width: usize) -> Vec<String> {
@@ -143,6 +143,7 @@ impl Entry {
         });
         let catch_up = match self.pace.catch_up() {
             CatchUp::Unknown => "-".to_owned(),
+            CatchUp::KeepingUp => "keeps up".to_owned(),
             CatchUp::Never => "never".to_owned(),
             CatchUp::InSeconds(seconds) => duration(seconds),
         };
@@ -159,6 +160,7 @@ fn outlook(total: &Pace) -> String {
     };
     match total.catch_up() {
         CatchUp::Unknown | CatchUp::InSeconds(0) => rates,
+        CatchUp::KeepingUp => format!("{rates}, keeping up"),
         CatchUp::Never => format!("{rates}, not catching up"),
         CatchUp::InSeconds(seconds) => format!("{rates}, caught up in {}", duration(seconds)),
     }
@@ -181,7 +183,7 @@ fn duration(seconds: u64) -> String {
 }
 
 /// Names often differ only at one of their ends, so the middle goes.
-fn shortened(name: &str, width: usize) -> String {
+pub fn shortened(name: &str, width: usize) -> String {
     if name.width() <= width {
         return name.to_owned();
     }
@@ -192,6 +194,13 @@ fn shortened(name: &str, width: usize) -> String {
         start_of(name, half),
         String::from_iter(start_of(&reversed, half).chars().rev())
     )
+}
+
+fn cut(line: &str, width: usize) -> String {
+    match start_of(line, width) {
+        start if start.len() == line.len() || width < 2 => start.to_owned(),
+        _ => format!("{}..", start_of(line, width - 2)),
+    }
 }
 
 /// As much of the text as fits in `width` columns.

@@ -14,7 +14,10 @@ use crate::args::lag::LagArgs;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 use crate::output::table::Table;
+use crate::screen::escaped;
 use crate::stderr;
+
+const SHORTEST_MEMBER: usize = 24;
 
 pub async fn run(args: &LagArgs, cluster: &Cluster, json: bool) -> Result<(), Failure> {
     let admin = cluster.connect().await?.admin();
@@ -41,7 +44,10 @@ pub async fn run(args: &LagArgs, cluster: &Cluster, json: bool) -> Result<(), Fa
                 row.member.as_deref().into(),
             ]
         };
-        let table = Table { columns, rows: reading.rows.iter().map(cells).collect() };
+        let mut table = Table { columns, rows: reading.rows.iter().map(cells).collect() };
+        if is_shown && !json {
+            fit_members(&mut table, args.only_group().is_none());
+        }
         match args.only_group() {
             Some(_) => without_group::<7, 6>(table).print_piping(5, json).await?,
             None => table.print_piping(6, json).await?,
@@ -53,4 +59,19 @@ pub async fn run(args: &LagArgs, cluster: &Cluster, json: bool) -> Result<(), Fa
         ));
     }
     reading.finish()
+}
+
+/// A member's id is long, and would make every row wrap. Its two ends tell members apart.
+fn fit_members(table: &mut Table<7>, shows_group: bool) {
+    let members = Vec::from_iter(table.rows.iter_mut().map(|row| row[6].take()));
+    let text = match shows_group {
+        true => table.aligned(),
+        false => without_group::<7, 6>(table.clone()).aligned(),
+    };
+    let used = text.find("MEMBER").unwrap_or(0);
+    let room = usize::from(console::Term::stdout().size().1).saturating_sub(used);
+    for (row, member) in table.rows.iter_mut().zip(members) {
+        let shorten = |id| dashboard::shortened(&escaped(id), room.max(SHORTEST_MEMBER));
+        row[6] = member.as_str().map(shorten).into();
+    }
 }

@@ -9,6 +9,8 @@ use super::reading::Row;
 
 /// Consumers commit every few seconds, so a rate over a shorter time would jump about.
 const WINDOW: Duration = Duration::from_secs(30);
+/// Twice the usual interval between commits.
+const COMMIT_DELAY: Duration = Duration::from_secs(10);
 /// It bounds the samples that a short interval leaves in the window.
 const SAMPLE_SPACING: Duration = Duration::from_secs(1);
 
@@ -23,6 +25,8 @@ pub struct Pace {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum CatchUp {
     Unknown,
+    /// The lag is not shrinking, but is no more than what is read between commits.
+    KeepingUp,
     /// The lag is not shrinking.
     Never,
     InSeconds(u64),
@@ -47,6 +51,9 @@ impl Pace {
             (Some(0), ..) => CatchUp::InSeconds(0),
             (Some(lag), Some(write), Some(read)) if read > write => {
                 CatchUp::InSeconds((lag as f64 / (read - write)).ceil() as u64)
+            }
+            (Some(lag), Some(_), Some(read)) if lag as f64 <= read * COMMIT_DELAY.as_secs_f64() => {
+                CatchUp::KeepingUp
             }
             (Some(_), Some(_), Some(_)) => CatchUp::Never,
             _ => CatchUp::Unknown,
@@ -117,6 +124,7 @@ mod tests {
         assert_eq!(pace, Pace { lag: Some(800), write_rate: Some(10.0), read_rate: Some(30.0) });
         assert_eq!(pace.catch_up(), CatchUp::InSeconds(40));
         assert_eq!(last_pace([(0, 0, 1000), (10, 100, 1100)]).catch_up(), CatchUp::Never);
+        assert_eq!(last_pace([(0, 0, 9), (10, 960, 971)]).catch_up(), CatchUp::KeepingUp);
         assert_eq!(last_pace([(0, 7, 7)]).catch_up(), CatchUp::InSeconds(0));
     }
 

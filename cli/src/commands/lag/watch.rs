@@ -1,5 +1,6 @@
 //! `lag --watch`: reads the lag again and again.
 
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use gracchus::admin::Admin;
@@ -18,6 +19,8 @@ use crate::output::{self, stdout};
 
 /// One partition without a leader must not hold up the rows of all others for long.
 const LONGEST_CALL: Duration = Duration::from_secs(5);
+/// After this long, the figures on the screen are marked as old.
+const SLOW_READING: Duration = Duration::from_secs(1);
 
 /// It gives up once there has been nothing but failures for `patience`.
 pub async fn run(
@@ -51,7 +54,15 @@ async fn watch(
         screen.iter().for_each(|screen| screen.show(dashboard.clone()));
         ticks.tick().await;
         let began = Instant::now();
-        let mut reading = Reading::take(admin, args, true).await;
+        let mut taking = pin!(Reading::take(admin, args, true));
+        let mut reading = match tokio::time::timeout(SLOW_READING, &mut taking).await {
+            Ok(reading) => reading,
+            Err(_) => {
+                dashboard.mark_stale();
+                screen.iter().for_each(|screen| screen.show(dashboard.clone()));
+                taking.await
+            }
+        };
         let problems = reading.problems();
         if reading.rows.is_empty() && !problems.is_empty() {
             let is_mistake = !has_shown_rows && !reading.is_disturbed;
@@ -98,7 +109,7 @@ fn table(rows: &[(Row, Pace)]) -> Table<11> {
             rate(pace.read_rate),
             match pace.catch_up() {
                 CatchUp::InSeconds(seconds) => seconds.into(),
-                CatchUp::Unknown | CatchUp::Never => Value::Null,
+                CatchUp::Unknown | CatchUp::KeepingUp | CatchUp::Never => Value::Null,
             },
             row.member.as_deref().into(),
         ]

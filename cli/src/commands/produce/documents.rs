@@ -17,6 +17,9 @@ pub struct Documents {
     quoting: Quoting,
     first_line: u64,
     unfinished: Vec<u8>,
+    /// A record whose last brace may be one too many. Sent without its other fields, it would
+    /// delete its key, so it waits until what follows is seen to be sound.
+    unconfirmed: Option<Item>,
     is_lost: bool,
 }
 
@@ -68,9 +71,12 @@ impl Documents {
         items
     }
 
-    pub fn finish(&mut self) -> Option<Item> {
-        let is_open = self.is_in_array || self.depth > 0;
-        is_open.then(|| self.lose("the input ends before a closing bracket, and may be cut off"))
+    pub fn finish(&mut self) -> Vec<Item> {
+        let mut items = Vec::from_iter(self.unconfirmed.take());
+        if self.is_in_array || self.depth > 0 {
+            items.push(self.lose("the input ends before a closing bracket, and may be cut off"));
+        }
+        items
     }
 
     fn between(&mut self, byte: u8) -> Option<Item> {
@@ -79,14 +85,14 @@ impl Documents {
             (b'{', _) => {
                 self.records += 1;
                 self.first_line = self.lines_ended + 1;
-                return self.within(byte);
+                self.within(byte);
             }
-            (b',', true) => {}
+            (b',', true) => return None,
             // Joined files have a mark at the start of each.
-            _ if byte.is_ascii_whitespace() || UTF8_BOM.contains(&byte) => {}
+            _ if byte.is_ascii_whitespace() || UTF8_BOM.contains(&byte) => return None,
             _ => return Some(self.lose("expected an object; the rest of the input was not read")),
         }
-        None
+        self.unconfirmed.take()
     }
 
     fn within(&mut self, byte: u8) -> Option<Item> {
@@ -107,14 +113,19 @@ impl Documents {
             (Quoting::Inside, b'\\') => self.quoting = Quoting::AfterBackslash,
             _ => self.quoting = Quoting::Inside,
         }
-        (self.depth == 0).then(|| {
-            let place = Place::Record { number: self.records, line: self.first_line };
-            Item::within_limit(place, mem::take(&mut self.unfinished), self.limit)
-        })
+        if self.depth > 0 {
+            return None;
+        }
+        // So ends each record that jq prints, and the next may be long in coming.
+        let is_whole = !self.is_in_array && self.unfinished.ends_with(b"\n}");
+        let place = Place::Record { number: self.records, line: self.first_line };
+        let text = mem::take(&mut self.unfinished);
+        self.unconfirmed = Some(Item::within_limit(place, text, self.limit));
+        self.unconfirmed.take_if(|_| is_whole)
     }
 
     fn lose(&mut self, cause: &'static str) -> Item {
-        self.is_lost = true;
+        (self.is_lost, self.unconfirmed) = (true, None);
         Item { place: Place::Line(self.lines_ended + 1), content: Err(Unreadable::Broken(cause)) }
     }
 }
@@ -158,6 +169,13 @@ mod tests {
             let last = split(cut, 1000, &mut random).pop().unwrap();
             assert!(matches!(last.content, Err(Unreadable::Broken(_))), "{input}");
         }
+    }
+
+    #[test]
+    fn a_brace_too_many_does_not_make_a_tombstone() {
+        let input = br#"[{"value":"v"}, {"key":{"base64":"aw=="}},"value":"v"}]"#;
+        let items = split(input, 1000, &mut fastrand::Rng::with_seed(3));
+        assert_eq!(Vec::from_iter(items.iter().map(|item| item.content.is_ok())), [true, false]);
     }
 
     #[test]

@@ -31,7 +31,7 @@ pub async fn run(
 ) -> Result<(), Failure> {
     if let Some(path) = &flags.save {
         let plan = plan_file::text(moves.iter().map(|(at, it)| (at, &it.new)));
-        write(File::create(path), path, &plan)?;
+        write_new(path, &plan, "--save")?;
     }
     if under_way > 0 {
         stderr::note(format_args!("partitions that are moving already: {under_way}"));
@@ -43,7 +43,7 @@ pub async fn run(
     // The way back is known before anything changes, in case the command is interrupted.
     let rollback = plan_file::text(moves.iter().map(|(at, it)| (at, &it.old)));
     match &flags.rollback {
-        Some(path) => keep_rollback(path, &rollback)?,
+        Some(path) => write_new(path, &rollback, "--rollback")?,
         None if flags.execute => stderr::note(format_args!(
             "to go back, give this to `gracchus reassign apply -`: {}",
             rollback.replace('\n', "")
@@ -64,21 +64,16 @@ pub async fn run(
     Ok(())
 }
 
-fn write(file: io::Result<File>, path: &Path, text: &str) -> Result<(), Failure> {
-    let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
-    written.map_err(|error| Failure::new(format!("cannot write {path:?}: {error}")))
-}
-
-/// A second run must not replace the only record of where the partitions were.
-fn keep_rollback(path: &Path, text: &str) -> Result<(), Failure> {
-    match File::create_new(path) {
+/// An existing file may be the only record of where the partitions were, so it is never replaced.
+fn write_new(path: &Path, text: &str, flag: &str) -> Result<(), Failure> {
+    match File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             if path.is_file() && std::fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
                 return Ok(());
             }
-            Err(Failure::new(format!("{path:?} exists; give --rollback a new file")))
+            Err(Failure::new(format!("{path:?} exists; give {flag} a new file")))
         }
-        file => write(file, path, text),
+        written => written.map_err(|error| Failure::new(format!("cannot write {path:?}: {error}"))),
     }
 }
 

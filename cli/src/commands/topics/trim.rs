@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use gracchus::admin::OffsetSpec;
+use gracchus::admin::{Admin, ConfigResource, OffsetSpec};
 use gracchus::{Client, TopicPartition};
 
 use crate::args::topics::TrimArgs;
-use crate::args::{Point, Position};
+use crate::args::{Point, Position, warn_if_likely_offset};
 use crate::cluster::partitions_of;
 use crate::failure::{Failure, ItemFailures};
 use crate::output::note_not_executed;
@@ -43,6 +43,7 @@ pub async fn run(args: &TrimArgs, client: &Client, json: bool) -> Result<(), Fai
     let rows = news.iter().map(row).collect();
     Table { columns: ["topic", "partition", "old", "new"], rows }.print(json).await?;
     if !args.execute {
+        warn_if_only_compacted(&admin, &args.name).await;
         note_not_executed();
     }
     failures.finish()
@@ -63,7 +64,20 @@ async fn places(
         }
         Position::At(Point::Earliest) => OffsetSpec::Earliest,
         Position::At(Point::Latest) => OffsetSpec::Latest,
-        Position::At(Point::Time(millis)) => OffsetSpec::Timestamp(*millis),
+        Position::At(Point::Time(millis)) => {
+            warn_if_likely_offset("--before", *millis);
+            OffsetSpec::Timestamp(*millis)
+        }
     };
     Ok(partitions.into_iter().map(|at| (at, everywhere)).collect())
+}
+
+/// The plan does not depend on the right to read configs.
+async fn warn_if_only_compacted(admin: &Admin, topic: &str) {
+    let configs = admin.describe_configs([ConfigResource::Topic(topic.into())]).await.all();
+    let mut policies =
+        configs.iter().flatten().filter_map(|(_, it)| it.get("cleanup.policy")?.value());
+    if policies.any(|policy| policy.trim() == "compact") {
+        tracing::warn!("Kafka will refuse this until the topic's cleanup.policy includes delete");
+    }
 }

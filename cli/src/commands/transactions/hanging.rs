@@ -12,6 +12,8 @@ use crate::args::transactions::{AbortArgs, Place};
 use crate::failure::{Failure, ItemFailures};
 use crate::output::note_not_executed;
 
+const TRANSACTION_LOG: &str = "__transaction_state";
+
 pub async fn find(
     client: &Client,
     place: &Place,
@@ -45,6 +47,15 @@ async fn coordinated(
 ) -> Result<BTreeMap<(TopicPartition, i64), String>, Failure> {
     let cannot_tell = |error| Failure::from(error).about("cannot tell which transactions hang");
     let producer_ids = BTreeSet::from_iter(producers.iter().map(|(_, it)| it.producer_id()));
+    // A listing leaves out the ids that have no coordinator just now.
+    let logs = admin.without_retries().describe_topics([TRANSACTION_LOG]).await;
+    let mut partitions = logs.values().flatten().flat_map(|topic| topic.partitions());
+    if let Some(partition) = partitions.find(|it| it.leader().is_none()) {
+        let at = partition.topic_partition();
+        return Err(Failure::new(format!(
+            "cannot tell which transactions hang: {at} has no leader"
+        )));
+    }
     let filter = TransactionFilter::new().producer_ids(producer_ids);
     let listed = admin.list_transactions(filter).await.map_err(cannot_tell)?;
     let mut owed = BTreeMap::new();

@@ -28,7 +28,9 @@ pub async fn run(args: &UsersArgs, cluster: &Cluster, json: bool) -> Result<(), 
             for ((_, mechanism), result) in admin().await?.alter_scram_users(changes).await {
                 failures.check(format!("set the {mechanism} password of {name:?}"), result);
             }
-            failures.finish()
+            failures.finish()?;
+            crate::stderr::note_to_person(format_args!("the password of {name:?} is set"));
+            Ok(())
         }
         Some(UserAction::Delete { names, mechanism }) => {
             delete(&admin().await?, names, *mechanism).await

@@ -72,7 +72,8 @@ async fn log_directories_list_what_was_asked_for(site: &Site) {
             site.call(&DescribeLogDirsRequest::default().with_topics(Some(asked))).await.results;
         let replicas = directories.iter().flat_map(|it| &it.topics).flat_map(|it| &it.partitions);
         let sizes = Vec::from_iter(replicas.map(|it| (it.partition_index, it.partition_size)));
-        site.check("replicas", (directories.len(), sizes), (1, expected));
+        // Every directory is listed, even if it has none of them.
+        site.check("replicas", (directories.is_empty(), sizes), (false, expected));
     }
 }
 

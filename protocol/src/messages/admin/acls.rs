@@ -1,8 +1,6 @@
-//! CreateAcls, DescribeAcls and DeleteAcls, and the requests that tell what the caller may do.
+//! CreateAcls, DescribeAcls and DeleteAcls.
 
-use super::{DescribeGroupsRequest, DescribeGroupsResponse};
-use crate::messages::metadata::{MetadataRequest, MetadataResponse};
-use crate::{DecodeError, ErrorCode, Field, Reader, Throttle, Writer};
+use crate::{ErrorCode, Throttle};
 
 /// Users as resources, and the operations on their tokens, came with version 3 (KIP-373). An older
 /// broker closes the connection when it meets them.
@@ -86,22 +84,3 @@ request!(DeleteAcls: DeleteAclsRequest => DeleteAclsResponse, 1..=3,
 needs version 3 if |request| {
     request.filters.iter().any(|it| acl_needs_version_3(it.resource_type, it.operation))
 });
-
-/// A request that is sent only in the versions whose answer has all authorized operations.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ForOperations<R>(pub R);
-
-impl<R: Field> Field for ForOperations<R> {
-    fn write(&self, w: &mut Writer) {
-        self.0.write(w);
-    }
-
-    fn read(r: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        R::read(r).map(Self)
-    }
-}
-
-// Later versions lack those of the cluster.
-request!(Metadata: ForOperations<MetadataRequest> => MetadataResponse, 8..=10);
-// Later versions give only an error for a group that is not a classic one.
-request!(DescribeGroups: ForOperations<DescribeGroupsRequest> => DescribeGroupsResponse, 3..=5);

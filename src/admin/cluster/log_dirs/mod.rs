@@ -28,7 +28,7 @@ impl Admin {
             let dirs = log_dirs(to, None).await?;
             Ok(ids.into_iter().map(|id| (id, Ok(dirs.clone()))).collect())
         };
-        Results(self.call("describing log directories").each(brokers, describe).await)
+        Results(self.call("describing log directories").through(None).each(brokers, describe).await)
     }
 
     /// Where each replica is on its broker, and where it is moving. Cancelling it changes nothing.
@@ -44,7 +44,9 @@ impl Admin {
             let find = |it: &PartitionReplica| ReplicaLogDirs::among(&dirs, it.partition());
             Ok(replicas.iter().map(|it| (it.clone(), Ok(find(it)))).collect())
         };
-        of_replicas(self.call("describing log directories").each(replicas, describe).await)
+        of_replicas(
+            self.call("describing log directories").through(None).each(replicas, describe).await,
+        )
     }
 
     /// Starts to move each replica to another of its broker's `log.dirs`, and does not wait for the
@@ -65,7 +67,12 @@ impl Admin {
             false => for_its_broker(replica.clone()),
         }));
         let start = |to, replicas| move_replicas(to, replicas, paths);
-        of_replicas(self.change("moving replicas between directories").each(replicas, start).await)
+        of_replicas(
+            self.change("moving replicas between directories")
+                .through(None)
+                .each(replicas, start)
+                .await,
+        )
     }
 }
 
