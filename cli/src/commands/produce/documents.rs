@@ -65,6 +65,10 @@ impl Documents {
             if self.is_lost {
                 break;
             }
+            // After a brace too many comes the next field, or the brace that was meant.
+            if self.depth == 0 && !byte.is_ascii_whitespace() && !b",\"}".contains(&byte) {
+                items.extend(self.unconfirmed.take());
+            }
             items.extend(if self.depth == 0 { self.between(byte) } else { self.within(byte) });
             self.lines_ended += u64::from(byte == b'\n');
         }
@@ -85,14 +89,14 @@ impl Documents {
             (b'{', _) => {
                 self.records += 1;
                 self.first_line = self.lines_ended + 1;
-                self.within(byte);
+                return self.within(byte);
             }
-            (b',', true) => return None,
+            (b',', true) => {}
             // Joined files have a mark at the start of each.
-            _ if byte.is_ascii_whitespace() || UTF8_BOM.contains(&byte) => return None,
+            _ if byte.is_ascii_whitespace() || UTF8_BOM.contains(&byte) => {}
             _ => return Some(self.lose("expected an object; the rest of the input was not read")),
         }
-        self.unconfirmed.take()
+        None
     }
 
     fn within(&mut self, byte: u8) -> Option<Item> {
