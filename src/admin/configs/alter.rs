@@ -149,44 +149,48 @@ fn prepare(
 
 async fn alter(
     to: Destination<'_>,
-    resources: Vec<ConfigResource>,
+    asked: Vec<ConfigResource>,
     changes: &Changes,
     validate_only: bool,
 ) -> Answers<ConfigResource, ()> {
-    let resources = resources.iter().map(|resource| {
+    let resources = asked.iter().map(|resource| {
         let (resource_type, resource_name) = resource.on_wire();
         AlterableResource { resource_type, resource_name, configs: changes[resource].clone() }
     });
     let request = IncrementalAlterConfigsRequest { resources: resources.collect(), validate_only };
-    outcomes(&to, ApiKey::IncrementalAlterConfigs, to.send(&request).await?.responses)
+    outcomes(&to, ApiKey::IncrementalAlterConfigs, to.send(&request).await?.responses, &asked)
 }
 
 async fn replace(
     to: Destination<'_>,
-    resources: Vec<ConfigResource>,
+    asked: Vec<ConfigResource>,
     settings: &Changes,
     validate_only: bool,
 ) -> Answers<ConfigResource, ()> {
-    let resources = resources.iter().map(|resource| {
+    let resources = asked.iter().map(|resource| {
         let set = settings[resource].iter().filter(|config| config.value.0.is_some()).cloned();
         let configs = set.map(|it| ReplacingConfig { name: it.name, value: it.value });
         let (resource_type, resource_name) = resource.on_wire();
         ReplacedResource { resource_type, resource_name, configs: configs.collect() }
     });
     let request = AlterConfigsRequest { resources: resources.collect(), validate_only };
-    outcomes(&to, ApiKey::AlterConfigs, to.send(&request).await?.responses)
+    outcomes(&to, ApiKey::AlterConfigs, to.send(&request).await?.responses, &asked)
 }
 
 fn outcomes(
     from: &Destination<'_>,
     api: ApiKey,
     answers: Vec<AlteredResource>,
+    asked: &[ConfigResource],
 ) -> Answers<ConfigResource, ()> {
-    let answers = answers.into_iter().filter_map(|answer| {
-        let resource = ConfigResource::from_wire(answer.resource_type, answer.resource_name)?;
+    let mut outcomes = BTreeMap::new();
+    for answer in answers {
         let outcome = from.outcome(api, answer.error, answer.message);
-        let outcome = outcome.map_err(|error| resource.explain(error));
-        Some((resource, outcome))
-    });
-    Ok(answers.collect())
+        for resource in ConfigResource::answered(answer.resource_type, answer.resource_name, asked)
+        {
+            let outcome = outcome.clone().map_err(|error| resource.explain(error));
+            outcomes.insert(resource, outcome);
+        }
+    }
+    Ok(outcomes)
 }

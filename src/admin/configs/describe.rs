@@ -244,11 +244,11 @@ impl Admin {
 
 async fn describe(
     to: Destination<'_>,
-    resources: Vec<ConfigResource>,
+    asked: Vec<ConfigResource>,
     explains: bool,
 ) -> Answers<ConfigResource, Entries> {
     let resources =
-        resources.iter().map(ConfigResource::on_wire).map(|(resource_type, resource_name)| {
+        asked.iter().map(ConfigResource::on_wire).map(|(resource_type, resource_name)| {
             DescribableResource { resource_type, resource_name, keys: None }
         });
     let request = DescribeConfigsRequest {
@@ -256,14 +256,18 @@ async fn describe(
         include_synonyms: explains,
         include_documentation: explains,
     };
-    let answers = to.send(&request).await?.results.into_iter().filter_map(|answer| {
-        let resource = ConfigResource::from_wire(answer.resource_type, answer.resource_name)?;
-        let entries = answer.configs.into_iter().map(|it| ConfigEntry::named(it, &resource));
+    let mut answers = BTreeMap::new();
+    for mut answer in to.send(&request).await?.results {
         let outcome = to.outcome(ApiKey::DescribeConfigs, answer.error, answer.message);
-        let outcome = outcome.map(|()| entries.collect()).map_err(|error| resource.explain(error));
-        Some((resource, outcome))
-    });
-    Ok(answers.collect())
+        for resource in ConfigResource::answered(answer.resource_type, answer.resource_name, &asked)
+        {
+            let entries = answer.configs.drain(..).map(|it| ConfigEntry::named(it, &resource));
+            let outcome =
+                outcome.clone().map(|()| entries.collect()).map_err(|it| resource.explain(it));
+            answers.insert(resource, outcome);
+        }
+    }
+    Ok(answers)
 }
 
 #[cfg(test)]

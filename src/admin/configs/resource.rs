@@ -63,7 +63,16 @@ impl ConfigResource {
         }
     }
 
-    pub(super) fn from_wire(resource_type: i8, name: String) -> Option<Self> {
+    /// The resources that an answer is about. A broker that does not know a type calls it zero.
+    pub(super) fn answered(resource_type: i8, name: String, asked: &[Self]) -> Vec<Self> {
+        if resource_type != 0 {
+            return Vec::from_iter(Self::from_wire(resource_type, name));
+        }
+        let is_meant = |it: &&Self| it.first_release().is_some() && it.on_wire().1 == name;
+        asked.iter().filter(is_meant).cloned().collect()
+    }
+
+    fn from_wire(resource_type: i8, name: String) -> Option<Self> {
         match resource_type {
             TOPIC => Some(Self::Topic(name)),
             BROKER if name.is_empty() => Some(Self::AllBrokers),
@@ -83,14 +92,18 @@ impl ConfigResource {
         }
     }
 
+    fn first_release(&self) -> Option<&'static str> {
+        match self {
+            Self::BrokerLoggers(_) => Some("2.4"),
+            Self::ClientMetrics(_) => Some("3.7"),
+            Self::Group(_) => Some("4.0"),
+            Self::Topic(_) | Self::Broker(_) | Self::AllBrokers => None,
+        }
+    }
+
     /// A broker that does not know a type of resource calls the request invalid, and no more.
     pub(super) fn explain(&self, error: Error) -> Error {
-        let release = match self {
-            Self::BrokerLoggers(_) => "2.4",
-            Self::ClientMetrics(_) => "3.7",
-            Self::Group(_) => "4.0",
-            _ => return error,
-        };
+        let Some(release) = self.first_release() else { return error };
         if !error.to_string().to_lowercase().contains("resource type") {
             return error;
         }
