@@ -18,7 +18,9 @@ const VALUE: [u8; 1000] = [0; 1000];
 async fn placed_topic(kafka: &RealKafka) -> Topic {
     let topic = kafka.unique_topic(6);
     let replicas = [[1], [2], [3], [1], [2], [3]];
-    kafka.ask_java("create_topic", json!({"topic": topic.name, "replicas": replicas})).await;
+    let configs = json!({"min.insync.replicas": 1});
+    let fields = json!({"topic": topic.name, "replicas": replicas, "configs": configs});
+    kafka.ask_java("create_topic", fields).await;
     topic
 }
 
