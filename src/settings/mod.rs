@@ -238,6 +238,7 @@ impl Settings {
     }
 
     /// The value of a deferred key, or an error that names it.
+    #[cfg(any(feature = "kerberos", feature = "proxy"))]
     fn parsed<T>(&self, name: &str, parse: fn(&str) -> Result<T, Reason>) -> Result<Option<T>> {
         let fault = |reason| Error::config(format!("{}: {reason}", self.label(name)));
         self.given(name).map(parse).transpose().map_err(fault)
