@@ -16,6 +16,7 @@ pub mod offset_fetch;
 pub mod offset_for_leader_epoch;
 pub mod produce;
 pub mod sasl;
+pub mod share;
 pub mod telemetry;
 pub mod transactions;
 
@@ -99,6 +100,9 @@ macro_rules! with_declared_requests {
             offset_for_leader_epoch::OffsetForLeaderEpochRequest,
             sasl::SaslAuthenticateRequest,
             sasl::SaslHandshakeRequest,
+            share::ShareAcknowledgeRequest,
+            share::ShareFetchRequest,
+            share::ShareGroupHeartbeatRequest,
             telemetry::GetTelemetrySubscriptionsRequest,
             telemetry::PushTelemetryRequest,
             transactions::AddOffsetsToTxnRequest,

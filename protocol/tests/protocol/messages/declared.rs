@@ -45,7 +45,9 @@ where
 
     let mut their_names = field_names(&theirs).into_iter();
     let is_too_new = |name: &str| {
-        (context.contains("TxnOffsetCommit") && name == "topic_id") || name == "is_cordoned"
+        (context.contains("TxnOffsetCommit") && name == "topic_id")
+            || ["is_cordoned", "acquire_mode", "is_renew_ack"].contains(&name)
+            || (context.contains("ShareAcknowledge") && name == "lock_timeout")
     };
     for name in field_names(ours).iter().filter(|name| !is_too_new(name)) {
         assert!(their_names.any(|theirs| theirs.contains(name)), "{context}: {name} is misplaced");
