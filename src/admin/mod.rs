@@ -7,6 +7,7 @@ mod groups;
 mod logs;
 mod options;
 mod results;
+mod share_groups;
 mod topics;
 mod transactions;
 

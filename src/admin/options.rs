@@ -138,13 +138,21 @@ impl Admin {
         doing: &'static str,
         attempt: impl Fn() -> F,
     ) -> Result<T> {
-        let (cluster, limit) = (&self.cluster, self.options.timeout);
         if self.options.retries {
-            return Retry::new(doing, limit, &cluster.backoff, cluster.observer())
-                .run(attempt)
-                .await;
+            return self.persisting(doing, attempt).await;
         }
+        let limit = self.options.timeout;
         let outcome = tokio::time::timeout(limit, attempt()).await;
         outcome.unwrap_or_else(|_| Err(timed_out(doing, limit, None)))
+    }
+
+    /// Repeats an attempt even for an `Admin` without retries, as waiting for something must.
+    pub(super) async fn persisting<T, F: Future<Output = Result<T>>>(
+        &self,
+        doing: &'static str,
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
+        let (cluster, limit) = (&self.cluster, self.options.timeout);
+        Retry::new(doing, limit, &cluster.backoff, cluster.observer()).run(attempt).await
     }
 }

@@ -22,7 +22,7 @@ use crate::{CommittedOffset, Error, Result, TopicPartition};
 
 type Offsets = BTreeMap<TopicPartition, CommittedOffset>;
 
-fn coordinator_of(group: &str) -> Result<Target> {
+pub(super) fn coordinator_of(group: &str) -> Result<Target> {
     if group.is_empty() {
         return Err(Error::usage("a group id cannot be empty"));
     }
