@@ -120,6 +120,20 @@ pub enum Api {
     ListConfigResources = 74,
     /// Describes topics, a page of partitions at a time.
     DescribeTopicPartitions = 75,
+    /// Joins, stays in and leaves a share group.
+    ShareGroupHeartbeat = 76,
+    /// Describes share groups.
+    ShareGroupDescribe = 77,
+    /// Acquires records for a member of a share group, and may acknowledge others.
+    ShareFetch = 78,
+    /// Accepts, releases or rejects acquired records, or renews their locks.
+    ShareAcknowledge = 79,
+    /// Reads the start offsets and the lag of share groups.
+    DescribeShareGroupOffsets = 90,
+    /// Moves the start offsets of an empty share group.
+    AlterShareGroupOffsets = 91,
+    /// Deletes an empty share group's state for some topics.
+    DeleteShareGroupOffsets = 92,
 }
 
 /// Whose protocol versions the brokers advertise and accept.
@@ -135,6 +149,9 @@ pub enum Versions {
     /// A set modelled on Azure Event Hubs, which matches no release of Kafka: no fetch sessions
     /// and no leader epochs either.
     EventHubs,
+    /// Those of Kafka 4.1 with share groups turned on: no strict limit on a share fetch's records,
+    /// no renewal of locks, no lag and no dead letters. Commits name their topics.
+    Kafka41,
 }
 
 const ABSENT: i16 = -1;
@@ -198,6 +215,13 @@ const SERVED: &[(Api, i16, [i16; 3])] = &[
     (Api::ListTransactions, 0, [2, ABSENT, ABSENT]),
     (Api::ListConfigResources, 0, [1, ABSENT, ABSENT]),
     (Api::DescribeTopicPartitions, 0, [0, ABSENT, ABSENT]),
+    (Api::ShareGroupHeartbeat, 1, [1, ABSENT, ABSENT]),
+    (Api::ShareGroupDescribe, 1, [1, ABSENT, ABSENT]),
+    (Api::ShareFetch, 1, [2, ABSENT, ABSENT]),
+    (Api::ShareAcknowledge, 1, [2, ABSENT, ABSENT]),
+    (Api::DescribeShareGroupOffsets, 0, [1, ABSENT, ABSENT]),
+    (Api::AlterShareGroupOffsets, 0, [0, ABSENT, ABSENT]),
+    (Api::DeleteShareGroupOffsets, 0, [0, ABSENT, ABSENT]),
 ];
 
 impl Api {
@@ -211,7 +235,19 @@ impl Versions {
     pub(crate) fn served(self) -> impl Iterator<Item = (Api, RangeInclusive<i16>)> {
         SERVED
             .iter()
-            .map(move |&(api, oldest, newest)| (api, oldest..=newest[self as usize]))
+            .map(move |&(api, oldest, newest)| (api, oldest..=self.newest(api, newest)))
             .filter(|(_, versions)| !versions.is_empty())
+    }
+
+    fn newest(self, api: Api, [latest, kafka_21, event_hubs]: [i16; 3]) -> i16 {
+        match (self, api) {
+            (Self::Kafka21, _) => kafka_21,
+            (Self::EventHubs, _) => event_hubs,
+            (Self::Kafka41, Api::OffsetCommit | Api::OffsetFetch) => 9,
+            (Self::Kafka41, Api::TxnOffsetCommit) => 5,
+            (Self::Kafka41, Api::ShareFetch | Api::ShareAcknowledge) => 1,
+            (Self::Kafka41, Api::DescribeShareGroupOffsets) => 0,
+            (Self::Kafka41 | Self::Latest, _) => latest,
+        }
     }
 }

@@ -8,7 +8,7 @@ use crate::groups::{ConsumerTimers, millis};
 use crate::net::{Network, Transport};
 use crate::shared::Shared;
 use crate::state::State;
-use crate::state::features::TRANSACTION_VERSION;
+use crate::state::features::{Features, TRANSACTION_VERSION};
 use crate::state::topics::MAX_PARTITIONS;
 use crate::{Cluster, Versions};
 
@@ -99,14 +99,15 @@ impl ClusterBuilder {
         self
     }
 
-    /// How often members under KIP-848 are told to send a heartbeat; every 100 ms by default.
+    /// How often members under KIP-848 and of share groups are told to send a heartbeat; every
+    /// 100 ms by default.
     pub fn consumer_heartbeat_interval(mut self, interval: Duration) -> Self {
         self.consumer_timers.heartbeat_interval = interval;
         self
     }
 
-    /// How long a member under KIP-848 may stay silent; 45 s by default. Classic members choose
-    /// their own timeout, from 10 ms to 30 minutes.
+    /// How long a member under KIP-848 or of a share group may stay silent; 45 s by default.
+    /// Classic members choose their own timeout, from 10 ms to 30 minutes.
     pub fn consumer_session_timeout(mut self, timeout: Duration) -> Self {
         // The protocol's longest timeout, which unlike `Duration::MAX` fits on the clock.
         self.consumer_timers.session_timeout = timeout.min(millis(i32::MAX));
@@ -138,6 +139,7 @@ impl ClusterBuilder {
         state.default_partitions = self.default_partitions;
         state.topics.default_replication = self.default_replication;
         state.groups.consumer_timers = self.consumer_timers;
+        state.features = Features::new(self.versions);
         state.features.set(TRANSACTION_VERSION, self.transaction_version);
         let ids = state.brokers.ids();
         let shared = Arc::new(Shared::new(self.versions, state));

@@ -208,7 +208,17 @@ pub const UNKNOWN_SUBSCRIPTION_ID: i16 = 117;
 pub const TELEMETRY_TOO_LARGE: i16 = 118;
 /// The transaction must be aborted.
 pub const TRANSACTION_ABORTABLE: i16 = 120;
+/// The member does not hold the lock of a record that it acknowledged.
+pub const INVALID_RECORD_STATE: i16 = 121;
+/// The member has no share session on this broker.
+pub const SHARE_SESSION_NOT_FOUND: i16 = 122;
+/// The share session expects another epoch.
+pub const INVALID_SHARE_SESSION_EPOCH: i16 = 123;
+/// The leader's state of a share group is older than the stored one.
+pub const FENCED_STATE_EPOCH: i16 = 124;
 /// The subscription's pattern is not valid.
 pub const INVALID_REGULAR_EXPRESSION: i16 = 128;
 /// The client must return to its bootstrap servers.
 pub const REBOOTSTRAP_REQUIRED: i16 = 129;
+/// The broker has no room for another share session.
+pub const SHARE_SESSION_LIMIT_REACHED: i16 = 133;

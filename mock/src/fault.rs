@@ -42,8 +42,16 @@ pub(crate) struct Reaction {
     pub throttle: Duration,
     pub error: Option<i16>,
     pub error_is_top_level: bool,
+    /// The only part of a share group's request that the error is for.
+    pub error_part: Option<Part>,
     pub scope: Scope,
     pub outcome: Outcome,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    Fetch,
+    Acknowledgements,
 }
 
 /// The topics and partitions that a rule is about. Empty means all.
@@ -159,7 +167,25 @@ impl Fault {
     pub fn error(mut self, code: i16) -> Self {
         self.reaction.error = Some(code);
         self.reaction.error_is_top_level = false;
+        self.reaction.error_part = None;
         self
+    }
+
+    /// Like [`error`](Self::error), but the acknowledgements in a share fetch are applied.
+    pub fn fetch_error(self, code: i16) -> Self {
+        self.partial_error(code, Part::Fetch)
+    }
+
+    /// Like [`error`](Self::error), but a share fetch still acquires records. To count only the
+    /// requests that it can fail, add `.when(Request::has_acknowledgements)`.
+    pub fn acknowledge_error(self, code: i16) -> Self {
+        self.partial_error(code, Part::Acknowledgements)
+    }
+
+    fn partial_error(self, code: i16, part: Part) -> Self {
+        let mut fault = self.error(code);
+        fault.reaction.error_part = Some(part);
+        fault
     }
 
     /// Fails the whole request without applying it. Where the response has no top-level error,
@@ -226,6 +252,10 @@ impl fmt::Debug for Fault {
 }
 
 impl Scope {
+    pub fn is_everything(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Without a partition, this asks about the topic as a whole.
     pub fn covers(&self, topic: &str, partition: Option<i32>) -> bool {
         self.0.is_empty()

@@ -56,5 +56,6 @@ pub use groups::GroupMember;
 pub use net::{Connecting, Stream};
 pub use record::{Record, StoredRecord};
 pub use request::Request;
+pub use state::share::{ShareRecord, ShareState};
 pub use telemetry::{MetricsPush, MetricsSubscription};
 pub use transaction::Transaction;

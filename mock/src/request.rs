@@ -25,6 +25,7 @@ pub(crate) struct Subject {
     pub offsets: Vec<(String, i32, i64)>,
     /// What an incremental fetch reads, whether it names it or not.
     pub session_partitions: Option<Vec<(String, i32)>>,
+    pub has_acknowledgements: bool,
 }
 
 impl Subject {
@@ -124,6 +125,11 @@ impl Request {
     /// Whether it is a fetch that continues a session.
     pub fn is_incremental_fetch(&self) -> bool {
         self.subject.session_partitions.is_some()
+    }
+
+    /// Whether it acknowledges records of a share group, in a fetch or by itself.
+    pub fn has_acknowledgements(&self) -> bool {
+        self.subject.has_acknowledgements
     }
 
     /// When the broker read it, which is never before it answered the previous request of the

@@ -45,7 +45,7 @@ impl Shared {
     pub fn state(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
         // No task watches the timeouts, so whoever looks first plays them out.
-        if state.expire_transactions(Instant::now) {
+        if state.expire_transactions(Instant::now) | state.expire_share_locks(Instant::now) {
             self.changed.notify_waiters();
         }
         state

@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use super::GroupMember;
+use super::{Group, GroupMember};
 use crate::Cluster;
 use crate::state::State;
 
@@ -13,6 +13,9 @@ impl Cluster {
         let state = &mut *self.shared.state();
         match state.groups.get(group, Instant::now()) {
             None => Vec::new(),
+            Some(Group { share: Some(group), .. }) => {
+                group.description(&state.topics).members.into_iter().map(|it| it.member).collect()
+            }
             Some(group) if group.consumer.is_empty() => group.classic.describe(),
             Some(group) => group.consumer.describe(&state.topics),
         }
@@ -25,6 +28,7 @@ impl Cluster {
             if let Some(group) = state.groups.get(group, now) {
                 group.classic.remove(member_id, now);
                 group.consumer.remove(member_id);
+                group.share.iter_mut().for_each(|share| share.remove(member_id));
             }
         });
     }

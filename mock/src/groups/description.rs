@@ -3,14 +3,15 @@
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use super::GroupMember;
 use super::consumer::Partitions;
+use super::{Group, GroupMember};
 use crate::state::State;
 
 #[derive(Debug)]
 pub(crate) enum Description {
     Classic(ClassicDescription),
     Consumer(ConsumerDescription),
+    Share(ShareDescription),
 }
 
 #[derive(Debug)]
@@ -47,10 +48,26 @@ pub(crate) struct ConsumerMember {
     pub target: Partitions,
 }
 
+#[derive(Debug)]
+pub(crate) struct ShareDescription {
+    pub state: &'static str,
+    pub epoch: i32,
+    pub target_epoch: i32,
+    pub members: Vec<ShareMember>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ShareMember {
+    pub member: GroupMember,
+    pub rack: Option<String>,
+    pub topics: Vec<String>,
+}
+
 impl Description {
     pub fn members(&self) -> Vec<&GroupMember> {
         match self {
             Self::Classic(group) => group.members.iter().map(|it| &it.member).collect(),
+            Self::Share(group) => group.members.iter().map(|it| &it.member).collect(),
             Self::Consumer(group) => group.members.iter().map(|it| &it.member).collect(),
         }
     }
@@ -59,6 +76,9 @@ impl Description {
 impl State {
     pub fn describe_group(&mut self, id: &str, now: Instant) -> Option<Description> {
         Some(match self.groups.get(id, now) {
+            Some(Group { share: Some(group), .. }) => {
+                Description::Share(group.description(&self.topics))
+            }
             Some(group) if group.classic.is_empty() && group.consumer.was_ever_joined() => {
                 Description::Consumer(group.consumer.description(&self.topics))
             }

@@ -1,4 +1,4 @@
-//! The members of groups, under both protocols.
+//! The members of groups, under both protocols of consumers and that of share groups.
 //!
 //! No task watches the timers. Whoever looks at a group first plays out the deadlines that have
 //! passed, each at its own time, and a held request sleeps until the next one.
@@ -8,6 +8,7 @@ pub(crate) mod consumer;
 mod control;
 pub(crate) mod description;
 mod member;
+pub(crate) mod share;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -17,10 +18,11 @@ use tokio::time::Instant;
 use classic::ClassicGroup;
 use consumer::ConsumerGroup;
 pub use member::GroupMember;
+use share::ShareGroup;
 
 use crate::codes;
-use crate::state::State;
 use crate::state::topics::Topics;
+use crate::state::{Refusal, State, refuse};
 
 /// Who a request says that it comes from.
 #[derive(Debug, Clone, Copy)]
@@ -52,6 +54,8 @@ impl Default for ConsumerTimers {
 pub(crate) struct Group {
     pub classic: ClassicGroup,
     pub consumer: ConsumerGroup,
+    /// A share group stays one until it is deleted, and leaves the other two sides unused.
+    pub share: Option<ShareGroup>,
     /// The running broker that coordinates it. Without one, its timers stand still.
     host: Option<i32>,
 }
@@ -61,6 +65,7 @@ impl Group {
         if self.host.is_some() {
             self.classic.advance(now);
             self.consumer.advance(now);
+            self.share.iter_mut().for_each(|share| share.advance(now));
         }
     }
 
@@ -131,7 +136,7 @@ impl State {
         id: &str,
         now: Instant,
     ) -> Result<Option<&mut Group>, i16> {
-        self.check_group(broker, id)?;
+        self.check_consumers_group(broker, id)?;
         Ok(self.groups.get(id, now))
     }
 
@@ -142,11 +147,40 @@ impl State {
         id: &str,
         now: Instant,
     ) -> Result<(&mut Group, &Topics), i16> {
-        self.check_group(broker, id)?;
+        self.check_consumers_group(broker, id)?;
         let new = || Group { host: Some(broker), ..Group::default() };
         let group = self.groups.by_id.entry(id.to_owned()).or_insert_with(new);
         group.advance(now);
         Ok((group, &self.topics))
+    }
+
+    /// The share group that a request to `broker` is about. The topics are for assigning.
+    pub fn share_group_at(
+        &mut self,
+        broker: i32,
+        id: &str,
+        creates: bool,
+        now: Instant,
+    ) -> Result<(&mut ShareGroup, &Topics), Refusal> {
+        self.check_group(broker, id)?;
+        if !self.groups.by_id.contains_key(id) && !self.offsets.has_group(id) {
+            if !creates {
+                return refuse(codes::GROUP_ID_NOT_FOUND, format!("Group {id} not found."));
+            }
+            let share = Some(ShareGroup::default());
+            let group = Group { host: Some(broker), share, ..Group::default() };
+            self.groups.by_id.insert(id.to_owned(), group);
+        }
+        match self.groups.get(id, now) {
+            Some(Group { share: Some(group), .. }) => Ok((group, &self.topics)),
+            _ => refuse(codes::GROUP_ID_NOT_FOUND, format!("Group {id} is not a share group.")),
+        }
+    }
+
+    fn check_consumers_group(&self, broker: i32, id: &str) -> Result<(), i16> {
+        self.check_group(broker, id)?;
+        let is_share_group = self.groups.by_id.get(id).is_some_and(|it| it.share.is_some());
+        if is_share_group { Err(codes::GROUP_ID_NOT_FOUND) } else { Ok(()) }
     }
 
     fn check_group(&self, broker: i32, id: &str) -> Result<(), i16> {
@@ -166,6 +200,7 @@ impl State {
                 group.host = host;
                 group.classic.reload(now);
                 group.consumer.reload(now);
+                group.share.iter_mut().for_each(|share| share.reload(now));
             }
         }
     }

@@ -3,9 +3,9 @@ use kafka_protocol::messages::api_versions_response::{
 };
 use kafka_protocol::messages::{ApiVersionsRequest, ApiVersionsResponse};
 
-use super::{Call, Handler, text};
+use super::dispatch::ResponseTo;
+use super::{Call, Handler, Reply, text};
 use crate::shared::Shared;
-use crate::state::features::SUPPORTED;
 use crate::{Api, codes};
 
 impl Handler for ApiVersionsRequest {
@@ -28,15 +28,15 @@ fn with_features(response: ApiVersionsResponse, call: &Call<'_>) -> ApiVersionsR
     if call.version < 3 {
         return response;
     }
+    let features = &call.shared.state().features;
     // Clients before version 4 fail on a range that starts at 0.
-    let known = SUPPORTED.iter().filter(|(_, levels)| call.version >= 4 || *levels.start() > 0);
+    let known = features.supported().filter(|(_, levels)| call.version >= 4 || *levels.start() > 0);
     let supported = known.map(|(name, levels)| {
         SupportedFeatureKey::default()
             .with_name(text(name))
             .with_min_version(*levels.start())
             .with_max_version(*levels.end())
     });
-    let features = &call.shared.state().features;
     let finalized = features.finalized().map(|(name, level)| {
         FinalizedFeatureKey::default()
             .with_name(text(name))
@@ -50,13 +50,12 @@ fn with_features(response: ApiVersionsResponse, call: &Call<'_>) -> ApiVersionsR
 }
 
 /// The answer to a version that is too new, to be sent as version 0.
-pub(crate) fn refusal(shared: &Shared) -> ApiVersionsResponse {
+pub(crate) fn refusal(shared: &Shared) -> impl Reply + use<> {
     // Only since Kafka 2.4 does it say which version to try instead.
     let hint = advertised(shared)
         .filter(|api| api.api_key == Api::ApiVersions as i16 && api.max_version >= 3);
-    ApiVersionsResponse::default()
-        .with_error_code(codes::UNSUPPORTED_VERSION)
-        .with_api_keys(hint.collect())
+    let response = ApiVersionsResponse::default().with_error_code(codes::UNSUPPORTED_VERSION);
+    ResponseTo::<ApiVersionsRequest>(response.with_api_keys(hint.collect()))
 }
 
 fn advertised(shared: &Shared) -> impl Iterator<Item = ApiVersion> {

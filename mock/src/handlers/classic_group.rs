@@ -77,11 +77,14 @@ async fn join(request: &JoinGroupRequest, call: &Call<'_>) -> Result<Joined, i16
     };
     let held = call.shared.change(|state| {
         let now = Instant::now();
-        let (group, _) = state.open_group_at(call.broker, &request.group_id, now)?;
-        if !group.consumer.is_empty() {
-            return Err(codes::INCONSISTENT_GROUP_PROTOCOL);
+        match state.open_group_at(call.broker, &request.group_id, now) {
+            Ok((group, _)) if group.consumer.is_empty() => {
+                group.classic.join(&request.member_id, applicant, call.version, now)
+            }
+            // The group has members under KIP-848, or is a share group.
+            Ok(_) | Err(codes::GROUP_ID_NOT_FOUND) => Err(codes::INCONSISTENT_GROUP_PROTOCOL),
+            Err(code) => Err(code),
         }
-        group.classic.join(&request.member_id, applicant, call.version, now)
     })?;
     wait_for(held, &request.group_id, call).await
 }

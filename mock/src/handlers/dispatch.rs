@@ -1,18 +1,86 @@
 //! Which message each API is decoded as.
+//!
+//! Requests and responses leave this file as trait objects. A connection that was generic over them
+//! would be compiled once for each API, which takes minutes in an optimized build.
 
+use std::pin::Pin;
+
+use bytes::Bytes;
 use kafka_protocol::messages::*;
+use kafka_protocol::protocol::{Encodable, HeaderVersion};
 
+use super::{Call, Handler};
 use crate::Api;
-use crate::net::{Closed, Connection, Incoming};
+use crate::net::{Closed, wire};
+use crate::request::Subject;
+
+type Handling<'a> = Pin<Box<dyn Future<Output = Box<dyn Reply>> + Send + 'a>>;
+
+/// A [`Handler`] of any type.
+pub(crate) trait Body: Send {
+    fn subject(&self, call: &Call<'_>) -> Subject;
+    fn wants_response(&self) -> bool;
+    fn handle<'a>(self: Box<Self>, call: &'a Call<'a>) -> Handling<'a>;
+}
+
+pub(crate) trait Reply: Send {
+    fn header_version(&self, version: i16) -> i16;
+    fn write_to(&self, frame: &mut Vec<u8>, version: i16) -> Result<(), String>;
+    fn has_failed(&self) -> bool;
+}
+
+impl<H: Handler> Body for H {
+    fn subject(&self, call: &Call<'_>) -> Subject {
+        Handler::subject(self, call)
+    }
+
+    fn wants_response(&self) -> bool {
+        Handler::wants_response(self)
+    }
+
+    fn handle<'a>(self: Box<Self>, call: &'a Call<'a>) -> Handling<'a> {
+        Box::pin(async move { Box::new(ResponseTo::<H>(Handler::handle(*self, call).await)) as _ })
+    }
+}
+
+pub(crate) struct ResponseTo<H: Handler>(pub H::Response);
+
+impl<H: Handler> Reply for ResponseTo<H> {
+    fn header_version(&self, version: i16) -> i16 {
+        H::Response::header_version(version)
+    }
+
+    fn write_to(&self, frame: &mut Vec<u8>, version: i16) -> Result<(), String> {
+        self.0.encode(frame, version).map_err(|error| error.to_string())
+    }
+
+    fn has_failed(&self) -> bool {
+        H::has_failed(&self.0)
+    }
+}
+
+type Decoded = Result<Box<dyn Body>, Closed>;
+
+/// Each function takes the request's version.
+pub(crate) struct Decoder {
+    pub header_version: fn(i16) -> i16,
+    pub body: fn(&mut Bytes, i16) -> Decoded,
+}
+
+impl Decoder {
+    fn of<H: Handler>() -> Self {
+        Self {
+            header_version: H::header_version,
+            body: |bytes, version| Ok(Box::new(wire::decode::<H>(bytes, version)?)),
+        }
+    }
+}
 
 macro_rules! dispatch {
     ($($api:ident => $request:ident,)*) => {
-        pub(crate) async fn dispatch(
-            connection: &mut Connection,
-            request: Incoming,
-        ) -> Result<(), Closed> {
-            match request.api {
-                $(Api::$api => connection.serve::<$request>(request).await,)*
+        pub(crate) fn decoder(api: Api) -> Decoder {
+            match api {
+                $(Api::$api => Decoder::of::<$request>(),)*
             }
         }
     };
@@ -24,6 +92,7 @@ dispatch! {
     AlterClientQuotas => AlterClientQuotasRequest,
     AlterConfigs => AlterConfigsRequest,
     AlterPartitionReassignments => AlterPartitionReassignmentsRequest,
+    AlterShareGroupOffsets => AlterShareGroupOffsetsRequest,
     AlterUserScramCredentials => AlterUserScramCredentialsRequest,
     ApiVersions => ApiVersionsRequest,
     ConsumerGroupDescribe => ConsumerGroupDescribeRequest,
@@ -35,6 +104,7 @@ dispatch! {
     DeleteAcls => DeleteAclsRequest,
     DeleteGroups => DeleteGroupsRequest,
     DeleteRecords => DeleteRecordsRequest,
+    DeleteShareGroupOffsets => DeleteShareGroupOffsetsRequest,
     DeleteTopics => DeleteTopicsRequest,
     DescribeAcls => DescribeAclsRequest,
     DescribeClientQuotas => DescribeClientQuotasRequest,
@@ -45,6 +115,7 @@ dispatch! {
     DescribeLogDirs => DescribeLogDirsRequest,
     DescribeProducers => DescribeProducersRequest,
     DescribeQuorum => DescribeQuorumRequest,
+    DescribeShareGroupOffsets => DescribeShareGroupOffsetsRequest,
     DescribeTopicPartitions => DescribeTopicPartitionsRequest,
     DescribeTransactions => DescribeTransactionsRequest,
     DescribeUserScramCredentials => DescribeUserScramCredentialsRequest,
@@ -72,6 +143,10 @@ dispatch! {
     Produce => ProduceRequest,
     PushTelemetry => PushTelemetryRequest,
     RenewDelegationToken => RenewDelegationTokenRequest,
+    ShareAcknowledge => ShareAcknowledgeRequest,
+    ShareFetch => ShareFetchRequest,
+    ShareGroupDescribe => ShareGroupDescribeRequest,
+    ShareGroupHeartbeat => ShareGroupHeartbeatRequest,
     SyncGroup => SyncGroupRequest,
     TxnOffsetCommit => TxnOffsetCommitRequest,
     UpdateFeatures => UpdateFeaturesRequest,

@@ -21,7 +21,7 @@ const FOLLOWERS_SINCE: i16 = 11;
 const TOPIC_IDS_SINCE: i16 = 13;
 const LEADER_HINTS_SINCE: i16 = 16;
 /// The default of the broker's own `fetch.max.bytes`.
-const MAX_RESPONSE_BYTES: i32 = 55 << 20;
+pub(super) const MAX_RESPONSE_BYTES: i32 = 55 << 20;
 
 impl Handler for FetchRequest {
     fn subject(&self, call: &Call<'_>) -> Subject {

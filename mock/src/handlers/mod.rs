@@ -17,27 +17,31 @@ mod offset_commit;
 mod offset_fetch;
 mod offset_for_leader_epoch;
 mod produce;
+mod share;
 mod telemetry;
 mod transactions;
 mod txn_offset_commit;
 
-pub(crate) use dispatch::dispatch;
+pub(crate) use dispatch::{Reply, decoder};
 use kafka_protocol::messages::{BrokerId, TopicName};
 use kafka_protocol::protocol::StrBytes;
 
 use crate::codes;
 use crate::fault::Reaction;
+use crate::net::NewerFields;
 use crate::request::Subject;
 use crate::shared::Shared;
 use crate::state::Refusal;
 
-pub(crate) trait Handler: kafka_protocol::protocol::Request {
+pub(crate) trait Handler:
+    kafka_protocol::protocol::Request<Response: Send> + Send + 'static
+{
     /// What the request is about, for the log and for fault rules.
     fn subject(&self, _call: &Call<'_>) -> Subject {
         Subject::default()
     }
 
-    async fn handle(self, call: &Call<'_>) -> Self::Response;
+    fn handle(self, call: &Call<'_>) -> impl Future<Output = Self::Response> + Send;
 
     fn wants_response(&self) -> bool {
         true
@@ -53,8 +57,10 @@ pub(crate) trait Handler: kafka_protocol::protocol::Request {
 pub(crate) struct Call<'a> {
     pub shared: &'a Shared,
     pub broker: i32,
+    pub connection: u64,
     pub version: i16,
     pub client_id: &'a str,
+    pub newer_fields: NewerFields,
     pub fault: Reaction,
 }
 
@@ -66,6 +72,11 @@ impl Call<'_> {
 
     fn check_top_level(&self) -> Result<(), i16> {
         if self.fault.error_is_top_level { self.check() } else { Ok(()) }
+    }
+
+    /// For an answer about a group, whose parts fail only if the rule names topics or partitions.
+    fn check_group(&self) -> Result<(), i16> {
+        if self.fault.scope.is_everything() { self.check() } else { self.check_top_level() }
     }
 
     fn check_topic(&self, topic: &str) -> Result<(), i16> {

@@ -9,9 +9,9 @@ use kafka_protocol::messages::RequestHeader;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
 
-use super::{Stream, topic_ids, wire};
+use super::{NewerFields, Stream, topic_ids, wire};
 use crate::fault::{Outcome, Reaction};
-use crate::handlers::{self, Call, Handler, api_versions};
+use crate::handlers::{self, Call, api_versions};
 use crate::shared::Shared;
 use crate::{Api, Request};
 
@@ -39,14 +39,7 @@ impl fmt::Display for Closed {
     }
 }
 
-/// A request whose body is still to be decoded.
-pub(crate) struct Incoming {
-    pub api: Api,
-    version: i16,
-    frame: Bytes,
-}
-
-pub(crate) struct Connection {
+pub(super) struct Connection {
     shared: Arc<Shared>,
     broker: i32,
     id: u64,
@@ -88,30 +81,37 @@ impl Connection {
         let (key, version, correlation_id) = (start.get_i16(), start.get_i16(), start.get_i32());
         match self.shared.served().find(|(api, _)| *api as i16 == key) {
             Some((api, versions)) if versions.contains(&version) => {
-                handlers::dispatch(self, Incoming { api, version, frame }).await
+                self.serve(api, version, frame).await
             }
             Some((Api::ApiVersions, _)) => {
-                let refusal = api_versions::refusal(&self.shared);
-                self.write(&wire::encode(&refusal, Api::ApiVersions, 0, correlation_id, None)?)
-                    .await
+                let (refusal, none) = (api_versions::refusal(&self.shared), NewerFields::default());
+                let frame =
+                    wire::encode(&refusal, &none, Api::ApiVersions, 0, correlation_id, None)?;
+                self.write(&frame).await
             }
             _ => Err(Closed::Refused(format!("API {key} is not served at version {version}"))),
         }
     }
 
-    pub async fn serve<H: Handler>(&mut self, incoming: Incoming) -> Result<(), Closed> {
-        let Incoming { api, version, mut frame } = incoming;
+    async fn serve(&mut self, api: Api, version: i16, mut frame: Bytes) -> Result<(), Closed> {
         let queued_for = self.last_read.elapsed();
-        let header: RequestHeader = wire::decode(&mut frame, H::header_version(version))?;
-        let (mut frame, decoded_as) = topic_ids::spell_out(api, version, frame)?;
-        let body: H = wire::decode(&mut frame, decoded_as)?;
+        let decoder = handlers::decoder(api);
+        let header: RequestHeader = wire::decode(&mut frame, (decoder.header_version)(version))?;
+        let (mut frame, mut decoded_as) = topic_ids::spell_out(api, version, frame)?;
+        let mut newer_fields = NewerFields::default();
+        if NewerFields::are_in(api, version) {
+            (newer_fields, decoded_as) = (NewerFields::cut_out(api, &mut frame)?, version - 1);
+        }
+        let body = (decoder.body)(&mut frame, decoded_as)?;
         let shared = self.shared.clone();
         let client_id = header.client_id.as_deref().unwrap_or_default();
         let mut call = Call {
             shared: &shared,
             broker: self.broker,
+            connection: self.id,
             version,
             client_id,
+            newer_fields,
             fault: Reaction::default(),
         };
         let subject = body.subject(&call);
@@ -151,9 +151,10 @@ impl Connection {
         self.muted = (Instant::now(), call.fault.throttle);
         if wants_response {
             self.travel(queued_for).await?;
-            self.write(&wire::encode(&response, api, version, header.correlation_id, corruption)?)
-                .await
-        } else if H::has_failed(&response) {
+            let (fields, id) = (&call.newer_fields, header.correlation_id);
+            let frame = wire::encode(&*response, fields, api, version, id, corruption)?;
+            self.write(&frame).await
+        } else if response.has_failed() {
             Err(Closed::Refused("a request that takes no response failed".to_owned()))
         } else {
             Ok(())
@@ -227,5 +228,15 @@ impl Connection {
             return Ok(());
         }
         self.stream.write_all(frame).await.map_err(|_| Closed::ByClient)
+    }
+}
+
+/// This also runs when the connection's task is aborted.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        let member = self.shared.state().shares.sessions.tied_to(self.id);
+        if let Some(member) = member {
+            self.shared.change(|state| state.close_share_session(&member));
+        }
     }
 }

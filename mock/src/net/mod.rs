@@ -1,9 +1,11 @@
 //! Listeners, and the tasks that serve connections.
 
 mod connection;
+mod newer_fields;
+mod rewriter;
 mod stream;
 pub(crate) mod topic_ids;
-mod wire;
+pub(crate) mod wire;
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
@@ -18,7 +20,9 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Handle;
 use tokio::task::{self, AbortHandle};
 
-pub(crate) use connection::{Closed, Connection, Incoming};
+pub(crate) use connection::Closed;
+use connection::Connection;
+pub(crate) use newer_fields::NewerFields;
 pub use stream::{Connecting, Stream};
 
 use crate::shared::{Shared, lock};

@@ -4,10 +4,10 @@
 //! request is rewritten as one of that version which has the id, as text, for a name.
 
 use bytes::{Buf, Bytes};
-use kafka_protocol::protocol::Encodable;
 use uuid::Uuid;
 
 use super::Closed;
+use super::rewriter::Rewriter;
 use crate::Api;
 use crate::state::topics::TopicKey;
 
@@ -27,21 +27,14 @@ pub(super) fn spell_out(api: Api, version: i16, body: Bytes) -> Result<(Bytes, i
     Ok((body.ok_or(Closed::Refused("malformed request: it ends early".into()))?, version - 1))
 }
 
-/// Appends a response to `frame`. Only that of TxnOffsetCommit 6 needs its ids put back.
-pub(super) fn encode(
-    api: Api,
-    version: i16,
-    response: &impl Encodable,
-    frame: &mut Vec<u8>,
-) -> Result<(), String> {
-    if api != Api::TxnOffsetCommit || !has_ids(api, version) {
-        return response.encode(frame, version).map_err(|error| error.to_string());
-    }
-    let mut spelled_out = Vec::new();
-    response.encode(&mut spelled_out, version - 1).map_err(|error| error.to_string())?;
-    let body = Rewriter::apply(spelled_out.into(), Rewriter::txn_offset_commit_response);
-    frame.extend(body.ok_or("a topic has no id")?);
-    Ok(())
+/// Only the response of TxnOffsetCommit 6 needs its ids put back.
+pub(super) fn are_spelled_out_in_response(api: Api, version: i16) -> bool {
+    api == Api::TxnOffsetCommit && has_ids(api, version)
+}
+
+/// Takes that response in the version before.
+pub(super) fn put_back(body: Bytes) -> Option<Bytes> {
+    Rewriter::apply(body, Rewriter::txn_offset_commit_response)
 }
 
 /// The topic that a name stands for, in a request that may have been rewritten.
@@ -52,20 +45,7 @@ pub(crate) fn key_of(name: &str, api: Api, version: i16) -> TopicKey {
     }
 }
 
-/// Each method copies one field, and gives `None` if the message ends inside it.
-struct Rewriter {
-    unread: Bytes,
-    written: Vec<u8>,
-}
-
 impl Rewriter {
-    fn apply(unread: Bytes, rewrite: fn(&mut Self) -> Option<()>) -> Option<Bytes> {
-        let mut rewriter = Self { unread, written: Vec::new() };
-        rewrite(&mut rewriter)?;
-        rewriter.written.extend(rewriter.unread);
-        Some(rewriter.written.into())
-    }
-
     fn offset_commit(&mut self) -> Option<()> {
         // The group.
         self.string()?;
@@ -115,39 +95,6 @@ impl Rewriter {
         let text = Uuid::from_u128(self.unread.try_get_u128().ok()?).to_string();
         self.written.push(text.len() as u8 + 1);
         self.written.extend(text.bytes());
-        Some(())
-    }
-
-    fn structs(&mut self, fields: impl Fn(&mut Self) -> Option<()>) -> Option<()> {
-        for _ in 0..self.length()? {
-            fields(self)?;
-            for _ in 0..self.varint()? {
-                let (_tag, len) = (self.varint()?, self.varint()?);
-                self.fixed(len)?;
-            }
-        }
-        Some(())
-    }
-
-    fn string(&mut self) -> Option<()> {
-        self.length().and_then(|len| self.fixed(len))
-    }
-
-    /// Null counts as empty.
-    fn length(&mut self) -> Option<usize> {
-        Some(self.varint()?.saturating_sub(1))
-    }
-
-    fn varint(&mut self) -> Option<usize> {
-        let len = 1 + self.unread.iter().take(5).position(|byte| byte & 0x80 == 0)?;
-        let digits = self.unread[..len].iter().rev();
-        let value = digits.fold(0, |value, byte| value << 7 | usize::from(byte & 0x7f));
-        self.fixed(len).map(|()| value)
-    }
-
-    fn fixed(&mut self, len: usize) -> Option<()> {
-        self.written.extend(self.unread.get(..len)?);
-        self.unread.advance(len);
         Some(())
     }
 }

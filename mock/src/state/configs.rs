@@ -1,4 +1,5 @@
-//! The settings of all resources. Only those that were given are known, and any value is taken.
+//! The settings of all resources. Only those that were given are known, and only those of share groups
+//! are checked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -64,7 +65,7 @@ fn split(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
-/// Those of all resources but topics, which hold their own. They have no effect.
+/// Those of all resources but topics, which hold their own. Only those of share groups have an effect.
 #[derive(Debug, Default)]
 pub(crate) struct Configs(BTreeMap<(Kind, String), Settings>);
 

@@ -107,6 +107,13 @@ impl Log {
         (bytes, next_offset)
     }
 
+    /// The batches that hold any of these offsets.
+    pub fn batches(&self, offsets: Range<i64>) -> &[Batch] {
+        let later =
+            if offsets.is_empty() { &[] } else { &self.batches[self.index_of(offsets.start)..] };
+        &later[..later.partition_point(|batch| batch.base_offset < offsets.end)]
+    }
+
     /// The first record, by offset, whose timestamp is at least `timestamp`. Markers count too.
     pub fn first_at_or_after(&self, timestamp: i64) -> Option<TimedOffset> {
         let mut candidates = self.batches.iter().filter(|it| it.header.max_timestamp >= timestamp);

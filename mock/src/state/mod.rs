@@ -17,6 +17,7 @@ pub(crate) mod quotas;
 pub(crate) mod replicas;
 pub(crate) mod scram;
 pub(crate) mod sessions;
+pub(crate) mod share;
 pub(crate) mod telemetry;
 pub(crate) mod tokens;
 pub(crate) mod topics;
@@ -35,13 +36,14 @@ use features::Features;
 use offsets::Offsets;
 use quotas::Quotas;
 use scram::ScramUsers;
+use share::Shares;
 use telemetry::Telemetry;
 use tokens::Tokens;
 use topics::Topics;
 use transaction_coordinator::TransactionCoordinator;
 
 use crate::groups::Groups;
-use crate::{Api, codes};
+use crate::{Api, Versions, codes};
 
 /// An error code, with the message for a response that has a place for one.
 #[derive(Debug, Clone)]
@@ -73,6 +75,7 @@ pub(crate) struct State {
     pub coordinators: Coordinators,
     pub groups: Groups,
     pub offsets: Offsets,
+    pub shares: Shares,
     pub transactions: TransactionCoordinator,
     pub features: Features,
     pub auto_create_topics: bool,
@@ -98,8 +101,9 @@ impl State {
             topics: Topics::default(),
             groups: Groups::default(),
             offsets: Offsets::default(),
+            shares: Shares::default(),
             transactions: TransactionCoordinator::default(),
-            features: Features::default(),
+            features: Features::new(Versions::default()),
             auto_create_topics,
             default_partitions: 1,
             version_limits: BTreeMap::new(),
@@ -121,6 +125,9 @@ impl State {
     pub fn delete_topic(&mut self, name: &str) -> bool {
         self.offsets.remove_topic(name);
         self.transactions.drop_offsets_of(name);
+        if let Ok(topic) = self.topics.get(name) {
+            self.shares.remove_topic(topic.id);
+        }
         self.topics.remove(name)
     }
 
@@ -135,12 +142,13 @@ impl State {
         (self.configs, self.acls, self.quotas, self.scram_users, self.tokens) = Default::default();
         self.topics.clear();
         self.groups.clear();
-        (self.offsets, self.transactions, self.last_producer_id) = Default::default();
+        (self.offsets, self.shares, self.transactions, self.last_producer_id) = Default::default();
     }
 
     /// Drops what a broker has only in memory.
     pub fn reload_broker(&mut self, id: i32) {
         self.brokers.get_mut(id).sessions.clear();
+        self.forget_shares_of(id);
         self.telemetry.forget_clients_of(id);
         self.topics.partitions_mut().for_each(|it| it.log.producers.load_snapshot(id));
     }

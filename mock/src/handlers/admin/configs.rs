@@ -14,6 +14,7 @@ use crate::codes::{self, INVALID_REQUEST};
 use crate::handlers::{Call, Handler, outcome, text};
 use crate::request::Subject;
 use crate::state::configs::{Kind, Settings};
+use crate::state::share::configs::ShareConfigs;
 use crate::state::{Refusal, State, refuse};
 
 const SET: i8 = 0;
@@ -144,6 +145,9 @@ impl Alteration<'_> {
                     return refuse(INVALID_REQUEST, format!("{key} lacks a value or an operation"));
                 }
             }
+        }
+        if kind == Kind::Group {
+            ShareConfigs::check(&settings)?;
         }
         if !self.validate_only {
             state.store_settings(kind, name, settings)?;

@@ -15,7 +15,7 @@ use crate::state::topics::{TopicKey, Topics};
 
 const NOT_FOUND_SINCE: i16 = 6;
 /// Brokers listen on loopback only. Kafka writes an address as Java does.
-const CLIENT_HOST: &str = "/127.0.0.1";
+pub(super) const CLIENT_HOST: &str = "/127.0.0.1";
 const CONSUMER_MEMBER: i8 = 1;
 
 impl Handler for DescribeGroupsRequest {

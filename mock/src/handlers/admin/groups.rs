@@ -38,6 +38,7 @@ impl Handler for ListGroupsRequest {
             let (kind, phase, protocol_type) = match find(state, call, id).ok()? {
                 Description::Classic(group) => ("classic", group.state, group.protocol_type),
                 Description::Consumer(group) => ("consumer", group.state, "consumer".to_owned()),
+                Description::Share(group) => ("share", group.state, "share".to_owned()),
             };
             (passes(&self.states_filter, phase) && passes(&self.types_filter, kind)).then(|| {
                 ListedGroup::default()
@@ -67,6 +68,7 @@ impl Handler for DeleteGroupsRequest {
                 }
                 state.groups.remove(&id);
                 state.offsets.remove_group(&id);
+                state.shares.partitions.remove(id.as_str());
                 Ok(())
             });
             DeletableGroupResult::default().with_group_id(id).with_error_code(code_of(&result))
@@ -86,6 +88,9 @@ impl Handler for OffsetDeleteRequest {
         let state = &mut *call.shared.state();
         let response = OffsetDeleteResponse::default().with_throttle_time_ms(call.throttle_ms());
         let group = match find(state, call, &self.group_id) {
+            Ok(Description::Share(_)) => {
+                return response.with_error_code(codes::GROUP_ID_NOT_FOUND);
+            }
             Ok(group) => group,
             Err(code) => return response.with_error_code(code),
         };

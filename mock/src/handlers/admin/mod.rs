@@ -17,6 +17,7 @@ mod quorum;
 mod quotas;
 mod replicas;
 mod scram;
+mod share_groups;
 mod tokens;
 mod transactions;
 
