@@ -16,6 +16,7 @@ use crate::runtime::{FOREVER, now};
 use crate::security::sasl::Replaceable;
 #[cfg(feature = "tls")]
 use crate::security::{Tls, TlsConnector};
+use crate::share::ShareConsumerBuilder;
 #[cfg(feature = "proxy")]
 use crate::transport::Proxy;
 use crate::types::check_topic_name;
@@ -89,6 +90,11 @@ impl Client {
     pub fn consumer(&self) -> ConsumerBuilder {
         let builder = ConsumerBuilder::new(self.cluster.clone());
         self.settings.iter().fold(builder, |builder, settings| settings.consumer(builder))
+    }
+
+    /// Starts a member of a share group, which reads topics as a queue of jobs.
+    pub fn share_consumer(&self, group: impl AsRef<str>) -> ShareConsumerBuilder {
+        ShareConsumerBuilder::new(self.cluster.clone(), group.as_ref())
     }
 
     /// Starts a producer.

@@ -26,6 +26,7 @@ pub mod records;
 mod runtime;
 mod security;
 mod settings;
+pub mod share;
 pub mod table;
 mod telemetry;
 #[cfg(test)]

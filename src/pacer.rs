@@ -8,9 +8,12 @@
 //! check, nothing else has either, and the caller must yield. One who awaits anything else, or whose
 //! runtime has an idle worker, is never made to.
 
+use std::pin::pin;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
+use tokio::task::yield_now;
 
 use crate::runtime::{Task, now};
 
@@ -64,4 +67,12 @@ impl Pacer {
         self.untimed_calls_left = self.untimed_calls;
         false
     }
+}
+
+/// Unlike waking ourselves, tokio's yield also lets timers and sockets be looked at.
+pub(crate) fn yield_to_others<T>(cx: &mut Context<'_>) -> Poll<T> {
+    if pin!(yield_now()).poll(cx).is_ready() {
+        cx.waker().wake_by_ref();
+    }
+    Poll::Pending
 }

@@ -39,6 +39,22 @@ pub(crate) fn action(api: ApiKey, code: ErrorCode) -> Action {
         (Fetch, UnknownLeaderEpoch | UnknownServerError) => Action::Retry,
         (Fetch, _) if code.is_retriable() => Action::Refresh,
 
+        // A share partition lives in its leader's memory, and ends with the leadership.
+        (
+            ShareFetch | ShareAcknowledge,
+            NotLeaderOrFollower
+            | FencedLeaderEpoch
+            | FencedStateEpoch
+            | UnknownTopicOrPartition
+            | UnknownTopicId,
+        ) => Action::Refresh,
+        (ShareFetch, CorruptMessage) => Action::Fail,
+        (ShareFetch | ShareAcknowledge, UnknownServerError) => Action::Retry,
+        (_, ShareSessionNotFound | InvalidShareSessionEpoch | ShareSessionLimitReached) => {
+            Action::Retry
+        }
+        (ShareFetch, _) if code.is_retriable() => Action::Refresh,
+
         (ListOffsets | OffsetForLeaderEpoch, InvalidRequest | UnsupportedVersion) => Action::Fail,
         (ListOffsets | OffsetForLeaderEpoch, _) => Action::Refresh,
 

@@ -126,6 +126,18 @@ impl Pipe {
         self.connection.versions.highest_for(request).ok()
     }
 
+    /// One request on this very connection, which is not opened again if it has failed.
+    pub(crate) async fn call<R: Request>(
+        &self,
+        request: &R,
+    ) -> Result<Answer<R::Response>, Unanswered> {
+        let (dialer, connection) = (self.dialer.clone(), self.connection.clone());
+        let pipe = Self { dialer, _in_use: connection.activity.begin(), connection };
+        let queued = pipe.queue(request, true);
+        let answer = queued.map_err(|cause| Unanswered { cause, may_have_arrived: false })?.await?;
+        Ok(answer.expect("a request that is answered has an answer"))
+    }
+
     /// Queues a request at once, and gives its answer to wait for. One that is not `answered` ends
     /// with `None` when it has been written.
     pub(crate) fn queue<R: Request>(

@@ -66,6 +66,12 @@ impl Batch {
         self.next_offset
     }
 
+    /// The records at `range`, for a reader that has no position to go on from.
+    pub(crate) fn of(block: Arc<PartitionBlock>, range: Range<usize>) -> Self {
+        let last = range.clone().next_back().and_then(|index| block.records.get(index));
+        Self { next_offset: last.map_or(0, |record| record.offset() + 1), block, range }
+    }
+
     pub(crate) fn into_first(self) -> OwnedRecord {
         OwnedRecord { block: self.block, index: self.range.start }
     }

@@ -41,6 +41,11 @@ pub(crate) struct BlockCharges {
 }
 
 impl Account {
+    /// `on_freeing` is woken whenever a charge is dropped.
+    pub fn new(on_freeing: Waker) -> Arc<Self> {
+        Arc::new(Self { used: AtomicUsize::new(0), on_freeing })
+    }
+
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
         self.used.fetch_add(bytes, Ordering::Relaxed);
         Charge { account: self.clone(), bytes }
@@ -124,10 +129,7 @@ impl Budget {
 
     fn broker(&mut self, id: i32) -> &mut Share {
         self.by_id.entry(id).or_insert_with(|| Share {
-            account: Arc::new(Account {
-                used: AtomicUsize::new(0),
-                on_freeing: self.on_freeing.clone(),
-            }),
+            account: Account::new(self.on_freeing.clone()),
             has_fetcher: false,
             idle_ask: None,
         })

@@ -73,6 +73,15 @@ impl<Tag> Decoded<Tag> {
 
 pub(crate) fn unreadable(partition: &TopicPartition, cause: BatchError) -> Error {
     let skip = format!("skip it, to go on at offset {}", cause.resume_offset);
+    unreadable_because(partition, cause, &skip)
+}
+
+/// `skip` tells how to go on without the batch.
+pub(crate) fn unreadable_because(
+    partition: &TopicPartition,
+    cause: BatchError,
+    skip: &str,
+) -> Error {
     let (kind, advice) = match &cause.fault {
         Fault::Decompress(_, DecompressError::TooLarge) => {
             (ErrorKind::LimitExceeded, format!("raise max_decompressed_bytes, or {skip}"))
@@ -80,7 +89,7 @@ pub(crate) fn unreadable(partition: &TopicPartition, cause: BatchError) -> Error
         Fault::Decompress(codec, DecompressError::NotBuilt) => {
             (ErrorKind::Unsupported, format!("enable the feature \"{codec}\", or {skip}"))
         }
-        _ => (ErrorKind::CorruptBatch, skip),
+        _ => (ErrorKind::CorruptBatch, skip.to_owned()),
     };
     let what = if kind == ErrorKind::CorruptBatch { "is corrupt" } else { "cannot be read" };
     Error::new(kind, format!("a batch {what}: {cause}"))

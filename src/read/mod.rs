@@ -12,5 +12,5 @@ pub use batch::{Batch, Records};
 pub(crate) use block::PartitionBlock;
 pub(crate) use budget::{Account, BlockCharges, Budget, Charge};
 pub(crate) use charged::ChargedRecord;
-pub(crate) use decode::{BlockSizes, DecodeJob, Decoded, Fetched, unreadable};
+pub(crate) use decode::{BlockSizes, DecodeJob, Decoded, Fetched, unreadable, unreadable_because};
 pub use record::{Header, Headers, OwnedRecord, Record, TimestampType};

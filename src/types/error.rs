@@ -99,6 +99,8 @@ pub enum ErrorKind {
     Interrupted,
     /// The application gave the send up, by [purging](crate::Producer::purge_queued) it.
     Purged,
+    /// A record of a share group has lost its lock, so it cannot be settled, and may come again.
+    LockLost,
 }
 
 /// What to do about an error in a transaction.
@@ -219,7 +221,8 @@ impl Error {
 
     /// For a failed send, whether the record may be in the log all the same, as after a timeout.
     /// If not, it is sure not to be. For a failed [admin](crate::admin::Admin) call, whether the
-    /// change may have been made. It says nothing about a consumer's commit.
+    /// change may have been made, and likewise for an acknowledgement in a share group. It says
+    /// nothing about a consumer's commit.
     pub fn may_be_written(&self) -> bool {
         self.0.may_be_written
     }

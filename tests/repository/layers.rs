@@ -7,7 +7,7 @@ use std::path::Path;
 type ModulePath = Vec<String>;
 
 /// Each may import only those before it.
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 21] = [
     "types",
     "read",
     "checkpoint",
@@ -24,6 +24,11 @@ const LAYERS: [&str; 16] = [
     "producer::shared",
     "producer::tasks",
     "producer::api",
+    "share::config",
+    "share::core",
+    "share::shared",
+    "share::tasks",
+    "share::api",
 ];
 
 /// The code of every module, without its comments and its tests.
@@ -146,7 +151,7 @@ fn the_cores_do_no_io_and_read_no_clock() {
     ];
     let is_of_core = |path: &ModulePath| path.get(1).is_some_and(|name| name == "core");
     let modules = Vec::from_iter(modules().into_iter().filter(|(path, _)| is_of_core(path)));
-    for role in ["consumer", "producer"] {
+    for role in ["consumer", "producer", "share"] {
         assert!(modules.iter().filter(|(path, _)| path[0] == role).count() > 20);
     }
     for (module, code) in modules {

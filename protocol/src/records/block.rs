@@ -145,19 +145,27 @@ impl Block {
 
     /// A block of just the record at `index`, with bytes of its own.
     pub fn copy_of(&self, index: usize) -> Option<Self> {
-        let slot = self.slots.get(index)?;
-        let mut data = Vec::with_capacity(self.encoded_len(index..index + 1));
-        let [key, value, headers] = [slot.key, slot.value, slot.headers].map(|span| {
-            span.of(&self.data).map_or(Span::NULL, |field| {
-                data.extend_from_slice(field);
-                Span::within(&data, Some(&data[data.len() - field.len()..]))
-            })
-        });
+        self.copy_of_all(index..index.checked_add(1)?)
+    }
+
+    /// The same for the records in `range`, of which there must be at least one.
+    pub fn copy_of_all(&self, range: Range<usize>) -> Option<Self> {
+        let mut data = Vec::with_capacity(self.encoded_len(range.clone()));
+        let copy = |slot: &Slot| {
+            let [key, value, headers] = [slot.key, slot.value, slot.headers].map(|span| {
+                span.of(&self.data).map_or(Span::NULL, |field| {
+                    data.extend_from_slice(field);
+                    Span::between(data.len() - field.len(), data.len())
+                })
+            });
+            Slot { key, value, headers, ..*slot }
+        };
+        let slots: Vec<Slot> = self.slots.get(range)?.iter().map(copy).collect();
         Some(Self {
             owned_bytes: Some(data.capacity()),
             data: data.into(),
-            slots: vec![Slot { key, value, headers, ..*slot }],
-            next_offset: slot.offset + 1,
+            next_offset: slots.last()?.offset + 1,
+            slots,
             ..*self
         })
     }

@@ -147,6 +147,12 @@ impl RecordSet {
         })
     }
 
+    /// Passes over the batch that [`next_block`](Self::next_block) has just failed on.
+    pub fn skip(&mut self, damage: &BatchError) {
+        self.log.advance(Entry::first(&self.log).map_or(0, |entry| entry.bytes.len()));
+        self.next_offset = damage.resume_offset;
+    }
+
     fn add(
         &mut self,
         entry: Entry<'_>,

@@ -1,16 +1,13 @@
 //! The loop behind polls and streams alike: ask the state, decode if it says so, and ask again.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-
-use tokio::task::yield_now;
 
 use crate::Result;
 use crate::consumer::core::Step;
 use crate::consumer::shared::{Guard, Shared};
 use crate::consumer::tasks::{decode, offload};
-use crate::pacer::Pacer;
+use crate::pacer::{Pacer, yield_to_others};
 
 /// A backlog would keep a reader from ever waiting, and so starve the runtime's other tasks. It
 /// therefore yields once for each decoded batch, and whenever its pacer says so.
@@ -62,12 +59,4 @@ impl Reader {
     pub fn owe_yield(&mut self) {
         self.owes_yield = true;
     }
-}
-
-/// Unlike waking ourselves, tokio's yield also lets timers and sockets be looked at.
-fn yield_to_others<T>(cx: &mut Context<'_>) -> Poll<T> {
-    if pin!(yield_now()).poll(cx).is_ready() {
-        cx.waker().wake_by_ref();
-    }
-    Poll::Pending
 }

@@ -23,6 +23,10 @@ pub struct Health {
 }
 
 impl Health {
+    pub(crate) fn of(problems: Vec<Problem>) -> Self {
+        Self { problems }
+    }
+
     /// Whether the process should be left running. It is `false` only where a restart may help, and
     /// so stays `true` while the cluster is out of reach.
     pub fn is_alive(&self) -> bool {
@@ -91,11 +95,11 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(super) fn new(kind: ProblemKind, text: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ProblemKind, text: impl Into<String>) -> Self {
         Self { kind, text: text.into(), partition: None, offset: None, age: None, error: None }
     }
 
-    pub(super) fn of_error(kind: ProblemKind, summary: &str, error: Error) -> Self {
+    pub(crate) fn of_error(kind: ProblemKind, summary: &str, error: Error) -> Self {
         Self {
             partition: error.topic_partition().cloned(),
             offset: error.offset(),
@@ -105,7 +109,10 @@ impl Problem {
     }
 
     pub(super) fn stuck(partition: &TopicPartition, record: Unfinished) -> Self {
-        let (offset, age) = (record.offset(), record.age());
+        Self::stuck_at(partition, record.offset(), record.age())
+    }
+
+    pub(crate) fn stuck_at(partition: &TopicPartition, offset: i64, age: Duration) -> Self {
         let text =
             format!("{partition} is stuck: offset {offset} has been unfinished for {age:.1?}");
         Self {
@@ -116,7 +123,7 @@ impl Problem {
         }
     }
 
-    pub(super) fn not_polled(age: Duration) -> Self {
+    pub(crate) fn not_polled(age: Duration) -> Self {
         let text = format!("the application has not asked for records for {age:.1?}");
         Self { age: Some(age), ..Self::new(ProblemKind::NotPolled, text) }
     }

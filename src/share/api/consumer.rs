@@ -1,0 +1,165 @@
+//! A member of a share group.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures_util::Stream;
+use tokio::time::timeout;
+
+use super::batch::ShareBatch;
+use super::handle::ShareHandle;
+use super::reader::{Appetite, Reader};
+use super::record::ShareRecord;
+use crate::cluster::{Cluster, Topics};
+use crate::health::Health;
+use crate::runtime::Task;
+use crate::share::config::Config;
+use crate::share::core::ShareMetrics;
+use crate::share::shared::Shared;
+use crate::share::tasks;
+use crate::{Error, Result};
+
+/// A member of a share group. It comes from [`Client::share_consumer`](crate::Client::share_consumer).
+///
+/// **A new group starts at the latest record.** That is a config of the group, which
+/// [`Admin::set_share_group_start`](crate::admin::Admin::set_share_group_start) changes.
+///
+/// ```no_run
+/// # async fn render(_: &gracchus::OwnedRecord) -> std::io::Result<()> { Ok(()) }
+/// # async fn example(client: gracchus::Client) -> gracchus::Result<()> {
+/// let mut jobs = client.share_consumer("renderers").subscribe(["jobs"])?;
+/// while let Some(job) = jobs.recv().await? {
+///     match render(&job).await {
+///         Ok(()) => job.accept(),
+///         Err(error) if error.kind() == std::io::ErrorKind::TimedOut => job.release(),
+///         Err(_) => job.reject(),
+///     }
+/// }
+/// jobs.close().await
+/// # }
+/// ```
+///
+/// Records are acquired only while a call waits for them. Outages are retried in the background, and
+/// show in [`health`](Self::health). A call gives an error only for what will not pass by itself, and
+/// the consumer can be asked again unless that [is fatal](Error::is_fatal).
+///
+/// It is also a [`Stream`] of records. Dropping it closes it in the background, for as long as the
+/// runtime lives.
+pub struct ShareConsumer {
+    handle: ShareHandle,
+    reader: Reader,
+    tasks: Vec<Task>,
+}
+
+impl ShareConsumer {
+    pub(super) fn start(cluster: Arc<Cluster>, config: Config, topics: Topics) -> Result<Self> {
+        let shared = Arc::new(Shared::new(cluster, config));
+        let handle = ShareHandle { shared: shared.clone() };
+        handle.subscribe_to(topics)?;
+        Ok(Self { handle, tasks: tasks::start(&shared), reader: Reader::new(shared) })
+    }
+
+    /// The next record, or `None` after [`ShareHandle::stop_acquiring`]. It is safe to cancel.
+    ///
+    /// It acquires one record at a time. Only a caller that has been quick for dozens of records gets
+    /// some ahead, and then no more than it starts in 50 ms.
+    #[inline]
+    pub async fn recv(&mut self) -> Result<Option<ShareRecord>> {
+        Ok(self.reader.next(Appetite::One, ShareBatch::take_first).await?.flatten())
+    }
+
+    /// Up to [`max_records`](super::ShareConsumerBuilder::max_records) records of one partition, or
+    /// `None` after [`ShareHandle::stop_acquiring`]. It is safe to cancel.
+    pub async fn next_batch(&mut self) -> Result<Option<ShareBatch>> {
+        self.next_batch_of(usize::MAX).await
+    }
+
+    /// Like [`next_batch`](Self::next_batch), for a caller that can start only so many records now.
+    pub async fn next_batch_of(&mut self, at_most: usize) -> Result<Option<ShareBatch>> {
+        if at_most == 0 {
+            return Err(Error::usage("a batch has at least one record"));
+        }
+        let records = at_most.min(self.handle.shared.config.max_records);
+        self.reader.next(Appetite::UpTo(records), |batch| batch.take_up_to(records)).await
+    }
+
+    /// A handle for other tasks, such as the one that serves a health check.
+    pub fn handle(&self) -> ShareHandle {
+        self.handle.clone()
+    }
+
+    /// See [`ShareHandle::health`].
+    pub fn health(&self) -> Health {
+        self.handle.health()
+    }
+
+    /// See [`ShareHandle::metrics`].
+    pub fn metrics(&self) -> ShareMetrics {
+        self.handle.metrics()
+    }
+
+    /// See [`ShareHandle::flush`].
+    pub async fn flush(&self) -> Result<()> {
+        self.handle.flush().await
+    }
+
+    /// See [`ShareHandle::reject_unreadable`].
+    pub fn reject_unreadable(&self, error: &Error) -> bool {
+        self.handle.reject_unreadable(error)
+    }
+
+    /// Sends what is settled, releases the rest, and leaves the group. It does not wait for records
+    /// that other tasks still hold, and ends within the close timeout whatever the cluster does.
+    ///
+    /// It fails if an acceptance or a rejection has gone unconfirmed since records last arrived. To
+    /// learn of earlier ones too, [`flush`](Self::flush) first.
+    pub async fn close(mut self) -> Result<()> {
+        let closed = wind_down(&self.handle.shared).await;
+        self.tasks.clear();
+        closed
+    }
+}
+
+async fn wind_down(shared: &Shared) -> Result<()> {
+    shared.lock().begin_closing();
+    let done = shared.wait_until(|| {
+        let state = shared.lock();
+        state.has_wound_down() || state.has_dead_task()
+    });
+    let _ = timeout(shared.config.close_timeout, done).await;
+    shared.lock().end()
+}
+
+impl Drop for ShareConsumer {
+    fn drop(&mut self) {
+        let (shared, tasks) = (self.handle.shared.clone(), std::mem::take(&mut self.tasks));
+        if !tasks.is_empty() {
+            shared.lock().begin_closing();
+            shared.cluster.runtime.clone().spawn(async move {
+                // Any failure has been logged.
+                let _ = wind_down(&shared).await;
+                drop(tasks);
+            });
+        }
+    }
+}
+
+impl Stream for ShareConsumer {
+    type Item = Result<ShareRecord>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let next = self.reader.poll_next(cx, Appetite::One, ShareBatch::take_first);
+        next.map(|next| next.map(Option::flatten).transpose())
+    }
+}
+
+impl fmt::Debug for ShareConsumer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ShareConsumer")
+            .field("group", &self.handle.group())
+            .field("assignment", &self.handle.assignment())
+            .finish_non_exhaustive()
+    }
+}

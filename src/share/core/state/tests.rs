@@ -1,0 +1,1 @@
+//! The transitions, driven as the tasks and the reader drive them.
