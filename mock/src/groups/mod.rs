@@ -93,7 +93,9 @@ impl Group {
         version: i16,
         now: Instant,
     ) -> Result<(), i16> {
-        if self.consumer.is_empty() {
+        if self.share.is_some() {
+            Err(codes::GROUP_ID_NOT_FOUND)
+        } else if self.consumer.is_empty() {
             self.classic.check_commit(claim, now)
         } else {
             self.consumer.check_commit(claim, version)

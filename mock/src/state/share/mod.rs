@@ -95,7 +95,9 @@ impl State {
     pub fn close_share_session(&mut self, member: &Member) {
         // As in Kafka, a partition that the session has forgotten keeps its locks.
         for id in self.shares.sessions.remove(member).iter().flat_map(Session::partitions) {
-            self.release_share_locks(&member.group, id, |lock| *lock.member == *member.id);
+            if self.topics.partition_by_id(id).is_ok_and(|it| it.leader() == Some(member.broker)) {
+                self.release_share_locks(&member.group, id, |lock| *lock.member == *member.id);
+            }
         }
     }
 
