@@ -10,6 +10,7 @@ mod logs;
 pub mod ports;
 pub mod programs;
 pub mod proxy;
+pub mod share;
 pub mod team;
 pub mod trace;
 mod waiting;
