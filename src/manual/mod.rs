@@ -14,6 +14,7 @@ pages! {
     consumer: "consumer.md",
     offsets: "offsets.md",
     groups: "groups.md",
+    share_groups: "share-groups.md",
     jobs: "jobs.md",
     concurrency: "concurrency.md",
     handlers: "handlers.md",

@@ -81,6 +81,15 @@ impl RecordSet {
         })
     }
 
+    /// How many of the bytes are whole batches.
+    pub fn whole_len(log: &[u8]) -> usize {
+        let mut len = 0;
+        while let Some(entry) = Entry::first(&log[len..]) {
+            len += entry.bytes.len();
+        }
+        len
+    }
+
     /// Where the next fetch starts. Until the batches are checked, this is only their word.
     pub fn end_offset(&self) -> i64 {
         self.end_offset

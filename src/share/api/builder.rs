@@ -11,6 +11,8 @@ use crate::cluster::Cluster;
 use crate::runtime::FOREVER;
 use crate::share::config::{AcquireMode, Config};
 
+const LONGEST_FETCH_WAIT: Duration = Duration::from_secs(2);
+
 /// The settings of a [`ShareConsumer`]. It comes from
 /// [`Client::share_consumer`](crate::Client::share_consumer).
 ///
@@ -86,13 +88,13 @@ impl ShareConsumerBuilder {
         self
     }
 
-    /// How long a broker may hold a fetch that it has no records for. The default is 500 ms, and
-    /// `close` waits for such a fetch.
+    /// How long a broker may hold a fetch that it has no records for. The default is 500 ms. More
+    /// than 2 s is not used, because such a fetch cannot be called back, and `close` waits for it.
     ///
     /// A fetch is not held while it could delay an acknowledgement, or keep another broker from being
     /// asked. An idle broker is then asked again after a fifth of this time at most.
     pub fn fetch_max_wait(mut self, wait: Duration) -> Self {
-        self.config.fetch_max_wait = wait.min(FOREVER);
+        self.config.fetch_max_wait = wait.min(LONGEST_FETCH_WAIT);
         self
     }
 
@@ -115,8 +117,14 @@ impl ShareConsumerBuilder {
     }
 
     /// A member of the group that reads these topics. It joins in the background.
-    pub fn subscribe(self, topics: impl IntoIterator<Item: AsRef<str>>) -> Result<ShareConsumer> {
+    pub fn subscribe(
+        mut self,
+        topics: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<ShareConsumer> {
         self.config.check()?;
+        // A response that is refused for its size has still spent a delivery of each of its records.
+        let most = (self.cluster.config.dialer.max_response_bytes / 2).max(1);
+        self.config.fetch_max_bytes = self.config.fetch_max_bytes.min(most);
         ShareConsumer::start(self.cluster, self.config, checked_topics(topics)?)
     }
 }

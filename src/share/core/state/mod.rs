@@ -7,8 +7,6 @@ mod living;
 mod planning;
 mod reading;
 mod settling;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;

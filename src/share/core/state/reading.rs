@@ -7,13 +7,13 @@ use std::time::Instant;
 use gracchus_protocol::messages::share::AcknowledgeType;
 
 use super::{Stage, State};
-use crate::share::core::acquisition::Lock;
+use crate::share::core::acquisition::{Lock, Terms};
 use crate::share::core::arrival::{Arrival, Unpacked};
 use crate::share::core::demand::Wanted;
 use crate::share::core::effects::Waiter;
 use crate::share::core::offsets::Offsets;
 use crate::share::core::troubles::Subject;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub enum Next {
     Arrival(Arrival),
@@ -72,6 +72,16 @@ impl State {
         now: Instant,
     ) -> Result<()> {
         self.settle_as(lock, found.gaps.drain(..), AcknowledgeType::Gap, None);
+        if let (Some(first), None) = (found.unknown.first(), lock.loss())
+            && let Some(acquisition) = self.ledger.get(lock)
+        {
+            let Terms { partition, partition_id, .. } = &acquisition.terms;
+            let error =
+                Error::new(ErrorKind::Protocol, "no sound batch came for an acquired offset");
+            let error = error.retriable(true).with_partition(partition).with_offset(first.start);
+            tracing::warn!("{error}; releasing it");
+            self.troubles.fail(Subject::Partition(*partition_id), error, now);
+        }
         self.settle_as(lock, found.unknown.drain(..), AcknowledgeType::Release, None);
         let Some((error, offsets)) = found.unreadable.take() else { return Ok(()) };
         // The pause gives other members the chance, and keeps us from using up the deliveries at once.

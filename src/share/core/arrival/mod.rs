@@ -3,6 +3,9 @@
 //! An offset that is acknowledged as a gap is gone for good. So it is called one only if sound
 //! batches show that it holds no record. In any doubt it is released.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -96,9 +99,10 @@ impl Arrival {
         frame: Arc<Charge>,
     ) -> Self {
         let (sent, first) = (records.len(), acquired.first().map_or(0, |it| it.offsets.start));
+        let whole = RecordSet::whole_len(&records);
         // The broker leaves aborted records out of the ranges, so none has to be filtered here.
         let batches = RecordSet::new(records, first, Vec::new()).ok();
-        let has_tail = sent > batches.as_ref().map_or(0, RecordSet::remaining_bytes);
+        let has_tail = sent > whole;
         Self {
             lock,
             partition,

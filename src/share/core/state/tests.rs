@@ -1,1 +1,0 @@
-//! The transitions, driven as the tasks and the reader drive them.
