@@ -13,7 +13,7 @@ mod tasks;
 
 pub use self::api::{
     Confirmation, RecordLock, ShareBatch, ShareConsumer, ShareConsumerBuilder, ShareHandle,
-    ShareRecord, ShareRecords,
+    ShareRecord, ShareRecords, TypedShareConsumer, TypedShareRecord,
 };
 pub use self::config::AcquireMode;
 pub use self::core::{ShareMetrics, Verdict};

@@ -8,6 +8,7 @@ mod handle;
 mod holding;
 mod reader;
 mod record;
+mod typed;
 
 pub use batch::{ShareBatch, ShareRecords};
 pub use builder::ShareConsumerBuilder;
@@ -16,3 +17,4 @@ pub use consumer::ShareConsumer;
 pub use handle::ShareHandle;
 pub use holding::RecordLock;
 pub use record::ShareRecord;
+pub use typed::{TypedShareConsumer, TypedShareRecord};
