@@ -13,13 +13,15 @@ pub(crate) struct Counters {
     pub handled: Counter,
     pub retries: Counter,
     pub dead_letters: Counter,
+    pub rejected: Counter,
     pub released: Counter,
     pub cancelled: Counter,
     pub running: Counter,
     pub waiting: Counter,
 }
 
-/// Only the holder of the pool's lock changes one, so that needs no atomic addition.
+/// Only the holder of the pool's lock, or a share consumer's run, changes one,
+/// so that needs no atomic addition.
 #[derive(Debug, Default)]
 pub(crate) struct Counter(AtomicU64);
 
@@ -53,12 +55,18 @@ impl ProcessMetrics {
         self.0.dead_letters.get()
     }
 
+    /// Records of a share group that failed for good, and were rejected without a dead letter.
+    pub fn rejected(&self) -> u64 {
+        self.0.rejected.get()
+    }
+
     /// Records that were given back unfinished, as for a partition's next owner.
     pub fn released(&self) -> u64 {
         self.0.released.get()
     }
 
-    /// Handlers that were dropped, because they still ran when their partition was gone.
+    /// Handlers that were dropped, because they still ran when their partition was gone, or at
+    /// the end of a share consumer's drain timeout.
     pub fn cancelled(&self) -> u64 {
         self.0.cancelled.get()
     }

@@ -4,8 +4,10 @@ use std::error::Error;
 use std::fmt;
 use std::future::pending;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use super::failure::Failure;
+use crate::share::{RecordLock, ShareBatch, ShareHandle};
 use crate::{Deserializer, OwnedRecord, PendingRecord, Revocation};
 
 /// One try at handling one record. It reads as an [`OwnedRecord`].
@@ -28,17 +30,60 @@ use crate::{Deserializer, OwnedRecord, PendingRecord, Revocation};
 pub struct Attempt {
     record: OwnedRecord,
     number: u32,
-    revocation: Option<Revocation>,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Test,
+    Partition(Revocation),
+    ShareGroup(Arc<Delivery>),
+}
+
+/// What the records of one batch from a share group have in common.
+pub(super) struct Delivery {
+    pub consumer: ShareHandle,
+    lock: RecordLock,
+    count: u32,
+}
+
+impl Delivery {
+    pub fn of(batch: &ShareBatch, consumer: ShareHandle) -> Self {
+        Self { consumer, lock: batch.lock().clone(), count: batch.delivery_count() }
+    }
+
+    pub fn is_revoked(&self) -> bool {
+        self.lock.is_lost() || self.consumer.is_stopping()
+    }
+
+    pub async fn revoked(&self) {
+        tokio::select! {
+            biased;
+            _ = self.lock.lost() => {}
+            () = self.consumer.stopping() => {}
+        }
+    }
 }
 
 impl Attempt {
     pub(super) fn new(record: &PendingRecord, number: u32) -> Self {
-        Self { record: OwnedRecord::clone(record), number, revocation: Some(record.revocation()) }
+        let source = Source::Partition(record.revocation());
+        Self { record: OwnedRecord::clone(record), number, source }
+    }
+
+    pub(super) fn of_share(record: &OwnedRecord, number: u32, delivery: Arc<Delivery>) -> Self {
+        Self { record: record.clone(), number, source: Source::ShareGroup(delivery) }
     }
 
     /// Which try this is, counted from 1. The count starts again when the record is delivered again.
     pub fn number(&self) -> u32 {
         self.number
+    }
+
+    /// How often a share group has delivered the record, counted from 1. Retries do not raise it.
+    /// Other consumers keep no such count.
+    pub fn delivery_count(&self) -> Option<u32> {
+        if let Source::ShareGroup(delivery) = &self.source { Some(delivery.count) } else { None }
     }
 
     /// The record, to keep.
@@ -58,20 +103,27 @@ impl Attempt {
         deserializer.deserialize(&self.record).map_err(Failure::of_parser)
     }
 
-    /// Whether the record's partition is being taken back, or the run is stopping.
+    /// Whether the record's partition is being taken back, its lock in a share group is lost, or the
+    /// run is stopping.
     ///
     /// The handler may still finish, and is waited for. If it returns an error instead, the record
-    /// is left to the partition's next owner, and is neither retried here nor made a dead letter.
+    /// is left to its next owner, and is neither retried here nor made a dead letter.
     pub fn is_revoked(&self) -> bool {
-        self.revocation.as_ref().is_some_and(Revocation::is_revoked)
+        match &self.source {
+            Source::Partition(revocation) => revocation.is_revoked(),
+            Source::ShareGroup(delivery) => delivery.is_revoked(),
+            Source::Test => false,
+        }
     }
 
     /// Waits until the record [is revoked](Self::is_revoked), and gives the error to return in
     /// order to leave it unfinished. It is safe to cancel.
     pub async fn revoked(&self) -> Failure {
-        match &self.revocation {
-            Some(revocation) => revocation.revoked().await,
-            None => pending().await,
+        match &self.source {
+            Source::Partition(revocation) => revocation.revoked().await,
+            // Boxed, so that other consumers' handlers do not carry the room for it.
+            Source::ShareGroup(delivery) => Box::pin(delivery.revoked()).await,
+            Source::Test => pending().await,
         }
         Failure::from("the record was revoked")
     }
@@ -80,7 +132,7 @@ impl Attempt {
 /// A first try, which is never revoked.
 impl From<OwnedRecord> for Attempt {
     fn from(record: OwnedRecord) -> Self {
-        Self { record, number: 1, revocation: None }
+        Self { record, number: 1, source: Source::Test }
     }
 }
 

@@ -10,11 +10,12 @@ use tokio::runtime::Handle;
 use super::attempt::Attempt;
 use super::dead_letters::DeadLetters;
 use super::failure::Failure;
+use super::options::Options;
 use super::order::Order;
 use super::pool::Pool;
 use super::retry::Retry;
-use super::run::{OnError, Run};
-use super::worker::{Policy, Workers};
+use super::run::Run;
+use super::worker::Workers;
 use crate::observe::ProcessMetrics;
 use crate::runtime::FOREVER;
 use crate::{Consumer, Error, Producer, Result};
@@ -48,13 +49,7 @@ impl Consumer {
         F: Future<Output = Result<(), E>> + Send + 'static,
         E: Into<Failure> + 'static,
     {
-        let options = Options {
-            order: Order::default(),
-            concurrency: 64,
-            policy: Policy::default(),
-            on_error: Box::new(go_on_if_retriable),
-            metrics: ProcessMetrics::default(),
-        };
+        let options = Options::new(Order::default());
         Processor { consumer: self, handler, options }
     }
 }
@@ -65,14 +60,6 @@ pub struct Processor<H> {
     consumer: Consumer,
     handler: H,
     options: Options,
-}
-
-struct Options {
-    order: Order,
-    concurrency: usize,
-    policy: Policy,
-    on_error: OnError,
-    metrics: ProcessMetrics,
 }
 
 impl<H> Processor<H> {
@@ -169,32 +156,8 @@ where
     }
 }
 
-impl Options {
-    fn check(&self) -> Result<()> {
-        Error::require_above_zero([
-            ("concurrency", self.concurrency == 0),
-            ("timeout", self.policy.timeout.is_some_and(|limit| limit.is_zero())),
-        ])?;
-        self.policy.dead_letters.iter().try_for_each(DeadLetters::check)
-    }
-}
-
-fn go_on_if_retriable(error: Error) -> Result<()> {
-    if !error.is_retriable() {
-        return Err(error);
-    }
-    tracing::warn!("{error}; going on");
-    Ok(())
-}
-
 impl<H> fmt::Debug for Processor<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Options { order, concurrency, policy, .. } = &self.options;
-        f.debug_struct("Processor")
-            .field("consumer", &self.consumer)
-            .field("order", order)
-            .field("concurrency", concurrency)
-            .field("policy", policy)
-            .finish_non_exhaustive()
+        self.options.describe(f.debug_struct("Processor").field("consumer", &self.consumer))
     }
 }

@@ -6,15 +6,15 @@ use std::task::{Context, Poll};
 
 use futures_util::StreamExt;
 
+use super::ending::{cut_short, first_of};
+use super::options::OnError;
 use super::order::{LaneId, Order};
 use super::pool::Pool;
 use crate::runtime::{now, sleep_until};
-use crate::{Consumer, Error, ErrorKind, PendingRecord, RecordStream, Result};
+use crate::{Consumer, PendingRecord, RecordStream, Result};
 
 /// How many records join the schedule under one hold of its lock. Each time may wake a thread.
 const RECORDS_AT_ONCE: usize = 2048;
-
-pub type OnError = Box<dyn FnMut(Error) -> Result<()> + Send>;
 
 pub struct Run<S> {
     /// It comes first, so that a run that is dropped ends the consumer before any record is dropped.
@@ -41,11 +41,9 @@ impl<S: Fn(bool)> Run<S> {
         let (_, cancelled_before) = (pool.release_unwanted(), pool.metrics.cancelled());
         let closed = consumer.close().await;
         let failure = pool.wait_for_workers().await;
-        let outcomes = [fed.err(), failure, closed.err(), cut_short(&pool, cancelled_before)];
-        let mut errors = outcomes.into_iter().flatten();
-        let first = errors.next();
-        errors.for_each(|error| tracing::warn!("also, while stopping: {error}"));
-        first.map_or(Ok(()), Err)
+        let cancelled = pool.metrics.cancelled() - cancelled_before;
+        let cut_short = cut_short(cancelled, "drain_timeout and close_timeout");
+        first_of([fed.err(), failure, closed.err(), cut_short])
     }
 
     /// Goes on until a record fails for good, an error ends the run, or a bounded read is done.
@@ -101,11 +99,4 @@ impl<S: Fn(bool)> Run<S> {
         (self.start_worker_if)(self.pool.add(arrived.drain(..)));
         fed
     }
-}
-
-fn cut_short(pool: &Pool, cancelled_before: u64) -> Option<Error> {
-    let count = Some(pool.metrics.cancelled() - cancelled_before).filter(|count| *count > 0)?;
-    let message = format!("the run stopped with {count} of its handlers unfinished");
-    let advice = "their records will be delivered again; to wait longer, raise drain_timeout and close_timeout";
-    Some(Error::new(ErrorKind::Timeout, message).with_advice(advice))
 }

@@ -1,35 +1,21 @@
 //! Running the handler on one record after another.
 
-use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::poll_immediate;
 use tokio::runtime::Handle;
 use tokio::task::yield_now;
 use tracing::Instrument;
 
 use super::attempt::Attempt;
-use super::dead_letters::DeadLetters;
 use super::failure::Failure;
+use super::policy::{Policy, try_once};
 use super::pool::{Outcome, Pool};
-use super::retry::Retry;
 use super::schedule::Job;
 use crate::pacer::Pacer;
 use crate::runtime::{DropAlarm, now};
-use crate::{Error, ErrorKind, OwnedRecord, PendingRecord};
-
-type Handled = Result<(), Failure>;
-
-/// What is done with a record that fails or takes too long.
-#[derive(Debug, Default)]
-pub struct Policy {
-    pub retry: Retry,
-    pub timeout: Option<Duration>,
-    pub dead_letters: Option<DeadLetters>,
-}
+use crate::{Error, PendingRecord};
 
 pub struct Workers<H> {
     pub handler: H,
@@ -73,14 +59,11 @@ where
             return Outcome::Release(job);
         }
         let attempt = Attempt::new(&job.record, job.place.attempts);
-        let handled = async { (self.handler)(attempt).await.map_err(Into::into) };
-        let handled = AssertUnwindSafe(handled).catch_unwind();
-        let mut handled =
-            pin!(handled.map(|it| it.unwrap_or_else(|panic| Err(Failure::of_panic(panic)))));
+        let mut handled = pin!(try_once(&self.handler, attempt));
         // A handler that does not wait needs no timer, and nothing to watch for its expiry.
         let outcome = match poll_immediate(&mut handled).await {
             Some(outcome) => Some(outcome),
-            None => unless_expired(&job.record, self.within_timeout(handled)).await,
+            None => unless_expired(&job.record, self.policy.within_timeout(handled)).await,
         };
         match outcome {
             Some(Ok(())) => {
@@ -93,12 +76,6 @@ where
         }
     }
 
-    async fn within_timeout(&self, handled: impl Future<Output = Handled>) -> Handled {
-        let Some(limit) = self.policy.timeout else { return handled.await };
-        let outcome = tokio::time::timeout(limit, handled).await;
-        outcome.map_err(|_| format!("the handler timed out after {limit:?}"))?
-    }
-
     async fn after_failure(&self, job: Job<PendingRecord>, failure: Failure) -> Outcome {
         let (partition, offset) = (job.record.topic_partition(), job.record.offset());
         let attempts = job.place.attempts;
@@ -106,29 +83,18 @@ where
             tracing::debug!(%partition, offset, %failure, "leaving a revoked record unfinished");
             return Outcome::Release(job);
         }
-        let delay = self.policy.retry.delay(attempts, job.place.arrival);
-        if let Some(delay) = delay.filter(|_| !failure.is_permanent()) {
-            tracing::warn!(%partition, offset, attempts, %failure, "will try again in {delay:.1?}");
+        let (policy, seed) = (&self.policy, job.place.arrival);
+        if let Some(delay) = policy.plan_retry(&job.record, attempts, seed, &failure) {
             return Outcome::Retry(job, now() + delay);
         }
-        let Some(dead_letters) = &self.policy.dead_letters else {
-            let error = failed(&job.record, attempts, &failure, "")
-                .with_advice("mend the cause, or give the run a topic for dead letters");
-            return Outcome::Failed(job, error.with_source(failure.into_cause()));
-        };
-        let topic = &dead_letters.topic;
-        match unless_expired(&job.record, dead_letters.write(&job.record, attempts, &failure)).await
-        {
+        let advice = "mend the cause, or give the run a topic for dead letters";
+        let written = policy.write_dead_letter(&job.record, attempts, failure, advice);
+        match unless_expired(&job.record, written).await {
             Some(Ok(())) => {
-                tracing::warn!(%partition, offset, attempts, %failure, "wrote a dead letter to {topic:?}");
                 job.record.ack();
                 Outcome::DeadLetter(job.place)
             }
-            Some(Err(refusal)) => {
-                let more = format!(", and its dead letter to {topic:?} failed too: {refusal}");
-                let error = failed(&job.record, attempts, &failure, &more);
-                Outcome::Failed(job, error.with_source(failure.into_cause()))
-            }
+            Some(Err(error)) => Outcome::Failed(job, error),
             None => Outcome::Cancelled(job),
         }
     }
@@ -145,11 +111,4 @@ async fn unless_expired<T>(record: &PendingRecord, work: impl Future<Output = T>
             None
         }
     }
-}
-
-fn failed(record: &OwnedRecord, attempts: u32, failure: &Failure, more: &str) -> Error {
-    let message = format!("the handler failed for good on try {attempts}: {failure}{more}");
-    Error::new(ErrorKind::Handler, message)
-        .with_partition(record.topic_partition())
-        .with_offset(record.offset())
 }

@@ -1,0 +1,136 @@
+//! One try at a locked record, and settling it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+
+use crate::Error;
+use crate::process::attempt::{Attempt, Delivery};
+use crate::process::failure::Failure;
+use crate::process::policy::{Policy, try_once};
+use crate::share::ShareRecord;
+
+/// What a share consumer's run does with a record that has failed for good, if it has no topic for
+/// [dead letters](super::ShareProcessor::dead_letters).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum FinalFailure {
+    /// Releases it, and stops with an error of kind [`Handler`](crate::ErrorKind::Handler).
+    #[default]
+    Stop,
+    /// Logs the failure, releases the record for any member to try, and goes on. At the group's limit
+    /// of deliveries, the broker drops the record.
+    Release,
+    /// Logs the failure, rejects the record, and goes on. It is then gone, unless the group has a
+    /// topic for dead letters of its own.
+    Reject,
+}
+
+pub struct Job {
+    pub record: ShareRecord,
+    pub delivery: Arc<Delivery>,
+    /// How often it has been tried.
+    pub attempts: u32,
+}
+
+/// How a turn has ended. The record has been settled, unless it is to be tried again.
+pub enum Outcome {
+    Handled,
+    DeadLetter,
+    Rejected,
+    Released,
+    Retry(Job, Duration),
+    /// It has failed for good, and the run must stop.
+    Failed(Error),
+}
+
+pub struct Turns<H> {
+    pub handler: H,
+    pub policy: Policy,
+    pub final_failure: FinalFailure,
+}
+
+impl<H, F, E> Turns<H>
+where
+    H: Fn(Attempt) -> F + Send + Sync + 'static,
+    F: Future<Output = Result<(), E>> + Send + 'static,
+    E: Into<Failure> + 'static,
+{
+    pub async fn take(self: Arc<Self>, mut job: Job) -> Outcome {
+        if job.record.lock().is_lost() {
+            return job.release();
+        }
+        job.attempts = job.attempts.saturating_add(1);
+        let attempt = Attempt::of_share(&job.record, job.attempts, job.delivery.clone());
+        match self.policy.within_timeout(try_once(&self.handler, attempt)).await {
+            Ok(()) => job.settle(ShareRecord::accept, Outcome::Handled),
+            Err(failure) => Box::pin(self.after_failure(job, failure)).await,
+        }
+    }
+
+    async fn after_failure(&self, job: Job, failure: Failure) -> Outcome {
+        let Job { record, attempts, delivery } = &job;
+        let (partition, offset) = (record.topic_partition(), record.offset());
+        if delivery.is_revoked() {
+            tracing::debug!(%partition, offset, %failure, "leaving a revoked record unfinished");
+            return job.release();
+        }
+        if let Some(delay) = self.policy.plan_retry(record, *attempts, offset as u64, &failure) {
+            return Outcome::Retry(job, delay);
+        }
+        let delivery_count = record.delivery_count();
+        match (&self.policy.dead_letters, self.final_failure) {
+            (None, FinalFailure::Release) => {
+                tracing::warn!(%partition, offset, delivery_count, %failure, "releasing a failed record");
+                return job.release();
+            }
+            (None, FinalFailure::Reject) => {
+                tracing::warn!(%partition, offset, delivery_count, %failure, "rejecting a failed record");
+                return job.settle(ShareRecord::reject, Outcome::Rejected);
+            }
+            (Some(_), _) | (None, FinalFailure::Stop) => {}
+        }
+        let advice =
+            "mend the cause, give the run a topic for dead letters, or set on_final_failure";
+        match self.policy.write_dead_letter(record, *attempts, failure, advice).await {
+            Ok(()) => job.settle(ShareRecord::reject, Outcome::DeadLetter),
+            Err(error) => {
+                // First, or this member could acquire the record again and spend another delivery.
+                delivery.consumer.stop_acquiring();
+                job.settle(ShareRecord::release, Outcome::Failed(error))
+            }
+        }
+    }
+}
+
+impl Job {
+    /// Gives the job once its retry is due. One that is revoked meanwhile is released instead.
+    pub async fn wait(self, delay: Duration) -> Option<Self> {
+        tokio::select! {
+            biased;
+            () = self.delivery.revoked() => {}
+            () = tokio::time::sleep(delay) => return Some(self),
+        }
+        self.release();
+        None
+    }
+
+    fn release(self) -> Outcome {
+        self.settle(ShareRecord::release, Outcome::Released)
+    }
+
+    /// A record that has lost its lock is only dropped, since `close` would report a late verdict.
+    fn settle(self, settle: fn(ShareRecord), outcome: Outcome) -> Outcome {
+        let Self { record, .. } = self;
+        if record.lock().is_lost()
+            && let Some(why) = record.lock().lost().now_or_never()
+        {
+            let (offset, delivery_count) = (record.offset(), record.delivery_count());
+            tracing::warn!(offset, delivery_count, "a record in work has lost its lock: {why}");
+        } else {
+            settle(record);
+        }
+        outcome
+    }
+}
