@@ -226,7 +226,8 @@ impl BatchEnded {
 }
 
 /// A consumer has checked and decompressed some fetched records of one partition. Small batches are
-/// taken together, up to about 128 KiB.
+/// taken together, up to about 128 KiB. A share consumer counts only the records that it has acquired,
+/// and the bytes of their whole batches.
 #[derive(Debug, Clone)]
 pub struct BatchFetched {
     pub(crate) consumer: ConsumerInfo,

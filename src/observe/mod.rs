@@ -32,7 +32,9 @@ pub use hooks::Hooks;
 pub(crate) use meter::{Exchange, Meter, OpenMeter};
 pub(crate) use observer::Observer;
 pub use producer::{ProducerMetrics, SendCounts};
-pub(crate) use reports::{ConsumerReport, ProducerReport, Registration, Report, Reporter};
+pub(crate) use reports::{
+    ConsumerReport, ProducerReport, Registration, Report, Reporter, ShareReport,
+};
 pub use subjects::{Api, ConnectionInfo, ConsumerInfo, ProducerInfo, Purpose};
 
 /// Compressed bytes for each uncompressed one, as the Java client gives it.

@@ -10,12 +10,14 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use super::{ConsumerInfo, Observer, ProcessMetrics, ProducerInfo, ProducerMetrics};
 use crate::health::Health;
 use crate::runtime::lock;
+use crate::share::ShareMetrics;
 use crate::{ConsumerMetrics, SubscriptionState};
 
 /// All that an exporter may want to know of one consumer or producer, at one moment.
 #[derive(Clone)]
 pub(crate) enum Report {
     Consumer(Box<ConsumerReport>),
+    ShareConsumer(Box<ShareReport>),
     Producer(Box<ProducerReport>),
 }
 
@@ -24,6 +26,15 @@ pub(crate) struct ConsumerReport {
     pub consumer: ConsumerInfo,
     pub metrics: ConsumerMetrics,
     pub state: SubscriptionState,
+    pub health: Health,
+    pub handlers: Option<ProcessMetrics>,
+}
+
+#[derive(Clone)]
+pub(crate) struct ShareReport {
+    pub consumer: ConsumerInfo,
+    pub metrics: ShareMetrics,
+    pub assigned_partitions: usize,
     pub health: Health,
     pub handlers: Option<ProcessMetrics>,
 }

@@ -35,6 +35,7 @@ pub struct Config {
     pub fetch_max_wait: Duration,
     pub decode: DecodeOptions,
     pub close_timeout: Duration,
+    pub push_metrics: bool,
 }
 
 impl Config {
@@ -51,6 +52,7 @@ impl Config {
             fetch_max_wait: Duration::from_millis(500),
             decode: DecodeOptions { check_crcs: true, max_decompressed_bytes: 128 << 20 },
             close_timeout: Duration::from_secs(30),
+            push_metrics: true,
         }
     }
 

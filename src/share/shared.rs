@@ -3,6 +3,8 @@
 //! Under the lock there is no await, no decoding and no call of the application's code. When the
 //! [`Guard`] is dropped, it unlocks and then wakes those whom the changes concern.
 
+mod observed;
+
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -11,6 +13,8 @@ use std::task::{Wake, Waker};
 use tokio::sync::Notify;
 use tracing::Instrument;
 
+use self::observed::Observed;
+pub use self::observed::Reporting;
 use super::config::Config;
 use super::core::{Effects, HandedOut, ShareMetrics, State, Waiter};
 use crate::Error;
@@ -25,6 +29,7 @@ pub struct Shared {
     /// Keeps the metadata of the subscribed topics fresh.
     pub interest: Interest,
     pub wakeups: Arc<Wakeups>,
+    pub observed: Observed,
     span: tracing::Span,
     state: Mutex<State>,
     records: AtomicU64,
@@ -67,6 +72,7 @@ impl Shared {
         let state = State::new(config.clone(), member_id.clone(), retries, on_freeing, now());
         Self {
             span: tracing::info_span!("share_consumer", group = &*config.group),
+            observed: Observed::new(&cluster, config.group.clone()),
             interest: cluster.interest(),
             state: Mutex::new(state),
             records: AtomicU64::new(0),

@@ -1,9 +1,12 @@
 //! The standard metrics of KIP-714, under Java's names, and where their figures come from.
 
+use gracchus_protocol::ApiKey;
+
 use super::reading::{Figure, Reading, millis};
 use crate::ConsumerMetrics;
 use crate::observe::{Api, ClientMetrics, ProducerMetrics};
 use crate::runtime::{now, wall_clock};
+use crate::share::ShareMetrics;
 
 impl Reading {
     pub(crate) fn of_producer(client: &ClientMetrics, producer: &ProducerMetrics) -> Self {
@@ -29,6 +32,27 @@ impl Reading {
             ("fetch.manager.fetch.latency", Figure::times(consumer.fetch_latency())),
         ];
         Self::new("org.apache.kafka.consumer.", figures, client, Api::FETCH)
+    }
+
+    /// As in Java, the figures of its connections have the names of a consumer's.
+    pub(crate) fn of_share_consumer(client: &ClientMetrics, consumer: &ShareMetrics) -> Self {
+        let total = |count: u64| Figure::Total(count as f64);
+        let (fetches, records) = (consumer.fetches(), consumer.records());
+        let failed = consumer.failed_acknowledgements();
+        let confirmed = [consumer.accepted(), consumer.released(), consumer.rejected()];
+        let sent = confirmed.into_iter().fold(failed, u64::saturating_add);
+        let figures = [
+            ("share.fetch.manager.fetch.latency", Figure::times(consumer.fetch_latency())),
+            ("share.fetch.manager.fetch.rate", Figure::Rate(fetches)),
+            ("share.fetch.manager.fetch.total", total(fetches)),
+            ("share.fetch.manager.records.consumed.rate", Figure::Rate(records)),
+            ("share.fetch.manager.records.consumed.total", total(records)),
+            ("share.fetch.manager.acknowledgements.send.rate", Figure::Rate(sent)),
+            ("share.fetch.manager.acknowledgements.send.total", total(sent)),
+            ("share.fetch.manager.acknowledgements.error.rate", Figure::Rate(failed)),
+            ("share.fetch.manager.acknowledgements.error.total", total(failed)),
+        ];
+        Self::new("org.apache.kafka.consumer.", figures, client, Api::of(ApiKey::ShareFetch))
     }
 
     /// Adds a label of the resource, unless it is missing or empty.

@@ -2,7 +2,9 @@
 
 use super::family::{Figure, Table};
 use crate::TopicPartitionState;
-use crate::observe::{ConsumerReport, ProcessMetrics, ProducerMetrics, SendCounts, Traffic};
+use crate::observe::{
+    ConsumerReport, ProcessMetrics, ProducerMetrics, SendCounts, ShareReport, Traffic,
+};
 
 /// One assigned partition.
 pub struct Partition {
@@ -72,12 +74,32 @@ pub const PARTITION: Table<Partition> = Table { labels: &["client_id", "group", 
 ]};
 
 #[rustfmt::skip]
+pub const SHARE_CONSUMER: Table<ShareReport> = Table { labels: &["client_id", "group"], figures: &[
+    Figure::counter("gracchus_share_consumer_records_total", "Records handed out.", |it| it.metrics.records()),
+    Figure::counter("gracchus_share_consumer_redelivered_total", "Those of them that had been delivered before.", |it| it.metrics.redelivered()),
+    Figure::counter("gracchus_share_consumer_accepted_total", "Records whose acceptance was confirmed.", |it| it.metrics.accepted()),
+    Figure::counter("gracchus_share_consumer_released_total", "Records whose release was confirmed.", |it| it.metrics.released()),
+    Figure::counter("gracchus_share_consumer_rejected_total", "Records whose rejection was confirmed.", |it| it.metrics.rejected()),
+    Figure::counter("gracchus_share_consumer_failed_acknowledgements_total", "Records that were accepted or rejected without a confirmation.", |it| it.metrics.failed_acknowledgements()),
+    Figure::counter("gracchus_share_consumer_renewals_total", "Renewals of a record's lock.", |it| it.metrics.renewals()),
+    Figure::counter("gracchus_share_consumer_lost_locks_total", "Records that lost their lock before they were settled.", |it| it.metrics.lost_locks()),
+    Figure::counter("gracchus_share_consumer_fetches_total", "Fetch responses received.", |it| it.metrics.fetches()),
+    Figure::counter("gracchus_share_consumer_fetched_bytes_total", "Bytes of batches in fetch responses.", |it| it.metrics.fetched_bytes()),
+    Figure::counter("gracchus_share_consumer_errors_total", "Connections, heartbeats, fetches and acknowledgements that failed.", |it| it.metrics.errors()),
+    Figure::gauge("gracchus_share_consumer_alive", "1 if it is alive, and otherwise 0.", |it| Some(it.health.is_alive().into())),
+    Figure::gauge("gracchus_share_consumer_ready", "1 if it is ready, and otherwise 0.", |it| Some(it.health.is_ready().into())),
+    Figure::gauge("gracchus_share_consumer_assigned_partitions", "Partitions assigned.", |it| Some(it.assigned_partitions as f64)),
+    Figure::gauge("gracchus_share_consumer_locked_records", "Records that are acquired and not settled.", |it| Some(it.metrics.locked() as f64)),
+    Figure::gauge("gracchus_share_consumer_buffered_bytes", "The memory budget in use.", |it| Some(it.metrics.buffered_bytes() as f64)),
+]};
+
+#[rustfmt::skip]
 pub const HANDLERS: Table<ProcessMetrics> = Table { labels: &["client_id", "group"], figures: &[
     Figure::counter("gracchus_handler_records_total", "Records that the handler has finished.", ProcessMetrics::handled),
     Figure::counter("gracchus_handler_retries_total", "Failures of the handler that were tried again.", ProcessMetrics::retries),
     Figure::counter("gracchus_handler_dead_letters_total", "Dead letters that were confirmed.", ProcessMetrics::dead_letters),
     Figure::counter("gracchus_handler_released_total", "Records that were given back unfinished.", ProcessMetrics::released),
-    Figure::counter("gracchus_handler_cancelled_total", "Handlers that outlasted their partition.", ProcessMetrics::cancelled),
+    Figure::counter("gracchus_handler_cancelled_total", "Handlers that outlasted their partition or their run.", ProcessMetrics::cancelled),
     Figure::gauge("gracchus_handler_running_records", "Records whose handler is running.", |it| Some(it.running() as f64)),
     Figure::gauge("gracchus_handler_waiting_records", "Records that wait for their turn or their retry.", |it| Some(it.waiting() as f64)),
 ]};
@@ -131,6 +153,7 @@ mod tests {
             rows(&PRODUCER_TOPIC),
             rows(&CONSUMER),
             rows(&PARTITION),
+            rows(&SHARE_CONSUMER),
             rows(&HANDLERS),
         ];
         let exported = Vec::from_iter(tables.into_iter().flatten().chain(histograms));

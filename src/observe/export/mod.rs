@@ -15,6 +15,7 @@ use std::time::Duration;
 use family::{Family, Series, unit_of};
 use figures::{
     BROKER, CONSUMER, HANDLERS, HISTOGRAMS, PARTITION, PRODUCER, PRODUCER_TOPIC, Partition,
+    SHARE_CONSUMER,
 };
 use sampler::{Sampler, broker_label, consumer_labels};
 use slot::Slot;
@@ -23,7 +24,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
     ConsumerReport, Hooks, Observer, ProcessMetrics, ProducerMetrics, ProducerReport, Report,
-    SendCounts, Traffic,
+    SendCounts, ShareReport, Traffic,
 };
 use crate::runtime::{Task, now, sleep_until};
 use crate::{Error, Result, TopicPartition};
@@ -56,6 +57,7 @@ impl Export {
                 slot: Slot::take(&["client", &observer.client_id]),
                 brokers: Family::new(),
                 consumers: BTreeMap::new(),
+                share_consumers: BTreeMap::new(),
                 producers: BTreeMap::new(),
             },
         };
@@ -71,6 +73,7 @@ struct Exporter {
 
 type OfConsumer =
     (Series<ConsumerReport>, Family<TopicPartition, Partition>, Family<(), ProcessMetrics>, Slot);
+type OfShareConsumer = (Series<ShareReport>, Family<(), ProcessMetrics>, Slot);
 type OfProducer = (Series<ProducerMetrics>, Family<String, SendCounts>, Slot);
 
 struct Exported {
@@ -78,6 +81,7 @@ struct Exported {
     brokers: Family<Option<i32>, Traffic>,
     /// Each stays until its last report, or that would be counted from zero.
     consumers: BTreeMap<u64, OfConsumer>,
+    share_consumers: BTreeMap<u64, OfShareConsumer>,
     producers: BTreeMap<u64, OfProducer>,
 }
 
@@ -132,6 +136,7 @@ impl Exported {
     fn update(&mut self, report: &Report) {
         match report {
             Report::Consumer(report) => self.update_consumer(report),
+            Report::ShareConsumer(report) => self.update_share_consumer(report),
             Report::Producer(report) => self.update_producer(report),
         }
     }
@@ -162,6 +167,20 @@ impl Exported {
         });
     }
 
+    fn update_share_consumer(&mut self, report: &ShareReport) {
+        let labels @ [client_id, group] = consumer_labels(&report.consumer);
+        let (own, handlers, slot) =
+            self.share_consumers.entry(report.consumer.id()).or_insert_with(|| {
+                // Both kinds of consumer have the same gauges of handlers, and so share slots.
+                let slot = Slot::take(&["consumer", client_id, group]);
+                (Series::new(&SHARE_CONSUMER, &labels, &slot), Family::new(), slot)
+            });
+        own.update(report);
+        handlers.update(report.handlers.clone().map(|counters| ((), counters)), |()| {
+            Series::new(&HANDLERS, &labels, slot)
+        });
+    }
+
     fn update_producer(&mut self, ProducerReport { producer, metrics }: &ProducerReport) {
         let client_id = producer.client_id();
         let (own, topics, slot) = self.producers.entry(producer.id()).or_insert_with(|| {
@@ -182,6 +201,10 @@ impl Exported {
             partitions.end();
             handlers.end();
         }
+        if let Some((mut own, mut handlers, _slot)) = self.share_consumers.remove(&id) {
+            own.end();
+            handlers.end();
+        }
         if let Some((mut own, mut topics, _slot)) = self.producers.remove(&id) {
             own.end();
             topics.end();
@@ -189,7 +212,8 @@ impl Exported {
     }
 
     fn end(&mut self) {
-        let ids = Vec::from_iter(self.consumers.keys().chain(self.producers.keys()).copied());
+        let consumers = self.consumers.keys().chain(self.share_consumers.keys());
+        let ids = Vec::from_iter(consumers.chain(self.producers.keys()).copied());
         ids.into_iter().for_each(|id| self.end_reporter(id));
         self.brokers.end();
     }
@@ -198,6 +222,7 @@ impl Exported {
 fn id_of(report: &Report) -> u64 {
     match report {
         Report::Consumer(report) => report.consumer.id(),
+        Report::ShareConsumer(report) => report.consumer.id(),
         Report::Producer(report) => report.producer.id(),
     }
 }
@@ -208,6 +233,7 @@ fn describe() {
     PRODUCER_TOPIC.describe();
     CONSUMER.describe();
     PARTITION.describe();
+    SHARE_CONSUMER.describe();
     HANDLERS.describe();
     for it in HISTOGRAMS {
         metrics::with_recorder(|to| {

@@ -169,6 +169,12 @@ where
         }
         let Self { consumer, handler, options, final_failure, drain_timeout } = self;
         let Options { concurrency, policy, on_error, metrics, .. } = options;
+        #[cfg(feature = "opentelemetry")]
+        let handler = {
+            let spans = consumer.spans();
+            move |attempt| spans.handle(attempt, &handler)
+        };
+        consumer.report_handlers(&metrics);
         let span = tracing::info_span!("handlers", group = consumer.handle().group());
         let turns = Arc::new(Turns { handler, policy, final_failure });
         let take_turn = move |job| turns.clone().take(job).instrument(span.clone());

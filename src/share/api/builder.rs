@@ -31,7 +31,7 @@ const LONGEST_FETCH_WAIT: Duration = Duration::from_secs(2);
 #[must_use]
 pub struct ShareConsumerBuilder {
     cluster: Arc<Cluster>,
-    config: Config,
+    pub(super) config: Config,
 }
 
 impl ShareConsumerBuilder {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::Stream;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::batch::ShareBatch;
 use super::handle::ShareHandle;
@@ -17,7 +17,7 @@ use crate::health::Health;
 use crate::runtime::Task;
 use crate::share::config::Config;
 use crate::share::core::ShareMetrics;
-use crate::share::shared::Shared;
+use crate::share::shared::{Reporting, Shared};
 use crate::share::tasks;
 use crate::{Error, Result};
 
@@ -51,6 +51,8 @@ pub struct ShareConsumer {
     handle: ShareHandle,
     reader: Reader,
     tasks: Vec<Task>,
+    /// Taken by a drop, for the closing that goes on after it.
+    pub(super) reporting: Option<Reporting>,
 }
 
 impl ShareConsumer {
@@ -58,7 +60,8 @@ impl ShareConsumer {
         let shared = Arc::new(Shared::new(cluster, config));
         let handle = ShareHandle { shared: shared.clone() };
         handle.subscribe_to(topics)?;
-        Ok(Self { handle, tasks: tasks::start(&shared), reader: Reader::new(shared) })
+        let reporting = Some(shared.start_reporting());
+        Ok(Self { handle, reporting, tasks: tasks::start(&shared), reader: Reader::new(shared) })
     }
 
     /// The next record, or `None` after [`ShareHandle::stop_acquiring`]. It is safe to cancel.
@@ -116,8 +119,13 @@ impl ShareConsumer {
     /// It fails if an acceptance or a rejection has gone unconfirmed since records last arrived. To
     /// learn of earlier ones too, [`flush`](Self::flush) first.
     pub async fn close(mut self) -> Result<()> {
+        let deadline = Instant::now() + self.handle.shared.config.close_timeout;
         let closed = wind_down(&self.handle.shared).await;
         self.tasks.clear();
+        self.handle.shared.tell_of_leaving();
+        if let Some(reporting) = &self.reporting {
+            reporting.telemetry.close(deadline).await;
+        }
         closed
     }
 }
@@ -137,10 +145,12 @@ impl Drop for ShareConsumer {
         let (shared, tasks) = (self.handle.shared.clone(), std::mem::take(&mut self.tasks));
         if !tasks.is_empty() {
             shared.lock().begin_closing();
+            let reporting = self.reporting.take();
             shared.cluster.runtime.clone().spawn(async move {
                 // Any failure has been logged.
                 let _ = wind_down(&shared).await;
-                drop(tasks);
+                drop((tasks, reporting));
+                shared.tell_of_leaving();
             });
         }
     }

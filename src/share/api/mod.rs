@@ -9,6 +9,7 @@ mod holding;
 mod reader;
 mod record;
 mod typed;
+mod watching;
 
 pub use batch::{ShareBatch, ShareRecords};
 pub use builder::ShareConsumerBuilder;

@@ -121,6 +121,7 @@ impl Reader {
         };
         self.pace.count(found.gap_count());
         let outcome = self.shared.lock().accept_unpacked(&arrival.lock, &mut found, now());
+        self.shared.tell_of_batch(&found.pieces, found.sizes);
         let lock = RecordLock { shared: self.shared.clone(), lock: arrival.lock.clone() };
         self.decoded
             .extend(found.pieces.into_iter().map(|piece| ShareBatch::new(piece, lock.clone())));

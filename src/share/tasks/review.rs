@@ -17,6 +17,7 @@ pub async fn run(shared: Arc<Shared>) {
         if shared.interest.is_answered_by(&metadata) {
             let new_leaders;
             (new_leaders, retry) = shared.lock().review(&metadata, now());
+            shared.tell_of_assignment();
             sessions.retain(|task| !task.is_finished());
             let start =
                 |broker| shared.spawn("share session", session::run(shared.clone(), broker));

@@ -85,6 +85,7 @@ fn every_name_in_the_manual_is_scraped_with_its_description_and_its_labels() {
         consumer.commit().await.unwrap();
         let handlers = consumer.process(async |_| Ok::<_, String>(())).run();
         let _running = tokio::spawn(handlers);
+        let _member = client.share_consumer("renderers").subscribe([TOPIC]).unwrap();
         sleep(seconds(2)).await;
 
         let page = recorder.handle().render();

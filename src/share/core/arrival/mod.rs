@@ -81,6 +81,8 @@ pub struct Unpacked {
     /// Those of which the batches say nothing that can be trusted.
     pub unknown: Vec<Offsets>,
     pub unreadable: Option<(Error, Vec<Offsets>)>,
+    /// The bytes of the batches that were decoded, as they came and after decompression.
+    pub sizes: Option<(usize, usize)>,
 }
 
 impl Unpacked {
@@ -128,8 +130,17 @@ impl Arrival {
         let Some(batches) = self.batches.as_mut().filter(|batches| !batches.is_empty()) else {
             return self.without_batches();
         };
+        let bytes_before = batches.remaining_bytes();
         match batches.next_block(options) {
-            Ok(block) => self.cut(block),
+            Ok(block) => {
+                let bytes = bytes_before - batches.remaining_bytes();
+                let plain = if block.borrows_response() {
+                    bytes
+                } else {
+                    block.encoded_len(0..block.len())
+                };
+                Unpacked { sizes: Some((bytes, plain)), ..self.cut(block) }
+            }
             Err(damage) => {
                 batches.skip(&damage);
                 self.has_damage = true;
@@ -181,7 +192,7 @@ impl Arrival {
         } else {
             self.pieces(block, found)
         };
-        Unpacked { pieces, gaps, unknown, unreadable: None }
+        Unpacked { pieces, gaps, unknown, ..Unpacked::default() }
     }
 
     fn pieces(
