@@ -6,6 +6,8 @@ use std::time::Duration;
 use super::consumer::Consumer;
 use super::producer::Producer;
 use super::runtime::Runtime;
+use super::share_consumer::ShareConsumer;
+use crate::share::{self, ShareConsumerBuilder};
 use crate::{ClientBuilder, ConsumerBuilder, PartitionInfo, ProducerBuilder, Result, TopicInfo};
 
 /// A handle on one Kafka cluster, whose calls block. Clones are cheap.
@@ -49,6 +51,16 @@ impl Client {
     ) -> Result<Consumer> {
         let _entered = self.runtime.enter();
         Ok(Consumer::new(build(self.inner.consumer())?, &self.runtime))
+    }
+
+    /// Makes a member of a share group. `build` is given the builder, and ends with `subscribe`.
+    pub fn share_consumer(
+        &self,
+        group: impl AsRef<str>,
+        build: impl FnOnce(ShareConsumerBuilder) -> Result<share::ShareConsumer>,
+    ) -> Result<ShareConsumer> {
+        let _entered = self.runtime.enter();
+        Ok(ShareConsumer::new(build(self.inner.share_consumer(group))?, &self.runtime))
     }
 
     /// Makes a producer. `build` is given the builder, and ends with its `build`.

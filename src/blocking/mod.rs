@@ -15,6 +15,9 @@ mod processor;
 mod producer;
 mod reading;
 mod runtime;
+mod share_consumer;
+mod share_handle;
+mod share_processor;
 mod threads;
 mod transactor;
 
@@ -25,4 +28,7 @@ pub use processor::Processor;
 pub use producer::{Delivery, Producer};
 pub use reading::{Iter, Next};
 pub use runtime::{Runtime, on_another_thread};
+pub use share_consumer::ShareConsumer;
+pub use share_handle::ShareHandle;
+pub use share_processor::ShareProcessor;
 pub use transactor::Transactor;

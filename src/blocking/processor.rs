@@ -4,17 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-
 use super::consumer::Consumer;
 use super::handle::ConsumerHandle;
 use super::producer::Producer;
-use super::threads::{Limits, Threads};
+use super::threads::{Limits, Start, Threads};
 use crate::observe::ProcessMetrics;
 use crate::process::{self, Attempt, Failure, Order, Retry};
 use crate::{Error, Result};
-
-type Start = Box<dyn Fn(Attempt) -> BoxFuture<'static, Result<(), Failure>> + Send + Sync>;
 
 impl Consumer {
     /// Has `handler` called for each record, on as many threads as the concurrency allows, once the
@@ -41,10 +37,8 @@ impl Consumer {
         H: Fn(Attempt) -> Result<(), E> + Send + Sync + 'static,
         E: Into<Failure>,
     {
-        let threads = Arc::new(Threads::new(move |record| handler(record).map_err(Into::into)));
-        let shared = threads.clone();
-        let start: Start = Box::new(move |record| Box::pin(shared.clone().handle(record)));
-        let limits = Limits { order: Order::default(), concurrency: 64, timeout: None };
+        let ((threads, start), limits) =
+            (Threads::for_handler(handler), Limits::new(Order::default()));
         Processor { inner: self.inner.process(start), handle: self.handle, threads, limits }
     }
 }
@@ -110,12 +104,8 @@ impl Processor {
     /// record will be delivered again.
     pub fn run(self) -> Result<()> {
         let Self { inner, handle, threads, limits } = self;
-        let mut inner = inner.order(limits.order).concurrency(limits.concurrency);
-        // The async timeout would let the next record begin beside the late one. It is given only
-        // a limit of zero, which it refuses.
-        if limits.timeout == Some(Duration::ZERO) {
-            inner = inner.timeout(Duration::ZERO);
-        }
+        let inner = inner.order(limits.order).concurrency(limits.concurrency);
+        let inner = limits.refused_timeout().into_iter().fold(inner, |it, zero| it.timeout(zero));
         threads.limit(limits);
         handle.runtime.call(inner.run_until(handle.interrupt.raised()))
     }

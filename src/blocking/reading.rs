@@ -76,7 +76,8 @@ pub enum Next<T> {
     Ready(T),
     /// Nothing came in time.
     TimedOut,
-    /// A bounded read has reached its [stop](crate::ConsumerBuilder::stop).
+    /// A bounded read has reached its [stop](crate::ConsumerBuilder::stop), or a share consumer has
+    /// [stopped acquiring](crate::share::ShareHandle::stop_acquiring).
     End,
 }
 
@@ -86,7 +87,7 @@ impl<T> Next<T> {
         if let Self::Ready(item) = self { Some(item) } else { None }
     }
 
-    fn of(in_time: Option<Option<T>>) -> Self {
+    pub(super) fn of(in_time: Option<Option<T>>) -> Self {
         in_time.map_or(Self::TimedOut, |item| item.map_or(Self::End, Self::Ready))
     }
 }

@@ -8,6 +8,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
@@ -17,12 +18,26 @@ use crate::process::{Attempt, Failure, Order};
 use crate::runtime::lock;
 
 type Handled = Result<(), Failure>;
+/// The async handler that starts a blocking one.
+pub type Start = Box<dyn Fn(Attempt) -> BoxFuture<'static, Handled> + Send + Sync>;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub order: Order,
     pub concurrency: usize,
     pub timeout: Option<Duration>,
+}
+
+impl Limits {
+    pub fn new(order: Order) -> Self {
+        Self { order, concurrency: 64, timeout: None }
+    }
+
+    /// The async timeout would let the next record begin beside the late one. It is given only a
+    /// limit of zero, which it refuses.
+    pub fn refused_timeout(&self) -> Option<Duration> {
+        self.timeout.filter(Duration::is_zero)
+    }
 }
 
 pub struct Threads {
@@ -36,16 +51,20 @@ pub struct Threads {
 struct Place(Arc<Threads>, Arc<OwnedRecord>);
 
 impl Threads {
-    pub fn new(handler: impl Fn(Attempt) -> Handled + Send + Sync + 'static) -> Self {
+    pub fn for_handler<E: Into<Failure>>(
+        handler: impl Fn(Attempt) -> Result<(), E> + Send + Sync + 'static,
+    ) -> (Arc<Self>, Start) {
+        let handler = Box::new(move |record| handler(record).map_err(Into::into));
         let (limits, running, one_ended) = Default::default();
-        Self { handler: Box::new(handler), limits, running, one_ended }
+        let threads = Arc::new(Self { handler, limits, running, one_ended });
+        (threads.clone(), Box::new(move |record| Box::pin(threads.clone().handle(record))))
     }
 
     pub fn limit(&self, limits: Limits) {
         self.limits.get_or_init(|| limits);
     }
 
-    pub async fn handle(self: Arc<Self>, attempt: Attempt) -> Handled {
+    async fn handle(self: Arc<Self>, attempt: Attempt) -> Handled {
         let limits = *self.limits.get().expect("the run has begun");
         let place = self.wait_for_place(&attempt, limits).await?;
         let record = place.1.clone();
