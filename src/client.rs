@@ -94,7 +94,8 @@ impl Client {
 
     /// Starts a member of a share group, which reads topics as a queue of jobs.
     pub fn share_consumer(&self, group: impl AsRef<str>) -> ShareConsumerBuilder {
-        ShareConsumerBuilder::new(self.cluster.clone(), group.as_ref())
+        let builder = ShareConsumerBuilder::new(self.cluster.clone(), group.as_ref());
+        self.settings.iter().fold(builder, |builder, settings| settings.share_consumer(builder))
     }
 
     /// Starts a producer.

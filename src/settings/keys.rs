@@ -91,6 +91,7 @@ static KEYS: &[Key] = table! {
     "check.crcs" => sets!(consuming.check_crcs: choice);
     "max.decompressed.bytes" => sets!(consuming.max_decompressed_bytes: positive);
     "close.timeout.ms" => sets!(consuming.close_timeout: positive_millis);
+    "share.acquire.mode" => Tunes;
 
     "acks" | rd "request.required.acks" => sets!(producing.acks: choice);
     "enable.idempotence" => sets!(producing.idempotent: choice);
@@ -205,7 +206,9 @@ static KEYS: &[Key] = table! {
     rd "group.protocol.type" => Warned("a member always joins as a consumer"), unless ["consumer"];
     "internal.throw.on.fetch.stable.offset.unsupported"
         => Warned("a broker that has no stable offsets is used all the same"), unless ["false"];
-    "share.acknowledgement.mode" | "share.acquire.mode" => Warned("it is for share groups");
+    "share.acknowledgement.mode"
+        => Warned("a record is accepted only by a call or by its handler's success"),
+        unless ["explicit"];
     "bootstrap.controllers" => Warned("only brokers are spoken to, so set bootstrap.servers");
     "bootstrap.resolve.timeout.ms"
         => Warned("in code, use ClientBuilder::wait_for_cluster"), unless ["0"];

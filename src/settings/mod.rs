@@ -28,6 +28,7 @@ mod references;
 mod rules;
 mod sasl;
 mod security;
+mod sharing;
 mod source;
 mod steering;
 mod tls;
@@ -82,6 +83,7 @@ pub struct Settings {
     /// How many of the last warnings are doubts: they depend on several keys, so a merge may end them.
     doubts: usize,
     has_logged_defaults: OnceLock<()>,
+    has_logged_group_configs: OnceLock<()>,
 }
 
 #[derive(Clone)]
@@ -217,6 +219,7 @@ impl Settings {
             .chain(self.doubts_about_transport())
             .chain(self.doubts_about_levels())
             .chain(self.doubts_about_steering())
+            .chain(self.doubt_about_acquire_mode())
     }
 
     fn list_doubts(&mut self) {
