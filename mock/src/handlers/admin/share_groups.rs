@@ -122,7 +122,10 @@ fn describe_offsets(
         let topic_id = state.topics.get(&name).map(|it| it.id).unwrap_or_default();
         let partitions = indexes.into_iter().map(|index| {
             let checked = call.check_partition(&name, index);
-            let shared = state.shares.get(group, (topic_id, index)).filter(|_| checked.is_ok());
+            let shared = state
+                .shares
+                .get(group, (topic_id, index))
+                .filter(|it| it.is_stored() && checked.is_ok());
             let found = shared.zip(state.topics.partition(&name, index).ok());
             let lag = found.map_or(UNKNOWN, |(shared, partition)| shared.lag(partition.log.end()));
             call.newer_fields.answer(&lag.to_be_bytes());

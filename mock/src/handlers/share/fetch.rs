@@ -140,7 +140,7 @@ impl<'a> Round<'a> {
         let mut wanted = Vec::new();
         if epoch != CLOSE_EPOCH {
             let forgotten = if epoch == OPEN_EPOCH { Vec::new() } else { forgotten(request) };
-            session.update(named.keys().copied(), &forgotten);
+            session.update(named.keys().copied(), &forgotten, &state.topics);
             wanted.extend(session.partitions().filter(|_| !renews));
         }
         // Each partition gets its turn to be first.

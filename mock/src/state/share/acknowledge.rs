@@ -67,6 +67,7 @@ impl SharePartition {
                         continue;
                     }
                 };
+                self.is_stored = true;
                 if delivery.unlock(state, configs.delivery_limit) {
                     dead.push(offset);
                 }

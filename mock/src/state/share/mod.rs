@@ -114,7 +114,10 @@ impl State {
     /// Readies a partition for a fetch, and returns how many bytes the fetch would find there.
     pub fn prepare_share_fetch(&mut self, member: &Member, id: PartitionId) -> Result<usize, i16> {
         let configs = self.share_configs(&member.group);
-        let partition = self.topics.partition_by_id(id)?;
+        // A session keeps the name of a topic that has been deleted, so Kafka fails to find that.
+        let was_known = self.shares.sessions.get_mut(member).is_some_and(|it| it.knew(id));
+        let missing = |code| if was_known { codes::UNKNOWN_TOPIC_OR_PARTITION } else { code };
+        let partition = self.topics.partition_by_id(id).map_err(missing)?;
         partition.check_leader(member.broker, NO_EPOCH)?;
         let group = self.shares.partitions.entry(member.group.clone()).or_default();
         let shared = group.entry(id).or_insert_with(|| {
@@ -143,8 +146,9 @@ impl State {
         now: Instant,
     ) -> Result<(), Refusal> {
         let configs = self.share_configs(&member.group);
-        self.topics.partition_by_id(id)?.check_leader(member.broker, NO_EPOCH)?;
-        let shared = self.shares.get_mut(&member.group, id);
+        // A former leader has dropped all that it knew of the partition, and says just that.
+        let leads = self.topics.partition_by_id(id)?.leader() == Some(member.broker);
+        let shared = self.shares.get_mut(&member.group, id).filter(|_| leads);
         let shared = shared.ok_or(codes::UNKNOWN_TOPIC_OR_PARTITION)?;
         let dead = shared.acknowledge(&member.id, acknowledgements, &configs, now)?;
         self.write_dead_letters(&member.group, id, &dead);

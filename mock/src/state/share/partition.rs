@@ -46,17 +46,30 @@ pub(crate) struct SharePartition {
     pub(super) end: i64,
     /// Those below the start are kept for tests to see.
     pub(super) deliveries: BTreeMap<i64, Delivery>,
+    /// Kafka stores the state when a lock first ends, and until then cannot describe it.
+    pub(super) is_stored: bool,
     leader_epoch: i32,
     next_expiry: Option<Instant>,
 }
 
 impl SharePartition {
     pub fn new(start: i64, leader_epoch: i32) -> Self {
-        Self { start, end: start, deliveries: BTreeMap::new(), leader_epoch, next_expiry: None }
+        Self {
+            start,
+            end: start,
+            deliveries: BTreeMap::new(),
+            is_stored: false,
+            leader_epoch,
+            next_expiry: None,
+        }
     }
 
     pub fn start(&self) -> i64 {
         self.start
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.is_stored
     }
 
     pub fn next_expiry(&self) -> Option<Instant> {
@@ -85,10 +98,9 @@ impl SharePartition {
     pub(super) fn release(&mut self, ends: impl Fn(&Lock) -> bool, limit: i16) -> Vec<i64> {
         let mut exhausted = Vec::new();
         for (&offset, delivery) in self.deliveries.range_mut(self.start..) {
-            if delivery.lock.as_ref().is_some_and(&ends)
-                && delivery.unlock(ShareState::Available, limit)
-            {
-                exhausted.push(offset);
+            if delivery.lock.as_ref().is_some_and(&ends) {
+                self.is_stored = true;
+                exhausted.extend(delivery.unlock(ShareState::Available, limit).then_some(offset));
             }
         }
         self.settle();
@@ -130,7 +142,7 @@ impl SharePartition {
     /// Has the group start afresh at `offset`.
     pub fn reset(&mut self, offset: i64) {
         self.deliveries.split_off(&offset);
-        self.end = offset;
+        (self.end, self.is_stored) = (offset, true);
         self.skip_to(offset);
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::PartitionId;
 use crate::codes;
+use crate::state::topics::{TopicKey, Topics};
 
 pub(crate) const OPEN_EPOCH: i32 = 0;
 pub(crate) const CLOSE_EPOCH: i32 = -1;
@@ -24,8 +25,15 @@ pub(crate) struct Session {
     pub epoch: i32,
     /// The connection whose loss ends the session.
     connection: Option<u64>,
-    /// With whether the next response names the partition even if it is idle.
-    partitions: BTreeMap<PartitionId, bool>,
+    partitions: BTreeMap<PartitionId, Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    /// Whether the next response names the partition even if it is idle.
+    is_due: bool,
+    /// Whether its topic existed when it joined the session.
+    was_known: bool,
 }
 
 impl Session {
@@ -33,14 +41,26 @@ impl Session {
         self.partitions.keys().copied()
     }
 
-    pub fn update(&mut self, named: impl Iterator<Item = PartitionId>, forgotten: &[PartitionId]) {
-        named.for_each(|id| _ = self.partitions.entry(id).or_insert(true));
+    pub fn update(
+        &mut self,
+        named: impl Iterator<Item = PartitionId>,
+        forgotten: &[PartitionId],
+        topics: &Topics,
+    ) {
+        for id in named {
+            let was_known = topics.name(&TopicKey::Id(id.0)).is_ok();
+            self.partitions.entry(id).or_insert(Entry { is_due: true, was_known });
+        }
         forgotten.iter().for_each(|id| _ = self.partitions.remove(id));
     }
 
     /// Returns whether the partition is new to the session, or failed the last time.
     pub fn note_answer(&mut self, id: PartitionId, has_failed: bool) -> bool {
-        self.partitions.get_mut(&id).is_some_and(|is_due| std::mem::replace(is_due, has_failed))
+        self.partitions.get_mut(&id).is_some_and(|it| std::mem::replace(&mut it.is_due, has_failed))
+    }
+
+    pub fn knew(&self, id: PartitionId) -> bool {
+        self.partitions.get(&id).is_some_and(|it| it.was_known)
     }
 }
 

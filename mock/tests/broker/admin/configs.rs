@@ -24,7 +24,7 @@ as_in_kafka!(
     flawed_changes_are_refused
 );
 
-fn change(
+pub fn change(
     (kind, name): (i8, &str),
     changes: &[(&str, i8, Option<&str>)],
 ) -> IncrementalAlterConfigsRequest {

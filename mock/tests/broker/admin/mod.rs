@@ -24,12 +24,12 @@ macro_rules! as_in_kafka {
 
 mod acls;
 mod cluster;
-mod configs;
+pub mod configs;
 mod groups;
 mod java;
 mod quotas;
 mod replicas;
-mod site;
+pub mod site;
 mod topics;
 mod transactions;
 mod users;

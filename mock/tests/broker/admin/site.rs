@@ -59,12 +59,16 @@ impl Site {
         self.is_real.then(|| ask_secure_cluster("address sasl_plaintext"))
     }
 
+    pub async fn connect(&self) -> Peer<TcpStream> {
+        Peer(TcpStream::connect(&self.address).await.unwrap())
+    }
+
     pub async fn call<R: Request>(&self, request: &R) -> R::Response {
         self.call_in(R::VERSIONS.max, request).await
     }
 
     pub async fn call_in<R: Request>(&self, version: i16, request: &R) -> R::Response {
-        Peer(TcpStream::connect(&self.address).await.unwrap()).call(request, version).await
+        self.connect().await.call(request, version).await
     }
 
     pub async fn topic(&self, suffix: &str, partitions: i32) -> TopicName {

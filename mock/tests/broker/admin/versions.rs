@@ -1,12 +1,14 @@
 //! What holds for every request: its versions, the log, injected errors and damaged bodies.
 
 use gracchus_mock::{Api, Cluster, Fault, Versions};
+use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::Request;
 
 use super::site::text;
 use super::{acls, cluster as features, quotas, replicas, transactions, users};
 use crate::requests::valid_versions;
+use crate::share;
 use crate::support::*;
 
 /// No response has this number in it by chance.
@@ -81,6 +83,23 @@ async fn groups_are_listed_and_described_in_every_version() {
     cluster.replace();
     Peer::of(&cluster, 1).await.call(&crate::groups::first_heartbeat(), 1).await;
     exercise(&cluster, ConsumerGroupDescribeRequest::default().with_group_ids(groups)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn share_groups_are_served_in_the_versions_of_kafka_4_1() {
+    let cluster = &Cluster::builder().versions(Versions::Kafka41).in_memory();
+    cluster.create_topic(TOPIC, 1);
+    cluster.append(TOPIC, 0, ["job"]);
+    let group = || GroupId(text("g"));
+    exercise(cluster, share::groups::alteration(group(), topic(), 0, 0)).await;
+    let asked = DescribeShareGroupOffsetsRequestGroup::default().with_group_id(group());
+    let groups = vec![asked.with_topics(None)];
+    exercise(cluster, DescribeShareGroupOffsetsRequest::default().with_groups(groups)).await;
+    let member = share::queue::member(cluster, 1, "a").await;
+    exercise(cluster, member.fetch_of(9, &[])).await;
+    exercise(cluster, share::groups::deletion(group(), topic())).await;
+    exercise(cluster, share::groups::join("a", &[TOPIC])).await;
+    exercise(cluster, ShareGroupDescribeRequest::default().with_group_ids(vec![group()])).await;
 }
 
 #[tokio::test]
