@@ -2,4 +2,8 @@
 //!
 //! A test that is declared with `scenarios!` runs on both kinds of broker.
 
+#[macro_use]
+extern crate test_support;
+
 mod faults;
+mod layers;
