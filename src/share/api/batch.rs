@@ -72,11 +72,6 @@ impl ShareBatch {
     }
 
     #[inline]
-    pub(super) fn is_used_up(&self) -> bool {
-        self.batch.range.is_empty()
-    }
-
-    #[inline]
     pub(super) fn take_first(&mut self) -> Option<ShareRecord> {
         let record =
             OwnedRecord { index: self.batch.range.next()?, block: self.batch.block.clone() };

@@ -13,7 +13,7 @@ use crate::share::core::Receipt;
 ///
 /// After `Ok`, a record that was accepted or rejected does not come again. An error of kind
 /// [`LockLost`](crate::ErrorKind::LockLost) says that the acknowledgement was too late, and that the
-/// record may come again. If the answer was lost on the way, the error says that it
+/// record may come again. If the answer was lost or the leader has changed, the error says that it
 /// [may have been written](crate::Error::may_be_written).
 #[must_use = "to settle a record without waiting, call accept, release or reject"]
 pub struct Confirmation(pub(super) Arc<Receipt>);

@@ -80,12 +80,22 @@ impl ShareConsumer {
     }
 
     /// Like [`next_batch`](Self::next_batch), for a caller that can start only so many records now.
+    ///
+    /// That many may be acquired from several partitions. Those that are not in this batch stay locked
+    /// for the next call, or for [`try_next_batch`](Self::try_next_batch).
     pub async fn next_batch_of(&mut self, at_most: usize) -> Result<Option<ShareBatch>> {
         if at_most == 0 {
             return Err(Error::usage("a batch has at least one record"));
         }
         let records = at_most.min(self.handle.shared.config.max_records);
         self.reader.next(Appetite::UpTo(records), |batch| batch.take_up_to(records)).await
+    }
+
+    /// Records that have been acquired and not yet handed out, if there are any. It acquires no more,
+    /// so it is the way to collect or release them before a long pause.
+    pub fn try_next_batch(&mut self) -> Result<Option<ShareBatch>> {
+        let records = self.handle.shared.config.max_records;
+        self.reader.try_next(|batch| batch.take_up_to(records))
     }
 
     /// A handle for other tasks, such as the one that serves a health check.

@@ -50,23 +50,14 @@ impl Reader {
         &mut self,
         cx: &mut Context<'_>,
         appetite: Appetite,
-        take: impl FnOnce(&mut ShareBatch) -> T,
+        take: impl Fn(&mut ShareBatch) -> T,
     ) -> Poll<Result<Option<T>>> {
         if self.owes_yield || self.pacer.must_yield(&self.shared.cluster.runtime) {
             self.resume();
             return yield_to_others(cx);
         }
         loop {
-            let is_good = |batch: &&mut ShareBatch| !batch.is_used_up() && !batch.lock().is_lost();
-            if let Some(batch) = self.decoded.front_mut().filter(is_good) {
-                let before = batch.len();
-                let taken = take(batch);
-                let count = before - batch.len();
-                self.shared.count_handed_out(count, batch.delivery_count());
-                self.pace.count(count);
-                if batch.is_used_up() {
-                    self.decoded.pop_front();
-                }
+            if let Some(taken) = self.take_decoded(&take) {
                 return Poll::Ready(Ok(Some(taken)));
             }
             let refilled = std::task::ready!(self.poll_refill(cx, appetite));
@@ -75,6 +66,36 @@ impl Reader {
                 return Poll::Ready(refilled.map(|_| None));
             }
         }
+    }
+
+    /// Like `poll_next`, but only of what has been acquired already.
+    pub fn try_next<T>(&mut self, take: impl Fn(&mut ShareBatch) -> T) -> Result<Option<T>> {
+        self.resume();
+        loop {
+            if let Some(taken) = self.take_decoded(&take) {
+                return Ok(Some(taken));
+            }
+            let arrival = self.arrival.take().or_else(|| self.shared.lock().take_arrival());
+            let Some(arrival) = arrival else { return Ok(None) };
+            self.unpack(arrival).inspect_err(|_| self.owes_yield = true)?;
+        }
+    }
+
+    #[inline]
+    fn take_decoded<T>(&mut self, take: impl Fn(&mut ShareBatch) -> T) -> Option<T> {
+        while self.decoded.front()?.lock().is_lost() {
+            self.decoded.pop_front();
+        }
+        let batch = self.decoded.front_mut()?;
+        let before = batch.len();
+        let taken = take(batch);
+        let count = before - batch.len();
+        self.shared.count_handed_out(count, batch.delivery_count());
+        self.pace.count(count);
+        if count == before {
+            self.decoded.pop_front();
+        }
+        Some(taken)
     }
 
     #[cold]
@@ -87,9 +108,6 @@ impl Reader {
     /// Takes one step towards records. Gives `false` at the end.
     #[inline(never)]
     fn poll_refill(&mut self, cx: &mut Context<'_>, appetite: Appetite) -> Poll<Result<bool>> {
-        if self.decoded.pop_front().is_some() {
-            return Poll::Ready(Ok(true));
-        }
         if let Some(arrival) = self.arrival.take() {
             return Poll::Ready(self.unpack(arrival).map(|()| true));
         }

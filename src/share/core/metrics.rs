@@ -42,7 +42,8 @@ impl ShareMetrics {
         self.outcomes.accepted
     }
 
-    /// Records whose release a broker has confirmed, whether or not they were handed out.
+    /// Records whose release a broker has confirmed, whether or not they were handed out. In a
+    /// compacted topic, a few may be offsets that hold no record.
     pub fn released(&self) -> u64 {
         self.outcomes.released
     }

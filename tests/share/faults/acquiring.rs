@@ -22,7 +22,10 @@ fn nothing_is_acquired_until_it_is_asked_for_and_then_no_more() {
 
         let batch = jobs.next_batch_of(7).await.unwrap().unwrap();
         sleep(seconds(1)).await;
-        assert!(batch.len() <= 7 && queue.count(Acquired) == 67);
+        let rest = Vec::from_iter(std::iter::from_fn(|| jobs.try_next_batch().unwrap()));
+        sleep(seconds(1)).await;
+        assert_eq!(batch.len() + rest.iter().map(|batch| batch.len()).sum::<usize>(), 7);
+        assert_eq!((rest.len(), queue.count(Acquired)), (2, 67));
     });
 }
 

@@ -80,6 +80,9 @@ pub struct Unpacked {
     pub gaps: Vec<Offsets>,
     /// Those of which the batches say nothing that can be trusted.
     pub unknown: Vec<Offsets>,
+    /// Whether any of those is being delivered again. A hole after the last batch of a response is
+    /// unknown only once, since the next fetch brings the batch that follows it.
+    pub is_unknown_again: bool,
     pub unreadable: Option<(Error, Vec<Offsets>)>,
     /// The bytes of the batches that were decoded, as they came and after decompression.
     pub sizes: Option<(usize, usize)>,
@@ -156,7 +159,10 @@ impl Arrival {
                 let fault = Fault::Malformed("it is cut off");
                 self.unreadable(BatchError { offset, resume_offset, fault })
             }
-            _ => self.abandon(),
+            _ => {
+                let is_unknown_again = self.acquired.iter().any(|it| it.delivery_count > 1);
+                Unpacked { is_unknown_again, ..self.abandon() }
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Membership, Stage, State};
+use crate::Error;
 use crate::health::{Health, Problem, ProblemKind};
 use crate::share::core::effects::Waiter;
 use crate::share::core::metrics::{HandedOut, ShareMetrics};
@@ -14,19 +15,20 @@ const OUTAGE_AFTER: Duration = Duration::from_secs(1);
 /// How long a consumer gets nothing at all before it says why that may be.
 const EXPLAIN_SILENCE_AFTER: Duration = Duration::from_secs(5);
 
-/// When the application last asked for records.
+/// When the application last asked for records, and what it has been told.
 pub(super) struct Attention {
     /// The records that it has taken, which show the calls that took no lock.
     seen: u64,
     since: Instant,
     has_lapsed: bool,
+    knows_of_outage: bool,
     explain_silence_at: Option<Instant>,
 }
 
 impl Attention {
     pub(super) fn new(now: Instant) -> Self {
         let explain_silence_at = Some(now + EXPLAIN_SILENCE_AFTER);
-        Self { seen: 0, since: now, has_lapsed: false, explain_silence_at }
+        Self { seen: 0, since: now, has_lapsed: false, knows_of_outage: false, explain_silence_at }
     }
 
     pub(super) fn has_lapsed(&self) -> bool {
@@ -60,7 +62,19 @@ impl State {
             self.wake_reader();
         }
         self.explain_silence(now);
+        self.log_outage(now);
         self.ledger.all().filter_map(|acquisition| acquisition.expires()).min()
+    }
+
+    fn log_outage(&mut self, now: Instant) {
+        let outage = self.outage(now).cloned();
+        match (std::mem::replace(&mut self.attention.knows_of_outage, outage.is_some()), outage) {
+            (false, Some(cause)) => {
+                tracing::warn!("an outage has begun, and is being retried: {cause}")
+            }
+            (true, None) => tracing::info!("the outage has ended"),
+            _ => {}
+        }
     }
 
     fn explain_silence(&mut self, now: Instant) {
@@ -109,16 +123,28 @@ impl State {
         problems.extend(
             faults.take(MAX_PROBLEMS_OF_A_KIND).map(of_error(ProblemKind::Fault, "cannot read")),
         );
-        let outage =
-            troubles().filter_map(|health| health.outage()).min_by_key(|(since, _)| *since);
-        let outage = outage.filter(|(since, _)| now >= *since + OUTAGE_AFTER);
-        problems.extend(
-            outage.map(|(_, cause)| cause.clone()).map(of_error(ProblemKind::Outage, "outage")),
-        );
-        if problems.is_empty() && self.membership != Membership::Joined {
-            problems.push(Problem::new(ProblemKind::Starting, "starting: joining the group"));
+        problems.extend(self.outage(now).cloned().map(of_error(ProblemKind::Outage, "outage")));
+        if problems.is_empty() {
+            problems.extend(self.startup_step().map(|it| Problem::new(ProblemKind::Starting, it)));
         }
         Health::of(problems)
+    }
+
+    /// The failure that has been retried for longest, if that is long.
+    fn outage(&self, now: Instant) -> Option<&Error> {
+        let retried = self.troubles.all().filter_map(|(_, health)| health.outage());
+        let (since, cause) = retried.min_by_key(|(since, _)| *since)?;
+        (now >= since + OUTAGE_AFTER).then_some(cause)
+    }
+
+    fn startup_step(&self) -> Option<&'static str> {
+        match self.membership {
+            Membership::Outside | Membership::Joining => Some("starting: joining the group"),
+            Membership::Joined if self.routing.assignment().is_empty() => {
+                Some("starting: waiting for the group to assign partitions")
+            }
+            Membership::Joined => None,
+        }
     }
 
     /// A record counts whether or not it still has its lock, since the work on it has not ended.

@@ -41,8 +41,7 @@ impl State {
         if let Some(error) = &self.fatal {
             return Err(error.clone());
         }
-        if let Some(arrival) = self.inbox.pop_front() {
-            self.outcomes.move_on();
+        if let Some(arrival) = self.take_arrival() {
             return Ok(Next::Arrival(arrival));
         }
         if self.stage > Stage::Open {
@@ -59,6 +58,10 @@ impl State {
         Ok(Next::Wait)
     }
 
+    pub fn take_arrival(&mut self) -> Option<Arrival> {
+        self.inbox.pop_front().inspect(|_| self.outcomes.move_on())
+    }
+
     pub fn cancel_call(&mut self, now: Instant) {
         self.demand.cancel(now);
     }
@@ -72,7 +75,7 @@ impl State {
         now: Instant,
     ) -> Result<()> {
         self.settle_as(lock, found.gaps.drain(..), AcknowledgeType::Gap, None);
-        if let (Some(first), None) = (found.unknown.first(), lock.loss())
+        if let Some(first) = found.unknown.first().filter(|_| found.is_unknown_again)
             && let Some(acquisition) = self.ledger.get(lock)
         {
             let Terms { partition, partition_id, .. } = &acquisition.terms;
