@@ -7,7 +7,6 @@ mod groups;
 mod logs;
 mod options;
 mod results;
-mod share_groups;
 mod topics;
 mod transactions;
 

@@ -14,6 +14,7 @@ Examples:
   gracchus configs broker 1 --overridden
   gracchus configs broker default --set log.cleaner.threads=2
   gracchus configs group billing --set consumer.session.timeout.ms=60000
+  gracchus configs group renderers --set share.auto.offset.reset=earliest
   gracchus configs broker-logger 1 --set root=DEBUG
   gracchus configs client-metrics";
 

@@ -31,6 +31,8 @@ Examples:
   gracchus groups remove-members billing --all --execute";
 
 const DELETE_OFFSETS: &str = "\
+A share group must have no members, and loses the offsets of whole topics.
+
 Examples:
   gracchus groups delete-offsets billing orders
   gracchus groups delete-offsets billing orders:0,3 refunds";

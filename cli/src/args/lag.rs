@@ -8,6 +8,9 @@ use clap::builder::NonEmptyStringValueParser;
 use super::time::parse_timeout;
 
 pub const HELP: &str = "\
+For a share group, COMMITTED is the start offset, which Kafka stores late. Judge
+its progress by LAG, which leaves out the records that it has finished with.
+
 Examples:
   gracchus lag billing
   gracchus lag billing -F client.properties --json

@@ -12,7 +12,8 @@ Examples:
   gracchus reset billing orders --to earliest --execute
   gracchus reset billing orders --to 0:1500,3:20 --execute
   gracchus reset billing --to latest --execute
-  gracchus reset billing orders --shift -100 --execute"
+  gracchus reset billing orders --shift -100 --execute
+  gracchus reset renderers jobs --share --to earliest --execute"
 );
 
 #[derive(Debug, Args)]
@@ -22,7 +23,7 @@ pub struct ResetArgs {
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub group: String,
 
-    /// The topic in which its offsets move [default: each in which it has committed]
+    /// The topic in which its offsets move [default: each in which it has offsets]
     pub topic: Option<String>,
 
     /// earliest, latest, a TIME, or PARTITION:OFFSET,...
@@ -30,9 +31,13 @@ pub struct ResetArgs {
     #[arg(value_parser = parse_destination)]
     pub to: Option<Position>,
 
-    /// Move each committed offset by N, which is negative to go back
+    /// Move each offset by N, which is negative to go back
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub shift: Option<i64>,
+
+    /// Take GROUP for a share group, which is needed only if it does not exist yet
+    #[arg(long)]
+    pub share: bool,
 
     /// Make the change, instead of only showing it
     #[arg(long)]

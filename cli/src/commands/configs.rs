@@ -1,8 +1,11 @@
 //! `gracchus configs`
 
+use gracchus::OffsetResetStrategy;
 use gracchus::admin::{Admin, ConfigChanges, ConfigResource, ConfigResourceKind, ConfigSource};
 
 use super::brokers::check_runs;
+use super::groups::share::{START_CONFIG, start_offsets};
+use super::groups::shell_word;
 use crate::args::Assignment;
 use crate::args::configs::{ConfigsArgs, Kind};
 use crate::cluster::Cluster;
@@ -28,11 +31,32 @@ pub async fn run(args: &ConfigsArgs, cluster: &Cluster, json: bool) -> Result<()
     let result = admin.alter_configs([(resource, changes)]).await.all();
     failures.check(format!("change the configs of {name:?}"), result);
     failures.finish()?;
+    let start = args.set.iter().rfind(|it| it.key == START_CONFIG);
+    if let Some(start) = start.filter(|_| args.kind == Kind::Group && !args.validate_only) {
+        follow_new_start(&admin, name, &start.value).await;
+    }
     stderr::note_to_person(match args.validate_only {
         true => "the cluster would accept this; nothing was changed",
         false => "the configs are changed",
     });
     Ok(())
+}
+
+/// The config is set by now, so nothing here is a failure.
+async fn follow_new_start(admin: &Admin, group: &str, start: &str) {
+    // Setting it again waits for the brokers. A member that came sooner would skip records.
+    if start == "earliest"
+        && let Err(error) = admin.set_share_group_start(group, OffsetResetStrategy::Earliest).await
+    {
+        return tracing::warn!("{START_CONFIG} is set, but may have no effect: {error}");
+    }
+    let starts = start_offsets(&admin.without_retries(), group).await.unwrap_or_default();
+    if starts.values().any(Option::is_some) {
+        tracing::warn!(
+            "this does not move the group where it has a start offset; `gracchus reset {}` does",
+            shell_word(group)
+        );
+    }
 }
 
 fn resource(kind: Kind, name: &str) -> Result<ConfigResource, Failure> {

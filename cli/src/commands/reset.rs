@@ -1,11 +1,12 @@
 //! `gracchus reset`
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use gracchus::admin::{Admin, OffsetSpec, ResetPlan};
 use gracchus::{Client, ErrorKind, TopicPartition};
 
-use super::groups::{OtherKinds, no_offsets};
+use super::groups::share::{is_share_group, start_offsets};
+use super::groups::{no_offsets, shell_word};
 use crate::args::reset::ResetArgs;
 use crate::args::{Point, Position, warn_if_likely_offset};
 use crate::cluster::{Cluster, partitions_of};
@@ -14,29 +15,80 @@ use crate::output::note_not_executed;
 use crate::output::table::Table;
 use crate::stderr;
 
+struct Group<'a> {
+    name: &'a str,
+    kind: Kind,
+    /// A share group may have a partition without an offset.
+    offsets: BTreeMap<TopicPartition, Option<i64>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Consumers,
+    Share,
+    NewShare,
+}
+
+impl<'a> Group<'a> {
+    async fn find(admin: &Admin, args: &'a ResetArgs) -> Result<Self, Failure> {
+        let name = args.group.as_str();
+        if !args.share {
+            let commits = admin.group_offsets(name).await?;
+            if !commits.is_empty() || !is_share_group(admin, name).await? {
+                let offsets = commits.into_iter().map(|(at, it)| (at, Some(it.offset()))).collect();
+                return Ok(Self { name, kind: Kind::Consumers, offsets });
+            }
+        }
+        match start_offsets(admin, name).await {
+            Err(error) if error.kind() == ErrorKind::UnknownGroup => {
+                if admin.describe_groups([name]).await.all().is_ok() {
+                    let message = format!("group {name:?} is not a share group; leave out --share");
+                    return Err(Failure::new(message));
+                }
+                Ok(Self { name, kind: Kind::NewShare, offsets: BTreeMap::new() })
+            }
+            offsets => Ok(Self { name, kind: Kind::Share, offsets: offsets? }),
+        }
+    }
+
+    fn word_for_offset(&self) -> &'static str {
+        if self.kind == Kind::Consumers { "committed offset" } else { "start offset" }
+    }
+
+    fn no_offsets(&self) -> Failure {
+        match self.kind {
+            Kind::Consumers => no_offsets(self.name),
+            _ => Failure::new(format!("share group {:?} has no start offsets", self.name)),
+        }
+    }
+}
+
 pub async fn run(args: &ResetArgs, cluster: &Cluster, json: bool) -> Result<(), Failure> {
     if args.topic.is_none() && matches!(args.to, Some(Position::Offsets(_))) {
         return Err(Failure::usage("--to PARTITION:OFFSET needs a TOPIC"));
     }
     let client = cluster.connect().await?;
     let admin = client.admin();
-    let committed = BTreeSet::from_iter(admin.group_offsets(&args.group).await?.into_keys());
-    if committed.is_empty() {
-        OtherKinds::default().refuse_share_group(&admin, &args.group).await?;
-    }
+    let group = Group::find(&admin, args).await?;
     let partitions = match &args.topic {
         Some(topic) => partitions_of(&client, topic).await?,
-        None => partitions_of_committed_topics(&client, &args.group, &committed).await?,
+        None => partitions_of_its_topics(&client, &group).await?,
     };
     let plan = match (&args.to, args.shift) {
-        (Some(position), _) => plan_move(&admin, args, position, partitions).await?,
-        (None, Some(distance)) => {
-            plan_shift(&admin, args, distance, partitions, &committed).await?
-        }
+        (Some(position), _) => plan_move(&admin, args, &group, position, partitions).await?,
+        (None, Some(distance)) => plan_shift(&admin, args, &group, distance, partitions).await?,
         (None, None) => unreachable!("the parser requires one of them"),
     };
-    if committed.is_empty() {
-        stderr::note_to_person(format_args!("{} so far; check its name", no_offsets(&args.group)));
+    match group.kind {
+        Kind::Consumers if group.offsets.is_empty() => stderr::note_to_person(format_args!(
+            "{} so far; check its name, or add --share for a new share group",
+            group.no_offsets()
+        )),
+        Kind::NewShare => stderr::note_to_person(format_args!(
+            "there is no share group {:?} so far; the reset creates it",
+            group.name
+        )),
+        _ => {}
     }
     if !args.execute {
         table(&plan, |_| true).print(json).await?;
@@ -67,13 +119,13 @@ pub async fn run(args: &ResetArgs, cluster: &Cluster, json: bool) -> Result<(), 
     Err(Failure::new(format!("the reset {verdict} for {} of the partitions", errors.len())))
 }
 
-async fn partitions_of_committed_topics(
+async fn partitions_of_its_topics(
     client: &Client,
-    group: &str,
-    committed: &BTreeSet<TopicPartition>,
+    group: &Group<'_>,
 ) -> Result<Vec<TopicPartition>, Failure> {
     let mut partitions = Vec::new();
-    for (name, topic) in client.admin().describe_topics(committed.iter().map(|at| at.topic())).await
+    for (name, topic) in
+        client.admin().describe_topics(group.offsets.keys().map(|at| at.topic())).await
     {
         match topic {
             Err(error) if error.kind() == ErrorKind::UnknownTopic => {
@@ -84,12 +136,17 @@ async fn partitions_of_committed_topics(
             }
         }
     }
-    if partitions.is_empty() { Err(no_offsets(group)) } else { Ok(partitions) }
+    match group.kind {
+        _ if !partitions.is_empty() => Ok(partitions),
+        Kind::Consumers => Err(group.no_offsets()),
+        _ => Err(Failure::new(format!("{}; name a TOPIC", group.no_offsets()))),
+    }
 }
 
 async fn plan_move(
     admin: &Admin,
     args: &ResetArgs,
+    group: &Group<'_>,
     position: &Position,
     partitions: Vec<TopicPartition>,
 ) -> Result<ResetPlan, Failure> {
@@ -110,7 +167,11 @@ async fn plan_move(
             everywhere(OffsetSpec::Timestamp(*millis))
         }
     };
-    let plan = admin.plan_reset(&args.group, places.clone()).await.map_err(refusal)?;
+    let plan = match group.kind {
+        Kind::Consumers => admin.plan_reset(group.name, places.clone()).await,
+        _ => admin.plan_share_group_reset(group.name, places.clone()).await,
+    };
+    let plan = plan.map_err(refusal)?;
     for (tp, place) in places {
         if let OffsetSpec::Offset(asked) = place {
             warn_if_clamped(&tp, asked, plan.changes()[&tp].new_offset());
@@ -122,19 +183,28 @@ async fn plan_move(
 async fn plan_shift(
     admin: &Admin,
     args: &ResetArgs,
+    group: &Group<'_>,
     distance: i64,
     partitions: Vec<TopicPartition>,
-    committed: &BTreeSet<TopicPartition>,
 ) -> Result<ResetPlan, Failure> {
     let (movable, others): (Vec<_>, Vec<_>) =
-        partitions.into_iter().partition(|tp| committed.contains(tp));
+        partitions.into_iter().partition(|tp| matches!(group.offsets.get(tp), Some(Some(_))));
     if movable.is_empty() {
         let place = args.topic.as_ref().map(|topic| format!(" in {topic:?}")).unwrap_or_default();
-        return Err(Failure::new(format!("{}{place} to shift", no_offsets(&args.group))));
+        return Err(Failure::new(format!("{}{place} to shift", group.no_offsets())));
     }
     let distances = movable.into_iter().map(|tp| (tp, distance));
-    let plan = admin.plan_shift(&args.group, distances).await.map_err(refusal)?;
-    others.iter().for_each(|tp| tracing::warn!("{tp}: there is no committed offset to shift"));
+    let plan = match group.kind {
+        Kind::Consumers => admin.plan_shift(group.name, distances).await,
+        _ => admin.plan_share_group_shift(group.name, distances).await,
+    };
+    let (plan, offset) = (plan.map_err(refusal)?, group.word_for_offset());
+    others.iter().for_each(|tp| tracing::warn!("{tp}: there is no {offset} to shift"));
+    if group.kind == Kind::Share {
+        stderr::note_to_person(
+            "a start offset may be behind finished records, and those from the new one on come again",
+        );
+    }
     for (tp, change) in plan.changes() {
         let asked = change.old_offset().unwrap_or_default().saturating_add(distance);
         warn_if_clamped(tp, asked, change.new_offset());
@@ -165,13 +235,6 @@ impl Drop for UnfinishedShift<'_> {
             let (group, offsets) = (shell_word(plan.group()), pairs.join(","));
             stderr::note(format_args!("gracchus reset {group} {topic} --to {offsets} --execute"));
         }
-    }
-}
-
-fn shell_word(text: &str) -> String {
-    match text.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it)) {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }
 

@@ -87,6 +87,8 @@ impl<S: AsRef<str>> From<S> for GroupOffsetsQuery {
 impl Admin {
     /// Every offset that a group has committed, without those of an open transaction. Cancelling it
     /// changes nothing.
+    ///
+    /// A share group commits none: see [`share_group_offsets`](Self::share_group_offsets).
     pub async fn group_offsets(
         &self,
         group: impl AsRef<str>,

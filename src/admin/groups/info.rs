@@ -139,10 +139,6 @@ impl MemberInfo {
     }
 
     fn consumer(member: ConsumerMember) -> Self {
-        let assigned = |assignment: MemberAssignment| {
-            let topics = assignment.topic_partitions.into_iter();
-            partitions(topics.map(|it| Topic::named(it.name, it.partitions)).collect())
-        };
         Self {
             id: member.member_id,
             instance_id: member.instance_id,
@@ -238,10 +234,15 @@ fn by_id(mut members: Vec<MemberInfo>) -> Vec<MemberInfo> {
     members
 }
 
+pub(super) fn assigned(assignment: MemberAssignment) -> Vec<TopicPartition> {
+    let topics = assignment.topic_partitions.into_iter();
+    partitions(topics.map(|it| Topic::named(it.name, it.partitions)).collect())
+}
+
 fn partitions(topics: Vec<Topic<i32>>) -> Vec<TopicPartition> {
     sorted(Topic::flatten(topics).map(|(topic, number)| TopicPartition::shared(topic, number)))
 }
 
-fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(super) fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     BTreeSet::from_iter(items).into_iter().collect()
 }

@@ -32,6 +32,9 @@ impl Lag {
 
 impl Admin {
     /// The lag in each partition for which a group has committed. Cancelling it changes nothing.
+    ///
+    /// A share group commits in none. Its lag comes from
+    /// [`share_group_offsets`](Self::share_group_offsets).
     pub async fn lag(&self, group: impl AsRef<str>) -> Result<Results<TopicPartition, Lag>> {
         let commits = self.group_offsets(group).await?;
         let ends = self.ends_of_committed(vec![&commits]).await;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gracchus_protocol::messages::classic_group::{LeaveGroupRequest, LeavingMember};
 use gracchus_protocol::{ApiKey, ErrorCode, Qualified};
 
+use super::find::Family;
 use super::{MemberInfo, coordinator_of};
 use crate::admin::{Admin, Results};
 use crate::cluster::{Answers, Destination};
@@ -60,8 +61,9 @@ impl Admin {
     }
 
     async fn members_of(&self, group: &str) -> Result<Vec<MemberInfo>> {
-        let described = self.describe_groups([group]).await.all()?;
-        Ok(described.values().flat_map(|group| group.members()).cloned().collect())
+        let found = self.find_group(group, Family::Consumers).await?;
+        let advice = "Kafka cannot remove its members, so stop them or let their sessions end";
+        Ok(found.consumer_group(group, advice)?.members().to_vec())
     }
 
     async fn remove_by_member_id(&self, group: &str, ids: Vec<String>) -> Results<String> {

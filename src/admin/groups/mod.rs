@@ -2,12 +2,14 @@
 
 mod committed;
 mod describe;
+mod find;
 mod info;
 mod lag;
 mod list;
 mod members;
 mod offsets;
 mod reset;
+mod share;
 
 use std::collections::BTreeMap;
 
@@ -16,13 +18,14 @@ pub use info::{GroupInfo, MemberInfo};
 pub use lag::Lag;
 pub use list::{GroupFilter, GroupListing, GroupType};
 pub use reset::{OffsetChange, ResetPlan};
+pub use share::{ShareGroupInfo, ShareMemberInfo, ShareOffset};
 
 use crate::cluster::{CoordinatorKey, Target};
 use crate::{CommittedOffset, Error, Result, TopicPartition};
 
 type Offsets = BTreeMap<TopicPartition, CommittedOffset>;
 
-pub(super) fn coordinator_of(group: &str) -> Result<Target> {
+fn coordinator_of(group: &str) -> Result<Target> {
     if group.is_empty() {
         return Err(Error::usage("a group id cannot be empty"));
     }

@@ -6,6 +6,7 @@ use gracchus_protocol::messages::admin::{
 use gracchus_protocol::messages::offset_commit::{OffsetCommitRequest, PartitionCommit};
 use gracchus_protocol::{ApiKey, ErrorCode, Topic};
 
+use super::find::{Family, Found, has_members};
 use super::{Offsets, coordinator_of};
 use crate::admin::{Admin, Results};
 use crate::cluster::{Answers, Destination, by_partition};
@@ -25,7 +26,7 @@ impl Admin {
         let offsets =
             Offsets::from_iter(offsets.into_iter().map(|(at, to)| (at.into(), to.into())));
         let (group, coordinator) = (group.as_ref(), coordinator_of(group.as_ref())?);
-        self.require_no_members(group).await?;
+        self.require_no_members(group, "use alter_share_group_offsets").await?;
         let targets = Vec::from_iter(offsets.iter().map(|(at, to)| match to.offset {
             ..0 => (at.clone(), Err(Error::usage("an offset cannot be negative"))),
             _ => (at.clone(), TopicPartition::checked(at).map(|_| coordinator.clone())),
@@ -52,23 +53,23 @@ impl Admin {
         }));
         let delete = |to, partitions| delete(to, group, partitions);
         let results = self.change("deleting offsets").each(targets, delete).await;
+        let is_unknown =
+            |it: &Result<()>| it.as_ref().is_err_and(|it| it.kind() == ErrorKind::UnknownGroup);
+        if results.values().any(is_unknown)
+            && let Ok(found @ Found::Share(_)) = self.find_group(group, Family::Share).await
+        {
+            found.consumer_group(group, "use delete_share_group_offsets")?;
+        }
         Ok(Results::of_partitions(results))
     }
 
-    pub(super) async fn require_no_members(&self, group: &str) -> Result<()> {
-        let described = match self.describe_groups([group]).await.all() {
-            Err(error) if error.kind() == ErrorKind::UnknownGroup => return Ok(()),
-            described => described?,
+    /// A group that does not exist passes. `advice` is for a share group.
+    pub(super) async fn require_no_members(&self, group: &str, advice: &str) -> Result<()> {
+        let described = match self.find_group(group, Family::Consumers).await? {
+            Found::Nothing => return Ok(()),
+            found => found.consumer_group(group, advice)?,
         };
-        let Some(member) = described.values().find_map(|group| group.members().first()) else {
-            return Ok(());
-        };
-        let id = member.id();
-        Err(Error::new(
-            ErrorKind::GroupInUse,
-            format!("group {group:?} has live members, such as {id}"),
-        )
-        .with_advice("stop them before changing its offsets"))
+        described.members().first().map_or(Ok(()), |member| Err(has_members(group, member.id())))
     }
 }
 

@@ -5,13 +5,16 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
+import org.apache.kafka.clients.admin.ListShareGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.MemberAssignment;
 import org.apache.kafka.clients.admin.MemberDescription;
+import org.apache.kafka.clients.admin.ShareMemberDescription;
 import org.apache.kafka.clients.consumer.KafkaShareConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.GroupState;
@@ -27,6 +30,10 @@ final class GroupOperations {
         operations.put("group_offsets", AdminOperations.once(GroupOperations::offsets));
         operations.put("alter_group_offsets", AdminOperations.once(GroupOperations::alterOffsets));
         operations.put("create_share_group", AdminOperations.once(GroupOperations::createShareGroup));
+        operations.put("describe_share_group", AdminOperations.once(GroupOperations::describeShareGroup));
+        operations.put("share_group_offsets", AdminOperations.once(GroupOperations::shareOffsets));
+        operations.put("alter_share_group_offsets", AdminOperations.once(GroupOperations::alterShareOffsets));
+        operations.put("delete_share_group_offsets", AdminOperations.once(GroupOperations::deleteShareOffsets));
     }
 
     /** Other tests have groups too, so it gives only those that are named. */
@@ -83,6 +90,50 @@ final class GroupOperations {
         var offsets = request.byPartition("offsets", item ->
                 new OffsetAndMetadata(item.number("offset"), item.optionalText("metadata").orElse("")));
         admin.alterConsumerGroupOffsets(request.text("group"), offsets).all().get();
+        return null;
+    }
+
+    private static Object describeShareGroup(Admin admin, Request request) throws Exception {
+        String name = request.text("group");
+        var group = admin.describeShareGroups(List.of(name)).all().get().get(name);
+        var members = group.members().stream()
+                .sorted(Comparator.comparing(ShareMemberDescription::consumerId))
+                .map(member -> Replies.object(
+                        "id", member.consumerId(),
+                        "client_id", member.clientId(),
+                        "host", member.host(),
+                        "rack", member.rackId().orElse(null),
+                        "epoch", member.memberEpoch(),
+                        "assignment", Replies.rows(member.assignment().topicPartitions(), at -> Map.of())))
+                .toList();
+        return Replies.object(
+                "state", group.groupState().toString(),
+                "coordinator", group.coordinator().id(),
+                "epoch", group.groupEpoch(),
+                "target_epoch", group.targetAssignmentEpoch(),
+                "members", members);
+    }
+
+    /** A partition without a start offset is left out. */
+    private static Object shareOffsets(Admin admin, Request request) throws Exception {
+        String name = request.text("group");
+        var offsets = admin.listShareGroupOffsets(Map.of(name, new ListShareGroupOffsetsSpec()))
+                .partitionsToOffsetInfo(name).get();
+        var started = offsets.keySet().stream().filter(at -> offsets.get(at) != null).toList();
+        return Replies.rows(started, at -> Replies.object(
+                "offset", offsets.get(at).startOffset(),
+                "lag", offsets.get(at).lag().orElse(null),
+                "leader_epoch", offsets.get(at).leaderEpoch().orElse(null)));
+    }
+
+    private static Object alterShareOffsets(Admin admin, Request request) throws Exception {
+        var offsets = request.byPartition("offsets", item -> item.number("offset"));
+        admin.alterShareGroupOffsets(request.text("group"), offsets).all().get();
+        return null;
+    }
+
+    private static Object deleteShareOffsets(Admin admin, Request request) throws Exception {
+        admin.deleteShareGroupOffsets(request.text("group"), Set.of(request.text("topic"))).all().get();
         return null;
     }
 

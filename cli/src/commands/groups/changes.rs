@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use gracchus::admin::Admin;
 use gracchus::{ErrorKind, TopicPartition};
 
-use super::{OtherKinds, no_offsets};
+use super::no_offsets;
+use super::share::{is_share_group, start_offsets};
 use crate::args::groups::TopicPart;
 use crate::failure::{Failure, ItemFailures};
 use crate::output::table::Table;
@@ -35,8 +36,10 @@ pub async fn delete_offsets(
 ) -> Result<(), Failure> {
     let commits = admin.group_offsets(group).await?;
     if commits.is_empty() {
-        OtherKinds::default().refuse_share_group(admin, group).await?;
-        return Err(no_offsets(group));
+        return match is_share_group(admin, group).await? {
+            true => delete_start_offsets(admin, group, topics, json).await,
+            false => Err(no_offsets(group)),
+        };
     }
     let (mut chosen, mut failures) = (BTreeSet::new(), ItemFailures::default());
     let absent =
@@ -66,6 +69,42 @@ pub async fn delete_offsets(
             failures.add(Failure::new(format!("cannot delete the offset in {at}: {cause}")));
         } else if failures.check("delete an offset", result).is_some() {
             rows.push([at.topic().into(), at.partition().into(), commits[&at].offset().into()]);
+        }
+    }
+    if !rows.is_empty() {
+        Table { columns: ["topic", "partition", "old"], rows }.print(json).await?;
+    }
+    failures.finish()
+}
+
+/// Kafka deletes a share group's offsets only by whole topics.
+async fn delete_start_offsets(
+    admin: &Admin,
+    group: &str,
+    topics: &[TopicPart],
+    json: bool,
+) -> Result<(), Failure> {
+    let starts = start_offsets(admin, group).await?;
+    let (mut chosen, mut failures) = (Vec::new(), ItemFailures::default());
+    for TopicPart { topic, partitions } in topics {
+        if partitions.is_some() {
+            failures.add(Failure::new(format!(
+                "{group:?} is a share group, whose offsets go by whole topics; \
+                name {topic:?} without partitions"
+            )));
+        } else if starts.keys().any(|at| at.topic() == topic) {
+            chosen.push(topic);
+        } else {
+            failures.add(Failure::new(format!("group {group:?} has no start offset in {topic:?}")));
+        }
+    }
+    let mut rows = Vec::new();
+    for (topic, result) in admin.delete_share_group_offsets(group, chosen).await? {
+        if failures.check(format_args!("delete the offsets in {topic:?}"), result).is_some() {
+            let deleted = starts.iter().filter(|(at, _)| at.topic() == topic);
+            rows.extend(
+                deleted.map(|(at, old)| [at.topic().into(), at.partition().into(), (*old).into()]),
+            );
         }
     }
     if !rows.is_empty() {

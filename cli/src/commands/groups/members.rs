@@ -1,29 +1,101 @@
 //! `groups describe` and `groups remove-members`.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 
-use gracchus::admin::{Admin, GroupInfo, MemberInfo};
+use gracchus::admin::{
+    Admin, BrokerInfo, GroupFilter, GroupInfo, GroupType, MemberInfo, ShareGroupInfo,
+    ShareMemberInfo,
+};
 use gracchus::{Error, ErrorKind, GroupProtocol, TopicPartition};
 use serde_json::Value;
 
-use super::{OtherKinds, not_supported, without_group};
+use super::share::{is_share_group, share_groups_among};
+use super::without_group;
 use crate::args::groups::RemoveMembersArgs;
 use crate::failure::{Failure, ItemFailures};
 use crate::output::note_not_executed;
 use crate::output::table::Table;
 use crate::stderr;
 
-pub async fn describe(admin: &Admin, names: &[String], json: bool) -> Result<(), Failure> {
-    let (mut groups, mut failures) = (Vec::new(), ItemFailures::default());
-    let mut others = OtherKinds::default();
-    for (name, group) in admin.describe_groups(names).await {
-        match group {
-            Ok(group) => groups.push((name, group)),
-            Err(error) => failures.add(explain(admin, &mut others, &name, error).await),
+/// What is shown of a group of any type.
+struct Group<'a> {
+    kind: GroupType,
+    state: &'a str,
+    assignor: Option<&'a str>,
+    epoch: Option<i32>,
+    coordinator: Option<&'a BrokerInfo>,
+    members: Vec<Member<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    id: &'a str,
+    client_id: &'a str,
+    host: &'a str,
+    assignment: &'a [TopicPartition],
+    instance_id: Option<&'a str>,
+}
+
+impl<'a> Group<'a> {
+    fn of_consumers(group: &'a GroupInfo) -> Self {
+        let member = |it: &'a MemberInfo| Member {
+            id: it.id(),
+            client_id: it.client_id(),
+            host: it.host(),
+            assignment: it.assignment(),
+            instance_id: it.instance_id(),
+        };
+        let is_classic = group.protocol() == GroupProtocol::Classic;
+        Self {
+            kind: if is_classic { GroupType::Classic } else { GroupType::Consumer },
+            state: group.state(),
+            assignor: group.assignor(),
+            epoch: group.epoch(),
+            coordinator: group.coordinator(),
+            members: group.members().iter().map(member).collect(),
         }
     }
-    let members = (groups.iter())
-        .flat_map(|(name, group)| group.members().iter().map(move |it| (name.as_str(), it)));
+
+    fn of_share(group: &'a ShareGroupInfo) -> Self {
+        let member = |it: &'a ShareMemberInfo| Member {
+            id: it.id(),
+            client_id: it.client_id(),
+            host: it.host(),
+            assignment: it.assignment(),
+            instance_id: None,
+        };
+        Self {
+            kind: GroupType::Share,
+            state: group.state(),
+            assignor: group.assignor(),
+            epoch: Some(group.epoch()),
+            coordinator: group.coordinator(),
+            members: group.members().iter().map(member).collect(),
+        }
+    }
+}
+
+pub async fn describe(admin: &Admin, names: &[String], json: bool) -> Result<(), Failure> {
+    let described = admin.describe_groups(names).await;
+    let is_unknown = |error: &Error| error.kind() == ErrorKind::UnknownGroup;
+    let unknown = described.iter().filter(|(_, group)| group.as_ref().is_err_and(is_unknown));
+    let share_groups = share_groups_among(admin, unknown.map(|(name, _)| name)).await;
+
+    let (mut groups, mut failures) = (Vec::new(), ItemFailures::default());
+    let mut others = OtherKinds::default();
+    for (name, group) in &described {
+        let group = match share_groups.get(name) {
+            Some(group) => group.as_ref().map(Group::of_share),
+            None => group.as_ref().map(Group::of_consumers),
+        };
+        match group {
+            Ok(group) => groups.push((name.as_str(), group)),
+            Err(error) => failures.add(others.explain(admin, name, error.clone()).await),
+        }
+    }
+    let members =
+        groups.iter().flat_map(|(name, group)| group.members.iter().map(|it| (*name, *it)));
     print(members.collect(), names.len() > 1, json).await?;
     if io::stderr().is_terminal() {
         groups.iter().for_each(|(name, group)| stderr::note(summary(name, group)));
@@ -35,9 +107,18 @@ pub async fn remove(admin: &Admin, args: &RemoveMembersArgs, json: bool) -> Resu
     let name = args.group.as_str();
     let group = match admin.describe_groups([name]).await.all() {
         Ok(mut groups) => groups.remove(name).expect("each name has a result"),
-        Err(error) => return Err(explain(admin, &mut OtherKinds::default(), name, error).await),
+        Err(error)
+            if error.kind() == ErrorKind::UnknownGroup && is_share_group(admin, name).await? =>
+        {
+            return Err(Failure::new(format!(
+                "{name:?} is a share group, whose members Kafka cannot remove; \
+                stop them, or wait until their sessions end"
+            )));
+        }
+        Err(error) => return Err(OtherKinds::default().explain(admin, name, error).await),
     };
-    let mut members = Vec::from_iter(group.members().iter().map(|member| (name, member)));
+    let mut members =
+        Vec::from_iter(Group::of_consumers(&group).members.into_iter().map(|it| (name, it)));
     if args.all && !args.execute {
         print(members, false, json).await?;
         note_not_executed();
@@ -48,7 +129,7 @@ pub async fn remove(admin: &Admin, args: &RemoveMembersArgs, json: bool) -> Resu
         false => admin.remove_group_members(name, &args.members).await?,
     };
     let is_removed = |id: &str| matches!(results.get(id), Some(Ok(())));
-    members.retain(|(_, it)| is_removed(it.id()) || it.instance_id().is_some_and(is_removed));
+    members.retain(|(_, it)| is_removed(it.id) || it.instance_id.is_some_and(is_removed));
     print(members, false, json).await?;
     let mut failures = ItemFailures::default();
     for (member, result) in results {
@@ -57,17 +138,36 @@ pub async fn remove(admin: &Admin, args: &RemoveMembersArgs, json: bool) -> Resu
     failures.finish()
 }
 
-async fn explain(admin: &Admin, others: &mut OtherKinds, group: &str, error: Error) -> Failure {
-    if error.kind() == ErrorKind::UnknownGroup
-        && let Some(kind) = others.type_of(admin, group).await
-    {
-        return not_supported(group, kind);
+/// The types of the groups. One that cannot be described, such as a streams group, would otherwise
+/// be said not to exist.
+#[derive(Debug, Default)]
+struct OtherKinds(Option<BTreeMap<String, GroupType>>);
+
+impl OtherKinds {
+    /// It lists the groups when it first needs them. That only serves a message, so it may fail.
+    async fn explain(&mut self, admin: &Admin, group: &str, error: Error) -> Failure {
+        if error.kind() != ErrorKind::UnknownGroup {
+            return error.into();
+        }
+        if self.0.is_none() {
+            let listed = admin.without_retries().list_groups_matching(&GroupFilter::all()).await;
+            let types = (listed.unwrap_or_default().into_iter())
+                .map(|group| (group.id().to_owned(), group.group_type().clone()));
+            self.0 = Some(types.collect());
+        }
+        match self.0.as_ref().and_then(|types| types.get(group)) {
+            None | Some(GroupType::Classic | GroupType::Consumer | GroupType::Share) => {
+                error.into()
+            }
+            Some(kind) => Failure::new(format!(
+                "{group:?} is a {kind} group, which this command does not support"
+            )),
+        }
     }
-    error.into()
 }
 
 async fn print(
-    members: Vec<(&str, &MemberInfo)>,
+    members: Vec<(&str, Member<'_>)>,
     with_group: bool,
     json: bool,
 ) -> Result<(), Failure> {
@@ -75,14 +175,14 @@ async fn print(
         return Ok(());
     }
     let is_for_person = !json && io::stdout().is_terminal();
-    let row = |(group, member): (&str, &MemberInfo)| {
-        let partitions = match member.assignment() {
+    let row = |(group, member): (&str, Member)| {
+        let partitions = match member.assignment {
             partitions @ [_, ..] if is_for_person => abridged(partitions).into(),
             partitions => Value::from_iter(partitions.iter().map(ToString::to_string)),
         };
         let [group, id, client_id, host] =
-            [group, member.id(), member.client_id(), member.host()].map(Value::from);
-        [group, id, client_id, host, partitions, member.instance_id().into()]
+            [group, member.id, member.client_id, member.host].map(Value::from);
+        [group, id, client_id, host, partitions, member.instance_id.into()]
     };
     let columns = ["group", "member", "client_id", "host", "partitions", "instance_id"];
     let table = Table { columns, rows: members.into_iter().map(row).collect() };
@@ -105,17 +205,16 @@ fn abridged(partitions: &[TopicPartition]) -> String {
     Vec::from_iter(topics).join(" ")
 }
 
-fn summary(name: &str, group: &GroupInfo) -> String {
-    let kind = if group.protocol() == GroupProtocol::Classic { "classic" } else { "consumer" };
-    let mut facts = vec![match group.members().len() {
+fn summary(name: &str, group: &Group) -> String {
+    let mut facts = vec![match group.members.len() {
         0 => "no members".to_owned(),
         1 => "1 member".to_owned(),
         count => format!("{count} members"),
     }];
-    facts.extend(group.assignor().map(|name| format!("assignor {name:?}")));
-    facts.extend(group.epoch().map(|epoch| format!("epoch {epoch}")));
-    facts.extend(group.coordinator().map(|broker| format!("coordinator {}", broker.id())));
-    format!("{kind} group {name:?} is {}: {}", group.state().escape_debug(), facts.join(", "))
+    facts.extend(group.assignor.map(|name| format!("assignor {name:?}")));
+    facts.extend(group.epoch.map(|epoch| format!("epoch {epoch}")));
+    facts.extend(group.coordinator.map(|broker| format!("coordinator {}", broker.id())));
+    format!("{} group {name:?} is {}: {}", group.kind, group.state.escape_debug(), facts.join(", "))
 }
 
 #[cfg(test)]

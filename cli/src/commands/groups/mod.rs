@@ -2,11 +2,10 @@
 
 mod changes;
 mod members;
-
-use std::collections::BTreeMap;
+pub mod share;
 
 use gracchus::ErrorKind;
-use gracchus::admin::{Admin, GroupFilter, GroupListing, GroupType};
+use gracchus::admin::{Admin, GroupFilter, GroupListing};
 use serde_json::Value;
 
 use crate::args::groups::{GroupAction, GroupFilters, GroupsArgs};
@@ -64,39 +63,15 @@ async fn list(admin: &Admin, args: &GroupFilters, json: bool) -> Result<(), Fail
     failures.finish()
 }
 
-/// The groups whose members are not consumers, such as share groups. The requests about consumer
-/// groups treat them as if they did not exist, which would mislead.
-#[derive(Debug, Default)]
-pub struct OtherKinds(Option<BTreeMap<String, GroupType>>);
-
-impl OtherKinds {
-    /// It lists the groups when it is first asked. That only serves a message, so it may fail.
-    pub async fn type_of(&mut self, admin: &Admin, group: &str) -> Option<&GroupType> {
-        if self.0.is_none() {
-            let listed = admin.without_retries().list_groups_matching(&GroupFilter::all()).await;
-            let types = (listed.unwrap_or_default().into_iter())
-                .map(|group| (group.id().to_owned(), group.group_type().clone()))
-                .filter(|(_, kind)| !matches!(kind, GroupType::Classic | GroupType::Consumer));
-            self.0 = Some(types.collect());
-        }
-        self.0.as_ref()?.get(group)
-    }
-
-    /// Refuses a share group, which has no committed offsets. A streams group has them.
-    pub async fn refuse_share_group(&mut self, admin: &Admin, group: &str) -> Result<(), Failure> {
-        match self.type_of(admin, group).await {
-            Some(kind @ GroupType::Share) => Err(not_supported(group, kind)),
-            _ => Ok(()),
-        }
-    }
-}
-
-fn not_supported(group: &str, kind: &GroupType) -> Failure {
-    Failure::new(format!("{group:?} is a {kind} group, which this command does not support"))
-}
-
 pub fn no_offsets(group: &str) -> Failure {
     Failure::new(format!("group {group:?} has no committed offsets"))
+}
+
+pub fn shell_word(text: &str) -> String {
+    match text.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
 }
 
 /// Drops the first column, which has the group, from a table about one group.

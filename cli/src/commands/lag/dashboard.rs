@@ -123,12 +123,12 @@ impl Dashboard {
 impl Entry {
     fn of_partition((row, pace): &(Row, Pace)) -> Self {
         let names = [row.partition.topic().into(), row.partition.partition().into()];
-        Self { names, pace: *pace, owners: row.member.as_deref().into() }
+        Self { names, pace: *pace, owners: row.member_for_person().into() }
     }
 
     fn of_topic(rows: &[(Row, Pace)]) -> Self {
         let (first, _) = &rows[0];
-        let members = BTreeSet::from_iter(rows.iter().filter_map(|(row, _)| row.member.as_ref()));
+        let members = BTreeSet::from_iter(rows.iter().flat_map(|(row, _)| &row.members));
         Self {
             names: [first.group.as_str().into(), first.partition.topic().into()],
             pace: Pace::total(rows.iter().map(|(_, pace)| *pace)),
@@ -220,8 +220,8 @@ mod tests {
 
     fn row(group: &str, topic: &str, partition: i32, lag: i64) -> (Row, Pace) {
         let (group, partition) = (group.to_owned(), (topic, partition).into());
-        let row =
-            Row { group, partition, committed: Some(0), end: Some(lag), member: Some("m".into()) };
+        let (end, members) = (Some(lag), vec!["m".into()]);
+        let row = Row { group, partition, committed: Some(0), end, unfinished: None, members };
         (row, Pace { lag: Some(lag), write_rate: Some(10.0), read_rate: Some(12.0) })
     }
 

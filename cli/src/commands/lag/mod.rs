@@ -4,6 +4,7 @@ mod dashboard;
 mod full_screen;
 mod rates;
 mod reading;
+mod share;
 mod watch;
 
 use std::io::{self, IsTerminal};
@@ -28,9 +29,10 @@ pub async fn run(args: &LagArgs, cluster: &Cluster, json: bool) -> Result<(), Fa
     let mut reading = Reading::take(&admin, args, json || is_shown || is_attended).await;
 
     // Programs count on an offset in every row, so only a person gets rows without a commit.
-    let all = reading.rows.len();
-    reading.rows.retain(|row| row.committed.is_some() || (is_shown && !json));
-    let left_out = all - reading.rows.len();
+    let is_kept = |row: &Row| row.committed.is_some() || (is_shown && !json);
+    let left_out =
+        reading.rows.iter().filter(|row| !is_kept(row) && !row.members.is_empty()).count();
+    reading.rows.retain(is_kept);
     if !reading.rows.is_empty() {
         let columns = ["group", "topic", "partition", "committed", "end", "lag", "member"];
         let cells = |row: &Row| {
@@ -41,7 +43,7 @@ pub async fn run(args: &LagArgs, cluster: &Cluster, json: bool) -> Result<(), Fa
                 row.committed.into(),
                 row.end.into(),
                 row.lag().into(),
-                row.member.as_deref().into(),
+                if is_shown && !json { row.member_for_person() } else { row.member_ids() }.into(),
             ]
         };
         let mut table = Table { columns, rows: reading.rows.iter().map(cells).collect() };
@@ -58,6 +60,7 @@ pub async fn run(args: &LagArgs, cluster: &Cluster, json: bool) -> Result<(), Fa
             "partitions with an owner but no commit, which have no row: {left_out}"
         ));
     }
+    reading.notes.iter().for_each(stderr::note_to_person);
     reading.finish()
 }
 

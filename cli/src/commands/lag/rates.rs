@@ -66,9 +66,10 @@ impl Pace {
 struct Samples(VecDeque<(Instant, i64)>);
 
 impl Samples {
-    fn rate(&mut self, now: Instant, offset: i64) -> Option<f64> {
+    /// `slack` is how far an offset may fall because an earlier one was too high.
+    fn rate(&mut self, now: Instant, offset: i64, slack: i64) -> Option<f64> {
         // A reset or a new topic of the same name is no negative rate.
-        if self.0.back().is_some_and(|(_, latest)| offset < *latest) {
+        if self.0.back().is_some_and(|(_, latest)| offset.saturating_add(slack) < *latest) {
             self.0.clear();
         }
         while self.0.get(1).is_some_and(|(time, _)| now - *time >= WINDOW) {
@@ -78,7 +79,9 @@ impl Samples {
         if self.0.back().is_none_or(|(time, _)| now - *time >= SAMPLE_SPACING) {
             self.0.push_back((now, offset));
         }
-        oldest.map(|(time, then)| offset.saturating_sub(then) as f64 / (now - time).as_secs_f64())
+        oldest.map(|(time, then)| {
+            offset.saturating_sub(then).max(0) as f64 / (now - time).as_secs_f64()
+        })
     }
 }
 
@@ -92,8 +95,15 @@ impl History {
         let paced = rows.into_iter().map(|row| {
             let place = (row.group.clone(), row.partition.clone());
             let (mut ends, mut commits) = earlier.remove(&place).unwrap_or_default();
-            let write_rate = row.end.and_then(|offset| ends.rate(now, offset));
-            let read_rate = row.committed.and_then(|offset| commits.rate(now, offset));
+            let write_rate = row.end.and_then(|offset| ends.rate(now, offset, 0));
+            let read_rate = match row.unfinished.zip(row.end) {
+                // A share group's start offset trails, so its progress is worked out from its lag.
+                // The end is read a moment later, which adds what was written in between.
+                Some((lag, end)) => {
+                    commits.rate(now, end.saturating_sub(lag), write_rate.unwrap_or(0.0) as i64)
+                }
+                None => row.committed.and_then(|offset| commits.rate(now, offset, 0)),
+            };
             self.0.insert(place, (ends, commits));
             let pace = Pace { lag: row.lag(), write_rate, read_rate };
             (row, pace)
@@ -111,7 +121,8 @@ mod tests {
         let (mut history, start) = (History::default(), Instant::now());
         let paces = readings.into_iter().map(|(second, committed, end)| {
             let (group, partition, committed) = ("g".into(), ("t", 0).into(), Some(committed));
-            let row = Row { group, partition, committed, end: Some(end), member: None };
+            let (end, members) = (Some(end), Vec::new());
+            let row = Row { group, partition, committed, end, unfinished: None, members };
             history.record(start + Duration::from_secs(second), vec![row])[0].1
         });
         Vec::from_iter(paces).pop().unwrap()
@@ -133,6 +144,20 @@ mod tests {
         let commit_at = |second: u64| 1_000_000 * second.min(1) as i64 + second as i64 / 5 * 500;
         let pace = last_pace((0..100).step_by(2).map(|at| (at, commit_at(at), 2_000_000)));
         assert_eq!(pace.read_rate, Some(100.0));
+    }
+
+    #[test]
+    fn a_share_group_reads_as_fast_as_its_lag_says_whatever_its_start_offset() {
+        let (mut history, start) = (History::default(), Instant::now());
+        let readings = [(0, 1000, 900), (10, 2000, 1400), (20, 3000, 2410), (30, 4000, 4000)];
+        let rates = readings.map(|(second, end, lag)| {
+            let (group, partition, members) = ("g".into(), ("t", 0).into(), Vec::new());
+            let (end, unfinished) = (Some(end), Some(lag));
+            let row = Row { group, partition, committed: Some(0), end, unfinished, members };
+            history.record(start + Duration::from_secs(second), vec![row])[0].1.read_rate
+        });
+        // A small step back is an error of measurement, and a large one is a reset.
+        assert_eq!(rates, [None, Some(50.0), Some(24.5), None]);
     }
 
     #[test]

@@ -6,23 +6,42 @@ use gracchus::admin::{Admin, GroupFilter, GroupType, OffsetSpec};
 use gracchus::{Error, ErrorKind, TopicPartition};
 
 use crate::args::lag::LagArgs;
-use crate::commands::groups::{OtherKinds, no_offsets};
+use crate::commands::groups::no_offsets;
+use crate::commands::groups::share::share_groups_among;
 use crate::failure::{Failure, ItemFailures};
 
 #[derive(Debug, Clone)]
 pub struct Row {
     pub group: String,
     pub partition: TopicPartition,
-    /// `None` for a partition that a member owns, but in which the group has not committed.
+    /// For a share group it is the start offset. It is `None` for a partition that the group has
+    /// been assigned, but has no offset in.
     pub committed: Option<i64>,
     /// It may be unknown only where there is no commit.
     pub end: Option<i64>,
-    pub member: Option<String>,
+    /// The broker's count of the offsets that a share group has yet to finish with.
+    pub unfinished: Option<i64>,
+    /// Only a share group can have several.
+    pub members: Vec<String>,
 }
 
 impl Row {
     pub fn lag(&self) -> Option<i64> {
-        Some(self.end?.saturating_sub(self.committed?).max(0))
+        self.unfinished.or_else(|| Some(self.end?.saturating_sub(self.committed?).max(0)))
+    }
+
+    /// The members' ids with commas between them. It is text even for several, since programs
+    /// count on that.
+    pub fn member_ids(&self) -> Option<String> {
+        (!self.members.is_empty()).then(|| self.members.join(","))
+    }
+
+    /// Several ids would not fit on a screen.
+    pub fn member_for_person(&self) -> Option<String> {
+        match self.members.len() {
+            ..2 => self.member_ids(),
+            count => Some(format!("{count} members")),
+        }
     }
 }
 
@@ -34,28 +53,27 @@ pub struct Reading {
     pub rows: Vec<Row>,
     /// Whether some failure may pass.
     pub is_disturbed: bool,
-    group_failures: Vec<Failure>,
+    pub(super) group_failures: Vec<Failure>,
     /// Each partition is reported once, however many groups read it.
     unknown_ends: BTreeMap<TopicPartition, Error>,
     /// Why some owners are not shown. The lag is right without them.
     warning: Option<String>,
+    /// What a person should know about the figures of share groups.
+    pub notes: Vec<String>,
 }
 
 impl Reading {
     pub async fn take(admin: &Admin, args: &LagArgs, with_owners: bool) -> Self {
         let mut reading = Self::default();
-        let groups = chosen_groups(admin, args).await.unwrap_or_else(|error| {
+        let (groups, mut others) = chosen_groups(admin, args).await.unwrap_or_else(|error| {
             reading.fail(error);
-            Vec::new()
+            Default::default()
         });
         let (mut commits, mut ends, mut answered) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-        let mut others = OtherKinds::default();
         for (group, lags) in admin.lag_of_groups(groups).await {
             let Ok(lags) = lags.map_err(|error| reading.fail(error)) else { continue };
             if lags.is_empty() && !args.all {
-                // An empty table would make a misspelt group look caught up.
-                let refusal = others.refuse_share_group(admin, &group).await.err();
-                reading.group_failures.push(refusal.unwrap_or_else(|| no_offsets(&group)));
+                others.push(group.clone());
             }
             for (at, lag) in lags {
                 commits.insert(
@@ -66,6 +84,12 @@ impl Reading {
             }
             answered.push(group);
         }
+        let share_groups = share_groups_among(admin, &others).await;
+        for group in others.iter().filter(|group| !args.all && !share_groups.contains_key(*group)) {
+            // An empty table would make a misspelt group look caught up.
+            reading.group_failures.push(no_offsets(group));
+        }
+        answered.retain(|group| !share_groups.contains_key(group));
 
         let mut owners = BTreeMap::new();
         if with_owners {
@@ -80,19 +104,28 @@ impl Reading {
             commits.entry(place.clone()).or_insert(None);
         }
         for (place, committed) in commits {
-            let (member, (group, partition)) = (owners.remove(&place), place);
-            match ends.get(&partition).cloned().transpose() {
-                Ok(end) => reading.rows.push(Row { group, partition, committed, end, member }),
-                Err(error) => {
-                    reading.is_disturbed |= error.is_retriable();
-                    reading.unknown_ends.insert(partition, error);
-                }
-            }
+            let (members, (group, partition)) = (Vec::from_iter(owners.remove(&place)), place);
+            let row = Row { group, partition, committed, end: None, unfinished: None, members };
+            reading.add(row, &ends);
         }
+        reading.add_share_groups(admin, share_groups, args).await;
+        reading.rows.sort_by(|a, b| a.group.cmp(&b.group));
         reading
     }
 
-    fn fail(&mut self, error: Error) {
+    pub(super) fn add(&mut self, row: Row, ends: &BTreeMap<TopicPartition, gracchus::Result<i64>>) {
+        match ends.get(&row.partition).cloned().transpose() {
+            Ok(end) => self.rows.push(Row { end, ..row }),
+            Err(error) => self.fail_partition(row.partition, error),
+        }
+    }
+
+    pub(super) fn fail_partition(&mut self, partition: TopicPartition, error: Error) {
+        self.is_disturbed |= error.is_retriable();
+        self.unknown_ends.insert(partition, error);
+    }
+
+    pub(super) fn fail(&mut self, error: Error) {
         self.is_disturbed |= error.is_retriable();
         self.group_failures.push(error.into());
     }
@@ -114,11 +147,11 @@ impl Reading {
         owners
     }
 
-    /// Everything that went wrong.
+    /// Everything that went wrong, or needs explaining.
     pub fn problems(&self) -> Vec<String> {
         let groups = self.group_failures.iter().map(ToString::to_string);
         let partitions = self.unknown_ends.values().map(ToString::to_string);
-        groups.chain(partitions).chain(self.warning.clone()).collect()
+        groups.chain(partitions).chain(self.warning.clone()).chain(self.notes.clone()).collect()
     }
 
     /// Reports what went wrong, and gives the exit status.
@@ -134,11 +167,18 @@ impl Reading {
     }
 }
 
-async fn chosen_groups(admin: &Admin, args: &LagArgs) -> gracchus::Result<Vec<String>> {
+/// Gives the groups that may have commits, and those that are known to be share groups.
+async fn chosen_groups(
+    admin: &Admin,
+    args: &LagArgs,
+) -> gracchus::Result<(Vec<String>, Vec<String>)> {
     if !args.all {
-        return Ok(args.groups.clone());
+        return Ok((args.groups.clone(), Vec::new()));
     }
-    let groups = admin.list_groups_matching(&GroupFilter::all()).await?;
-    let committing = groups.iter().filter(|group| *group.group_type() != GroupType::Share);
-    Ok(committing.map(|group| group.id().to_owned()).collect())
+    let (mut committing, mut sharing) = (Vec::new(), Vec::new());
+    for group in admin.list_groups_matching(&GroupFilter::all()).await? {
+        let is_share = *group.group_type() == GroupType::Share;
+        if is_share { &mut sharing } else { &mut committing }.push(group.id().to_owned());
+    }
+    Ok((committing, sharing))
 }

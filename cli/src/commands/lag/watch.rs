@@ -111,7 +111,7 @@ fn table(rows: &[(Row, Pace)]) -> Table<11> {
                 CatchUp::InSeconds(seconds) => seconds.into(),
                 CatchUp::Unknown | CatchUp::KeepingUp | CatchUp::Never => Value::Null,
             },
-            row.member.as_deref().into(),
+            row.member_ids().into(),
         ]
     };
     let columns = [

@@ -48,6 +48,7 @@ where
         (context.contains("TxnOffsetCommit") && name == "topic_id")
             || ["is_cordoned", "acquire_mode", "is_renew_ack"].contains(&name)
             || (context.contains("ShareAcknowledge") && name == "lock_timeout")
+            || (context.contains("DescribeShareGroupOffsets") && name == "lag")
     };
     for name in field_names(ours).iter().filter(|name| !is_too_new(name)) {
         assert!(their_names.any(|theirs| theirs.contains(name)), "{context}: {name} is misplaced");

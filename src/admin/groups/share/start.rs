@@ -1,15 +1,17 @@
 //! Where a share group starts in a partition that it has not read yet.
 
+use std::time::Duration;
+
 use futures_util::future::try_join_all;
 
-use super::explain_unsupported;
-use crate::admin::groups::coordinator_of;
+use crate::admin::groups::find::{Family, Found};
 use crate::admin::{Admin, ConfigChanges, ConfigEntry, ConfigResource};
 use crate::cluster::Topics;
-use crate::runtime::FOREVER;
 use crate::{Error, ErrorKind, OffsetResetStrategy, Result};
 
 const START: &str = "share.auto.offset.reset";
+/// A broker subtracts the age from the time, and a negative timestamp has other meanings.
+const GREATEST_AGE: Duration = Duration::from_secs(50 * 365 * 24 * 60 * 60);
 
 impl Admin {
     /// Sets where a share group starts in each partition that it has not read yet. Kafka's default
@@ -18,7 +20,8 @@ impl Admin {
     ///
     /// This is the group's config `share.auto.offset.reset`. The call returns once every running
     /// broker shows the new value, so a member that starts afterwards follows it.
-    /// [`OffsetResetStrategy::None`] is an error, since share groups have no such choice.
+    /// [`OffsetResetStrategy::None`] is an error, since share groups have no such choice. An age
+    /// counts in milliseconds, up to 50 years.
     ///
     /// If it is cancelled, the config may have been set. It is the same if set twice, so it is
     /// repeated after a lost answer.
@@ -36,10 +39,16 @@ impl Admin {
         start: OffsetResetStrategy,
     ) -> Result<()> {
         let (group, value) = (group.as_ref(), config_value(start)?);
-        coordinator_of(group)?;
+        match self.find_group(group, Family::Share).await {
+            Ok(Found::Nothing) => {}
+            Ok(found) => drop(found.share_group(group, "give its consumers a reset strategy")?),
+            // The right to alter a group's configs does not include that to describe it.
+            Err(error) if error.kind() == ErrorKind::Authorization => {}
+            Err(error) => return Err(error),
+        }
         let resource = ConfigResource::Group(group.to_owned());
         let change = (resource.clone(), ConfigChanges::new().set(START, &value));
-        self.alter_configs([change]).await.all().map_err(explain_unsupported)?;
+        self.alter_configs([change]).await.all()?;
         if self.options.validates_only {
             return Ok(());
         }
@@ -73,8 +82,7 @@ fn config_value(start: OffsetResetStrategy) -> Result<String> {
         OffsetResetStrategy::Earliest => Ok("earliest".into()),
         OffsetResetStrategy::Latest => Ok("latest".into()),
         OffsetResetStrategy::ByDuration(age) => {
-            // A broker subtracts it from the time in milliseconds, which must not overflow.
-            let millis = age.min(FOREVER).as_millis();
+            let millis = age.min(GREATEST_AGE).as_millis();
             Ok(format!("by_duration:PT{}S", millis as f64 / 1000.0))
         }
         OffsetResetStrategy::None => Err(Error::usage("a share group must start somewhere")
