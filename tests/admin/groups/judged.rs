@@ -17,7 +17,7 @@ real_only!(
     java_sees_a_kip_848_member_removed,
 );
 
-fn rows(partitions: &[TopicPartition]) -> Value {
+pub fn rows(partitions: &[TopicPartition]) -> Value {
     partitions.iter().map(|at| json!({"topic": at.topic(), "partition": at.partition()})).collect()
 }
 

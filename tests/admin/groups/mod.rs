@@ -5,6 +5,7 @@ mod listing;
 mod lost_answers;
 mod members;
 mod offsets;
+mod share;
 
 use std::time::Duration;
 

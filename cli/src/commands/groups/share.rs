@@ -35,22 +35,20 @@ pub async fn start_offsets(
     Ok(offsets.into_iter().map(|(at, offset)| (at, offset.start_offset())).collect())
 }
 
-/// Says why a group has no start offset in some partitions, such as those of `topic`, and what it
-/// does with the records that they hold.
-pub async fn explain_missing_start(admin: &Admin, group: &str, topic: Option<&str>) -> String {
+/// Says where a group starts in partitions in which it has no start offset. `reset` has the
+/// arguments after the group's name that would have it read their older records.
+pub async fn explain_start(admin: &Admin, group: &str, reset: &str) -> String {
     let resource = ConfigResource::Group(group.to_owned());
     let configs = admin.without_retries().describe_configs([resource]).await.all();
     let configs = configs.ok().and_then(|mut it| it.pop_first()).unzip().1.unwrap_or_default();
-    let reason = "Kafka stores one once a member has acknowledged a record";
     let skips = match configs.get(START_CONFIG).and_then(|entry| entry.value()) {
-        Some(start) if start.eq_ignore_ascii_case("latest") => "The group starts",
-        Some(start) => return format!("{reason}. The group starts by {START_CONFIG}={start}"),
-        None => "By default a group starts",
+        Some(start) if start.eq_ignore_ascii_case("latest") => "It starts",
+        Some(start) => return format!("It starts by {START_CONFIG}={start}"),
+        None => "By default it starts",
     };
     format!(
-        "{reason}. {skips} at the latest record; to read older ones, stop its members and run \
-        `gracchus reset {} {} --to earliest --execute`",
+        "{skips} at the latest record; to read older ones, stop its members and run \
+        `gracchus reset {} {reset} --execute`",
         shell_word(group),
-        topic.unwrap_or("TOPIC"),
     )
 }

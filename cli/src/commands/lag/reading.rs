@@ -56,9 +56,9 @@ pub struct Reading {
     pub(super) group_failures: Vec<Failure>,
     /// Each partition is reported once, however many groups read it.
     unknown_ends: BTreeMap<TopicPartition, Error>,
-    /// Why some owners are not shown. The lag is right without them.
-    warning: Option<String>,
-    /// What a person should know about the figures of share groups.
+    /// What the rows lack, such as some owners. These are no failures.
+    pub(super) warnings: Vec<String>,
+    /// Why some partitions of share groups have no figures.
     pub notes: Vec<String>,
 }
 
@@ -131,7 +131,7 @@ impl Reading {
     }
 
     async fn find_owners(&mut self, admin: &Admin, groups: Vec<String>) -> BTreeMap<Place, String> {
-        let mut owners = BTreeMap::new();
+        let (mut owners, mut failure) = (BTreeMap::new(), None);
         for (name, group) in admin.describe_groups(groups).await {
             match group {
                 Ok(group) => {
@@ -141,9 +141,10 @@ impl Reading {
                     }
                 }
                 Err(error) if error.kind() == ErrorKind::UnknownGroup => {}
-                Err(error) => self.warning = Some(format!("some owners are unknown: {error}")),
+                Err(error) => failure = Some(error),
             }
         }
+        self.warnings.extend(failure.map(|error| format!("some owners are unknown: {error}")));
         owners
     }
 
@@ -151,12 +152,12 @@ impl Reading {
     pub fn problems(&self) -> Vec<String> {
         let groups = self.group_failures.iter().map(ToString::to_string);
         let partitions = self.unknown_ends.values().map(ToString::to_string);
-        groups.chain(partitions).chain(self.warning.clone()).chain(self.notes.clone()).collect()
+        groups.chain(partitions).chain(self.warnings.clone()).chain(self.notes.clone()).collect()
     }
 
     /// Reports what went wrong, and gives the exit status.
     pub fn finish(self) -> Result<(), Failure> {
-        self.warning.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         self.unknown_ends.values().for_each(|error| tracing::error!("{error}"));
         let mut failures = ItemFailures::default();
         self.group_failures.into_iter().for_each(|failure| failures.add(failure));

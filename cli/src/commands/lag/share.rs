@@ -7,7 +7,7 @@ use gracchus::{ErrorKind, TopicPartition};
 
 use super::reading::{Reading, Row};
 use crate::args::lag::LagArgs;
-use crate::commands::groups::share::explain_missing_start;
+use crate::commands::groups::share::explain_start;
 use crate::failure::Failure;
 
 impl Reading {
@@ -52,9 +52,11 @@ impl Reading {
             }
         }
         if rows.iter().any(|row| row.committed.is_some() && row.unfinished.is_none()) {
-            let note = "the broker has not counted a share group's lag, as before Kafka 4.2, so it \
-                is taken from the start offset and may be too high";
-            self.notes.push(note.to_owned());
+            self.warnings.push(
+                "the broker has not counted a share group's lag, as before Kafka 4.2, so it is \
+                taken from the start offset and may be too high"
+                    .to_owned(),
+            );
         }
         let partitions = BTreeSet::from_iter(rows.iter().map(|row| &row.partition));
         let ends =
@@ -75,15 +77,18 @@ impl Reading {
         if missing.is_empty() && !rows.is_empty() {
             return;
         }
-        let topic = missing.first().map(|row| row.partition.topic());
-        let reason = explain_missing_start(admin, group, topic).await;
+        let topic = missing.first().map_or("TOPIC", |row| row.partition.topic());
         let has_none = missing.len() == rows.len();
-        let extent = if has_none {
-            String::new()
-        } else {
-            format!(" in {} of its partitions", missing.len())
+        // A reset of the whole topic would repeat what is finished in its other partitions.
+        let (extent, position) = match has_none {
+            true => (String::new(), "earliest"),
+            false => (format!(" in {} of its partitions", missing.len()), "PARTITION:OFFSET"),
         };
-        let text = format!("share group {group:?} has no start offset{extent} yet. {reason}");
+        let start = explain_start(admin, group, &format!("{topic} --to {position}")).await;
+        let text = format!(
+            "share group {group:?} has no start offset{extent} until a member acknowledges a \
+            record. {start}"
+        );
         if has_none && (rows.is_empty() || !is_watched) {
             self.group_failures.push(Failure::new(text));
         } else {

@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::{Window, rows, run};
 use crate::embedded::{Broker, GROUP, KIP_848, TOPIC};
-use crate::kafka;
 use crate::process::{Running, gracchus};
 
 #[test]
@@ -79,19 +78,4 @@ fn removes_named_members_at_once_and_all_only_with_execute() {
     assert_eq!(broker.members(GROUP)[0].instance_id(), Some("two"));
     assert_eq!(run(&broker, "groups remove-members export --all --execute").quietly().len(), 1);
     assert!(broker.members(GROUP).is_empty());
-}
-
-#[test]
-#[ignore = "needs Kafka: run tests/run"]
-fn a_share_group_is_listed_and_refused_by_name_elsewhere() {
-    let (topic, group) = (kafka::topic(1), kafka::unique_name());
-    kafka::java("create_share_group", json!({"group": group, "topic": topic}));
-    let listed = kafka::run("groups --type share").quietly();
-    assert!(listed.contains(&format!("{group}\tshare\tEmpty\tshare")), "{listed:?}");
-    for command in
-        ["groups describe G", "lag G", "reset G --to earliest", "groups delete-offsets G t"]
-    {
-        kafka::run(&command.replace('G', &group)).assert_says(1, &["is a share group"]);
-    }
-    kafka::run(&format!("groups delete {group}")).quietly();
 }

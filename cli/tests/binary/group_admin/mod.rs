@@ -3,6 +3,7 @@
 mod groups;
 mod lag;
 mod reset;
+mod share;
 
 use std::fs::File;
 use std::io::Read;
