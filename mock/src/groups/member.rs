@@ -28,8 +28,8 @@ impl GroupMember {
         &self.client_id
     }
 
-    /// The generation of a classic group. Under KIP-848 it is the member's own epoch, which is -2
-    /// while a static member is away.
+    /// The generation of a classic group. Under KIP-848 and in a share group it is the member's
+    /// own epoch, which is -2 while a static member is away.
     pub fn generation(&self) -> i32 {
         self.generation
     }

@@ -18,6 +18,7 @@ mod quotas;
 mod replicas;
 mod scram;
 mod share_groups;
+mod share_offsets;
 mod tokens;
 mod transactions;
 

@@ -170,7 +170,7 @@ fn within(batches: &[Batch], limit: SizeLimit) -> &[Batch] {
 /// The ranges in which so many offsets, from `first` on, are acquired for the first time.
 fn new_ranges(batches: &[Batch], first: i64, wanted: i64, demand: &Demand) -> Vec<Range<i64>> {
     let mut ranges: Vec<Range<i64>> = Vec::new();
-    let enough = first + wanted;
+    let enough = first.saturating_add(wanted);
     let unread = batches.iter().skip_while(|batch| batch.next_offset() <= first);
     for batch in unread.take_while(|batch| batch.base_offset < enough) {
         let end = batch.next_offset().min(if demand.is_strict { enough } else { i64::MAX });

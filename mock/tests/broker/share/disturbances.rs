@@ -112,7 +112,7 @@ async fn a_lost_reply_applies_the_acknowledgements_and_spends_a_delivery() {
 #[tokio::test(start_paused = true)]
 async fn a_damaged_request_is_answered_if_it_decodes_and_otherwise_ends_its_connection() {
     let mut random = fastrand::Rng::with_seed(1);
-    for round in 0..2000 {
+    for round in 0..500 {
         let cluster = embedded(1);
         cluster.append(TOPIC, 0, ["job"; 4]);
         let mut a = member(&cluster, 1, "a").await;

@@ -1,5 +1,7 @@
 //! A member's requests to a leader, in version 2, with each answer put in a few words.
 
+use std::time::{Duration, Instant};
+
 use bytes::{Buf, Bytes};
 use kafka_protocol::messages::share_acknowledge_request::{AcknowledgePartition, AcknowledgeTopic};
 use kafka_protocol::messages::share_fetch_request::{FetchPartition, FetchTopic};
@@ -94,6 +96,16 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Member<S> {
     /// A fetch that hardly waits.
     pub async fn glance(&mut self, ranges: Ranges<'_>) -> String {
         self.call(self.fetch_of(500, ranges).with_max_wait_ms(50)).await
+    }
+
+    /// Looks for records for less time than a lock lasts. Kafka releases those of a session in the
+    /// background, and a fetch that began meanwhile can wait out its time.
+    pub async fn poll(&mut self) -> String {
+        let (began, mut found) = (Instant::now(), String::new());
+        while found.is_empty() && began.elapsed() < Duration::from_secs(25) {
+            found = self.glance(&[]).await;
+        }
+        found
     }
 
     pub fn acknowledge_frame(&self, ranges: Ranges<'_>) -> Vec<u8> {

@@ -47,10 +47,10 @@ async fn a_session_releases_its_records_when_it_ends(site: &Site) {
     site.check("a", &*a.fetch(9).await, "0-2#1");
     a.epoch = CLOSE;
     site.check("close", a.acknowledge(&[(0, 0, &[ACCEPT])]).await, NONE);
-    site.check("after closing", &*b.fetch(9).await, "1-2#2");
+    site.check("after closing", &*b.poll().await, "1-2#2");
     drop(b);
     a.epoch = 0;
-    site.check("after hanging up", &*a.fetch(9).await, "1-2#3");
+    site.check("after hanging up", &*a.poll().await, "1-2#3");
 
     let mut successor = queue.member("a").await;
     site.check("replaced", &*successor.glance(&[]).await, "");
