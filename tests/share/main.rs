@@ -6,4 +6,5 @@
 extern crate test_support;
 
 mod faults;
+mod kafka;
 mod layers;

@@ -31,6 +31,7 @@ final class Oracle {
         ConfigOperations.register(operations);
         ProducerOperations.register(operations);
         ConsumerOperations.register(operations);
+        ShareOperations.register(operations);
         VerifiableMember.register(operations);
     }
 

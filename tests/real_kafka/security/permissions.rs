@@ -2,11 +2,15 @@
 
 use bytes::BytesMut;
 use gracchus::ErrorKind::Authorization;
+use gracchus::admin::{Acl, AclOperation, AclResource};
+use gracchus::share::{ShareConsumer, Verdict};
 use gracchus::{Client, Error, ProducerRecord, Sasl, Start};
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::{ApiKey, CreateAclsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes};
-use test_support::kafka::{Topic, eventually};
+use test_support::kafka::oracle::unique_name;
+use test_support::kafka::{Topic, eventually, patiently};
+use test_support::share::configure_share_group;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -18,6 +22,7 @@ on_secure_cluster!(
     a_topic_that_may_not_be_seen_is_named,
     a_topic_that_may_only_be_described_is_named,
     a_group_that_may_not_be_joined_is_named,
+    a_share_consumer_goes_on_as_its_acls_are_granted,
 );
 
 // Kafka's numbers for the parts of an ACL.
@@ -63,6 +68,55 @@ async fn a_group_that_may_not_be_joined_is_named(kafka: &Secure) {
 
     let error = prompt_error(member(&client, &topic).next_batch()).await;
     assert_says(&error, Authorization, &["GroupAuthorizationFailed", &topic.name, "ACL"]);
+}
+
+async fn a_share_consumer_goes_on_as_its_acls_are_granted(kafka: &Secure) {
+    let (client, topic) = (nobody(kafka).await, kafka.topic(1).await);
+    let (owner, group) =
+        (Client::connect(kafka.plain_address()).await.unwrap(), unique_name("group"));
+    configure_share_group(&owner.admin(), &group, &[]).await;
+    let producer = owner.producer().build().unwrap();
+    producer.send(ProducerRecord::to(&topic.name).value("job")).await.unwrap().await.unwrap();
+    let mut member = client.share_consumer(&group).subscribe([&topic.name]).unwrap();
+
+    let error = denial(&mut member, "GroupAuthorizationFailed").await;
+    assert_says(&error, Authorization, &[&group, "ACL"]);
+    let acl = Acl::allow("User:nobody", AclOperation::Read, AclResource::group(&group));
+    owner.admin().create_acls([acl]).await.all().unwrap();
+    let error = denial(&mut member, "TopicAuthorizationFailed").await;
+    assert_says(&error, Authorization, &[&topic.name, "ACL"]);
+    allow(kafka, &client, &topic, DESCRIBE).await;
+    let error = denial(&mut member, "ShareFetch").await;
+    assert_says(&error, Authorization, &[&topic.name, "ACL"]);
+    assert!(member.health().is_alive() && !member.health().is_ready());
+
+    allow(kafka, &client, &topic, READ).await;
+    let job = patiently("the record", async {
+        loop {
+            match member.recv().await {
+                Ok(job) => break job.unwrap(),
+                Err(error) => assert_says(&error, Authorization, &[]),
+            }
+        }
+    });
+    let job = job.await;
+    assert_eq!((job.value(), job.delivery_count()), (Some(&b"job"[..]), 1));
+    job.settle(Verdict::Accept).await.unwrap();
+    member.close().await.unwrap();
+}
+
+/// Passes over the denials of other things, which come in no fixed order.
+async fn denial(member: &mut ShareConsumer, phrase: &str) -> Error {
+    patiently(phrase, async {
+        loop {
+            let error = prompt_error(member.recv()).await;
+            assert_eq!((error.kind(), error.is_fatal()), (Authorization, false), "{error}");
+            if error.to_string().contains(phrase) {
+                return error;
+            }
+        }
+    })
+    .await
 }
 
 async fn nobody(kafka: &Secure) -> Client {

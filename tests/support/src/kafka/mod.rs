@@ -10,6 +10,7 @@ mod reading;
 mod real_kafka;
 mod records;
 pub mod run;
+mod share_groups;
 mod topic;
 mod transactional_producer;
 
