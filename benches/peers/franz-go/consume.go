@@ -9,9 +9,12 @@ import (
 // By default it checks CRCs and reads uncommitted, and a group commits and starts at the start.
 func consume(job job) (string, error) {
 	options := job.options
-	if job.mode == "group" {
+	switch job.mode {
+	case "group":
 		options = append(options, kgo.ConsumerGroup(job.group), kgo.ConsumeTopics(job.topic))
-	} else {
+	case "share":
+		options = append(options, kgo.ShareGroup(job.group), kgo.ConsumeTopics(job.topic))
+	default:
 		options = append(options, assignment(job))
 	}
 	if job.pooled {
@@ -36,7 +39,12 @@ func consume(job job) (string, error) {
 			}
 		})
 	}
-	return sink.result(), nil
+	if job.mode == "share" {
+		// Each poll has accepted the records of the one before.
+		client.MarkAcks(kgo.AckAccept)
+		err = client.FlushAcks(context.Background())
+	}
+	return sink.result(), err
 }
 
 func assignment(job job) kgo.Opt {

@@ -3,7 +3,7 @@ module gracchus/benches/peers/franz-go
 go 1.26.8
 
 require (
-	github.com/twmb/franz-go v1.22.4
+	github.com/twmb/franz-go v1.22.5
 	golang.org/x/sys v0.51.0
 )
 

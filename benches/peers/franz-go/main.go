@@ -54,7 +54,7 @@ func run(args []string) (string, error) {
 		}
 	}
 	switch job.mode {
-	case "read", "group", "listen":
+	case "read", "group", "share", "listen":
 		return consume(job)
 	case "write", "pace":
 		return produce(job)
@@ -82,6 +82,8 @@ func (job *job) set(setting string) bool {
 		add(kgo.StreamingCompression())
 	case setting == "RecordPartitioner=Sticky":
 		add(kgo.RecordPartitioner(kgo.StickyPartitioner()))
+	case setting == "ShareMaxRecordsStrict=true":
+		add(kgo.ShareMaxRecordsStrict())
 	case err != nil:
 		return false
 	case name == "GOGC":
@@ -92,6 +94,10 @@ func (job *job) set(setting string) bool {
 		add(kgo.FetchMaxPartitionBytes(int32(number)))
 	case name == "FetchMaxWait":
 		add(kgo.FetchMaxWait(time.Duration(number) * time.Millisecond))
+	case name == "MaxConcurrentFetches":
+		add(kgo.MaxConcurrentFetches(number))
+	case name == "ShareMaxRecords":
+		add(kgo.ShareMaxRecords(int32(number)))
 	case name == "MaxBufferedRecords":
 		add(kgo.MaxBufferedRecords(number))
 	case name == "ProducerBatchMaxBytes":

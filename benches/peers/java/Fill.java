@@ -9,12 +9,16 @@ import java.util.Scanner;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.ListShareGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
@@ -30,6 +34,8 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
  * values RECORDS FILE                        Writes their lines; the tally of sending them keyless
  * count TOPIC                                How many records it holds; 0 if it does not exist
  * read TOPIC                                 The tally of what it holds
+ * share GROUP                                Makes the share group start at the earliest record
+ * lag GROUP TOPIC                            How many of its records the share group has not finished
  * </pre>
  */
 record Fill(String bootstrap, Admin admin, List<Integer> brokers) {
@@ -56,6 +62,8 @@ record Fill(String bootstrap, Admin admin, List<Integer> brokers) {
             case "values" -> writeValues(records(words), Path.of(words[4]));
             case "count" -> exists(words[1]) ? count(partitions(words[1])) : 0;
             case "read" -> read(partitions(words[1]));
+            case "share" -> startAtEarliest(words[1]);
+            case "lag" -> lag(words[1], partitions(words[2]));
             default -> throw new IllegalArgumentException("unknown request " + words[0]);
         };
     }
@@ -138,6 +146,34 @@ record Fill(String bootstrap, Admin admin, List<Integer> brokers) {
             }
         }
         return tally;
+    }
+
+    private String startAtEarliest(String group) throws Exception {
+        var resource = new ConfigResource(ConfigResource.Type.GROUP, group);
+        var entry = new ConfigEntry("share.auto.offset.reset", "earliest");
+        var change = new AlterConfigOp(entry, AlterConfigOp.OpType.SET);
+        admin.incrementalAlterConfigs(Map.of(resource, List.of(change))).all().get();
+        // The broker learns of a config after its change is confirmed.
+        while (!entry.value().equals(config(resource, entry.name()))) {
+            Thread.sleep(20);
+        }
+        return DONE;
+    }
+
+    private String config(ConfigResource resource, String name) throws Exception {
+        return admin.describeConfigs(List.of(resource)).all().get().get(resource).get(name).value();
+    }
+
+    private long lag(String group, List<TopicPartition> partitions) throws Exception {
+        var wanted = Map.of(group, new ListShareGroupOffsetsSpec().topicPartitions(partitions));
+        var offsets = admin.listShareGroupOffsets(wanted).partitionsToOffsetInfo(group).get();
+        long lag = 0;
+        for (var partition : partitions) {
+            var info = offsets.get(partition);
+            // Kafka knows no lag until the group has finished a record of the partition.
+            lag += info != null && info.lag().isPresent() ? info.lag().get() : count(List.of(partition));
+        }
+        return lag;
     }
 
     private boolean exists(String topic) throws Exception {

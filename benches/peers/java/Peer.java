@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.KafkaShareConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -27,7 +28,7 @@ record Peer(String mode, String topic, int partitions, int records, Map<String, 
             String[] nameAndValue = setting.split("=", 2);
             settings.put(nameAndValue[0], nameAndValue[1]);
         }
-        if (!args[0].equals("group")) {
+        if (!List.of("group", "share").contains(args[0])) {
             // With one, it would first ask the coordinator for committed offsets.
             settings.remove("group.id");
         }
@@ -36,6 +37,7 @@ record Peer(String mode, String topic, int partitions, int records, Map<String, 
         while (true) {
             switch (peer.mode) {
                 case "read", "group", "listen" -> peer.consume();
+                case "share" -> peer.share();
                 case "write" -> peer.produce(Source.lines(Path.of(values), peer.records));
                 case "pace" -> peer.produce(Source.stamps(peer.records));
                 default -> throw new IllegalArgumentException("unknown mode " + peer.mode);
@@ -57,6 +59,20 @@ record Peer(String mode, String topic, int partitions, int records, Map<String, 
             while (sink.wantsMore()) {
                 sink.addAll(consumer.poll(POLL_TIMEOUT));
             }
+            report(sink.result());
+        }
+    }
+
+    /** Each poll accepts the records of the one before. The driver checks the lag, so a refusal cannot go unseen. */
+    private void share() throws IOException {
+        var deserializer = new ByteBufferDeserializer();
+        try (var consumer = new KafkaShareConsumer<>(settings, deserializer, deserializer)) {
+            consumer.subscribe(List.of(topic));
+            var sink = new Sink(false, records);
+            while (sink.wantsMore()) {
+                sink.addAll(consumer.poll(POLL_TIMEOUT));
+            }
+            consumer.commitSync();
             report(sink.result());
         }
     }

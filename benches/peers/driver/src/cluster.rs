@@ -19,9 +19,12 @@ const BROKER_SETTINGS: &[&str] = &[
     // Kafka's defaults, which the tests shorten.
     "group.consumer.heartbeat.interval.ms=5000",
     "group.consumer.session.timeout.ms=45000",
+    "group.share.session.timeout.ms=45000",
     "broker.heartbeat.interval.ms=2000",
     "broker.session.timeout.ms=9000",
     "log.cleaner.backoff.ms=15000",
+    // A new share group's member gets partitions with its second heartbeat, by default after 5 s.
+    "group.share.heartbeat.interval.ms=200",
     // What a producer wrote is gone before the kernel writes it out during another's turn.
     "log.segment.delete.delay.ms=0",
     "auto.create.topics.enable=false",

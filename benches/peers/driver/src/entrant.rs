@@ -30,7 +30,6 @@ impl Entrant {
         Ok(Self { row, command_line: row.peer.program.command_line()?, warm: Vec::new() })
     }
 
-    /// A warm program does its earlier job again.
     pub fn start(
         &mut self,
         stage: &Stage,
@@ -38,10 +37,21 @@ impl Entrant {
         topic: &str,
         records: u64,
     ) -> Result<Running> {
-        let group = format!("peers-{}", SystemTime::UNIX_EPOCH.elapsed()?.as_nanos());
+        self.start_in(&new_group_id()?, stage, mode, topic, records)
+    }
+
+    /// A warm program does its earlier job again.
+    pub fn start_in(
+        &mut self,
+        group: &str,
+        stage: &Stage,
+        mode: Mode,
+        topic: &str,
+        records: u64,
+    ) -> Result<Running> {
         if let Some(index) = self.warm.iter().position(|(warm, _)| *warm == mode) {
             let (_, mut running) = self.warm.remove(index);
-            ensure!(running.ask(&group, CLOSING_LIMIT)? == "start", "failed to start again");
+            ensure!(running.ask(group, CLOSING_LIMIT)? == "start", "failed to start again");
             running.restart_clocks()?;
             return Ok(running);
         }
@@ -69,4 +79,8 @@ impl Entrant {
         self.row.peer.program.needs_warming()
             && !matches!(stage.workload.task, Task::Stall | Task::Idle | Task::FirstRecord)
     }
+}
+
+pub fn new_group_id() -> Result<String> {
+    Ok(format!("peers-{}", SystemTime::UNIX_EPOCH.elapsed()?.as_nanos()))
 }

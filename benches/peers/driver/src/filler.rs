@@ -77,6 +77,14 @@ impl Filler {
         self.ask(&format!("read {topic}"))
     }
 
+    pub fn start_share_group_at_earliest(&mut self, group: &str) -> Result<()> {
+        self.ask(&format!("share {group}")).map(drop)
+    }
+
+    pub fn share_group_lag(&mut self, group: &str, topic: &str) -> Result<u64> {
+        Ok(self.ask(&format!("lag {group} {topic}"))?.parse()?)
+    }
+
     fn ask(&mut self, request: &str) -> Result<String> {
         let answer = self.0.ask(request, LIMIT).with_context(|| format!("Fill, on '{request}'"))?;
         self.0.pause()?;

@@ -29,7 +29,8 @@ use crate::results::Results;
 fn main() -> Result<()> {
     let options = Options::parse();
     let workloads = workloads::select(&options.workloads)?;
-    let rows = rows::select(&options.peers)?;
+    let mut rows = rows::select(&options.peers)?;
+    rows.retain(|row| workloads.iter().any(|workload| row.takes_part_in(workload)));
     let cores = Cores::choose()?;
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     process::unwind_on_signal()?;

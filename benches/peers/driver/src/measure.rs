@@ -19,6 +19,8 @@ use crate::workloads::{Task, Workload};
 const MIN_WARM_UP: Duration = Duration::from_secs(5);
 /// A JVM's first run is for compiling, and its second still does some.
 const JVM_WARM_UP_RUNS: u32 = 2;
+/// A share group's run has fewer records, so the compiler takes more runs to finish.
+const JVM_SHARE_WARM_UP_RUNS: u32 = 5;
 
 pub fn alternate(
     workload: Workload,
@@ -78,7 +80,11 @@ fn warm_broker(trial: &mut Trial, entrant: &mut Entrant) -> Result<()> {
 
 fn take_turn(trial: &mut Trial, entrant: &mut Entrant, is_first: bool) -> Result<Run> {
     if is_first && entrant.is_warmed(trial.stage) {
-        (0..JVM_WARM_UP_RUNS).try_for_each(|_| trial.run(entrant, false).map(drop))?;
+        let runs = match trial.stage.workload.task {
+            Task::DrainInShareGroup => JVM_SHARE_WARM_UP_RUNS,
+            _ => JVM_WARM_UP_RUNS,
+        };
+        (0..runs).try_for_each(|_| trial.run(entrant, false).map(drop))?;
     }
     trial.run(entrant, is_first)
 }

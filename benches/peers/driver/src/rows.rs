@@ -61,6 +61,7 @@ impl Row {
             (Variant::Tuned, Field::Rdkafka) => {
                 [RDKAFKA.name, FACADE.name].contains(&self.peer.name)
             }
+            (_, Field::WithShareGroups) => self.peer.has_share_groups,
             _ => false,
         }
     }

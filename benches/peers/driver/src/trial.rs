@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use peer::Mode;
 
-use crate::entrant::{Entrant, Stage};
+use crate::entrant::{Entrant, Stage, new_group_id};
 use crate::filler::{Filler, Topic};
 use crate::metric::Run;
 use crate::process::sleep;
@@ -46,6 +46,7 @@ impl<'a> Trial<'a> {
         match self.stage.workload.task {
             Task::Drain => self.drain(entrant, Mode::Read),
             Task::DrainInGroup => self.drain(entrant, Mode::Group),
+            Task::DrainInShareGroup => self.drain_in_share_group(entrant),
             Task::Produce => self.produce(entrant, is_first),
             Task::Latency => self.latency(entrant),
             Task::Stall => self.read_one(entrant, SETTLING_LIMIT),
@@ -72,9 +73,30 @@ impl<'a> Trial<'a> {
         let mut running = self.start(entrant, mode)?;
         let read = running.next_line(self.limit)?;
         let run = self.cost(&running)?;
-        ensure!(read == self.topic.tally, "read '{read}', but '{}' was written", self.topic.tally);
+        self.check_tally(&read)?;
         entrant.release(self.stage, mode, running)?;
         Ok(run)
+    }
+
+    fn drain_in_share_group(&mut self, entrant: &mut Entrant) -> Result<Run> {
+        let (group, topic) = (new_group_id()?, &self.topic.name);
+        self.filler.start_share_group_at_earliest(&group)?;
+        let records = self.stage.workload.records;
+        let mut running = entrant.start_in(&group, self.stage, Mode::Share, topic, records)?;
+        let read = running.next_line(self.limit)?;
+        // Otherwise it could send acceptances after its clock has stopped.
+        running.pause()?;
+        let run = self.cost(&running)?;
+        self.check_tally(&read)?;
+        let lag = self.filler.share_group_lag(&group, topic)?;
+        ensure!(lag == 0, "left a lag of {lag}");
+        entrant.release(self.stage, Mode::Share, running)?;
+        Ok(run)
+    }
+
+    fn check_tally(&self, read: &str) -> Result<()> {
+        ensure!(read == self.topic.tally, "read '{read}', but '{}' was written", self.topic.tally);
+        Ok(())
     }
 
     fn produce(&mut self, entrant: &mut Entrant, reads_back: bool) -> Result<Run> {

@@ -22,6 +22,7 @@ pub struct Workload {
 pub enum Task {
     Drain,
     DrainInGroup,
+    DrainInShareGroup,
     Produce,
     Latency,
     Stall,
@@ -69,6 +70,7 @@ pub enum Field {
     /// The tuned rows, where the default ones would repeat another workload's.
     Tuned,
     Rdkafka,
+    WithShareGroups,
     Nobody,
 }
 
@@ -167,6 +169,14 @@ const WORKLOADS: &[Workload] = &[
         ways: &[Way::SlowHandler],
         metrics: &[RecordRate],
         ..KEYED
+    },
+    Workload {
+        name: "share",
+        task: Task::DrainInShareGroup,
+        records: 2_000_000,
+        field: Field::WithShareGroups,
+        ways: &[Way::Recv],
+        ..SMALL
     },
     json("json-lz4", "lz4"),
     json("json-zstd", "zstd"),

@@ -4,7 +4,7 @@ mod handlers;
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use gracchus::observe::Hooks;
 use gracchus::{Client, Compression, OffsetResetStrategy, ProducerRecord, Start, Tls};
 use metrics_exporter_prometheus::PrometheusBuilder;
@@ -26,7 +26,11 @@ async fn main() -> Result<()> {
         builder = builder.hooks(EmptyHooks).export_metrics(Duration::from_secs(1));
     }
     let client = builder.connect().await?;
-    if job.mode.writes() { write(&job, &client).await } else { read(&job, &client).await }
+    match job.mode {
+        Mode::Read | Mode::Group | Mode::Listen => read(&job, &client).await,
+        Mode::Share => share(&job, &client).await,
+        Mode::Write | Mode::Pace => write(&job, &client).await,
+    }
 }
 
 async fn read(job: &Job, client: &Client) -> Result<()> {
@@ -68,6 +72,35 @@ async fn read(job: &Job, client: &Client) -> Result<()> {
         Some("slow-handler") => return handlers::taking_5_ms(consumer, sink).await,
         Some(other) => bail!("unknown way to read: {other}"),
     }
+    sink.finish()
+}
+
+async fn share(job: &Job, client: &Client) -> Result<()> {
+    let group = job.setting("group.id").context("no group.id")?;
+    let mut consumer = client.share_consumer(group).subscribe([&job.topic])?;
+    let mut sink = Sink::new(job);
+    match job.setting("read") {
+        None => {
+            while sink.wants_more()
+                && let Some(batch) = consumer.next_batch().await?
+            {
+                for record in &batch {
+                    sink.add(record.key(), record.value());
+                }
+                batch.accept();
+            }
+        }
+        Some("recv") => {
+            while sink.wants_more()
+                && let Some(record) = consumer.recv().await?
+            {
+                sink.add(record.key(), record.value());
+                record.accept();
+            }
+        }
+        Some(other) => bail!("unknown way to read: {other}"),
+    }
+    consumer.flush().await?;
     sink.finish()
 }
 

@@ -1,7 +1,6 @@
 use anyhow::{Context, Result};
 
-const USAGE: &str =
-    "usage: read|group|listen|write|pace BOOTSTRAP TOPIC PARTITIONS RECORDS [SETTING=VALUE]...";
+const USAGE: &str = "usage: read|group|share|listen|write|pace BOOTSTRAP TOPIC PARTITIONS RECORDS [SETTING=VALUE]...";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -9,6 +8,8 @@ pub enum Mode {
     Read,
     /// Subscribe in the new group `group.id`, from the start, with auto-commit.
     Group,
+    /// Subscribe in the new share group `group.id`, and accept every record.
+    Share,
     /// Assign every partition from its end, and time each record.
     Listen,
     /// Send as fast as the client takes records.
@@ -18,12 +19,14 @@ pub enum Mode {
 }
 
 impl Mode {
-    const ALL: [Self; 5] = [Self::Read, Self::Group, Self::Listen, Self::Write, Self::Pace];
+    const ALL: [Self; 6] =
+        [Self::Read, Self::Group, Self::Share, Self::Listen, Self::Write, Self::Pace];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Read => "read",
             Self::Group => "group",
+            Self::Share => "share",
             Self::Listen => "listen",
             Self::Write => "write",
             Self::Pace => "pace",

@@ -20,7 +20,11 @@ fn main() -> Result<()> {
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", &job.bootstrap);
     config.extend(job.settings.iter().cloned());
-    if job.mode.writes() { write(&job, &config.create()?) } else { read(&job, &config.create()?) }
+    match job.mode {
+        Mode::Read | Mode::Group | Mode::Listen => read(&job, &config.create()?),
+        Mode::Share => peer::cannot("join a share group"),
+        Mode::Write | Mode::Pace => write(&job, &config.create()?),
+    }
 }
 
 fn read(job: &Job, consumer: &BaseConsumer) -> Result<()> {

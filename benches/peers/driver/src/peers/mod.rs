@@ -14,6 +14,7 @@ pub type Settings = &'static [&'static str];
 pub struct Peer {
     pub name: &'static str,
     pub program: Program,
+    pub has_share_groups: bool,
     /// What the client needs to do the same work as the others. Every row has these.
     pub parity: fn(Mode) -> Settings,
     /// What makes it cheapest in a mode of a workload, named by its `family`. These follow `parity`.
@@ -27,6 +28,7 @@ pub const GRACCHUS: Peer = Peer {
         package: "peer-gracchus",
         reported_crates: &["gracchus", "tokio", "rustls"],
     },
+    has_share_groups: true,
     parity: |_| &[],
     tuning: |_, _| &[],
 };
@@ -34,6 +36,7 @@ pub const GRACCHUS: Peer = Peer {
 pub const FLOOR: Peer = Peer {
     name: "floor",
     program: Program::Cargo { workspace: ".", package: "peer-floor", reported_crates: &["crc32c"] },
+    has_share_groups: false,
     // Of 128 KiB to 50 MiB, 1 to 4 MiB cost least. Smaller fetches wake it more often, and larger
     // ones miss the cache.
     parity: |_| &["fetch.max.bytes=2097152"],

@@ -11,18 +11,21 @@ pub const PEERS: &[Peer] = &[
     Peer {
         name: "kacrab",
         program: rust("peer-kacrab", &["kacrab"]),
+        has_share_groups: true,
         parity: java_parity,
         tuning: tunings::kacrab,
     },
     Peer {
         name: "krafka",
         program: rust("peer-krafka", &["krafka"]),
+        has_share_groups: true,
         parity: |_| &[],
         tuning: tunings::krafka,
     },
     Peer {
         name: "confluent-kafka",
         program: rust("peer-confluent", &["confluent-kafka"]),
+        has_share_groups: false,
         parity: confluent_parity,
         tuning: tunings::confluent,
     },
@@ -32,12 +35,14 @@ pub const PEERS: &[Peer] = &[
             directory: "franz-go",
             reported_modules: &["github.com/twmb/franz-go"],
         },
+        has_share_groups: true,
         parity: |_| &[],
         tuning: tunings::franz_go,
     },
     Peer {
         name: "java",
         program: Program::Java { class: "Peer", jvm_flags: &["-XX:+UseSerialGC"] },
+        has_share_groups: true,
         parity: java_parity,
         tuning: tunings::java,
     },
@@ -47,13 +52,13 @@ const fn rust(package: &'static str, reported_crates: &'static [&'static str]) -
     Program::Cargo { workspace: "others", package, reported_crates }
 }
 
-/// Only `group` has a group id, and so commits. The default start is the end.
+/// Only `group` commits. The default start is the end, and a share group has a config for it.
 fn java_parity(mode: Mode) -> Settings {
     match mode {
         Mode::Read => &["auto.offset.reset=earliest", "enable.auto.commit=false"],
         Mode::Group => &["auto.offset.reset=earliest"],
         Mode::Listen => &["enable.auto.commit=false"],
-        Mode::Write | Mode::Pace => &[],
+        Mode::Share | Mode::Write | Mode::Pace => &[],
     }
 }
 
@@ -62,6 +67,6 @@ fn confluent_parity(mode: Mode) -> Settings {
     match mode {
         Mode::Read | Mode::Group => &["group.protocol=consumer", "auto.offset.reset=earliest"],
         Mode::Listen => &["group.protocol=consumer"],
-        Mode::Write | Mode::Pace => &[],
+        Mode::Share | Mode::Write | Mode::Pace => &[],
     }
 }

@@ -12,6 +12,8 @@ pub const RDKAFKA: Peer = Peer {
         package: "peer-rdkafka",
         reported_crates: &["rdkafka", "rdkafka-sys"],
     },
+    // librdkafka has a preview of them, which the crate does not wrap.
+    has_share_groups: false,
     parity,
     tuning,
 };
@@ -24,6 +26,7 @@ pub const FACADE: Peer = Peer {
         package: "peer-facade",
         reported_crates: &["gracchus-rdkafka"],
     },
+    has_share_groups: false,
     parity,
     tuning,
 };
@@ -36,6 +39,7 @@ fn parity(mode: Mode) -> Settings {
         Mode::Group => {
             &["check.crcs=true", "isolation.level=read_uncommitted", "auto.offset.reset=earliest"]
         }
+        Mode::Share => &[],
         Mode::Write | Mode::Pace => &["enable.idempotence=true"],
     }
 }
@@ -44,7 +48,7 @@ fn tuning(mode: Mode, family: &str) -> Settings {
     match (mode, family) {
         // It decompresses a whole response, however full its queue.
         (Mode::Read, "stalled") => &["queued.min.messages=1000", "max.partition.fetch.bytes=16384"],
-        (Mode::Read, "first") => &[],
+        (Mode::Read, "first") | (Mode::Share, _) => &[],
         (Mode::Read, "skew") => &[
             "fetch.queue.backoff.ms=1",
             "enable.auto.offset.store=false",

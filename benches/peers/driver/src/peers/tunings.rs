@@ -3,6 +3,8 @@
 //! Swept for reading: the runtime, records a poll from 500 to all, fetches of 1 to 50 MiB, socket
 //! buffers, pools and the collector's pace. For writing: batches of 16 KiB to 1 MB, and lingers up
 //! to 50 ms. The settings for skew, latency, stalling and idling were chosen, not swept.
+//! For share groups: 500 to 100,000 records a fetch, both acquire modes, fetches from 1 MiB up, and
+//! again the runtime, socket buffers, pools and the collector's pace.
 
 use peer::Mode;
 
@@ -15,6 +17,8 @@ const AUTO_RECEIVE_BUFFER: &str = "receive.buffer.bytes=-1";
 const SMALL_FETCHES: &str = "fetch.max.bytes=2097152";
 const TINY_FETCHES: &str = "fetch.max.bytes=16384";
 const DEEP_FETCHES: &str = "max.partition.fetch.bytes=4194304";
+/// All that the broker locks at once, which is 2,000 records of each partition.
+const ALL_LOCKS: &str = "max.poll.records=24000";
 const LARGE_BATCHES: &str = "batch.size=1000000";
 
 pub fn kacrab(mode: Mode, family: &str) -> Settings {
@@ -28,6 +32,7 @@ pub fn kacrab(mode: Mode, family: &str) -> Settings {
         (Mode::Read, _) => &[ONE_THREAD, LONG_POLLS, AUTO_RECEIVE_BUFFER, SMALL_FETCHES],
         (Mode::Group, _) => &["fetch.max.wait.ms=10000"],
         (Mode::Listen, _) => &[ONE_THREAD],
+        (Mode::Share, _) => &[ONE_THREAD, "max.poll.records=12000", AUTO_RECEIVE_BUFFER],
         // Its default level of lz4 is the slow, thorough one.
         (Mode::Write, _) => &[LARGE_BATCHES, "linger.ms=50", "compression.lz4.level=1"],
         (Mode::Pace, _) => &["linger.ms=0"],
@@ -43,6 +48,7 @@ pub fn krafka(mode: Mode, family: &str) -> Settings {
         (Mode::Read, _) => &[ONE_THREAD, "max.poll.records=5000", DEEP_BUFFER, SMALL_FETCHES],
         (Mode::Group, _) => &["fetch.max.wait.ms=10000"],
         (Mode::Listen, _) => &[ONE_THREAD],
+        (Mode::Share, _) => &[ONE_THREAD, ALL_LOCKS, "batch.size=24000"],
         (Mode::Write, _) => &[ONE_THREAD, "batch.size=262144", "linger.ms=20"],
         (Mode::Pace, _) => &["linger.ms=0"],
     }
@@ -54,6 +60,7 @@ pub fn confluent(mode: Mode, family: &str) -> Settings {
         (Mode::Read, "stalled" | "skew") | (Mode::Group | Mode::Pace, _) => java(mode, family),
         (Mode::Read, _) => &[ONE_THREAD, LONG_POLLS, AUTO_RECEIVE_BUFFER, SMALL_FETCHES],
         (Mode::Listen, _) => &[ONE_THREAD],
+        (Mode::Share, _) => &[],
         (Mode::Write, _) => &[LARGE_BATCHES, "linger.ms=50"],
     }
 }
@@ -67,6 +74,7 @@ pub fn franz_go(mode: Mode, family: &str) -> Settings {
         (Mode::Read, "skew") => &[POOLS, RARE_COLLECTIONS, "FetchMaxPartitionBytes=4194304"],
         (Mode::Read, _) => &[POOLS, RARE_COLLECTIONS, "FetchMaxBytes=2097152"],
         (Mode::Listen, _) => &[POOLS, RARE_COLLECTIONS],
+        (Mode::Share, _) => &[POOLS, RARE_COLLECTIONS, "ShareMaxRecords=24000"],
         (Mode::Write, _) => {
             &[RARE_COLLECTIONS, "RecordPartitioner=Sticky", "StreamingCompression=true"]
         }
@@ -81,6 +89,7 @@ pub fn java(mode: Mode, family: &str) -> Settings {
         (Mode::Read, "skew") => &[LONG_POLLS, AUTO_RECEIVE_BUFFER, DEEP_FETCHES],
         (Mode::Read, _) => &["max.poll.records=5000", AUTO_RECEIVE_BUFFER],
         (Mode::Group, _) => &["fetch.max.wait.ms=10000"],
+        (Mode::Share, _) => &[ALL_LOCKS, AUTO_RECEIVE_BUFFER, SMALL_FETCHES],
         (Mode::Write, _) => &["batch.size=262144", "linger.ms=20", "send.buffer.bytes=-1"],
         (Mode::Pace, _) => &["linger.ms=0"],
     }

@@ -47,6 +47,7 @@ fn modes(task: Task) -> &'static [(Mode, &'static str)] {
     match task {
         Task::Drain | Task::Stall | Task::FirstRecord => &[(Mode::Read, "")],
         Task::DrainInGroup | Task::Idle => &[(Mode::Group, "")],
+        Task::DrainInShareGroup => &[(Mode::Share, "")],
         Task::Produce => &[(Mode::Write, "")],
         Task::Latency => &[(Mode::Listen, " consumer"), (Mode::Pace, " producer")],
     }

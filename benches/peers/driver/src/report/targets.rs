@@ -47,6 +47,8 @@ const TARGETS: &[Target] = {
         Target("small", "gracchus-watched", CpuPerRecord, 1.03, OursIn("small")),
         Target("small-keyed", "gracchus-handler", CpuPerRecord, 1.0, Rdkafka),
         Target("small-work", "gracchus-5ms", RecordRate, 0.9, Ideal(SLOW_HANDLERS_AT_BEST)),
+        Target("share", OURS, CpuPerRecord, 0.5, Best),
+        Target("share", "gracchus-recv", CpuPerRecord, 0.5, Best),
         Target("json-lz4", OURS, CpuPerRecord, 1.0, Best),
         Target("json-zstd", OURS, CpuPerRecord, 1.1, Best),
         Target("json-zstd-two-cores", OURS, RecordRate, 1.0, Best),

@@ -13,9 +13,11 @@ use peer::{Job, Mode, Sink, Source};
 const POLL_TIMEOUT: Duration = Duration::from_secs(60);
 
 fn main() -> Result<()> {
-    runtime::run(
-        async |job| if job.mode.writes() { produce(job).await } else { consume(job).await },
-    )
+    runtime::run(async |job| match job.mode {
+        Mode::Read | Mode::Group | Mode::Listen => consume(job).await,
+        Mode::Share => peer::cannot("join a share group"),
+        Mode::Write | Mode::Pace => produce(job).await,
+    })
 }
 
 fn properties(job: &Job) -> HashMap<String, String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kacrab::common::TopicPartition;
-use kacrab::consumer::Consumer;
+use kacrab::consumer::{Consumer, ShareConsumer};
 use kacrab::producer::{Producer, ProducerRecord};
 use peer::{Job, Mode, Sink, Source};
 
@@ -16,7 +16,11 @@ const DEFAULT_WINDOW_BYTES: usize = 4 << 20;
 fn main() -> Result<()> {
     runtime::run(async |mut job| {
         job.settings.push(("bootstrap.servers".into(), job.bootstrap.clone()));
-        if job.mode.writes() { produce(job).await } else { consume(job).await }
+        match job.mode {
+            Mode::Read | Mode::Group | Mode::Listen => consume(job).await,
+            Mode::Share => share(job).await,
+            Mode::Write | Mode::Pace => produce(job).await,
+        }
     })
 }
 
@@ -37,6 +41,20 @@ async fn consume(mut job: Job) -> Result<()> {
             sink.add(record.key.as_deref(), record.value.as_deref());
         }
     }
+    sink.finish()
+}
+
+/// Each poll accepts the records of the one before.
+async fn share(job: Job) -> Result<()> {
+    let mut consumer = ShareConsumer::from_map(job.settings.clone()).await?;
+    consumer.subscribe([&job.topic])?;
+    let mut sink = Sink::new(&job);
+    while sink.wants_more() {
+        for acquired in consumer.poll(POLL_TIMEOUT).await? {
+            sink.add(acquired.record.key.as_deref(), acquired.record.value.as_deref());
+        }
+    }
+    consumer.commit().await?;
     sink.finish()
 }
 

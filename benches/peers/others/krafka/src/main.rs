@@ -4,8 +4,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use krafka::consumer::AutoOffsetReset;
+use krafka::share_consumer::AcquireMode;
 use krafka::{Compression, Kafka, Record};
 use peer::{Job, Mode, Sink, Source};
 
@@ -14,7 +15,11 @@ const POLL_TIMEOUT: Duration = Duration::from_secs(60);
 fn main() -> Result<()> {
     runtime::run(async |job| {
         let kafka = Kafka::builder(&job.bootstrap).connect().await?;
-        if job.mode.writes() { produce(kafka, job).await } else { consume(kafka, job).await }
+        match job.mode {
+            Mode::Read | Mode::Group | Mode::Listen => consume(kafka, job).await,
+            Mode::Share => share(kafka, job).await,
+            Mode::Write | Mode::Pace => produce(kafka, job).await,
+        }
     })
 }
 
@@ -48,6 +53,33 @@ async fn consume(kafka: Kafka, mut job: Job) -> Result<()> {
             sink.add(record.key.as_deref(), record.value.as_deref());
         }
     }
+    sink.finish()
+}
+
+/// Each poll accepts the records of the one before.
+async fn share(kafka: Kafka, mut job: Job) -> Result<()> {
+    let mut builder = kafka.share_consumer(job.take_setting("group.id").context("no group.id")?);
+    for (name, value) in &job.settings {
+        builder = match (name.as_str(), value.as_str()) {
+            ("share.acquire.mode", "record_limit") => {
+                builder.acquire_mode(AcquireMode::RecordLimit)
+            }
+            ("max.poll.records", _) => builder.max_poll_records(value.parse()?),
+            // Java has no such setting, and sends `max.poll.records`.
+            ("batch.size", _) => builder.batch_size(value.parse()?),
+            ("fetch.max.bytes", _) => builder.fetch_max_bytes(value.parse()?),
+            _ => bail!("unknown setting '{name}={value}'"),
+        };
+    }
+    let consumer = builder.build().await?;
+    consumer.subscribe([&job.topic]).await?;
+    let mut sink = Sink::new(&job);
+    while sink.wants_more() {
+        for record in consumer.poll(POLL_TIMEOUT).await? {
+            sink.add(record.key.as_deref(), record.value.as_deref());
+        }
+    }
+    consumer.commit().await?.into_values().try_for_each(|outcome| outcome)?;
     sink.finish()
 }
 
