@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use gracchus::observe::Hooks;
+use gracchus::share::AcquireMode;
 use gracchus::{Client, Compression, OffsetResetStrategy, ProducerRecord, Start, Tls};
 use metrics_exporter_prometheus::PrometheusBuilder;
 use peer::{Job, Mode, Sink, Source};
@@ -77,7 +78,15 @@ async fn read(job: &Job, client: &Client) -> Result<()> {
 
 async fn share(job: &Job, client: &Client) -> Result<()> {
     let group = job.setting("group.id").context("no group.id")?;
-    let mut consumer = client.share_consumer(group).subscribe([&job.topic])?;
+    let mut builder = client.share_consumer(group);
+    // No row has these two. They are for trying other defaults with `--set`.
+    if let Some(records) = job.setting("max_records") {
+        builder = builder.max_records(records.parse()?);
+    }
+    if job.setting("acquire_mode") == Some("batch_optimized") {
+        builder = builder.acquire_mode(AcquireMode::BatchOptimized);
+    }
+    let mut consumer = builder.subscribe([&job.topic])?;
     let mut sink = Sink::new(job);
     match job.setting("read") {
         None => {
