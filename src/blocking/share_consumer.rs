@@ -72,6 +72,13 @@ impl ShareConsumer {
         handle.read(inner.next_batch(), Some(timeout)).map(Next::of)
     }
 
+    /// See [`share::ShareConsumer::try_next_batch`].
+    pub fn try_next_batch(&mut self) -> Result<Option<ShareBatch>> {
+        let (inner, handle) = self.parts();
+        let _runtime = handle.runtime.enter();
+        inner.try_next_batch()
+    }
+
     /// Calls [`recv`](Self::recv) for each item. It also ends after an error that
     /// [is fatal](Error::is_fatal), and goes on after any other.
     pub fn iter(&mut self) -> impl Iterator<Item = Result<ShareRecord>> {

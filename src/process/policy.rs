@@ -41,15 +41,18 @@ impl Policy {
         outcome.map_err(|_| format!("the handler timed out after {limit:?}"))?
     }
 
-    /// The wait before the next try, or `None` if the record has failed for good.
+    /// The wait before the next try, or `None` if the record has failed for good. A wait
+    /// must be shorter than `time_left`.
     pub fn plan_retry(
         &self,
         record: &OwnedRecord,
         attempts: u32,
         seed: u64,
         failure: &Failure,
+        time_left: Duration,
     ) -> Option<Duration> {
-        let delay = self.retry.delay(attempts, seed).filter(|_| !failure.is_permanent())?;
+        let delay = self.retry.delay(attempts, seed);
+        let delay = delay.filter(|delay| !failure.is_permanent() && *delay < time_left)?;
         let (partition, offset) = (record.topic_partition(), record.offset());
         tracing::warn!(%partition, offset, attempts, %failure, "will try again in {delay:.1?}");
         Some(delay)

@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::poll_immediate;
 use tokio::runtime::Handle;
@@ -84,7 +85,8 @@ where
             return Outcome::Release(job);
         }
         let (policy, seed) = (&self.policy, job.place.arrival);
-        if let Some(delay) = policy.plan_retry(&job.record, attempts, seed, &failure) {
+        if let Some(delay) = policy.plan_retry(&job.record, attempts, seed, &failure, Duration::MAX)
+        {
             return Outcome::Retry(job, now() + delay);
         }
         let advice = "mend the cause, or give the run a topic for dead letters";

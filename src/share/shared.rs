@@ -1,7 +1,8 @@
 //! The lock around a share consumer's state, through which the API and the tasks reach it.
 //!
-//! Under the lock there is no await, no decoding and no call of the application's code. When the
-//! [`Guard`] is dropped, it unlocks and then wakes those whom the changes concern.
+//! Under the lock there is no await, no decoding and no call of the application's code, apart from
+//! its `tracing` subscriber. When the [`Guard`] is dropped, it unlocks and then wakes those whom the
+//! changes concern.
 
 mod observed;
 

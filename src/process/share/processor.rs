@@ -82,8 +82,9 @@ impl<H> ShareProcessor<H> {
 
     /// When a record that has failed is tried again. By default it is not.
     ///
-    /// The record stays locked meanwhile, so a retry spends no delivery. The retries end with the lock,
-    /// after [`renew_locks_for`](crate::share::ShareConsumerBuilder::renew_locks_for).
+    /// The record stays locked meanwhile, so a retry spends no delivery. It has failed for good once
+    /// another try would not fit into
+    /// [`renew_locks_for`](crate::share::ShareConsumerBuilder::renew_locks_for).
     pub fn retry(mut self, retry: Retry) -> Self {
         self.options.policy.retry = retry;
         self

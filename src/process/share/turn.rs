@@ -9,6 +9,7 @@ use crate::Error;
 use crate::process::attempt::{Attempt, Delivery};
 use crate::process::failure::Failure;
 use crate::process::policy::{Policy, try_once};
+use crate::runtime::now;
 use crate::share::ShareRecord;
 
 /// What a share consumer's run does with a record that has failed for good, if it has no topic for
@@ -63,23 +64,27 @@ where
         }
         job.attempts = job.attempts.saturating_add(1);
         let attempt = Attempt::of_share(&job.record, job.attempts, job.delivery.clone());
+        let began = now();
         match self.policy.within_timeout(try_once(&self.handler, attempt)).await {
             Ok(()) => job.settle(ShareRecord::accept, Outcome::Handled),
-            Err(failure) => Box::pin(self.after_failure(job, failure)).await,
+            Err(failure) => Box::pin(self.after_failure(job, failure, now() - began)).await,
         }
     }
 
-    async fn after_failure(&self, job: Job, failure: Failure) -> Outcome {
+    async fn after_failure(&self, job: Job, failure: Failure, took: Duration) -> Outcome {
         let Job { record, attempts, delivery } = &job;
         let (partition, offset) = (record.topic_partition(), record.offset());
+        let delivery_count = record.delivery_count();
         if delivery.is_revoked() {
-            tracing::debug!(%partition, offset, %failure, "leaving a revoked record unfinished");
+            tracing::warn!(%partition, offset, delivery_count, %failure, "releasing a revoked record");
             return job.release();
         }
-        if let Some(delay) = self.policy.plan_retry(record, *attempts, offset as u64, &failure) {
+        // Tries that outlasted the lock would begin anew with each delivery, and never fail for good.
+        let time_left = record.lock().time_left().saturating_sub(took);
+        let seed = offset as u64;
+        if let Some(delay) = self.policy.plan_retry(record, *attempts, seed, &failure, time_left) {
             return Outcome::Retry(job, delay);
         }
-        let delivery_count = record.delivery_count();
         match (&self.policy.dead_letters, self.final_failure) {
             (None, FinalFailure::Release) => {
                 tracing::warn!(%partition, offset, delivery_count, %failure, "releasing a failed record");
@@ -128,9 +133,12 @@ impl Job {
         {
             let (offset, delivery_count) = (record.offset(), record.delivery_count());
             tracing::warn!(offset, delivery_count, "a record in work has lost its lock: {why}");
-        } else {
-            settle(record);
+            return match outcome {
+                Outcome::Handled | Outcome::Rejected => Outcome::Released,
+                other => other,
+            };
         }
+        settle(record);
         outcome
     }
 }

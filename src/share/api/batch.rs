@@ -88,10 +88,8 @@ impl ShareBatch {
     fn settle_rest(&mut self, verdict: Verdict, receipt: Option<&Arc<Receipt>>) {
         let runs = self.runs();
         self.batch.range = 0..0;
-        if !runs.is_empty() {
-            let RecordLock { shared, lock } = self.lock();
-            shared.lock().settle(lock, runs, verdict, receipt);
-        }
+        let RecordLock { shared, lock } = self.lock();
+        shared.lock().settle(lock, runs, verdict, receipt);
     }
 
     /// The offsets between the records are gaps, which have been settled as such.
@@ -107,7 +105,11 @@ impl ShareBatch {
 
 impl Drop for ShareBatch {
     fn drop(&mut self) {
-        self.settle_rest(Verdict::Release, None);
+        if !self.batch.range.is_empty() {
+            let RecordLock { shared, lock } = self.lock();
+            let runs = self.runs();
+            shared.lock().drop_unsettled(lock, runs);
+        }
     }
 }
 

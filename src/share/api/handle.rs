@@ -77,13 +77,16 @@ impl ShareHandle {
     /// It fails if any acceptance or rejection since the last flush has not been confirmed.
     /// [`Error::failures`] then lists up to 100, each with its partition and first offset. Those
     /// records may come again. It is safe to cancel.
+    ///
+    /// A failure from before the call goes to one flush only. Tasks that each need to know of their
+    /// own records should [`settle`](super::ShareRecord::settle) them instead.
     pub async fn flush(&self) -> Result<()> {
-        let receipts = self.shared.lock().begin_flush();
+        let (flush, receipts) = self.shared.lock().begin_flush();
         for receipt in receipts {
             // `end_flush` has this failure too, if it is one that matters.
             let _ = Confirmation(receipt).await;
         }
-        self.shared.lock().end_flush()
+        self.shared.lock().end_flush(flush)
     }
 
     /// Rejects the records of a batch that cannot be read, given the error that reported it. Tells

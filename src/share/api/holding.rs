@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::Error;
 use crate::read::BlockCharges;
+use crate::runtime::now;
 use crate::share::core::Lock;
 use crate::share::shared::Shared;
 
@@ -34,6 +36,11 @@ impl RecordLock {
     #[inline]
     pub fn is_lost(&self) -> bool {
         self.lock.loss().is_some()
+    }
+
+    /// For how much longer the lock can be kept, with the renewals that are still to come.
+    pub fn time_left(&self) -> Duration {
+        self.shared.lock().time_left(&self.lock, now())
     }
 
     /// Waits until the lock is lost, and gives the reason. It is safe to cancel.

@@ -91,7 +91,7 @@ impl Reader {
         let taken = take(batch);
         let count = before - batch.len();
         self.shared.count_handed_out(count, batch.delivery_count());
-        self.pace.count(count);
+        self.pace.count(count, 0);
         if count == before {
             self.decoded.pop_front();
         }
@@ -101,7 +101,7 @@ impl Reader {
     #[cold]
     fn resume(&mut self) {
         if std::mem::take(&mut self.owes_yield) {
-            self.shared.lock().release_unreadable();
+            self.shared.lock().release_unreadable(now());
         }
     }
 
@@ -137,7 +137,7 @@ impl Reader {
             None => arrival.unpack(self.shared.config.decode),
             Some(_) => arrival.abandon(),
         };
-        self.pace.count(found.gap_count());
+        self.pace.count(0, found.gap_count());
         let outcome = self.shared.lock().accept_unpacked(&arrival.lock, &mut found, now());
         self.shared.tell_of_batch(&found.pieces, found.sizes);
         let lock = RecordLock { shared: self.shared.clone(), lock: arrival.lock.clone() };

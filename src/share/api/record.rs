@@ -56,41 +56,43 @@ impl ShareRecord {
     /// The record is done. The broker is told within milliseconds, and nobody waits for that.
     #[inline]
     pub fn accept(mut self) {
-        self.settle_once(Verdict::Accept, None);
+        self.mark_settled(Verdict::Accept, None);
     }
 
     /// Gives the record back, for any member to try again at once. This spends a delivery.
     #[inline]
     pub fn release(mut self) {
-        self.settle_once(Verdict::Release, None);
+        self.mark_settled(Verdict::Release, None);
     }
 
     /// The record cannot be done, and is not to come again. The group may keep it as a dead letter.
     #[inline]
     pub fn reject(mut self) {
-        self.settle_once(Verdict::Reject, None);
+        self.mark_settled(Verdict::Reject, None);
     }
 
     /// Accepts, releases or rejects the record without delay, and gives the broker's answer to await.
     pub fn settle(mut self, verdict: Verdict) -> Confirmation {
         let receipt = Arc::default();
-        self.settle_once(verdict, Some(&receipt));
+        self.mark_settled(verdict, Some(&receipt));
         Confirmation(receipt)
     }
 
     #[inline]
-    fn settle_once(&mut self, verdict: Verdict, receipt: Option<&Arc<Receipt>>) {
-        if !std::mem::replace(&mut self.is_settled, true) {
-            let (RecordLock { shared, lock }, offset) = (self.lock(), self.offset());
-            shared.lock().settle(lock, once(offset..offset + 1), verdict, receipt);
-        }
+    fn mark_settled(&mut self, verdict: Verdict, receipt: Option<&Arc<Receipt>>) {
+        self.is_settled = true;
+        let (RecordLock { shared, lock }, offset) = (self.lock(), self.offset());
+        shared.lock().settle(lock, once(offset..offset + 1), verdict, receipt);
     }
 }
 
 impl Drop for ShareRecord {
     #[inline]
     fn drop(&mut self) {
-        self.settle_once(Verdict::Release, None);
+        if !self.is_settled {
+            let (RecordLock { shared, lock }, offset) = (self.lock(), self.offset());
+            shared.lock().drop_unsettled(lock, once(offset..offset + 1));
+        }
     }
 }
 

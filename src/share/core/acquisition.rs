@@ -123,12 +123,20 @@ impl Acquisition {
         }
     }
 
-    /// Has `receipt` filled once all that is settled has its outcome. Tells whether there is any.
-    pub fn add_receipt(&mut self, receipt: &Arc<Receipt>) -> bool {
+    /// Has `receipt` filled with the outcome of what is unsent.
+    pub fn add_receipt(&mut self, receipt: Arc<Receipt>) {
+        self.unsent.receipts.push(receipt);
+    }
+
+    /// Gives receipts for all that is settled and has no outcome yet.
+    pub fn new_receipts(&mut self) -> impl Iterator<Item = Arc<Receipt>> {
         let in_flight = self.in_flight.as_mut().map(|(_, sent)| sent);
-        let last =
-            [Some(&mut self.unsent), in_flight].into_iter().flatten().find(|it| !it.is_empty());
-        last.map(|last| last.receipts.push(receipt.clone())).is_some()
+        let open = in_flight.into_iter().chain([&mut self.unsent]).filter(|it| !it.is_empty());
+        open.map(|acknowledgements| {
+            let receipt = Arc::<Receipt>::default();
+            acknowledgements.receipts.push(receipt.clone());
+            receipt
+        })
     }
 
     /// Releases what is unsettled. Its holders are too late from now on, for the reason in `why`.
@@ -178,6 +186,12 @@ impl Acquisition {
         claimed.extend(self.unsent.runs.iter().map(|run| run.offsets.clone()));
         claimed.sort_unstable_by_key(|offsets| offsets.start);
         offsets::without(&claimed, others) != claimed
+    }
+
+    /// Until when the lock can be kept, if nothing goes wrong.
+    pub fn lasts_until(&self) -> Instant {
+        let renewed = self.renew_at.map(|_| self.terms.since + self.terms.renew_for);
+        renewed.unwrap_or(self.expires).max(self.expires)
     }
 
     pub fn expires(&self) -> Option<Instant> {

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 /// A call that is cancelled at once, as by a timeout of zero, must still lead to a fetch.
 const AFTER_CANCELLING: Duration = Duration::from_millis(100);
 
+const ANSWER_PROBE_WITHIN: Duration = Duration::from_secs(1);
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Wanted {
     /// How many records the call takes.
@@ -20,6 +22,8 @@ pub struct Demand {
     /// Set once the call has been cancelled.
     lapses: Option<Instant>,
     reader: Option<Waker>,
+    /// When the reader was woken to show that it still waits, if it has not done so yet.
+    probed: Option<Instant>,
 }
 
 impl Demand {
@@ -31,11 +35,20 @@ impl Demand {
     }
 
     pub fn wait(&mut self, waker: &Waker) {
-        self.reader = Some(waker.clone());
+        (self.reader, self.probed) = (Some(waker.clone()), None);
     }
 
     pub fn cancel(&mut self, now: Instant) {
         self.lapses = Some(now + AFTER_CANCELLING);
+    }
+
+    /// Nothing tells a stream that its caller has gone. So a reader that waits is woken now and
+    /// then, and counts as cancelled unless it asks again. Gives whom to wake.
+    pub fn probe(&mut self, now: Instant) -> Option<Waker> {
+        if self.is_firm() && now >= *self.probed.get_or_insert(now) + ANSWER_PROBE_WITHIN {
+            self.cancel(now);
+        }
+        self.reader.clone().filter(|_| self.is_firm())
     }
 
     /// There is something for the reader, which asks again if it wants more. Gives whom to wake.

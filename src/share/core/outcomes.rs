@@ -21,13 +21,17 @@ pub struct Counts {
     pub failed: u64,
 }
 
+/// How many acknowledgements had failed when a flush began.
+pub struct Flush(u64);
+
 #[derive(Default)]
 pub struct Outcomes {
     counts: Counts,
     /// The failures since the last flush.
     unheard: Vec<Error>,
-    /// The latest of them, unless more records have arrived since.
-    recent: Option<Error>,
+    latest: Option<Error>,
+    /// Whether no flush has ended and no records have arrived since the latest failure.
+    is_recent: bool,
     /// The acquisition that was last warned of. Its other records would only repeat the warning.
     warned_of: Option<u64>,
 }
@@ -65,24 +69,35 @@ impl Outcomes {
         if self.unheard.len() < MAX_UNHEARD {
             self.unheard.push(error.clone());
         }
-        self.recent = Some(error);
+        (self.latest, self.is_recent) = (Some(error), true);
     }
 
     pub fn counts(&self) -> Counts {
         self.counts
     }
 
-    pub fn take_unheard(&mut self) -> Result<()> {
-        self.recent = None;
-        Error::combine(take(&mut self.unheard)).map_or(Ok(()), Err)
+    pub fn begin_flush(&self) -> Flush {
+        Flush(self.counts.failed)
+    }
+
+    /// A failure during the flush counts even if another flush has reported it already.
+    pub fn end_flush(&mut self, Flush(failed_before): Flush) -> Result<()> {
+        self.is_recent = false;
+        let meanwhile = self.latest.clone().filter(|_| self.counts.failed > failed_before);
+        let failures = if self.unheard.is_empty() {
+            Vec::from_iter(meanwhile)
+        } else {
+            take(&mut self.unheard)
+        };
+        Error::combine(failures).map_or(Ok(()), Err)
     }
 
     /// The application has gone on to other records, so what failed before is no news for `close`.
     pub fn move_on(&mut self) {
-        self.recent = None;
+        self.is_recent = false;
     }
 
     pub fn take_recent(&mut self) -> Result<()> {
-        self.recent.take().map_or(Ok(()), Err)
+        self.latest.clone().filter(|_| take(&mut self.is_recent)).map_or(Ok(()), Err)
     }
 }

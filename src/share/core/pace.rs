@@ -10,34 +10,44 @@ const HORIZON: Duration = Duration::from_millis(50);
 /// It earns one record ahead for this many that it has taken quickly.
 const TAKEN_FOR_ONE_AHEAD: usize = 16;
 
+/// Offsets without a record earn up to this many, or a compacted log would be crossed one at a time.
+const MOST_FOR_GAPS: usize = 8;
+
 #[derive(Default)]
 pub struct Pace {
     streak: usize,
-    /// When the application got records, and how many it has taken since.
-    round: Option<(Instant, usize)>,
+    round: Option<Round>,
+}
+
+/// From when the application got records until it has run out of them.
+struct Round {
+    began: Instant,
+    taken: usize,
+    gaps: usize,
 }
 
 impl Pace {
-    /// Records have come, or have been waiting.
     pub fn begin_round(&mut self, now: Instant) {
-        self.round.get_or_insert((now, 0));
+        self.round.get_or_insert(Round { began: now, taken: 0, gaps: 0 });
     }
 
-    /// Offsets without a record count too, or a compacted log would be crossed one at a time.
     #[inline]
-    pub fn count(&mut self, offsets: usize) {
-        if let Some((_, taken)) = &mut self.round {
-            *taken = taken.saturating_add(offsets);
+    pub fn count(&mut self, taken: usize, gaps: usize) {
+        if let Some(round) = &mut self.round {
+            round.taken = round.taken.saturating_add(taken);
+            round.gaps = round.gaps.saturating_add(gaps);
         }
     }
 
-    /// The application has run out of records. Gives how many to acquire, up to `most`.
+    /// Gives how many records to acquire, up to `most`.
     pub fn end_round(&mut self, now: Instant, most: usize) -> usize {
-        if let Some((began, taken)) = self.round.take() {
+        if let Some(Round { began, taken, gaps }) = self.round.take() {
             let busy = now.saturating_duration_since(began).as_nanos().max(1);
-            let in_horizon = (HORIZON.as_nanos() * taken as u128 / busy).min(most as u128) as usize;
+            let in_horizon = HORIZON.as_nanos() * taken.saturating_add(gaps) as u128 / busy;
+            let limit = (in_horizon.min(most as u128) as usize).saturating_mul(TAKEN_FOR_ONE_AHEAD);
             let earned = self.streak.saturating_add(taken);
-            self.streak = earned.min(in_horizon.saturating_mul(TAKEN_FOR_ONE_AHEAD));
+            let with_gaps = earned.saturating_add(gaps).min(MOST_FOR_GAPS * TAKEN_FOR_ONE_AHEAD);
+            self.streak = earned.max(with_gaps).min(limit);
         }
         (self.streak / TAKEN_FOR_ONE_AHEAD).max(1)
     }
@@ -53,7 +63,7 @@ mod tests {
         let (mut now, mut acquired) = (start(), pace.end_round(start(), 500));
         let round = |_| {
             pace.begin_round(now);
-            pace.count(acquired);
+            pace.count(acquired, 0);
             now += each_takes * acquired as u32;
             acquired = pace.end_round(now, 500);
             acquired
@@ -71,6 +81,14 @@ mod tests {
         let acquired = run(&mut Pace::default(), 200, Duration::from_millis(1));
         assert_eq!((&acquired[..31], acquired[199]), (&[1; 31][..], 50));
         assert_eq!(run(&mut Pace::default(), 200, Duration::ZERO)[199], 500);
+    }
+
+    #[test]
+    fn gaps_say_little_of_the_application() {
+        let (mut pace, now) = (Pace::default(), start());
+        pace.begin_round(now);
+        pace.count(0, 1_000_000);
+        assert_eq!(pace.end_round(now, 500), 8);
     }
 
     #[test]

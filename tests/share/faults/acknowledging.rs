@@ -181,3 +181,44 @@ fn records_of_a_topic_that_was_given_up_are_settled_without_acquiring_more() {
         assert_eq!(queue.fates()[..2], [(Accepted, 1), (Available, 0)]);
     });
 }
+
+#[test]
+fn a_flush_waits_for_what_is_in_flight_even_if_the_lock_expires() {
+    simulate(async || {
+        let queue = Queue::new(1, 1, 2);
+        queue.set_group_config(GROUP, "share.record.lock.duration.ms", "5000");
+        let mut jobs = queue.member().await;
+        let mut records = jobs.next_batch().await.unwrap().unwrap().into_iter();
+        queue.inject(Fault::on(Api::ShareAcknowledge).times(1).delay(seconds(10)));
+        records.next().unwrap().accept();
+        sleep(seconds(1)).await;
+        records.next().unwrap().release();
+        assert_eq!(jobs.flush().await.unwrap_err().offset(), Some(0));
+    });
+}
+
+#[test]
+fn flushes_that_overlap_all_hear_of_a_failure() {
+    simulate(async || {
+        let queue = Queue::new(1, 1, 1);
+        let mut jobs = queue.member().await;
+        queue.inject(Fault::on(Api::ShareAcknowledge).error(codes::INVALID_RECORD_STATE));
+        next(&mut jobs).await.accept();
+        let (first, second) = tokio::join!(jobs.flush(), jobs.flush());
+        assert!(first.is_err() && second.is_err());
+    });
+}
+
+#[test]
+fn a_fetch_that_finds_the_leader_gone_ends_the_locks() {
+    simulate(async || {
+        let queue = Queue::new(2, 1, 1);
+        let mut jobs = queue.member().await;
+        let held = next(&mut jobs).await;
+        assert!(held.lock().time_left() >= seconds(299));
+        queue.move_leader(TOPIC, 0, 2);
+        let _again = next(&mut jobs).await;
+        assert!(held.lock().lost().await.to_string().contains("leadership"));
+        assert_eq!(held.lock().time_left(), seconds(0));
+    });
+}

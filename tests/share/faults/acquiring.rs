@@ -1,5 +1,6 @@
 //! How many records are acquired, from whom, and at what cost.
 
+use futures_util::StreamExt;
 use gracchus::share::AcquireMode;
 
 use super::*;
@@ -171,5 +172,22 @@ fn no_fetch_asks_for_more_than_a_response_may_hold() {
             jobs.next_batch().await.unwrap().unwrap().accept();
         }
         assert_eq!(jobs.metrics().redelivered(), 0);
+    });
+}
+
+#[test]
+fn a_stream_acquires_for_as_long_as_somebody_waits_on_it() {
+    simulate(async || {
+        let queue = Queue::new(1, 1, 0);
+        let mut jobs = queue.member().await;
+        let fill_later = async || {
+            sleep(seconds(10)).await;
+            queue.fill(0, 1);
+        };
+        tokio::join!(jobs.next(), fill_later()).0.unwrap().unwrap().accept();
+        assert!(timeout(seconds(5), jobs.next()).await.is_err());
+        fill_later().await;
+        sleep(seconds(10)).await;
+        assert_eq!(queue.fates(), [(Accepted, 1), (Available, 0)]);
     });
 }

@@ -29,7 +29,9 @@ fn a_batch_that_was_damaged_on_the_way_comes_again_after_a_pause() {
         let queue = Queue::new(1, 1, 50);
         let fault = queue.inject(Fault::on(Api::ShareFetch).corrupt(Corruption::RecordByte));
         let mut jobs = queue.member().await;
-        let (error, began) = (jobs.next_batch().await.unwrap_err(), Instant::now());
+        let error = jobs.next_batch().await.unwrap_err();
+        sleep(seconds(2)).await;
+        let began = Instant::now();
         fault.remove();
         let batch = jobs.next_batch().await.unwrap().unwrap();
         assert_eq!((batch.len(), batch.delivery_count()), (50, 2));

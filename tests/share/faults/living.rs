@@ -194,3 +194,18 @@ fn a_runtime_that_ends_fails_those_who_wait() {
         jobs.close().await.unwrap_err();
     });
 }
+
+#[test]
+fn a_loop_that_never_settles_is_warned_once() {
+    test_support::kafka::run::with_deadline(async {
+        let queue = Queue::new(1, 1, 1);
+        queue.set_group_config("forgetful", "share.auto.offset.reset", "earliest");
+        let client = queue.client().connect().await.unwrap();
+        let mut jobs = client.share_consumer("forgetful").subscribe([TOPIC]).unwrap();
+        for delivery in 1..=3 {
+            assert_eq!(next(&mut jobs).await.delivery_count(), delivery);
+        }
+        let lines = test_support::kafka::logged_lines_with("dropped unsettled");
+        assert_eq!(lines.iter().filter(|line| line.contains("forgetful")).count(), 1);
+    });
+}

@@ -110,20 +110,23 @@ fn a_handler_whose_lock_is_lost_is_told_and_its_failure_is_not_its_records() {
 }
 
 #[test]
-fn the_retries_end_with_the_lock() {
-    simulate(async || {
-        let (world, tries) = (queue(2), Tries::default());
-        let member = builder_of(world.client()).await.renew_locks_for(seconds(0));
-        let run = member.subscribe([TOPIC]).unwrap().process(tries.of(fail_at_offset_one));
-        let run = run.retry(Retry::forever().backoff(seconds(600), seconds(600)));
-        let metrics = run.metrics();
-        let watch = async {
-            sleep(seconds(45)).await;
-            assert_eq!((metrics.released(), metrics.waiting()), (1, 1));
-        };
-        run.run_until(watch).await.unwrap();
-        assert_eq!(tries.sorted(), [(0, 1, 1), (1, 1, 1), (1, 2, 1)]);
-    });
+fn retries_that_would_outlast_the_lock_end_in_a_dead_letter() {
+    for (renew_for, tries) in [(0, 4), (300, 43)] {
+        simulate(async move || {
+            let world = queue(2);
+            world.create_topic("dead", 1);
+            let client = world.client().connect().await.unwrap();
+            let member = client.share_consumer(GROUP).renew_locks_for(seconds(renew_for));
+            let run = member.subscribe([TOPIC]).unwrap().process(fail_at_offset_one);
+            let run = run.retry(Retry::forever().backoff(seconds(7), seconds(7)));
+            let run = run.dead_letters(client.producer().build().unwrap(), "dead");
+            let metrics = run.metrics();
+            run.run_until(sleep(seconds(renew_for + 31))).await.unwrap();
+            assert_eq!(states(&world), [(Accepted, 1), (Rejected, 1)]);
+            assert_eq!(world.end_offset("dead", 0), 1);
+            assert!(metrics.retries() >= tries * 3 / 4, "{metrics:?}");
+        });
+    }
 }
 
 #[test]

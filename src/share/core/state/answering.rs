@@ -9,7 +9,7 @@ use gracchus_protocol::messages::share::{
 };
 use gracchus_protocol::{ApiKey, ErrorCode};
 
-use super::confirming::Answers;
+use super::confirming::{Answers, leadership_ended};
 use super::settling::{lock_lost, lock_lost_by};
 use super::{Stage, State};
 use crate::cluster::policy::{self, Action};
@@ -24,6 +24,8 @@ use crate::{Error, Result};
 const USUAL_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 /// The longest pause between fetches that may not wait is this part of `fetch_max_wait`.
 const MAX_PAUSE_DIVISOR: u32 = 5;
+/// However short that wait is, an idle broker is not asked more often than this.
+const LEAST_MAX_PAUSE: Duration = Duration::from_millis(10);
 
 impl State {
     pub fn connected(&mut self, broker: i32, can_renew: bool, now: Instant) {
@@ -122,7 +124,7 @@ impl State {
         for (id, answer) in answers {
             self.partition_fetched(broker, id, answer, frame.as_ref(), lock_timeout, now);
         }
-        let max_pause = self.config.fetch_max_wait / MAX_PAUSE_DIVISOR;
+        let max_pause = (self.config.fetch_max_wait / MAX_PAUSE_DIVISOR).max(LEAST_MAX_PAUSE);
         self.session(broker).end_fetch(has_records, max_pause, now);
         self.request_ended(now);
     }
@@ -172,6 +174,12 @@ impl State {
                 self.effects.disputed_topics.push(partition.topic.clone());
                 self.effects.refreshes_metadata = true;
             }
+            if error.error_code().is_some_and(has_moved) {
+                self.lose_locks(
+                    |it| (it.terms.broker, it.terms.partition_id) == (broker, id),
+                    |_| leadership_ended(&error),
+                );
+            }
             return self.fail(subject, error.with_partition(&partition), now);
         }
         self.metrics.fetched_bytes += answer.records.len() as u64;
@@ -219,10 +227,8 @@ impl State {
         let Some(code) = code else { return Ok(()) };
         self.metrics.errors += 1;
         self.effects.refreshes_metadata |= policy::action(api, code) == Action::Refresh;
-        let has_moved =
-            matches!(code, ErrorCode::NotLeaderOrFollower | ErrorCode::FencedLeaderEpoch);
         if let Some((leader, epoch)) =
-            leader.leader_id.zip(leader.leader_epoch).filter(|_| has_moved)
+            leader.leader_id.zip(leader.leader_epoch).filter(|_| has_moved(code))
         {
             let partition = self.sessions[&broker].partitions().get(&id);
             self.effects
@@ -231,4 +237,8 @@ impl State {
         }
         Err(policy::refusal(api, code).with_detail(message.as_deref()))
     }
+}
+
+fn has_moved(code: ErrorCode) -> bool {
+    matches!(code, ErrorCode::NotLeaderOrFollower | ErrorCode::FencedLeaderEpoch)
 }

@@ -72,11 +72,7 @@ impl State {
         if let Some(why) = lock.loss().filter(|_| acquisition.is_lost()) {
             self.outcomes.fail(lock.id, sent, why, &mut self.effects);
         } else if action == Some(Action::Refresh) {
-            self.lose(
-                lock,
-                sent,
-                lock_lost_by(&error, "the lock ended with the broker's leadership"),
-            );
+            self.lose(lock, sent, leadership_ended(&error));
         } else if is_not_locked && !was_alone {
             acquisition.is_suspect = true;
             acquisition.retry(sent, now, |_| Duration::ZERO);
@@ -97,4 +93,8 @@ impl State {
         self.outcomes.fail(lock.id, sent, &why, &mut self.effects);
         self.lose_locks(|acquisition| acquisition.lock.id == lock.id, |_| why.clone());
     }
+}
+
+pub(super) fn leadership_ended(cause: &Error) -> Error {
+    lock_lost_by(cause, "the lock ended with the broker's leadership")
 }

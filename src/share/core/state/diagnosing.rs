@@ -56,6 +56,7 @@ impl State {
             self.attention.since = now;
         }
         self.set_lapsed(now >= self.attention.since + self.config.stuck_after());
+        self.effects.wake_all(self.demand.probe(now));
         self.expire_locks(now);
         if self.stage == Stage::Draining {
             // A fetch that it waits for may have become overdue.

@@ -49,6 +49,7 @@ pub struct State {
     stage: Stage,
     fatal: Option<Error>,
     has_dead_task: bool,
+    has_warned_of_dropping: bool,
     membership: Membership,
     routing: Routing,
     /// Each has a task, which removes it in the end.
@@ -81,6 +82,7 @@ impl State {
             stage: Stage::Open,
             fatal: None,
             has_dead_task: false,
+            has_warned_of_dropping: false,
             membership: Membership::Outside,
             routing: Routing::default(),
             sessions: BTreeMap::new(),

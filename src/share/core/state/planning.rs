@@ -74,7 +74,9 @@ impl State {
         if renewal_is_due && !self.session(broker).has_just_renewed() {
             return self.send(broker, Errand::Renew, now);
         }
-        if let Some(fetch) = self.fetch_for(broker, now) {
+        // Memory is freed without the lock, so this is looked at only once.
+        let for_memory = self.memory.used() >= self.config.memory_budget;
+        if let Some(fetch) = self.fetch_for(broker, now).filter(|_| !for_memory) {
             let partitions: Partitions =
                 self.fetchable(broker, now).map(|(id, name)| (*id, name.clone())).collect();
             // A fetch would add any other partition that it acknowledges to the session.
@@ -94,10 +96,7 @@ impl State {
             _ => {
                 let expiry = self.ledger.locked_at(broker).filter_map(|it| it.expires()).min();
                 let times = [renewal, settling, expiry, self.next_chance_to_fetch(broker, now)];
-                Plan::Wait {
-                    until: times.into_iter().flatten().min(),
-                    for_memory: !self.has_memory(),
-                }
+                Plan::Wait { until: times.into_iter().flatten().min(), for_memory }
             }
         }
     }
@@ -167,7 +166,7 @@ impl State {
 
     /// What `broker` may be asked for now. The fetches in flight never add up to more than is wanted.
     fn fetch_for(&self, broker: i32, now: Instant) -> Option<Fetch> {
-        let wanted = self.wanted(now).filter(|_| self.has_memory())?;
+        let wanted = self.wanted(now)?;
         let ready = |(id, session): (&i32, &Session)| {
             let may_ask = session.is_idle()
                 && session.pauses_until(self.will_wait(*id, wanted), now).is_none()
@@ -211,10 +210,6 @@ impl State {
             && !self.config.fetch_max_wait.is_zero()
             && self.sessions[&broker].is_in_drought()
             && self.ledger.locked_at(broker).next().is_none()
-    }
-
-    fn has_memory(&self) -> bool {
-        self.memory.used() < self.config.memory_budget
     }
 
     fn fetchable(

@@ -81,9 +81,9 @@ impl State {
             let Terms { partition, partition_id, .. } = &acquisition.terms;
             let error =
                 Error::new(ErrorKind::Protocol, "no sound batch came for an acquired offset");
-            let error = error.retriable(true).with_partition(partition).with_offset(first.start);
+            let error = error.with_partition(partition).with_offset(first.start);
             tracing::warn!("{error}; releasing it");
-            self.troubles.fail(Subject::Partition(*partition_id), error, now);
+            self.troubles.fail_reported(Subject::Partition(*partition_id), error, now);
         }
         self.settle_as(lock, found.unknown.drain(..), AcknowledgeType::Release, None);
         let Some((error, offsets)) = found.unreadable.take() else { return Ok(()) };
@@ -98,8 +98,10 @@ impl State {
     }
 
     /// The application has asked for more without rejecting what it could not read.
-    pub fn release_unreadable(&mut self) {
-        if let Some(Undecided { lock, offsets, .. }) = self.undecided.take() {
+    pub fn release_unreadable(&mut self, now: Instant) {
+        if let Some(Undecided { lock, offsets, subject, error }) = self.undecided.take() {
+            // The pause counts from the release, however long the application has taken.
+            subject.into_iter().for_each(|it| self.troubles.fail_reported(it, error.clone(), now));
             self.settle_as(&lock, offsets, AcknowledgeType::Release, None);
         }
     }

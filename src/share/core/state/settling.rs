@@ -1,15 +1,16 @@
 //! Settling records, and losing their locks.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gracchus_protocol::messages::share::AcknowledgeType;
 
-use super::State;
+use super::{Stage, State};
 use crate::share::core::acknowledgements::{Acknowledgements, Receipt, Run, Verdict};
 use crate::share::core::acquisition::{Acquisition, Lock};
 use crate::share::core::effects::Waiter;
 use crate::share::core::offsets::Offsets;
+use crate::share::core::outcomes::Flush;
 use crate::{Error, ErrorKind, Result};
 
 impl State {
@@ -39,8 +40,8 @@ impl State {
         };
         let had_unsent = acquisition.has_unsent();
         runs.for_each(|run| acquisition.settle(run));
-        let is_awaited = receipt.is_some_and(|receipt| acquisition.add_receipt(receipt));
-        if is_awaited || had_unsent != acquisition.has_unsent() {
+        receipt.into_iter().for_each(|receipt| acquisition.add_receipt(receipt.clone()));
+        if receipt.is_some() || had_unsent != acquisition.has_unsent() {
             self.effects.wake(Waiter::Sessions);
         }
     }
@@ -60,17 +61,34 @@ impl State {
         }
     }
 
-    /// Has all that is settled sent at once. Gives the receipts to wait for.
-    pub fn begin_flush(&mut self) -> Vec<Arc<Receipt>> {
-        self.effects.wake(Waiter::Sessions);
-        let receipt_of = |acquisition: &mut Acquisition| {
-            Some(Arc::default()).filter(|receipt| acquisition.add_receipt(receipt))
-        };
-        self.ledger.all_mut().filter_map(receipt_of).collect()
+    /// Releases records that the application has dropped. A loop that never accepts would otherwise
+    /// use up every record's deliveries in silence.
+    pub fn drop_unsettled(&mut self, lock: &Lock, offsets: impl IntoIterator<Item = Offsets>) {
+        let is_news = self.stage == Stage::Open && lock.loss().is_none();
+        if is_news && !std::mem::replace(&mut self.has_warned_of_dropping, true) {
+            tracing::warn!(
+                group = &*self.config.group,
+                "a record was dropped unsettled, which releases it and spends one of its deliveries; \
+                 call accept, release or reject (this is logged once)"
+            );
+        }
+        self.settle(lock, offsets, Verdict::Release, None);
     }
 
-    pub fn end_flush(&mut self) -> Result<()> {
-        self.outcomes.take_unheard()
+    pub fn time_left(&mut self, lock: &Lock, now: Instant) -> Duration {
+        let acquisition = self.ledger.get(lock).filter(|_| lock.loss().is_none());
+        acquisition.map_or(Duration::ZERO, |it| it.lasts_until().saturating_duration_since(now))
+    }
+
+    /// Has all that is settled sent at once. Gives the receipts to wait for.
+    pub fn begin_flush(&mut self) -> (Flush, Vec<Arc<Receipt>>) {
+        self.effects.wake(Waiter::Sessions);
+        let receipts = self.ledger.all_mut().flat_map(Acquisition::new_receipts).collect();
+        (self.outcomes.begin_flush(), receipts)
+    }
+
+    pub fn end_flush(&mut self, flush: Flush) -> Result<()> {
+        self.outcomes.end_flush(flush)
     }
 
     pub(super) fn expire_locks(&mut self, now: Instant) {
@@ -87,20 +105,22 @@ impl State {
         mut is_lost: impl FnMut(&mut Acquisition) -> bool,
         why: impl Fn(&Acquisition) -> Error,
     ) {
-        let mut has_lost_any = false;
+        let (mut last_loss, mut records) = (None, 0u64);
         for acquisition in self.ledger.all_mut() {
             if acquisition.is_lost() || !is_lost(acquisition) {
                 continue;
             }
-            has_lost_any = true;
             let why = why(acquisition).with_partition(&acquisition.terms.partition);
-            tracing::debug!(records = acquisition.unsettled(), "{why}");
-            self.metrics.lost_locks =
-                self.metrics.lost_locks.saturating_add(acquisition.unsettled());
+            records = records.saturating_add(acquisition.unsettled());
             let unsent = acquisition.lose(why.clone());
             self.outcomes.fail(acquisition.lock.id, unsent, &why, &mut self.effects);
+            last_loss = Some(why);
         }
-        if has_lost_any {
+        if let Some(why) = last_loss {
+            if records > 0 {
+                tracing::warn!(records, "unsettled records have lost their locks: {why}");
+            }
+            self.metrics.lost_locks = self.metrics.lost_locks.saturating_add(records);
             self.discard_lost_arrivals();
             self.ledger.remove_finished();
             self.effects.wake(Waiter::Watchers);
