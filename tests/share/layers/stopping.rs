@@ -92,7 +92,10 @@ fn a_handler_that_lost_its_lock_long_ago_may_finish_during_a_clean_stop() {
         let run = member.subscribe([TOPIC]).unwrap().process(handler).concurrency(1);
         let metrics = run.metrics();
         run.run_until(sleep(seconds(100))).await.unwrap();
-        assert_eq!((metrics.handled(), states(&world)), (1, vec![(Available, 1)]));
+        assert_eq!(
+            (metrics.handled(), metrics.released(), states(&world)),
+            (0, 1, vec![(Available, 1)])
+        );
     });
 }
 
