@@ -209,3 +209,10 @@ pub(crate) fn omission(api: ApiKey) -> Error {
     let message = format!("the answer to {api:?} leaves out what was asked for");
     Error::new(ErrorKind::Protocol, message).retriable(true)
 }
+
+/// Says how to turn share groups on, if that is what an error calls for.
+pub(crate) fn explain_share_groups(error: Error) -> Error {
+    let advice = "they are on by default from Kafka 4.2; turn them on in Kafka 4.1 or an upgraded \
+        cluster with `gracchus brokers features upgrade share.version=1 --execute`";
+    error.if_cluster_lacks("share groups", advice)
+}

@@ -92,6 +92,24 @@ fn a_member_under_kip_848_survives() {
 }
 
 #[test]
+fn a_member_of_a_share_group_survives() {
+    let apis = &[Api::ShareGroupHeartbeat, Api::ShareFetch, Api::ShareAcknowledge];
+    sweep(apis, 2, async |world, client| {
+        world.set_group_config(GROUP, "share.auto.offset.reset", "earliest");
+        world.fill(0, 1);
+        let builder = client.share_consumer(GROUP).fetch_max_wait(seconds(2));
+        let mut member = builder.subscribe([TOPIC])?;
+        while let Ok(Ok(Some(batch))) = timeout(seconds(5), member.next_batch()).await {
+            batch.accept();
+        }
+        member.close().await?;
+        let has_read =
+            world.share_start_offset(GROUP, TOPIC, 0) == Some(world.end_offset(TOPIC, 0));
+        Ok(has_read.then_some(()).ok_or("nothing was read")?)
+    });
+}
+
+#[test]
 fn an_idempotent_producer_survives() {
     sweep(&[Api::InitProducerId, Api::Produce], 2, async |_, client| {
         let producer = client.producer().build()?;
@@ -164,5 +182,23 @@ fn administering_groups_survives() {
         world.set_committed(GROUP, TOPIC, 0, 1);
         admin.delete_groups([GROUP]).await.all()?;
         Ok(member.close().await?)
+    });
+}
+
+#[test]
+fn administering_share_groups_survives() {
+    use Api::*;
+    let apis = &[
+        ShareGroupDescribe,
+        DescribeShareGroupOffsets,
+        AlterShareGroupOffsets,
+        DeleteShareGroupOffsets,
+    ];
+    sweep(apis, 2, async |_, client| {
+        let admin = client.admin();
+        admin.alter_share_group_offsets(GROUP, [((TOPIC, 0), 1)]).await?.all()?;
+        admin.share_group_offsets(GROUP).await?.all()?;
+        admin.delete_share_group_offsets(GROUP, [TOPIC]).await?.all()?;
+        Ok(())
     });
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use gracchus_protocol::ErrorCode;
 
 use super::describe::describe_consumers;
-use super::share::{describe_share, explain_unsupported};
+use super::share::describe_share;
 use super::{GroupInfo, ShareGroupInfo, coordinator_of};
 use crate::admin::{Admin, BrokerInfo, targets};
+use crate::cluster::policy::explain_share_groups;
 use crate::cluster::{Answers, Destination};
 use crate::net::Address;
 use crate::{Error, ErrorKind, Result};
@@ -73,7 +74,7 @@ impl Admin {
         match expected {
             Family::Consumers => found,
             Family::Share => {
-                found.into_iter().map(|(id, it)| (id, it.map_err(explain_unsupported))).collect()
+                found.into_iter().map(|(id, it)| (id, it.map_err(explain_share_groups))).collect()
             }
         }
     }

@@ -16,6 +16,8 @@ use crate::{Error, ErrorKind, Result};
 
 const API: ApiKey = ApiKey::ShareGroupHeartbeat;
 const MIN_INTERVAL: Duration = Duration::from_millis(20);
+/// Half of the usual session timeout, which a member is never told.
+const MAX_INTERVAL: Duration = Duration::from_millis(22_500);
 /// A new group assigns nothing until it has set its partitions up, and only a heartbeat learns of
 /// that. So a member without partitions asks sooner, after this part of the time that it has waited.
 const IMPATIENCE: u32 = 2;
@@ -94,7 +96,8 @@ impl Member {
         self.unassigned_since.take_if(|_| assigned.as_ref().is_some_and(|it| !it.is_empty()));
         let sooner =
             self.unassigned_since.map_or(Duration::MAX, |since| (sent - since) / IMPATIENCE);
-        self.next_heartbeat = sent + response.interval.min(sooner).max(MIN_INTERVAL);
+        self.next_heartbeat =
+            sent + response.interval.min(sooner).clamp(MIN_INTERVAL, MAX_INTERVAL);
         (self.epoch, self.confirmed) = (response.epoch, Some(topics));
         let mut state = self.shared.lock();
         state.set_membership(Membership::Joined);

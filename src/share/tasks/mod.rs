@@ -7,6 +7,7 @@ mod session;
 use std::sync::Arc;
 
 use super::shared::Shared;
+use crate::cluster::policy;
 use crate::runtime::Task;
 use crate::{Error, ErrorKind};
 
@@ -19,10 +20,8 @@ pub fn start(shared: &Arc<Shared>) -> Vec<Task> {
 
 /// A cluster without share groups will not get them while we retry. Other errors pass.
 fn explain(error: Error) -> Error {
-    let advice = "they need Kafka 4.1 or later, and are on in a new cluster from 4.2; turn them on with \
-        `gracchus brokers features upgrade share.version=1 --execute`";
     match error.kind() {
-        ErrorKind::Unsupported => error.if_cluster_lacks("share groups", advice).fatal(),
+        ErrorKind::Unsupported => policy::explain_share_groups(error).fatal(),
         _ => error,
     }
 }

@@ -7,10 +7,10 @@ use gracchus_protocol::messages::admin::{
 };
 use gracchus_protocol::{ApiKey, Topic};
 
-use super::explain_unsupported;
 use crate::admin::groups::coordinator_of;
 use crate::admin::groups::find::Family;
 use crate::admin::{Admin, Results, targets};
+use crate::cluster::policy::explain_share_groups;
 use crate::cluster::{Answers, Destination, by_partition};
 use crate::{Error, Result, TopicPartition};
 
@@ -84,7 +84,7 @@ impl Admin {
         let empty = groups.iter().filter(|(_, it)| it.as_ref().is_ok_and(Offsets::is_empty));
         let empty = Vec::from_iter(empty.map(|(id, _)| id.clone()));
         let finish = |(id, offsets): (String, Result<Offsets>)| {
-            (id, offsets.map(Results::of_partitions).map_err(explain_unsupported))
+            (id, offsets.map(Results::of_partitions).map_err(explain_share_groups))
         };
         let mut results = BTreeMap::from_iter(groups.into_iter().map(finish));
         // Kafka gives no offsets and no error for a misspelt name, which would look like no lag.
