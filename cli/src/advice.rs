@@ -30,6 +30,15 @@ const PHRASES: &[(&str, &str)] = &[
     ),
     ("seek, or choose a start or another strategy", "set -X auto.offset.reset=earliest|latest"),
     ("seek, or choose another strategy", "set -X auto.offset.reset=earliest|latest"),
+    (
+        "call reject_unreadable, or its records are released and come again",
+        "add --reject-unreadable, or its records come again until they are out of deliveries",
+    ),
+    (
+        "raise renew_locks_for or the group's share.record.lock.duration.ms",
+        "the output took the record too slowly",
+    ),
+    ("give the share group an id of its own", "drop --share, or give --group another name"),
     ("seek to offset", "start at offset"),
     (
         "restore Checkpoint::merge of all the old shards' checkpoints",

@@ -9,18 +9,20 @@ use gracchus::ErrorKind;
 pub struct Failure {
     message: String,
     is_usage: bool,
+    /// Kafka's code, if a broker refused.
+    pub code: Option<i16>,
     /// The messages of other items that failed, which are to be printed first.
     pub earlier: Vec<String>,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_usage: false, earlier: Vec::new() }
+        Self { message: message.into(), is_usage: false, code: None, earlier: Vec::new() }
     }
 
     /// The command line is wrong, whatever the state of the cluster.
     pub fn usage(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_usage: true, earlier: Vec::new() }
+        Self { is_usage: true, ..Self::new(message) }
     }
 
     pub fn about(self, subject: impl fmt::Display) -> Self {
@@ -35,7 +37,7 @@ impl Failure {
 impl From<gracchus::Error> for Failure {
     fn from(error: gracchus::Error) -> Self {
         let is_usage = matches!(error.kind(), ErrorKind::Config | ErrorKind::Usage);
-        Self { message: error.to_string(), is_usage, earlier: Vec::new() }
+        Self { is_usage, code: error.code(), ..Self::new(error.to_string()) }
     }
 }
 
@@ -76,6 +78,8 @@ impl ItemFailures {
         let is_usage = self.0.iter().all(|failure| failure.is_usage);
         let messages = |failure: Failure| failure.earlier.into_iter().chain([failure.message]);
         let mut earlier = Vec::from_iter(self.0.into_iter().flat_map(messages));
-        earlier.pop().map_or(Ok(()), |message| Err(Failure { message, is_usage, earlier }))
+        earlier
+            .pop()
+            .map_or(Ok(()), |message| Err(Failure { is_usage, earlier, ..Failure::new(message) }))
     }
 }

@@ -53,7 +53,9 @@ async fn dispatch(args: Args) -> Result<(), Failure> {
     let cluster = &cluster;
     let (work, is_change): (Work<'_>, bool) = match &args.command {
         // These two decide for themselves what a signal means.
-        Command::Consume(args) => return consume::run(args, cluster, json, &mut signals).await,
+        Command::Consume(own) => {
+            return consume::run(own, &args.common, cluster, &mut signals).await;
+        }
         Command::Produce(args) => return produce::run(args, cluster, json, &mut signals).await,
         Command::Offsets(args) => (Box::pin(offsets::run(args, cluster, json)), false),
         Command::Lag(args) => (Box::pin(lag::run(args, cluster, json)), false),

@@ -1,6 +1,7 @@
 //! The flags of `consume`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
@@ -13,6 +14,7 @@ A FORMAT is kcat's, and ends a record with a newline only if it says so:
   %t topic   %p partition   %o offset   %T timestamp   %h headers
   %k key     %K its length  %s value    %S its length  %R that in four bytes
   %% a percent sign         \\n \\r \\t \\xNN a byte
+  %d the delivery count, with --share
 
 Examples:
   gracchus consume orders
@@ -24,6 +26,8 @@ Examples:
   gracchus consume orders --until end --checkpoint orders.done >> orders.txt
   gracchus consume orders --until end --shard 2/8 > part-2.txt
   gracchus consume orders --group export >> orders.txt
+  gracchus consume jobs --share --group workers --from earliest
+  gracchus consume jobs --share --group workers --idle-timeout 10s >> jobs.txt
   gracchus consume orders -X isolation.level=read_committed"
 );
 
@@ -49,6 +53,10 @@ pub struct ConsumeArgs {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub count: Option<u64>,
 
+    /// Exit once no record has come for this long
+    #[arg(long, value_name = "DURATION", value_parser = super::time::parse_timeout)]
+    pub idle_timeout: Option<Duration>,
+
     /// Print each record in this FORMAT
     #[arg(short, long, allow_hyphen_values = true)]
     #[arg(value_parser = OsStringValueParser::new().try_map(|it| Template::parse(it.as_encoded_bytes())))]
@@ -66,6 +74,14 @@ pub struct ConsumeArgs {
     /// With --group: commit to it without joining
     #[arg(long)]
     pub assign: bool,
+
+    /// With --group: join it as a share group, and accept each record once it is written out
+    #[arg(long)]
+    pub share: bool,
+
+    /// With --share: reject the records of a batch that cannot be read, and go on
+    #[arg(long, requires = "share")]
+    pub reject_unreadable: bool,
 
     /// Read the partitions that Flink would give subtask I of N, counted from 0
     #[arg(long, value_name = "I/N")]

@@ -14,6 +14,8 @@ pub struct Chunk {
     lines: Vec<Line>,
     runs: Vec<Run>,
     bytes_written: AtomicUsize,
+    /// How many lines have been given to a write, or are about to be.
+    lines_begun: AtomicUsize,
     abandoned: AtomicBool,
 }
 
@@ -38,10 +40,16 @@ impl Chunk {
     }
 
     /// Adds the first `count` records of the batch.
-    pub fn push(&mut self, batch: &Batch, count: usize, format: &RecordFormat) {
+    pub fn push(
+        &mut self,
+        batch: &Batch,
+        count: usize,
+        delivery_count: Option<u32>,
+        format: &RecordFormat,
+    ) {
         let first = self.lines.len();
         for record in batch.iter().take(count) {
-            format.push(&mut self.bytes, record);
+            format.push(&mut self.bytes, record, delivery_count);
             let (offset, leader_epoch) = (record.offset(), record.leader_epoch());
             self.lines.push(Line { end: self.bytes.len(), offset, leader_epoch });
         }
@@ -54,6 +62,8 @@ impl Chunk {
         self.lines.clear();
         self.runs.clear();
         *self.bytes_written.get_mut() = 0;
+        *self.lines_begun.get_mut() = 0;
+        *self.abandoned.get_mut() = false;
     }
 
     /// Writes whole lines, as many at a time as fit in `piece_size`, and at least one.
@@ -68,10 +78,13 @@ impl Chunk {
         while !rest.is_empty() {
             // Waiting inside a write instead, lines could get out after the last commit.
             wait_for_room();
-            if self.abandoned.load(Ordering::Relaxed) {
+            let count = rest.partition_point(|line| line.end - written <= piece_size).max(1);
+            // In this order, either `abandon` sees the piece or the piece is not written.
+            self.lines_begun.fetch_add(count, Ordering::SeqCst);
+            if self.abandoned.load(Ordering::SeqCst) {
+                self.lines_begun.fetch_sub(count, Ordering::SeqCst);
                 break;
             }
-            let count = rest.partition_point(|line| line.end - written <= piece_size).max(1);
             let end = rest[count - 1].end;
             while written < end {
                 match sink.write(&self.bytes[written..end]) {
@@ -89,9 +102,17 @@ impl Chunk {
         Ok(())
     }
 
-    /// Makes `write_to` start no further piece.
-    pub fn abandon(&self) {
-        self.abandoned.store(true, Ordering::Relaxed);
+    /// Makes `write_to` start no further piece. Gives how many lines may be written in the end.
+    pub fn abandon(&self) -> usize {
+        self.abandoned.store(true, Ordering::SeqCst);
+        self.lines_begun.load(Ordering::SeqCst)
+    }
+
+    /// How many lines are written to their end. An empty one counts once its turn has come.
+    pub fn lines_written(&self) -> usize {
+        let bytes = self.bytes_written.load(Ordering::Acquire);
+        let whole = self.lines.partition_point(|line| line.end <= bytes);
+        whole.min(self.lines_begun.load(Ordering::SeqCst))
     }
 
     /// How many bytes are written, and how many of those belong to a line that is not complete.
@@ -136,16 +157,17 @@ mod tests {
 
     #[test]
     fn only_lines_written_to_their_end_count() {
-        for (room, expected) in [
-            (2, vec![]),
-            (3, vec![(0, 11)]),
-            (5, vec![(0, 11)]),
-            (14, vec![(0, 13)]),
-            (15, vec![(0, 13), (1, 6)]),
+        for (room, lines, expected) in [
+            (2, 0, vec![]),
+            (3, 1, vec![(0, 11)]),
+            (5, 1, vec![(0, 11)]),
+            (14, 2, vec![(0, 13)]),
+            (15, 3, vec![(0, 13), (1, 6)]),
         ] {
             let chunk = three_lines();
             let outcome = chunk.write_to(&mut vec![0; room].as_mut_slice(), usize::MAX, || {});
             assert_eq!(outcome.is_ok(), room == 15);
+            assert_eq!(chunk.lines_written(), lines);
             let written = chunk.written().map(|(tp, next)| (tp.partition(), next.offset()));
             assert_eq!(written.collect::<Vec<_>>(), expected, "room for {room} bytes");
         }
@@ -171,7 +193,7 @@ mod tests {
     #[test]
     fn room_that_comes_after_giving_up_is_not_used() {
         let (chunk, mut sink) = (three_lines(), Vec::new());
-        chunk.write_to(&mut sink, 7, || chunk.abandon()).unwrap();
+        chunk.write_to(&mut sink, 7, || assert_eq!(chunk.abandon(), 0)).unwrap();
         assert!(sink.is_empty());
     }
 }

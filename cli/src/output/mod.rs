@@ -3,6 +3,7 @@
 mod chunk;
 pub mod fragment;
 mod record;
+mod room;
 pub mod stdout;
 pub mod table;
 pub mod template;
@@ -12,7 +13,8 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::record::RecordFormat;
-pub use self::writer::{Offsets, Output};
+pub use self::room::Room;
+pub use self::writer::{Offsets, Output, PIPE_BUF};
 use crate::failure::Failure;
 
 static READER_HAS_LEFT: AtomicBool = AtomicBool::new(false);

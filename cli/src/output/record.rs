@@ -51,23 +51,30 @@ impl RecordFormat {
         self.on_terminal && self.terminator() != Some(b'\n')
     }
 
-    pub fn push(&self, line: &mut Vec<u8>, record: Record<'_>) {
+    /// Only a share group counts deliveries.
+    pub fn push(&self, line: &mut Vec<u8>, record: Record<'_>, delivery_count: Option<u32>) {
         match (&self.layout, self.on_terminal) {
             (Layout::Value, false) => line.extend_from_slice(record.value().unwrap_or_default()),
             (Layout::Value, true) => push_escaped(line, record.value().unwrap_or_default()),
-            (Layout::Json, _) => self.push_json(line, record),
-            (Layout::Template(template), escapes) => return template.push(line, record, escapes),
+            (Layout::Json, _) => self.push_json(line, record, delivery_count),
+            (Layout::Template(template), escapes) => {
+                return template.push(line, record, delivery_count, escapes);
+            }
         }
         line.push(b'\n');
     }
 
-    fn push_json(&self, line: &mut Vec<u8>, record: Record<'_>) {
+    fn push_json(&self, line: &mut Vec<u8>, record: Record<'_>, delivery_count: Option<u32>) {
         line.extend_from_slice(br#"{"topic":"#);
         self.push_string(line, record.topic());
         line.extend_from_slice(br#","partition":"#);
         push_integer(line, record.partition());
         line.extend_from_slice(br#","offset":"#);
         push_integer(line, record.offset());
+        if let Some(count) = delivery_count {
+            line.extend_from_slice(br#","delivery_count":"#);
+            push_integer(line, count);
+        }
         line.extend_from_slice(br#","timestamp":"#);
         match record.timestamp() {
             Some(timestamp) => push_integer(line, timestamp),

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 
 pub use self::system::{
-    is_appending, is_on_disk, may_block, open, wait_for_reader_to_leave, wait_for_room,
+    has_room, is_appending, is_on_disk, may_block, open, wait_for_reader_to_leave, wait_for_room,
 };
 
 /// Makes what was written to a file survive a power cut.
@@ -28,7 +28,7 @@ mod system {
     use std::os::fd::AsFd;
     use std::os::unix::fs::FileTypeExt;
 
-    use rustix::event::{PollFd, PollFlags, poll};
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
     pub fn open() -> io::Result<File> {
         Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
@@ -48,21 +48,30 @@ mod system {
     }
 
     pub fn wait_for_room() {
-        wait_for(PollFlags::OUT);
+        wait_for(PollFlags::OUT, None);
+    }
+
+    /// Whether a short write would go through at once. It fails if the reader has left.
+    pub fn has_room() -> io::Result<bool> {
+        let events = wait_for(PollFlags::OUT, Some(&Timespec::default()));
+        match events.intersects(PollFlags::ERR | PollFlags::HUP) {
+            true => Err(io::ErrorKind::BrokenPipe.into()),
+            false => Ok(!events.is_empty()),
+        }
     }
 
     /// Gives `false` if there is no telling.
     pub fn wait_for_reader_to_leave() -> bool {
         let metadata = open().and_then(|file| file.metadata());
         metadata.is_ok_and(|metadata| metadata.file_type().is_fifo())
-            && wait_for(PollFlags::empty()).intersects(PollFlags::ERR | PollFlags::HUP)
+            && wait_for(PollFlags::empty(), None).intersects(PollFlags::ERR | PollFlags::HUP)
     }
 
     /// Blocks until standard output has one of the events, or an error.
-    fn wait_for(events: PollFlags) -> PollFlags {
+    fn wait_for(events: PollFlags, limit: Option<&Timespec>) -> PollFlags {
         let stdout = io::stdout();
         let mut watched = [PollFd::new(&stdout, events)];
-        let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+        let _ = rustix::io::retry_on_intr(|| poll(&mut watched, limit));
         watched[0].revents()
     }
 }
@@ -92,6 +101,10 @@ mod system {
     }
 
     pub fn wait_for_room() {}
+
+    pub fn has_room() -> io::Result<bool> {
+        Ok(true)
+    }
 
     pub fn wait_for_reader_to_leave() -> bool {
         false

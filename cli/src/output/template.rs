@@ -5,7 +5,7 @@ use gracchus::Record;
 use super::record::push_integer;
 use crate::screen::push_escaped;
 
-const TOKENS: &str = "%t %p %o %k %K %s %S %R %T %h and %%";
+const TOKENS: &str = "%t %p %o %k %K %s %S %R %T %h and %%, and with --share %d";
 /// What kcat prints for the length of a null, and for a missing timestamp.
 const ABSENT: i64 = -1;
 
@@ -25,6 +25,7 @@ enum Part {
     BinaryValueLength,
     Timestamp,
     Headers,
+    DeliveryCount,
 }
 
 impl Template {
@@ -49,8 +50,18 @@ impl Template {
         }
     }
 
+    pub fn has_delivery_count(&self) -> bool {
+        self.0.contains(&Part::DeliveryCount)
+    }
+
     /// `escapes_data` leaves the format's own text as it is.
-    pub fn push(&self, line: &mut Vec<u8>, record: Record<'_>, escapes_data: bool) {
+    pub fn push(
+        &self,
+        line: &mut Vec<u8>,
+        record: Record<'_>,
+        delivery_count: Option<u32>,
+        escapes_data: bool,
+    ) {
         let push_data = |line: &mut Vec<u8>, data: &[u8]| match escapes_data {
             true => push_escaped(line, data),
             false => line.extend_from_slice(data),
@@ -70,6 +81,7 @@ impl Template {
                     push_data(line, &(length(record.value()) as i32).to_be_bytes());
                 }
                 Part::Timestamp => push_integer(line, record.timestamp().unwrap_or(ABSENT)),
+                Part::DeliveryCount => push_integer(line, delivery_count.map_or(ABSENT, i64::from)),
                 Part::Headers => {
                     for (index, header) in record.headers().enumerate() {
                         line.extend((index > 0).then_some(b','));
@@ -95,6 +107,7 @@ fn token(after_percent: &[u8]) -> Result<Part, String> {
         Some(b'R') => Part::BinaryValueLength,
         Some(b'T') => Part::Timestamp,
         Some(b'h') => Part::Headers,
+        Some(b'd') => Part::DeliveryCount,
         Some(b'%') => Part::Text(b"%".into()),
         _ => {
             let letter = String::from_iter(String::from_utf8_lossy(after_percent).chars().take(1));
@@ -154,7 +167,7 @@ mod tests {
         let mut refused = 0;
         for _ in 0..20_000 {
             let length = random.usize(..8);
-            let letter = |_| *random.choice(b"%%\\\\xskn019fz\xc3\xff").unwrap();
+            let letter = |_| *random.choice(b"%%\\\\xskdn019fz\xc3\xff").unwrap();
             let format = Vec::from_iter((0..length).map(letter));
             match Template::parse(&format) {
                 Ok(template) => assert!(template.0.len() <= length),

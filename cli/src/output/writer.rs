@@ -18,7 +18,7 @@ use crate::screen::bars;
 
 const FULL_CHUNK: usize = 256 * 1024;
 /// A pipe with room takes this much whole, without blocking.
-const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+pub const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
 pub type Offsets = BTreeMap<TopicPartition, CommittedOffset>;
 
@@ -29,6 +29,8 @@ pub struct Output {
     spare: Chunk,
     in_flight: Option<Arc<Chunk>>,
     written: Offsets,
+    /// The lines written of all chunks before the one in flight.
+    earlier_lines: u64,
     has_failed: bool,
     to_thread: mpsc::Sender<Arc<Chunk>>,
     from_thread: UnboundedReceiver<io::Result<()>>,
@@ -64,6 +66,7 @@ impl Output {
             spare: Chunk::default(),
             in_flight: None,
             written: Offsets::new(),
+            earlier_lines: 0,
             has_failed: false,
             to_thread,
             from_thread,
@@ -72,8 +75,13 @@ impl Output {
     }
 
     /// Adds the first `count` records of the batch.
-    pub fn push(&mut self, batch: &Batch, count: usize) {
-        self.filling.push(batch, count, &self.format);
+    pub fn push(&mut self, batch: &Batch, count: usize, delivery_count: Option<u32>) {
+        self.filling.push(batch, count, delivery_count, &self.format);
+    }
+
+    /// The size of what was pushed since writing last started.
+    pub fn waiting_bytes(&self) -> usize {
+        self.filling.size()
     }
 
     pub fn has_room(&self) -> bool {
@@ -104,6 +112,7 @@ impl Output {
         let outcome = self.from_thread.recv().await;
         if let Some(mut chunk) = self.in_flight.take().and_then(Arc::into_inner) {
             self.written.extend(chunk.written());
+            self.earlier_lines += chunk.lines_written() as u64;
             chunk.clear();
             self.spare = chunk;
         }
@@ -112,10 +121,15 @@ impl Output {
     }
 
     /// Gives up on what is not written yet. A write that is under way may still complete.
-    pub fn abandon(&self) {
-        if let Some(chunk) = &self.in_flight {
-            chunk.abandon();
-        }
+    /// Gives the most that [`lines_written`](Self::lines_written) can then come to.
+    pub fn abandon(&mut self) -> u64 {
+        self.filling.clear();
+        self.earlier_lines + self.in_flight.as_deref().map_or(0, Chunk::abandon) as u64
+    }
+
+    /// How many records the system has taken in full, in the order in which they were pushed.
+    pub fn lines_written(&self) -> u64 {
+        self.earlier_lines + self.in_flight.as_deref().map_or(0, Chunk::lines_written) as u64
     }
 
     /// For each partition, the offset after its last record that the system has taken in full.

@@ -21,6 +21,7 @@ mod process;
 mod produce;
 mod rebalances;
 mod security;
+mod share;
 mod tail;
 mod terminal;
 mod topics;

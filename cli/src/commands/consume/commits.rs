@@ -49,7 +49,7 @@ impl Commits {
             Err(error) if error.kind() == ErrorKind::NotOwner => {
                 tracing::warn!("{}", self.failure(error));
             }
-            outcome => outcome.map_err(|error| self.failure(error))?,
+            outcome => outcome.map_err(|error| self.refusal(&error))?,
         }
         sleep_until(self.due).await;
         Ok(())
@@ -95,9 +95,15 @@ impl Commits {
             Ok::<_, gracchus::Error>(())
         };
         match timeout(patience, stderr::note_if_slow(waiting, commit)).await {
-            Ok(outcome) => outcome.map_err(|error| self.failure(error)),
+            Ok(outcome) => outcome.map_err(|error| self.refusal(&error)),
             Err(_) => Err(self.failure(format_args!("no answer within {patience:?}"))),
         }
+    }
+
+    fn refusal(&self, error: &gracchus::Error) -> Failure {
+        let mut failure = self.failure(error);
+        failure.code = error.code();
+        failure
     }
 
     pub fn failure(&self, reason: impl std::fmt::Display) -> Failure {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use gracchus::Consumer;
 use tokio::time::{Instant, sleep_until};
 
 use crate::screen;
@@ -33,14 +32,11 @@ impl Progress {
     }
 
     /// With both `--count` and `--until`, it shows the one that has less to go.
-    pub fn draw(&mut self, records: u64, consumer: &Consumer) {
+    pub fn draw(&mut self, records: u64, to_stop: Option<gracchus::Progress>) {
         self.due = Instant::now() + REDRAW_INTERVAL;
         let by_count = self.limit.map(|total| Figures { done: records, total, unit: "records" });
-        let by_stop = (consumer.progress()).map(|at| Figures {
-            done: at.done(),
-            total: at.total(),
-            unit: "offsets",
-        });
+        let by_stop =
+            to_stop.map(|at| Figures { done: at.done(), total: at.total(), unit: "offsets" });
         let nearest = by_count.into_iter().chain(by_stop).min_by_key(|at| at.total - at.done);
         // An unchanged bar is not drawn again, which leaves a pager in peace.
         if let Some(figures) = nearest.filter(|_| nearest != self.shown) {

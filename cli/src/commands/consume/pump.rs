@@ -7,19 +7,18 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::checkpoints::Checkpoints;
 use super::commits::Commits;
+use super::idle::Idle;
 use super::ledger::Ledger;
 use super::progress::Progress;
+use super::{FLUSH_PATIENCE, LEAVE_PATIENCE, or_never};
+use crate::args::ConsumeArgs;
 use crate::failure::Failure;
 use crate::output::{Output, excuse_closed_pipe};
 use crate::signals::Signals;
 use crate::stderr;
 
-/// How long a slow reader can hold up the exit after a signal.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 /// With the commits done, closing only spares the brokers some idle state.
 const CLOSE_PATIENCE: Duration = Duration::from_millis(500);
-/// A member that fails to leave keeps its partitions unread until its session expires.
-const LEAVE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Pump {
     consumer: Consumer,
@@ -32,6 +31,7 @@ pub struct Pump {
     /// Partitions whose read has ended or jumped. The next poll waits until their lines are out.
     ending: Vec<TopicPartition>,
     progress: Option<Progress>,
+    idle: Option<Idle>,
     count: u64,
     limit: u64,
     is_at_stop: bool,
@@ -48,7 +48,7 @@ impl Pump {
         commits: Option<Commits>,
         checkpoints: Option<Checkpoints>,
         progress: Option<Progress>,
-        limit: Option<u64>,
+        args: &ConsumeArgs,
     ) -> Self {
         Self {
             consumer,
@@ -59,8 +59,9 @@ impl Pump {
             owes_checkpoint: false,
             ending: Vec::new(),
             progress,
+            idle: args.idle_timeout.map(Idle::new),
             count: 0,
-            limit: limit.unwrap_or(u64::MAX),
+            limit: args.count.unwrap_or(u64::MAX),
             is_at_stop: false,
             flush_deadline: None,
             failures: Vec::new(),
@@ -131,6 +132,7 @@ impl Pump {
                     Ok(event) => self.handle(event),
                     Err(error) => self.fail(error),
                 },
+                () = or_never(self.idle.as_ref().map(Idle::due)) => self.check_idle(may_poll),
                 flushed = self.output.flush_some() => match flushed {
                     Ok(()) => self.note_written(),
                     Err(error) => return self.failures.extend(excuse_closed_pipe(error).err()),
@@ -144,7 +146,8 @@ impl Pump {
             Event::Records(batch) => {
                 let count = (self.limit - self.count).min(batch.len() as u64);
                 self.ledger.note_batch(&batch);
-                self.output.push(&batch, count as usize);
+                self.output.push(&batch, count as usize, None);
+                self.idle.iter_mut().for_each(Idle::restart);
                 self.count += count;
                 if let Some(checkpoints) = &mut self.checkpoints {
                     checkpoints.note_batch(batch);
@@ -211,14 +214,13 @@ impl Pump {
 
     fn draw_progress(&mut self) {
         if let Some(progress) = &mut self.progress {
-            progress.draw(self.count, &self.consumer);
+            progress.draw(self.count, self.consumer.progress());
         }
     }
-}
 
-async fn or_never<F: Future>(future: Option<F>) -> F::Output {
-    match future {
-        Some(future) => future.await,
-        None => std::future::pending().await,
+    fn check_idle(&mut self, may_poll: bool) {
+        if let Some(idle) = &mut self.idle {
+            self.is_at_stop |= idle.has_run_out(may_poll && self.consumer.health().is_ready());
+        }
     }
 }

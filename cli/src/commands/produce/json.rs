@@ -81,7 +81,7 @@ impl JsonRecord {
 
     fn set(&mut self, name: &str, field: Value) -> Result<(), &'static str> {
         match (name, field) {
-            ("topic" | "offset" | "broker" | "tstype", _)
+            ("topic" | "offset" | "delivery_count" | "broker" | "tstype", _)
             | ("partition" | "headers", Value::Null) => {}
             ("partition", field) => {
                 let partition = whole(&field).and_then(|number| i32::try_from(number).ok());
