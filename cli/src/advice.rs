@@ -39,6 +39,10 @@ const PHRASES: &[(&str, &str)] = &[
         "the output took the record too slowly",
     ),
     ("give the share group an id of its own", "drop --share, or give --group another name"),
+    (
+        "a share consumer follows the configs of its group",
+        "--share follows the group's configs, which --from and `gracchus configs group` set",
+    ),
     ("seek to offset", "start at offset"),
     (
         "restore Checkpoint::merge of all the old shards' checkpoints",

@@ -81,7 +81,7 @@ fn what_a_signal_or_a_closed_pipe_leaves_unwritten_is_released() {
 #[test]
 fn a_member_whose_reader_pauses_makes_way_and_comes_back() {
     let broker = queue_of_long_lines();
-    let flags = format!("{SHARE} --count 20 -X max.poll.interval.ms=200");
+    let flags = format!("{SHARE} --count 20 -X max.poll.interval.ms=1000");
     let (member, pipe) = fill_a_pipe(broker.command(&flags));
     eventually("the member to make way", || {
         let keeps_only_a_begun_line = records_that_are(&broker, Acquired, 1).len() <= 1;

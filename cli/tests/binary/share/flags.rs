@@ -1,8 +1,9 @@
 //! Formats, and the flags that do or do not go with `--share`.
 
+use gracchus_mock::ShareState;
 use serde_json::Value;
 
-use super::{SHARE, queue, run_advice};
+use super::{SHARE, queue, records_that_are, run_advice};
 use crate::embedded::{Broker, GROUP, KIP_848, TOPIC};
 use crate::kafka::{numbers, sorted};
 use crate::process::{Running, gracchus};
@@ -75,7 +76,18 @@ fn an_isolation_level_must_be_the_groups() {
     let refused = broker.consume(&flags).wait();
     refused.assert_says(2, &["it is a config of the group"]);
     run_advice(&refused.stderr);
-    assert_eq!(numbers(broker.consume(&flags).wait().quietly()), [0]);
+    let ended = broker.consume(&flags).wait();
+    ended.assert_says(0, &[]);
+    assert_eq!(numbers(ended.stdout), [0]);
+}
+
+#[test]
+fn a_setting_without_effect_is_warned_of() {
+    let broker = queue(1, 5);
+    let settings = "-X auto.offset.reset=latest -X share.acquire.mode=batch_optimized";
+    let ended = broker.consume(&format!("{SHARE} --count 1 {settings}")).wait();
+    ended.assert_says(0, &["which --from and", "share.acquire.mode has no effect"]);
+    assert_eq!(records_that_are(&broker, ShareState::Available, 0), [1, 2, 3, 4]);
 }
 
 #[test]

@@ -9,7 +9,6 @@ use crate::kafka::{self, numbers, sorted};
 #[ignore = "needs Kafka: run tests/run"]
 fn two_members_that_start_together_print_each_record_once() {
     let (topic, group) = (kafka::topic_with_sequence(3, 400, 10), kafka::unique_name());
-    // Each may be assigned only some partitions, but none has too few for its count.
     let consume = |count| {
         kafka::start(&format!(
             "consume {topic} --group {group} {SHARE} --from earliest --count {count} -f %s:%d\\n"

@@ -74,14 +74,15 @@ pub fn check(task: &Task<'_>) -> Result<(), String> {
 
 /// These are no errors, because a file of settings may serve other readers too.
 fn warn_of_unused_settings(task: &Task<'_>) {
-    let is_set = |key| task.cluster.setting::<String>(key).is_some();
-    if is_set("auto.offset.reset") && task.args.from.is_none() {
+    let setting = |key| task.cluster.setting::<String>(key);
+    if setting("share.acquire.mode")
+        .is_some_and(|mode| mode.eq_ignore_ascii_case("batch_optimized"))
+    {
         tracing::warn!(
-            "auto.offset.reset has no effect with --share, where the start belongs to the group. \
-             Give a new group --from earliest or --from latest"
+            "share.acquire.mode has no effect, as no more is acquired than can be printed"
         );
     }
-    if is_set("group.instance.id") {
+    if setting("group.instance.id").is_some() {
         tracing::warn!("group.instance.id has no effect with --share, which has no static members");
     }
 }

@@ -100,26 +100,8 @@ impl Task<'_> {
     }
 
     fn consumer(&self, client: &Client) -> ShareConsumerBuilder {
-        let cluster = self.cluster;
-        // The other mode would acquire records beyond `--count`.
-        let mut builder = client.share_consumer(self.group).acquire_mode(AcquireMode::RecordLimit);
-        builder = builder.close_timeout(super::LEAVE_PATIENCE);
-        if let Some(records) = cluster.setting("max.poll.records") {
-            builder = builder.max_records(records);
-        }
-        if let Some(bytes) = cluster.setting::<usize>("fetch.max.bytes") {
-            builder = builder.fetch_max_bytes(bytes.max(1));
-        }
-        if let Some(wait) = cluster.duration("fetch.max.wait.ms") {
-            builder = builder.fetch_max_wait(wait);
-        }
-        if let Some(bytes) = cluster.setting("max.decompressed.bytes") {
-            builder = builder.max_decompressed_bytes(bytes);
-        }
-        if let Some(checks) = cluster.setting("check.crcs") {
-            builder = builder.check_crcs(checks);
-        }
-        builder
+        let builder = client.share_consumer(self.group).close_timeout(super::LEAVE_PATIENCE);
+        builder.acquire_mode(AcquireMode::RecordLimit)
     }
 
     /// A command about the group, ready to be pasted. Settings stay out, since they may be secret.

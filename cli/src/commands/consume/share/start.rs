@@ -94,8 +94,9 @@ impl<'a> Start<'a> {
     }
 
     fn starts_at(&self, word: &str) -> bool {
-        let start = self.configs().and_then(|it| it.get(START_CONFIG)).and_then(ConfigEntry::value);
-        start.is_some_and(|start| start.eq_ignore_ascii_case(word))
+        let Some(configs) = self.configs() else { return false };
+        let start = configs.get(START_CONFIG).and_then(ConfigEntry::value);
+        start.unwrap_or("latest").eq_ignore_ascii_case(word)
     }
 
     /// It is set even if it shows already, because that waits until every broker has it.
