@@ -82,11 +82,11 @@ fn an_isolation_level_must_be_the_groups() {
 }
 
 #[test]
-fn a_setting_without_effect_is_warned_of() {
+fn settings_change_neither_the_start_nor_how_much_is_acquired() {
     let broker = queue(1, 5);
     let settings = "-X auto.offset.reset=latest -X share.acquire.mode=batch_optimized";
     let ended = broker.consume(&format!("{SHARE} --count 1 {settings}")).wait();
-    ended.assert_says(0, &["which --from and", "share.acquire.mode has no effect"]);
+    ended.assert_says(0, &["which --from and"]);
     assert_eq!(records_that_are(&broker, ShareState::Available, 0), [1, 2, 3, 4]);
 }
 

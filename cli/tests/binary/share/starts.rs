@@ -41,6 +41,19 @@ fn from_earliest_starts_a_new_group_and_does_not_move_an_old_one() {
 }
 
 #[test]
+fn from_earliest_works_after_a_first_try_too_once_the_group_is_empty() {
+    let (broker, _) = first_try();
+    let flags = format!("{SHARE} --from earliest --count 3");
+    assert_eq!(numbers(broker.consume(&flags).wait().quietly()), [0, 1, 2]);
+
+    let broker = Broker::start(1);
+    let _first = broker.consume(SHARE);
+    eventually("the first fetch", || broker.share_start_offset(GROUP, TOPIC, 0));
+    let second = broker.consume("--share --from earliest --count 0").wait();
+    second.assert_says(0, &["does not move", "has members"]);
+}
+
+#[test]
 fn from_latest_beats_the_groups_config() {
     let broker = queue(1, 3);
     let member = broker.consume(&format!("{SHARE} --from latest --count 1"));

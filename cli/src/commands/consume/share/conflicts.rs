@@ -66,25 +66,9 @@ pub fn check(task: &Task<'_>) -> Result<(), String> {
             ),
         )
     } else {
-        warn_of_unused_settings(task);
         return Ok(());
     };
     Err(format!("{name} does not go with --share: {reason}"))
-}
-
-/// These are no errors, because a file of settings may serve other readers too.
-fn warn_of_unused_settings(task: &Task<'_>) {
-    let setting = |key| task.cluster.setting::<String>(key);
-    if setting("share.acquire.mode")
-        .is_some_and(|mode| mode.eq_ignore_ascii_case("batch_optimized"))
-    {
-        tracing::warn!(
-            "share.acquire.mode has no effect, as no more is acquired than can be printed"
-        );
-    }
-    if setting("group.instance.id").is_some() {
-        tracing::warn!("group.instance.id has no effect with --share, which has no static members");
-    }
 }
 
 /// Whoever asks for committed records must not get aborted ones. `configs` are the group's, if known.

@@ -101,6 +101,7 @@ impl Task<'_> {
 
     fn consumer(&self, client: &Client) -> ShareConsumerBuilder {
         let builder = client.share_consumer(self.group).close_timeout(super::LEAVE_PATIENCE);
+        // A setting may ask for the other mode, which would acquire records beyond `--count`.
         builder.acquire_mode(AcquireMode::RecordLimit)
     }
 
