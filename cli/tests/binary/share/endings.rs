@@ -136,7 +136,7 @@ fn an_outage_is_not_idleness_and_ends_the_command_after_the_timeout() {
     let broker = queue(1, 5);
     broker.inject(Fault::on(Api::ShareFetch).disconnect());
     let ended = broker.consume(&format!("{SHARE} --idle-timeout 100ms --timeout 1s")).wait();
-    ended.assert_says(1, &["trying again", "gave up after 1s (--timeout)"]);
+    ended.assert_says(1, &["is being retried", "gave up after 1s (--timeout)"]);
 }
 
 #[test]

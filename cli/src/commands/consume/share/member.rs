@@ -166,9 +166,8 @@ impl<'a> Member<'a> {
             return self.fail(failure);
         }
         let Some(idle) = &mut self.idle else { return };
-        // A member is ready before it has partitions, and before their leaders have answered.
-        let is_fetching = self.consumer.metrics().fetches() > 0
-            && !self.consumer.handle().assignment().is_empty();
+        // A member is ready before any leader has answered.
+        let is_fetching = self.consumer.metrics().fetches() > 0;
         if idle.has_run_out(self.has_room && health.is_ready() && is_fetching) {
             self.stop();
         }

@@ -27,10 +27,8 @@ impl Outage {
             return Ok(());
         };
         let cause = outage.error().map_or_else(|| outage.to_string(), ToString::to_string);
-        self.since.get_or_insert_with(|| {
-            tracing::warn!("{cause}; trying again for up to {limit:?}");
-            Instant::now()
-        });
+        // The library has warned of it.
+        self.since.get_or_insert_with(Instant::now);
         match self.has_outlasted(limit) {
             false => Ok(()),
             true => Err(Failure::new(format!("gave up after {limit:?} (--timeout): {cause}"))),
