@@ -40,7 +40,7 @@ async fn every_record_is_accepted_once_between_them(kafka: RealKafka) {
         let mut held = java.next_records().await;
         all_hold_records.wait().await;
         while !held.is_empty() || !is_complete(&accepted.borrow()) {
-            java.acknowledge("ACCEPT").await;
+            java.accept().await;
             accepted.send_modify(|all| all.extend(held));
             held = java.poll().await;
         }
@@ -62,11 +62,12 @@ async fn what_one_releases_the_other_gets(kafka: RealKafka) {
     settle(first, Verdict::Release).await.unwrap();
 
     assert_eq!(java.next_records().await, [(0, 0, 2)]);
-    java.acknowledge("RELEASE").await;
+    // Java releases it by closing. If it stayed, a fetch in its background could acquire it again.
+    java.close().await;
     let third = next_job(&mut ours).await;
     assert_eq!((delivery(&third), third.value()), ((0, 3), Some(&b"0"[..])));
     settle(third, Verdict::Accept).await.unwrap();
-    tokio::join!(java.close(), finish(&kafka, &topic, ours));
+    finish(&kafka, &topic, ours).await;
 }
 
 struct JavaMember<'a> {
@@ -106,8 +107,8 @@ impl<'a> JavaMember<'a> {
         records
     }
 
-    async fn acknowledge(&self, kind: &str) {
-        self.ask("share_acknowledge", json!({"type": kind})).await;
+    async fn accept(&self) {
+        self.ask("share_acknowledge", json!({"type": "ACCEPT"})).await;
     }
 
     async fn close(self) {
