@@ -111,7 +111,7 @@ async fn every_codec_gives_the_records_that_a_consumer_gets(kafka: Backend) {
     let topic = kafka.empty_topic(1).await;
     for codec in CODECS {
         let record = |number: usize| NewRecord {
-            key: (number % 2 == 0).then(|| number.to_string().into()),
+            key: number.is_multiple_of(2).then(|| number.to_string().into()),
             value: (number != 3).then(|| codec.repeat(number * 50).into()),
             headers: vec![("codec".into(), Some(codec.into())), ("null".into(), None)],
             timestamp: None,
