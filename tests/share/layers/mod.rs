@@ -74,7 +74,11 @@ async fn fail_at_offset_one(job: Attempt) -> Handled {
 }
 
 async fn take_ten_seconds(_: Attempt) -> Handled {
-    sleep(seconds(10)).await;
+    succeed_after(10).await
+}
+
+async fn succeed_after(secs: u64) -> Handled {
+    sleep(seconds(secs)).await;
     Ok(())
 }
 

@@ -75,7 +75,7 @@ fn an_unconfirmed_acceptance_is_an_error_only_if_it_is_among_the_last() {
                 world.delete_records(TOPIC, 0, 1);
                 sleep(seconds(stop_after - 2)).await;
             };
-            let run = member.process(async |_| Ok::<_, Failure>(sleep(seconds(7)).await));
+            let run = member.process(|_| succeed_after(7));
             let outcome = run.concurrency(1).run_until(stop).await;
             assert_eq!(handle.metrics().failed_acknowledgements(), 1);
             assert_eq!(outcome.err().map(|error| error.kind()), failure);
@@ -88,7 +88,7 @@ fn a_handler_that_lost_its_lock_long_ago_may_finish_during_a_clean_stop() {
     simulate(async || {
         let world = queue(1);
         let member = builder_of(world.client()).await.renew_locks_for(seconds(0));
-        let handler = async |_| Ok::<_, Failure>(sleep(seconds(110)).await);
+        let handler = |_| succeed_after(110);
         let run = member.subscribe([TOPIC]).unwrap().process(handler).concurrency(1);
         let metrics = run.metrics();
         run.run_until(sleep(seconds(100))).await.unwrap();
