@@ -129,7 +129,9 @@ fn a_call_that_is_cancelled_at_once_still_leads_to_records_but_not_for_ever() {
 fn held_records_stop_fetching_at_the_memory_budget() {
     simulate(async || {
         let queue = Queue::new(1, 1, 0);
-        (0..100).for_each(|_| drop(queue.append(TOPIC, 0, [vec![7; 100_000]])));
+        for _ in 0..100 {
+            queue.append(TOPIC, 0, [vec![7; 100_000]]);
+        }
         let mut jobs = queue.member_with(|it| it.memory_budget(1 << 20)).await;
         let mut held = Vec::new();
         while let Ok(batch) = timeout(seconds(5), jobs.next_batch()).await {
@@ -165,7 +167,9 @@ fn a_record_does_not_keep_its_whole_batch_in_memory() {
 fn no_fetch_asks_for_more_than_a_response_may_hold() {
     simulate(async || {
         let queue = Queue::new(1, 1, 0);
-        (0..30).for_each(|_| drop(queue.append(TOPIC, 0, [vec![7; 100_000]])));
+        for _ in 0..30 {
+            queue.append(TOPIC, 0, [vec![7; 100_000]]);
+        }
         let client = queue.client().max_response_bytes(1 << 20).connect().await.unwrap();
         let mut jobs = client.share_consumer(GROUP).subscribe([TOPIC]).unwrap();
         while jobs.metrics().records() < 30 {
