@@ -108,7 +108,7 @@ impl Acquisition {
     }
 
     pub fn stop_renewing(&mut self) {
-        self.renew_at = None;
+        (self.renew_at, self.terms.renew_for) = (None, Duration::ZERO);
     }
 
     /// Notes that the holder has finished with a run, which is sent unless it is too late for that.

@@ -222,3 +222,14 @@ fn a_fetch_that_finds_the_leader_gone_ends_the_locks() {
         assert_eq!(held.lock().time_left(), seconds(0));
     });
 }
+
+#[test]
+fn a_lock_that_cannot_be_renewed_expires_with_advice_that_can_help() {
+    simulate(async || {
+        let queue = Queue::new(1, 1, 1);
+        queue.set_group_config(GROUP, "share.renew.acknowledge.enable", "false");
+        let mut jobs = queue.member().await;
+        let why = next(&mut jobs).await.lock().lost().await.to_string();
+        assert!(why.contains("does not renew") && !why.contains("renew_locks_for"), "{why}");
+    });
+}

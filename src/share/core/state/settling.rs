@@ -93,10 +93,14 @@ impl State {
 
     pub(super) fn expire_locks(&mut self, now: Instant) {
         let has_expired = |it: &mut Acquisition| it.expires().is_some_and(|expires| expires <= now);
+        let renew_for = self.config.renew_locks_for;
         self.lose_locks(has_expired, |acquisition| {
             let held = now.saturating_duration_since(acquisition.terms.since);
-            lock_lost(format!("the lock expired {held:.1?} after the record was acquired"))
-                .with_advice("raise renew_locks_for or the group's share.record.lock.duration.ms")
+            let advice = match acquisition.terms.renew_for == renew_for {
+                true => "raise renew_locks_for or the group's share.record.lock.duration.ms",
+                false => "the broker does not renew it, so raise the group's share.record.lock.duration.ms",
+            };
+            lock_lost(format!("the lock expired {held:.1?} after the record was acquired")).with_advice(advice)
         });
     }
 
