@@ -77,6 +77,14 @@ impl Changes {
         changes
     }
 
+    pub fn for_sharers(seed: u64, versions: Versions) -> Self {
+        let mut changes = Self::of_seed(seed, versions);
+        // A share group's state names records by offset alone, so no client can follow a truncation.
+        changes.kinds.retain(|kind| *kind != Change::Truncation);
+        changes.has_transactions = true;
+        changes
+    }
+
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())].clone()
     }

@@ -16,6 +16,7 @@ mod model;
 mod producing;
 mod protocol;
 mod sends;
+mod sharing;
 mod single;
 mod transacting;
 mod transactor;
@@ -142,6 +143,13 @@ fn handlers_under_faults() {
 }
 
 #[test]
+fn a_share_group_under_faults() {
+    // A seed costs more here too, so this takes the first quarter of them.
+    let Range { start, end } = seeds();
+    run_all(start..start + (end - start).div_ceil(4), SeededWorld::sharing, sharing::scenario);
+}
+
+#[test]
 fn a_producer_under_faults() {
     run_all(seeds(), SeededWorld::empty, producing::scenario);
 }
@@ -169,6 +177,9 @@ fn a_seed_replays_exactly() {
     }
     for seed in seeds().take(4) {
         replay(seed, SeededWorld::changing, handlers::scenario);
+    }
+    for seed in seeds().take(3) {
+        replay(seed, SeededWorld::sharing, sharing::scenario);
     }
     let single = |seed| run(seed, SeededWorld::changing, single::scenario);
     assert_ne!(single(0), single(1));

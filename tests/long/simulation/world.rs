@@ -20,6 +20,7 @@ use crate::history::{Fate, History, Id, Stored, Written, id_in, value_of};
 pub const GROUP: &str = "group";
 pub const TOPICS: [(&str, i32); 2] = [("a", 3), ("b", 2)];
 pub const BROKERS: i32 = 3;
+const OLD_VERSIONS: [Versions; 2] = [Versions::Kafka21, Versions::EventHubs];
 const FIRST_TIMESTAMP: i64 = 1_700_000_000_000;
 
 /// The records of each batch that a transaction has written.
@@ -74,31 +75,35 @@ fn some_keys(rng: &mut Rng) -> Vec<u8> {
 impl SeededWorld {
     /// For consumers: its logs have a backlog.
     pub fn changing(seed: u64) -> Self {
-        let mut world = Self::new(seed, Versions::EventHubs, Changes::of_seed);
+        let mut world = Self::new(seed, OLD_VERSIONS, Changes::of_seed);
         (0..60).for_each(|_| world.write());
         world
     }
 
     /// For producers. Nobody has written yet, so the first gets the first producer id.
     pub fn empty(seed: u64) -> Self {
-        Self::new(seed, Versions::EventHubs, |seed, _| Changes::for_producers(seed))
+        Self::new(seed, OLD_VERSIONS, |seed, _| Changes::for_producers(seed))
     }
 
     /// Like `changing`, on a cluster that has transactions.
     pub fn transactional(seed: u64) -> Self {
-        let mut world = Self::new(seed, Versions::Latest, Changes::for_transactors);
+        let rare = [Versions::Kafka21, Versions::Latest];
+        let mut world = Self::new(seed, rare, Changes::for_transactors);
         world.read_committed = true;
         (0..30).for_each(|_| world.write());
         world
     }
 
-    fn new(seed: u64, rare: Versions, changes: fn(u64, Versions) -> Changes) -> Self {
+    /// Like `changing`, on a cluster that has share groups.
+    pub fn sharing(seed: u64) -> Self {
+        let mut world = Self::new(seed, [Versions::Latest; 2], Changes::for_sharers);
+        (0..10).for_each(|_| world.write());
+        world
+    }
+
+    fn new(seed: u64, rare: [Versions; 2], changes: fn(u64, Versions) -> Changes) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let versions = match rng.u8(..8) {
-            0 => Versions::Kafka21,
-            1 => rare,
-            _ => Versions::Latest,
-        };
+        let versions = rare.get(usize::from(rng.u8(..8))).copied().unwrap_or(Versions::Latest);
         let transaction_version = 1 + (seed % 2) as i16;
         let is_changing = versions == Versions::Latest && seed.is_multiple_of(3);
         let cluster = Cluster::builder()
