@@ -1,8 +1,10 @@
 //! A partition's bytes in a Fetch response. Whatever they hold, offsets must only rise.
 #![no_main]
 
+use std::ops::Range;
+
 use bytes::Bytes;
-use gracchus_protocol::records::{AbortedTransaction, DecodeOptions, RecordSet};
+use gracchus_protocol::records::{AbortedTransaction, Block, DecodeOptions, RecordSet};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [flags, from, first_aborted, log @ ..] = input else { return };
@@ -13,15 +15,24 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut next = i64::from(*from);
     let Ok(mut set) = RecordSet::new(Bytes::copy_from_slice(log), next, aborted) else { return };
     while !set.is_empty() {
+        let before = set.remaining_bytes();
         let block = match set.next_block(options) {
             Ok(block) => block,
-            Err(error) => return assert!(error.resume_offset > next || next == i64::MAX),
+            Err(error) => {
+                assert!(error.resume_offset > next || next == i64::MAX);
+                set.skip(&error);
+                assert!(set.remaining_bytes() < before, "skipping must make progress");
+                next = error.resume_offset;
+                continue;
+            }
         };
+        // The range may be empty, or reach past the end.
+        let start = usize::from(*first_aborted) % (block.len() + 1);
+        check_copy(&block, start..start + usize::from(*flags) % (block.len() + 2));
+        check_copy(&block, 0..block.len());
         for index in 0..block.len() {
-            let (record, copy) = (block.get(index).unwrap(), block.copy_of(index).unwrap());
-            let copy = copy.get(0).unwrap();
-            assert_eq!((record.key(), record.value()), (copy.key(), copy.value()));
-            assert!(record.headers().eq(copy.headers()));
+            check_copy(&block, index..index + 1);
+            let record = block.get(index).unwrap();
             assert_eq!(record.headers().len(), record.headers().count());
             assert!(record.offset() >= next);
             next = record.offset() + 1;
@@ -30,3 +41,17 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         next = block.next_offset();
     }
 });
+
+fn check_copy(block: &Block, range: Range<usize>) {
+    let Some(copy) = block.copy_of_all(range.clone()) else {
+        return assert!(range.is_empty() || range.end > block.len());
+    };
+    assert!(copy.len() == range.len() && !copy.borrows_response());
+    for (place, index) in range.enumerate() {
+        let (record, copied) = (block.get(index).unwrap(), copy.get(place).unwrap());
+        assert_eq!((record.offset(), record.timestamp()), (copied.offset(), copied.timestamp()));
+        assert_eq!((record.key(), record.value()), (copied.key(), copied.value()));
+        assert!(record.headers().eq(copied.headers()));
+    }
+    assert_eq!(copy.next_offset(), copy.get(copy.len() - 1).unwrap().offset() + 1);
+}
