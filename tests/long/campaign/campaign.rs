@@ -12,6 +12,7 @@ mod history;
 mod journal;
 mod kafka;
 mod nemesis;
+mod share_group;
 mod summary;
 mod worker;
 

@@ -7,18 +7,19 @@ use gracchus::Client;
 use test_support::proxy::Proxy;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::Result;
 use crate::checker::{RECOVERY_LIMIT, stalled_readers, stalled_writers};
 use crate::crew::{Crew, SEATS, role_of};
 use crate::history::{DEAD_LETTERS, Fact, Group, PARTITIONS, Place, Role, Topic};
 use crate::journal::Journal;
 use crate::kafka::Kafka;
 use crate::nemesis::Nemesis;
+use crate::{Result, share_group};
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 
 pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) -> Result<()> {
     let (kafka, (proxy, proxy_port)) = (Kafka::start().await?, Proxy::listen().await?);
+    share_group::create(&kafka).await?;
     let mut crew = Crew {
         journal: journal.clone(),
         logs: logs.to_owned(),
@@ -51,6 +52,8 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
     if !wait_until(async || have_caught_up(&client).await.unwrap_or(false)).await {
         journal.tell(Fact::Unexpected("a group did not commit the end of its input".into()));
     }
+    // If this wait runs out, the checker says what is left.
+    wait_until(async || share_group::has_finished(&client).await).await;
     for seat in readers {
         crew.stop(seat).await?;
     }
@@ -63,6 +66,7 @@ pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) 
     }
     let letters = kafka.stored(DEAD_LETTERS, 0).await?;
     journal.tell(Fact::DeadLetters(letters.into_iter().map(|(_, record)| record).collect()));
+    share_group::account(&client).await?.into_iter().for_each(|fact| journal.tell(fact));
     journal.tell(kafka.read_volatile().await?);
     kafka.commits().await?.into_iter().for_each(|commit| journal.add(commit));
     Ok(())

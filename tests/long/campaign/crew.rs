@@ -16,7 +16,7 @@ use crate::history::{Fact, Group, Role, WorkerId};
 use crate::journal::Journal;
 use crate::worker::Brief;
 
-const ROLES: [Role; 11] = [
+const ROLES: [Role; 13] = [
     Role::Idempotent,
     Role::Transactional,
     Role::Keyed,
@@ -28,6 +28,8 @@ const ROLES: [Role; 11] = [
     Role::Member(Group::Streams),
     Role::Member(Group::Rdkafka),
     Role::Handler,
+    Role::Sharer { by_batch: false },
+    Role::Sharer { by_batch: true },
 ];
 /// Each role has two seats. Those in the first half are never restarted, so that a leak can show.
 pub const SEATS: usize = 2 * ROLES.len();

@@ -13,6 +13,11 @@ pub const VOLATILE: &str = "volatile";
 pub const KEYS: u8 = 16;
 /// The handlers' topic for dead letters, which has one partition.
 pub const DEAD_LETTERS: &str = "dead";
+/// The share group, which reads the plain topic and the ledger.
+pub const SHARERS: &str = "Sharers";
+/// Where the brokers list the records that it rejected or that ran out of deliveries.
+pub const SHARE_LETTERS: &str = "dlq.sharers";
+pub const DELIVERY_LIMIT: u32 = 5;
 /// How many handlers one worker may run at once.
 pub const CONCURRENCY: usize = 12;
 
@@ -112,6 +117,25 @@ pub enum Role {
     Member(Group),
     /// Runs handlers on the same two topics, in order by key.
     Handler,
+    /// A member of the share group.
+    Sharer {
+        by_batch: bool,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Verdict {
+    Accept,
+    Reject,
+}
+
+/// The end of one delivery of some records to a member of the share group.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Settlement {
+    pub place: Place,
+    pub offsets: Vec<i64>,
+    pub delivery_count: u32,
+    pub verdict: Verdict,
 }
 
 /// Offsets and the records at them.
@@ -182,6 +206,17 @@ pub enum Fact {
         offset: i64,
         is_handled: bool,
     },
+    /// A member of the share group has been handed these.
+    Acquired {
+        place: Place,
+        records: Records,
+        delivery_count: u32,
+    },
+    /// It is about to tell the client. Unless one of the next two follows, the outcome is unknown.
+    Settling(Settlement),
+    Confirmed(Settlement),
+    /// The client says that this surely had no effect.
+    NotSettled(Settlement),
     /// A copier has committed a transaction that holds the copy of this record.
     Copied {
         record: Id,
@@ -203,6 +238,18 @@ pub enum Fact {
     },
     /// The dead letters, as the Java client reads them at the end.
     DeadLetters(Vec<Id>),
+    /// A dead letter that a broker wrote for the share group. Unless the record was rejected, it ran
+    /// out of deliveries.
+    ShareLetter {
+        place: Place,
+        offset: i64,
+        is_rejected: bool,
+    },
+    /// How many offsets the share group has not finished at the end, by the brokers' account.
+    ShareLag {
+        place: Place,
+        lag: i64,
+    },
     /// The volatile topic's partitions, as the Java client read them before it was deleted or at the end.
     Incarnation {
         created_at: u64,

@@ -25,6 +25,12 @@ pub fn describe(history: &[Entry]) -> String {
     let handled = count(|fact| matches!(fact, Fact::Tried { is_handled: true, .. }).into());
     let letters = count(|fact| if let Fact::DeadLetters(all) = fact { all.len() } else { 0 });
     let listed = count(|fact| matches!(fact, Fact::Listed { .. }).into());
+    let shared =
+        count(|fact| if let Fact::Acquired { records, .. } = fact { records.len() } else { 0 });
+    let confirmed = count(|fact| if let Fact::Confirmed(it) = fact { it.offsets.len() } else { 0 });
+    let late = count(|fact| if let Fact::NotSettled(it) = fact { it.offsets.len() } else { 0 });
+    let rejected = count(|fact| matches!(fact, Fact::ShareLetter { is_rejected: true, .. }).into());
+    let spent = count(|fact| matches!(fact, Fact::ShareLetter { is_rejected: false, .. }).into());
     let unknown = sent - written - refused;
     let mut text = format!(
         "{faults} faults, {incarnations} incarnations of the volatile topic\n\
@@ -32,6 +38,8 @@ pub fn describe(history: &[Entry]) -> String {
          {committed} transactions committed, {aborted} aborted\n\
          {polled} records polled, {acknowledged} of them acknowledged to streams\n\
          {tries} tries of handlers: {handled} handled, {letters} dead letters\n\
+         {shared} records shared: {confirmed} confirmed, {late} settled too late, \
+         {rejected} rejected, {spent} out of deliveries\n\
          {assignments} assignments, {commits} offsets committed, {listed} ranges listed with them\n"
     );
     for (worker, role, [early, late]) in usage_by_worker(history) {

@@ -81,7 +81,10 @@ pub fn stalled_writers(history: &[Entry]) -> BTreeSet<WorkerId> {
 pub fn stalled_readers(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
     let mut waiting = roles(history);
     waiting.retain(|_, role| {
-        matches!(role, Role::Member(_) | Role::Handler | Role::Copier | Role::Mirror)
+        matches!(
+            role,
+            Role::Member(_) | Role::Handler | Role::Sharer { .. } | Role::Copier | Role::Mirror
+        )
     });
     let Some(healed) = healed_at(history) else { return waiting };
     let sent_once_settled = |entry: &Entry| match entry.fact {
@@ -92,7 +95,9 @@ pub fn stalled_readers(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
     for Entry { at, by, fact } in history.iter().filter(|it| it.at <= healed + RECOVERY_LIMIT) {
         match fact {
             Fact::Ended(worker) if *at < healed => drop(waiting.remove(worker)),
-            Fact::Polled { records, .. } if records.iter().any(|(_, id)| new.contains(id)) => {
+            Fact::Polled { records, .. } | Fact::Acquired { records, .. }
+                if records.iter().any(|(_, id)| new.contains(id)) =>
+            {
                 waiting.remove(by);
             }
             Fact::Copied { record } | Fact::Trying { record, .. } if new.contains(record) => {

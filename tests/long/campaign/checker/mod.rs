@@ -5,6 +5,7 @@ mod handlers;
 mod incarnations;
 mod liveness;
 mod reads;
+mod shares;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -23,7 +24,7 @@ pub enum Kind {
     Lost,
     Duplicated,
     Reordered,
-    /// A group never read a record that is in the log, or its handlers never finished it.
+    /// A group never read a record that is in the log, or its handlers or sharers never finished it.
     Unseen,
     /// A record that was aborted, refused or never sent was stored or read.
     AbortedRead,
@@ -37,6 +38,8 @@ pub enum Kind {
     TwoOwners,
     /// A member ran two handlers of one key at once, or more handlers than it may.
     Overlap,
+    /// A share group delivered a record after its acceptance or rejection was confirmed.
+    Redelivered,
     CommitAhead,
     CommitBackwards,
     Stall,
@@ -94,6 +97,7 @@ pub fn check(history: &[Entry]) -> Vec<Anomaly> {
     reads::check(history, &logs, &deliveries, &mut findings);
     commits::check(history, &logs, &deliveries, &mut findings);
     handlers::check(history, &logs, &mut findings);
+    shares::check(history, &logs, &mut findings);
     liveness::check(history, &deliveries, &mut findings);
     usage::check(history, &mut findings);
     findings.0

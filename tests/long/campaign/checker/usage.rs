@@ -14,7 +14,8 @@ const COMPRESSOR_KIB: u64 = 1536;
 
 pub(super) fn check(history: &[Entry], findings: &mut Findings) {
     for (worker, role, [early, late]) in usage_by_worker(history) {
-        let compressor_kib = if matches!(role, Role::Member(_)) { 0 } else { COMPRESSOR_KIB };
+        let compressor_kib =
+            if matches!(role, Role::Member(_) | Role::Sharer { .. }) { 0 } else { COMPRESSOR_KIB };
         if late.rss_kib > early.rss_kib + SLACK.rss_kib
             || late.heap_kib > early.heap_kib + SLACK.heap_kib + compressor_kib
             || late.tasks > early.tasks + SLACK.tasks

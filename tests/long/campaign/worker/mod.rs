@@ -4,6 +4,7 @@ mod copier;
 mod facade;
 mod handlers;
 mod member;
+mod sharer;
 mod streams;
 mod writers;
 
@@ -92,6 +93,7 @@ pub async fn run(brief: Brief) {
         Role::Keyed => writers::keyed(&brief, &client).await,
         Role::Copier | Role::Mirror => copier::run(&brief, &client).await,
         Role::Handler => handlers::run(&brief, &client).await,
+        Role::Sharer { by_batch } => sharer::run(&brief, &client, by_batch).await,
         Role::Member(Group::Streams) => streams::run(&brief, &client).await,
         Role::Member(group) => member::run(&brief, &client, group).await,
     }
@@ -133,6 +135,7 @@ impl Brief {
             }
             UnknownTopic | TopicRecreated if self.role == Role::Keyed => tracing::info!("{error}"),
             Handler if self.role == Role::Handler => tracing::info!("{error}"),
+            LockLost if matches!(self.role, Role::Sharer { .. }) => tracing::info!("{error}"),
             kind => self.tell(Fact::Unexpected(format!("{kind:?}: {error}"))),
         }
     }

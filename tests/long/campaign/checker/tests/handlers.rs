@@ -49,10 +49,6 @@ impl History {
             .storing(KEYED, records)
     }
 
-    fn all(self, by: WorkerId, facts: impl IntoIterator<Item = Fact>) -> Self {
-        facts.into_iter().fold(self, |history, fact| history.then(by, fact))
-    }
-
     fn handling(self, by: WorkerId, offsets: &[i64]) -> Self {
         self.all(by, offsets.iter().flat_map(|offset| [trying(*offset), tried(*offset, true)]))
     }

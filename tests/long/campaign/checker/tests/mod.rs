@@ -3,6 +3,7 @@
 mod handlers;
 mod incarnations;
 mod progress;
+mod shares;
 mod streams;
 
 use std::collections::BTreeSet;
@@ -101,6 +102,10 @@ impl History {
     fn then(mut self, by: WorkerId, fact: Fact) -> Self {
         self.0.push(Entry { at: self.0.last().unwrap().at + SECOND / 2, by, fact });
         self
+    }
+
+    fn all(self, by: WorkerId, facts: impl IntoIterator<Item = Fact>) -> Self {
+        facts.into_iter().fold(self, |history, fact| history.then(by, fact))
     }
 
     /// A later account of a partition replaces the earlier.
