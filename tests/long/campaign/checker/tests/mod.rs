@@ -99,6 +99,11 @@ impl History {
         self
     }
 
+    fn without(mut self, fact: Fact) -> Self {
+        self.0.retain(|entry| entry.fact != fact);
+        self
+    }
+
     fn then(mut self, by: WorkerId, fact: Fact) -> Self {
         self.0.push(Entry { at: self.0.last().unwrap().at + SECOND / 2, by, fact });
         self

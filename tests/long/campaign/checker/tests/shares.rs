@@ -53,11 +53,6 @@ impl History {
         self.0.push(Entry { at, by: CONDUCTOR, fact: Fact::Fault("none".into()) });
         self
     }
-
-    fn without(mut self, fact: Fact) -> Self {
-        self.0.retain(|entry| entry.fact != fact);
-        self
-    }
 }
 
 #[test]
@@ -103,8 +98,9 @@ fn an_earlier_delivery_may_be_told_of_late_but_not_very_late() {
     History::shared().then(ONE, acquired(0, 2)).shows(&[]);
     let later = || History::shared().after(IN_TRANSIT);
     later().then(ONE, acquired(0, 2)).shows(&[Redelivered]);
-    later().then(CONDUCTOR, Fact::Thawed(ONE)).then(ONE, acquired(0, 2)).shows(&[]);
-    later().then(CONDUCTOR, Fact::Thawed(OTHER)).then(ONE, acquired(0, 2)).shows(&[Redelivered]);
+    let thawing = |worker| later().all(CONDUCTOR, [Fact::Frozen(worker), Fact::Thawed(worker)]);
+    thawing(ONE).then(ONE, acquired(0, 2)).shows(&[]);
+    thawing(OTHER).then(ONE, acquired(0, 2)).shows(&[Redelivered]);
 }
 
 #[test]

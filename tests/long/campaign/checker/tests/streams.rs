@@ -23,11 +23,6 @@ impl History {
             history.then(if is_commit { CONDUCTOR } else { STREAMER }, fact)
         })
     }
-
-    fn without(mut self, fact: Fact) -> Self {
-        self.0.retain(|entry| entry.fact != fact);
-        self
-    }
 }
 
 fn acknowledging(offset: i64) -> Fact {
