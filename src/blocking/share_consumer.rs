@@ -57,7 +57,8 @@ impl ShareConsumer {
 
     /// Waits for [`share::ShareConsumer::next_batch`].
     pub fn next_batch(&mut self) -> Result<Option<ShareBatch>> {
-        self.next_batch_of(usize::MAX)
+        let (inner, handle) = self.parts();
+        handle.read(inner.next_batch(), None).map(Option::flatten)
     }
 
     /// Waits for [`share::ShareConsumer::next_batch_of`].

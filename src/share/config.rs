@@ -17,8 +17,9 @@ pub enum AcquireMode {
     /// No more than the application can start. Kafka 4.1 rounds that up to whole batches.
     #[default]
     RecordLimit,
-    /// Each broker gives up to [`max_records`](crate::share::ShareConsumerBuilder::max_records),
-    /// rounded up to whole batches as they were written. This is less work for the brokers.
+    /// Every call asks each broker for 500 records, or for
+    /// [`max_records`](crate::share::ShareConsumerBuilder::max_records). That is rounded up to whole
+    /// batches as they were written, which is less work for the brokers.
     BatchOptimized,
 }
 
@@ -26,7 +27,9 @@ pub enum AcquireMode {
 pub struct Config {
     pub group: Arc<str>,
     pub acquire_mode: AcquireMode,
-    pub max_records: usize,
+    pub max_batch_records: usize,
+    /// The most that a quick application can earn.
+    pub max_acquired_records: usize,
     pub renew_locks_for: Duration,
     pub stuck_after: Option<Duration>,
     pub rack: String,
@@ -43,7 +46,8 @@ impl Config {
         Self {
             group: group.into(),
             acquire_mode: AcquireMode::default(),
-            max_records: 500,
+            max_batch_records: 500,
+            max_acquired_records: 20_000,
             renew_locks_for: FIVE_MINUTES,
             stuck_after: None,
             rack: String::new(),
@@ -65,7 +69,7 @@ impl Config {
             return Err(Error::config("the group id is empty"));
         }
         Error::require_above_zero([
-            ("max_records", self.max_records == 0),
+            ("max_records", self.max_batch_records == 0),
             ("memory_budget", self.memory_budget == 0),
             ("fetch_max_bytes", self.fetch_max_bytes == 0),
             ("max_decompressed_bytes", self.decode.max_decompressed_bytes == 0),

@@ -45,10 +45,13 @@ impl ShareConsumerBuilder {
         self
     }
 
-    /// The most records that are acquired at once, and the most in one batch. The default is 500.
-    /// With 1, [`recv`](ShareConsumer::recv) never acquires a record ahead, however quick its caller.
+    /// The most records that are acquired at once, and the most in one batch. With 1,
+    /// [`recv`](ShareConsumer::recv) never acquires a record ahead, however quick its caller.
+    ///
+    /// By default a batch has up to 500 records, and a caller that keeps up can earn 20,000 at once.
     pub fn max_records(mut self, records: usize) -> Self {
-        self.config.max_records = records.min(i32::MAX as usize);
+        let records = records.min(i32::MAX as usize);
+        (self.config.max_batch_records, self.config.max_acquired_records) = (records, records);
         self
     }
 

@@ -70,31 +70,34 @@ impl ShareConsumer {
     /// some ahead, and then no more than it starts in 50 ms.
     #[inline]
     pub async fn recv(&mut self) -> Result<Option<ShareRecord>> {
-        Ok(self.reader.next(Appetite::One, ShareBatch::take_first).await?.flatten())
+        Ok(self.reader.next(Appetite::Paced(1), ShareBatch::take_first).await?.flatten())
     }
 
-    /// Up to [`max_records`](super::ShareConsumerBuilder::max_records) records of one partition, or
-    /// `None` after [`ShareHandle::stop_acquiring`]. It is safe to cancel.
+    /// Up to 500 records of one partition, or `None` after [`ShareHandle::stop_acquiring`]. It is safe
+    /// to cancel. [`max_records`](super::ShareConsumerBuilder::max_records) changes that number.
+    ///
+    /// As with [`recv`](Self::recv), a caller that has been quick for long gets some ahead.
     pub async fn next_batch(&mut self) -> Result<Option<ShareBatch>> {
-        self.next_batch_of(usize::MAX).await
+        let records = self.handle.shared.config.max_batch_records;
+        self.reader.next(Appetite::Paced(records), |batch| batch.take_up_to(records)).await
     }
 
     /// Like [`next_batch`](Self::next_batch), for a caller that can start only so many records now.
     ///
-    /// That many may be acquired from several partitions. Those that are not in this batch stay locked
+    /// No more are acquired, but they may be of several partitions. Those that are not in this batch stay locked
     /// for the next call, or for [`try_next_batch`](Self::try_next_batch).
     pub async fn next_batch_of(&mut self, at_most: usize) -> Result<Option<ShareBatch>> {
         if at_most == 0 {
             return Err(Error::usage("a batch has at least one record"));
         }
-        let records = at_most.min(self.handle.shared.config.max_records);
-        self.reader.next(Appetite::UpTo(records), |batch| batch.take_up_to(records)).await
+        let records = at_most.min(self.handle.shared.config.max_batch_records);
+        self.reader.next(Appetite::Strict(records), |batch| batch.take_up_to(records)).await
     }
 
     /// Records that have been acquired and not yet handed out, if there are any. It acquires no more,
     /// so it is the way to collect or release them before a long pause.
     pub fn try_next_batch(&mut self) -> Result<Option<ShareBatch>> {
-        let records = self.handle.shared.config.max_records;
+        let records = self.handle.shared.config.max_batch_records;
         self.reader.try_next(|batch| batch.take_up_to(records))
     }
 
@@ -170,7 +173,7 @@ impl Stream for ShareConsumer {
     type Item = Result<ShareRecord>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let next = self.reader.poll_next(cx, Appetite::One, ShareBatch::take_first);
+        let next = self.reader.poll_next(cx, Appetite::Paced(1), ShareBatch::take_first);
         next.map(|next| next.map(Option::flatten).transpose())
     }
 }

@@ -15,8 +15,10 @@ use crate::share::shared::Shared;
 /// How many records a call takes.
 #[derive(Clone, Copy)]
 pub enum Appetite {
-    One,
-    UpTo(usize),
+    /// So many, and more may be acquired ahead for a caller that has been quick.
+    Paced(usize),
+    /// No more than so many may be acquired.
+    Strict(usize),
 }
 
 pub struct Reader {
@@ -111,12 +113,12 @@ impl Reader {
         if let Some(arrival) = self.arrival.take() {
             return Poll::Ready(self.unpack(arrival).map(|()| true));
         }
-        let (now, most) = (now(), self.shared.config.max_records);
+        let (now, most) = (now(), self.shared.config.max_acquired_records);
         let wanted = || {
             let paced = self.pace.end_round(now, most);
             match appetite {
-                Appetite::One => Wanted { now: 1, soon: paced },
-                Appetite::UpTo(records) => Wanted { now: records, soon: records },
+                Appetite::Paced(records) => Wanted { now: records, soon: paced.max(records) },
+                Appetite::Strict(records) => Wanted { now: records, soon: records },
             }
         };
         let next = self.shared.lock().next(wanted, cx.waker(), now);

@@ -195,3 +195,25 @@ fn a_stream_acquires_for_as_long_as_somebody_waits_on_it() {
         assert_eq!(queue.fates(), [(Accepted, 1), (Available, 0)]);
     });
 }
+
+#[test]
+fn only_a_quick_reader_of_batches_gets_any_ahead() {
+    for (each_takes, limit, gets_ahead) in
+        [(0, None, true), (60, None, false), (0, Some(500), false)]
+    {
+        simulate(async move || {
+            let queue = Queue::new(1, 1, 15_000);
+            let settings =
+                |it: ShareConsumerBuilder| limit.into_iter().fold(it, |it, n| it.max_records(n));
+            let (mut jobs, mut most) = (queue.member_with(settings).await, 0);
+            while jobs.metrics().records() < 15_000 {
+                let batch = jobs.next_batch().await.unwrap().unwrap();
+                most = most.max(jobs.metrics().locked());
+                assert!(batch.len() <= 500);
+                tokio::time::advance(millis(each_takes)).await;
+                batch.accept();
+            }
+            assert_eq!(most > 500, gets_ahead, "{most}");
+        });
+    }
+}

@@ -177,7 +177,10 @@ impl State {
         let will_wait = self.will_wait(broker, wanted);
         let max_wait = if will_wait { self.config.fetch_max_wait } else { Duration::ZERO };
         if self.config.acquire_mode == AcquireMode::BatchOptimized {
-            return Some(Fetch { records: self.config.max_records, max_wait });
+            return Some(Fetch {
+                records: self.config.max_batch_records.max(wanted.soon),
+                max_wait,
+            });
         }
 
         let expected = self.sessions.values().filter_map(|session| session.expected(now));
