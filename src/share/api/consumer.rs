@@ -70,7 +70,7 @@ impl ShareConsumer {
     /// some ahead, and then no more than it starts in 50 ms.
     #[inline]
     pub async fn recv(&mut self) -> Result<Option<ShareRecord>> {
-        Ok(self.reader.next(Appetite::Paced(1), ShareBatch::take_first).await?.flatten())
+        self.reader.next(Appetite::Paced(1), ShareBatch::take_first).await
     }
 
     /// Up to 500 records of one partition, or `None` after [`ShareHandle::stop_acquiring`]. It is safe
@@ -79,7 +79,7 @@ impl ShareConsumer {
     /// As with [`recv`](Self::recv), a caller that has been quick for long gets some ahead.
     pub async fn next_batch(&mut self) -> Result<Option<ShareBatch>> {
         let records = self.handle.shared.config.max_batch_records;
-        self.reader.next(Appetite::Paced(records), |batch| batch.take_up_to(records)).await
+        self.reader.next(Appetite::Paced(records), |batch| Some(batch.take_up_to(records))).await
     }
 
     /// Like [`next_batch`](Self::next_batch), for a caller that can start only so many records now.
@@ -91,14 +91,14 @@ impl ShareConsumer {
             return Err(Error::usage("a batch has at least one record"));
         }
         let records = at_most.min(self.handle.shared.config.max_batch_records);
-        self.reader.next(Appetite::Strict(records), |batch| batch.take_up_to(records)).await
+        self.reader.next(Appetite::Strict(records), |batch| Some(batch.take_up_to(records))).await
     }
 
     /// Records that have been acquired and not yet handed out, if there are any. It acquires no more,
     /// so it is the way to collect or release them before a long pause.
     pub fn try_next_batch(&mut self) -> Result<Option<ShareBatch>> {
         let records = self.handle.shared.config.max_batch_records;
-        self.reader.try_next(|batch| batch.take_up_to(records))
+        self.reader.try_next(|batch| Some(batch.take_up_to(records)))
     }
 
     /// A handle for other tasks, such as the one that serves a health check.
@@ -174,7 +174,7 @@ impl Stream for ShareConsumer {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let next = self.reader.poll_next(cx, Appetite::Paced(1), ShareBatch::take_first);
-        next.map(|next| next.map(Option::flatten).transpose())
+        next.map(Result::transpose)
     }
 }
 

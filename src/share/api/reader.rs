@@ -52,7 +52,7 @@ impl Reader {
         &mut self,
         cx: &mut Context<'_>,
         appetite: Appetite,
-        take: impl Fn(&mut ShareBatch) -> T,
+        take: impl Fn(&mut ShareBatch) -> Option<T>,
     ) -> Poll<Result<Option<T>>> {
         if self.owes_yield || self.pacer.must_yield(&self.shared.cluster.runtime) {
             self.resume();
@@ -71,7 +71,10 @@ impl Reader {
     }
 
     /// Like `poll_next`, but only of what has been acquired already.
-    pub fn try_next<T>(&mut self, take: impl Fn(&mut ShareBatch) -> T) -> Result<Option<T>> {
+    pub fn try_next<T>(
+        &mut self,
+        take: impl Fn(&mut ShareBatch) -> Option<T>,
+    ) -> Result<Option<T>> {
         self.resume();
         loop {
             if let Some(taken) = self.take_decoded(&take) {
@@ -84,7 +87,7 @@ impl Reader {
     }
 
     #[inline]
-    fn take_decoded<T>(&mut self, take: impl Fn(&mut ShareBatch) -> T) -> Option<T> {
+    fn take_decoded<T>(&mut self, take: impl Fn(&mut ShareBatch) -> Option<T>) -> Option<T> {
         while self.decoded.front()?.lock().is_lost() {
             self.decoded.pop_front();
         }
@@ -97,7 +100,7 @@ impl Reader {
         if count == before {
             self.decoded.pop_front();
         }
-        Some(taken)
+        taken
     }
 
     #[cold]
@@ -154,7 +157,7 @@ impl Reader {
     pub async fn next<T>(
         &mut self,
         appetite: Appetite,
-        take: impl Fn(&mut ShareBatch) -> T,
+        take: impl Fn(&mut ShareBatch) -> Option<T>,
     ) -> Result<Option<T>> {
         let call = Call(self);
         std::future::poll_fn(|cx| call.0.poll_next(cx, appetite, &take)).await

@@ -31,26 +31,30 @@ use crate::share::core::{Receipt, Verdict};
 #[must_use = "a record that is dropped is released, and comes again"]
 pub struct ShareRecord {
     record: OwnedRecord,
-    holding: Arc<Holding>,
-    is_settled: bool,
+    /// Settling takes it. A flag would make each move of the record stall on its padding.
+    holding: Option<Arc<Holding>>,
 }
 
 impl ShareRecord {
     #[inline]
     pub(super) fn new(record: OwnedRecord, holding: Arc<Holding>) -> Self {
-        Self { record, holding, is_settled: false }
+        Self { record, holding: Some(holding) }
+    }
+
+    fn holding(&self) -> &Holding {
+        self.holding.as_ref().expect("settling consumes a record")
     }
 
     /// How often the group has delivered the record, counted from 1. At the group's
     /// `share.delivery.count.limit`, 5 by default, a release or a lost lock is the end of it.
     /// A count can repeat after a change of leader.
     pub fn delivery_count(&self) -> u32 {
-        self.holding.delivery_count
+        self.holding().delivery_count
     }
 
     /// The record's lock, which tells when it is lost.
     pub fn lock(&self) -> &RecordLock {
-        &self.holding.lock
+        &self.holding().lock
     }
 
     /// The record is done. The broker is told within milliseconds, and nobody waits for that.
@@ -80,17 +84,18 @@ impl ShareRecord {
 
     #[inline]
     fn mark_settled(&mut self, verdict: Verdict, receipt: Option<&Arc<Receipt>>) {
-        self.is_settled = true;
-        let (RecordLock { shared, lock }, offset) = (self.lock(), self.offset());
-        shared.lock().settle(lock, once(offset..offset + 1), verdict, receipt);
+        if let Some(holding) = self.holding.take() {
+            let (RecordLock { shared, lock }, offset) = (&holding.lock, self.offset());
+            shared.lock().settle(lock, once(offset..offset + 1), verdict, receipt);
+        }
     }
 }
 
 impl Drop for ShareRecord {
     #[inline]
     fn drop(&mut self) {
-        if !self.is_settled {
-            let (RecordLock { shared, lock }, offset) = (self.lock(), self.offset());
+        if let Some(holding) = &self.holding {
+            let (RecordLock { shared, lock }, offset) = (&holding.lock, self.offset());
             shared.lock().drop_unsettled(lock, once(offset..offset + 1));
         }
     }

@@ -52,6 +52,7 @@ impl Acknowledgements {
         self.runs.is_empty()
     }
 
+    #[inline]
     pub fn push(&mut self, next: Run) {
         match self.runs.last_mut() {
             Some(last) if last.kind == next.kind && last.offsets.end == next.offsets.start => {

@@ -9,6 +9,7 @@ pub type Offsets = Range<i64>;
 /// A share group names a topic by its id alone, so nothing reaches another incarnation of it.
 pub type PartitionId = (TopicId, i32);
 
+#[inline]
 pub fn count(offsets: &Offsets) -> u64 {
     offsets.end.abs_diff(offsets.start)
 }
@@ -18,6 +19,7 @@ pub fn overlap(a: &Offsets, b: &Offsets) -> bool {
 }
 
 /// Appends `next`, as a part of the last range if it follows that.
+#[inline]
 pub fn append(ranges: &mut Vec<Offsets>, next: Offsets) {
     match ranges.last_mut() {
         Some(last) if last.end == next.start => last.end = next.end,

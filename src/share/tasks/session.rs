@@ -137,5 +137,7 @@ fn check(
 ) -> Result<(), Unanswered> {
     let Some(code) = code else { return Ok(()) };
     let cause = policy::refusal(api, code).with_detail(detail).with_broker(pipe.address());
-    Err(Unanswered { may_have_arrived: policy::leaves_doubt(api, &cause), cause })
+    // A fetch can fail as a whole after its acknowledgements have been applied.
+    let may_have_arrived = api == ApiKey::ShareFetch || policy::leaves_doubt(api, &cause);
+    Err(Unanswered { cause, may_have_arrived })
 }

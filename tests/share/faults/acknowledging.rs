@@ -233,3 +233,17 @@ fn a_lock_that_cannot_be_renewed_expires_with_advice_that_can_help() {
         assert!(why.contains("does not renew") && !why.contains("renew_locks_for"), "{why}");
     });
 }
+
+#[test]
+fn the_refusal_of_a_whole_fetch_leaves_its_acknowledgements_in_doubt() {
+    simulate(async || {
+        let queue = Queue::new(1, 1, 2);
+        let mut jobs = queue.member().await;
+        let job = next(&mut jobs).await;
+        let refusal = Fault::on(Api::ShareFetch).times(1);
+        queue.inject(refusal.top_level_error(codes::INVALID_SHARE_SESSION_EPOCH));
+        job.accept();
+        let _again = next(&mut jobs).await;
+        assert!(jobs.flush().await.unwrap_err().may_be_written());
+    });
+}

@@ -59,7 +59,7 @@ impl State {
     }
 
     pub fn take_arrival(&mut self) -> Option<Arrival> {
-        self.inbox.pop_front().inspect(|_| self.outcomes.move_on())
+        self.inbox.pop_front()
     }
 
     pub fn cancel_call(&mut self, now: Instant) {
@@ -74,6 +74,9 @@ impl State {
         found: &mut Unpacked,
         now: Instant,
     ) -> Result<()> {
+        if !found.pieces.is_empty() {
+            self.outcomes.move_on();
+        }
         self.settle_as(lock, found.gaps.drain(..), AcknowledgeType::Gap, None);
         if let Some(first) = found.unknown.first().filter(|_| found.is_unknown_again)
             && let Some(acquisition) = self.ledger.get(lock)
