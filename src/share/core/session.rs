@@ -20,6 +20,10 @@ const MIN_PAUSE: Duration = Duration::from_millis(1);
 /// Once a fetch is this late, other brokers are asked for the records that it was to bring.
 const OVERDUE_AFTER: Duration = Duration::from_secs(1);
 
+/// By default Kafka locks 2,000 offsets of a partition. Where that cuts a batch, it tracks each offset
+/// by itself, which is several times slower. So a fetch asks for the bytes of only this many.
+const OFFSETS_PER_PARTITION: usize = 1500;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 enum Activity {
     #[default]
@@ -50,6 +54,8 @@ pub struct Session {
     /// What the broker believes the session to hold.
     partitions: Partitions,
     drought: Option<Drought>,
+    /// The bytes that the last acquisition brought for each of its offsets.
+    bytes_per_offset: Option<usize>,
     /// The brokers take turns when there is too little demand for all. The lowest is next.
     last_turn: u64,
     /// When acknowledgements stop waiting for a fetch to carry them.
@@ -155,6 +161,17 @@ impl Session {
         let forgotten: PartitionIds =
             before.filter(|id| !self.partitions.contains_key(id)).collect();
         TopicPartitions::group(&forgotten)
+    }
+
+    pub fn note_acquired(&mut self, bytes: usize, offsets: u64) {
+        let offsets = usize::try_from(offsets).unwrap_or(usize::MAX);
+        self.bytes_per_offset = Some(bytes.div_ceil(offsets.max(1)));
+    }
+
+    /// The most bytes that are worth asking for. The broker divides them among the partitions.
+    pub fn useful_bytes(&self) -> usize {
+        let offsets = self.partitions.len().saturating_mul(OFFSETS_PER_PARTITION);
+        self.bytes_per_offset.map_or(usize::MAX, |bytes| bytes.saturating_mul(offsets))
     }
 
     pub fn end_errand(&mut self) {

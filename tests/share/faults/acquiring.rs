@@ -164,6 +164,21 @@ fn a_record_does_not_keep_its_whole_batch_in_memory() {
 }
 
 #[test]
+fn large_fetches_stay_below_the_brokers_limit_of_locks() {
+    simulate(async || {
+        let queue = Queue::new(1, 1, 10_000);
+        let mut jobs = queue.member_with(|it| it.max_records(5000)).await;
+        let mut sizes = Vec::new();
+        while jobs.metrics().records() < 6000 {
+            let batch = jobs.next_batch().await.unwrap().unwrap();
+            sizes.push(jobs.metrics().locked());
+            batch.settle(Verdict::Accept).await.unwrap();
+        }
+        assert!(sizes[0] == 2000 && (1400..1600).contains(&sizes[3]), "{sizes:?}");
+    });
+}
+
+#[test]
 fn no_fetch_asks_for_more_than_a_response_may_hold() {
     simulate(async || {
         let queue = Queue::new(1, 1, 0);

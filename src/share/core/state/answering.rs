@@ -16,7 +16,7 @@ use crate::cluster::policy::{self, Action};
 use crate::read::Charge;
 use crate::share::core::acquisition::Terms;
 use crate::share::core::arrival::{Acquired, Arrival};
-use crate::share::core::offsets::PartitionId;
+use crate::share::core::offsets::{self, PartitionId};
 use crate::share::core::troubles::Subject;
 use crate::{Error, Result};
 
@@ -188,6 +188,8 @@ impl State {
 
         // Nothing in an acknowledgement names the delivery, so a stale one would settle the new.
         let offsets = Vec::from_iter(acquired.iter().map(|it| it.offsets.clone()));
+        let count = offsets.iter().map(offsets::count).sum();
+        self.session(broker).note_acquired(answer.records.len(), count);
         self.lose_locks(
             |earlier| earlier.terms.partition_id == id && earlier.claims_any(&offsets),
             |_| lock_lost("the lock has ended, and the record has been delivered again"),

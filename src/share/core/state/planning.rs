@@ -142,11 +142,14 @@ impl State {
         let (turn, session) = (self.turns, self.session(broker));
         let session_epoch = session.begin_fetch(records, max_wait, turn, now);
         let forgotten = session.change_to(partitions, &mut named);
+        let useful_bytes = session.useful_bytes();
         self.offer_turn(now);
 
         // Half of the room is left for what the responses take once they are decoded.
         let room = self.config.memory_budget.saturating_sub(self.memory.used());
-        let bytes = (room / (2 * self.sessions.len())).clamp(1, self.config.fetch_max_bytes);
+        let bytes = (room / (2 * self.sessions.len()))
+            .min(useful_bytes)
+            .clamp(1, self.config.fetch_max_bytes);
         let on_the_wire = |count: usize| i32::try_from(count).unwrap_or(i32::MAX);
         ShareFetchRequest {
             group: self.config.group.clone(),
