@@ -185,8 +185,7 @@ fn java_pushes_each_of_our_metrics_in_the_same_shape() {
         stage.java("consumer_open", json!({"name": name, "configs": configs})).await;
         stage.java("consumer_subscribe", json!({"name": name, "topics": [name]})).await;
 
-        let documented = include_str!("../../../docs/telemetry.md").lines().flat_map(names_in_row);
-        let documented = BTreeSet::from_iter(documented);
+        let documented = &documented("Consumer", "consumer") | &documented("Producer", "producer");
         assert_eq!(documented.len(), 20);
         eventually("Java and we to have pushed the manual's metrics alike", async || {
             stage.java("consumer_poll", json!({"name": name, "timeout_ms": 100})).await;
@@ -202,6 +201,37 @@ fn java_pushes_each_of_our_metrics_in_the_same_shape() {
         for operation in ["producer_close", "consumer_close"] {
             stage.java(operation, json!({"name": name})).await;
         }
+    });
+}
+
+#[test]
+#[ignore = "needs a Kafka with an exporter: run tests/run"]
+fn java_pushes_each_metric_of_our_share_consumer_in_the_same_shape() {
+    with_deadline(async {
+        let stage = Stage::new(Duration::from_millis(100)).await;
+        let (name, client) = (&stage.name, stage.client("ours").await);
+        client.admin().set_share_group_start(name, OffsetResetStrategy::Earliest).await.unwrap();
+        let producer = client.producer().push_metrics(false).build().unwrap();
+        producer.send(ProducerRecord::to(name).value("v")).await.unwrap().await.unwrap();
+        let mut jobs = client.share_consumer(name).subscribe([name]).unwrap();
+        jobs.recv().await.unwrap().unwrap().accept();
+
+        let configs =
+            json!({"client.id": stage.id("java"), "group.id": name, "fetch.max.wait.ms": 10});
+        stage.java("share_open", json!({"name": name, "topics": [name], "configs": configs})).await;
+        let documented = documented("Share consumer", "consumer");
+        assert_eq!(documented.len(), 14);
+        eventually("Java and we to have pushed the manual's metrics alike", async || {
+            stage.java("share_poll", json!({"name": name, "timeout_ms": 100})).await;
+            let alike = &stage.shapes("ours") & &stage.shapes("java");
+            let missing = &documented - &alike.into_iter().map(|[name, ..]| name).collect();
+            println!("not alike yet: {missing:?}");
+            missing.is_empty()
+        })
+        .await;
+        let ours = stage.shapes("ours").into_iter().map(|[name, ..]| name);
+        assert_eq!(BTreeSet::from_iter(ours), documented);
+        stage.java("share_close", json!({"name": name})).await;
     });
 }
 
@@ -224,18 +254,18 @@ fn a_running_client_follows_a_change_of_its_subscription() {
     });
 }
 
-/// The names in a row of the manual's table, such as ``| Both | `a.b.avg`, `.max` | … |``.
-fn names_in_row(row: &str) -> Vec<String> {
-    let cells = Vec::from_iter(row.split('|').map(str::trim));
-    let (roles, names) = match cells[..] {
-        ["", "Both", names, ..] => (&["consumer", "producer"][..], names),
-        ["", "Consumer", names, ..] => (&["consumer"][..], names),
-        ["", "Producer", names, ..] => (&["producer"][..], names),
-        _ => return Vec::new(),
-    };
-    let names = Vec::from_iter(names.split('`').skip(1).step_by(2));
-    let (stem, _) = names[0].rsplit_once('.').unwrap();
-    let endings = names.iter().map(|name| name.rsplit_once('.').unwrap().1);
-    let of_roles = |ending| roles.iter().map(move |role| format!("{PREFIX}{role}.{stem}.{ending}"));
-    endings.flat_map(of_roles).collect()
+/// The names that the manual's table has for a client, in rows such as ``| All | `a.b.avg`, `.max` | … |``.
+fn documented(client: &str, role: &str) -> BTreeSet<String> {
+    let mut documented = BTreeSet::new();
+    for row in include_str!("../../../docs/telemetry.md").lines() {
+        if let ["", from, names, ..] = Vec::from_iter(row.split('|').map(str::trim))[..]
+            && ["All", client].contains(&from)
+        {
+            let names = Vec::from_iter(names.split('`').skip(1).step_by(2));
+            let (stem, _) = names[0].rsplit_once('.').unwrap();
+            let endings = names.iter().map(|name| name.rsplit_once('.').unwrap().1);
+            documented.extend(endings.map(|ending| format!("{PREFIX}{role}.{stem}.{ending}")));
+        }
+    }
+    documented
 }
