@@ -170,11 +170,12 @@ fn large_fetches_stay_below_the_brokers_limit_of_locks() {
         let mut jobs = queue.member_with(|it| it.max_records(5000)).await;
         let mut sizes = Vec::new();
         while jobs.metrics().records() < 6000 {
+            let needs_a_fetch = jobs.metrics().locked() == 0;
             let batch = jobs.next_batch().await.unwrap().unwrap();
-            sizes.push(jobs.metrics().locked());
+            sizes.extend(needs_a_fetch.then(|| jobs.metrics().locked()));
             batch.settle(Verdict::Accept).await.unwrap();
         }
-        assert!(sizes[0] == 2000 && (1400..1600).contains(&sizes[3]), "{sizes:?}");
+        assert_eq!(sizes, [2000, 1500, 1500, 1500]);
     });
 }
 
