@@ -83,8 +83,8 @@ impl<H> ShareProcessor<H> {
     /// When a record that has failed is tried again. By default it is not.
     ///
     /// The record stays locked meanwhile, so a retry spends no delivery. It has failed for good once
-    /// another try would not fit into
-    /// [`renew_locks_for`](crate::share::ShareConsumerBuilder::renew_locks_for).
+    /// another try would not fit into the [time that its lock has left](crate::share::RecordLock::time_left).
+    /// [`FinalFailure::Reject`] then releases it instead.
     pub fn retry(mut self, retry: Retry) -> Self {
         self.options.policy.retry = retry;
         self

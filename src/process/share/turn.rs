@@ -85,7 +85,14 @@ where
         if let Some(delay) = self.policy.plan_retry(record, *attempts, seed, &failure, time_left) {
             return Outcome::Retry(job, delay);
         }
-        match (&self.policy.dead_letters, self.final_failure) {
+        // Another delivery may still do what this lock has no time for, and a rejection leaves no trace.
+        let has_tries_left =
+            !failure.is_permanent() && self.policy.retry.delay(*attempts, seed).is_some();
+        let final_failure = match self.final_failure {
+            FinalFailure::Reject if has_tries_left => FinalFailure::Release,
+            chosen => chosen,
+        };
+        match (&self.policy.dead_letters, final_failure) {
             (None, FinalFailure::Release) => {
                 tracing::warn!(%partition, offset, delivery_count, %failure, "releasing a failed record");
                 return job.release();

@@ -119,3 +119,18 @@ fn a_fatal_error_stops_the_run_whatever_on_error_says() {
         assert_eq!(run.run().await.unwrap_err().kind(), ErrorKind::Unsupported);
     });
 }
+
+#[test]
+fn a_record_whose_lock_has_no_time_for_its_retries_is_not_rejected() {
+    simulate(async || {
+        let world = queue(1);
+        let member = builder_of(world.client()).await.renew_locks_for(seconds(0));
+        let handler = async |job: Attempt| {
+            sleep(seconds(16)).await;
+            if job.delivery_count() == Some(1) { Err("a passing failure") } else { Ok(()) }
+        };
+        let run = member.subscribe([TOPIC]).unwrap().process(handler).retry(Retry::exponential(3));
+        run.on_final_failure(FinalFailure::Reject).run_until(sleep(seconds(60))).await.unwrap();
+        assert_eq!(states(&world), [(Accepted, 2)]);
+    });
+}
