@@ -23,7 +23,8 @@ pub struct ResetArgs {
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub group: String,
 
-    /// The topic in which its offsets move [default: each in which it has offsets]
+    /// The topic in which its offsets move [default: each in which it has offsets or,
+    /// as a share group, has been assigned partitions]
     pub topic: Option<String>,
 
     /// earliest, latest, a TIME, or PARTITION:OFFSET,...

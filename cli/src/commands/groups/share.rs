@@ -48,7 +48,7 @@ pub async fn explain_start(admin: &Admin, group: &str, reset: &str) -> String {
     };
     format!(
         "{skips} at the latest record; to read older ones, stop its members and run \
-        `gracchus reset {} {reset} --execute`",
+        `gracchus reset {} {reset}`",
         shell_word(group),
     )
 }

@@ -84,7 +84,7 @@ impl Reading {
             true => (String::new(), "earliest"),
             false => (format!(" in {} of its partitions", missing.len()), "PARTITION:OFFSET"),
         };
-        let start = explain_start(admin, group, &format!("{topic} --to {position}")).await;
+        let start = explain_start(admin, group, &format!("{topic} --share --to {position}")).await;
         let text = format!(
             "share group {group:?} has no start offset{extent} until a member acknowledges a \
             record. {start}"

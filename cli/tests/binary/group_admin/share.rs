@@ -68,7 +68,7 @@ fn a_partition_has_several_members_and_a_lag_without_its_finished_records() {
         ids.each_ref().map(|id| format!("{id}\tgracchus\t/127.0.0.1\torders-0\tnull"))
     );
     for (command, words) in [
-        ("lag jobs", "`gracchus reset jobs orders --to earliest --execute`"),
+        ("lag jobs", "`gracchus reset jobs orders --share --to earliest`"),
         ("reset jobs --to earliest --execute", "has live members"),
         ("groups delete jobs", "has live members"),
         ("groups delete-offsets jobs orders", "has live members"),

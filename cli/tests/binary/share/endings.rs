@@ -156,3 +156,11 @@ fn a_damaged_batch_ends_the_command_unless_it_is_to_be_rejected() {
     assert_eq!(numbers(printed), [0, 3]);
     assert_eq!(records_that_are(&broker, Rejected, 2), [1, 2]);
 }
+
+#[test]
+fn a_broker_that_locks_beyond_the_count_is_warned_of() {
+    let broker = queue(1, 10);
+    broker.limit_versions(Api::ShareFetch, 1..=1);
+    let ended = broker.consume(&format!("{SHARE} --count 1")).wait();
+    ended.assert_says(0, &["9 records beyond --count"]);
+}

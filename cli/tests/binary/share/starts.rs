@@ -85,3 +85,21 @@ fn from_earliest_needs_a_permission_only_to_change_something() {
     broker.set_group_config(GROUP, "share.auto.offset.reset", "earliest");
     assert_eq!(numbers(broker.consume(&flags).wait().quietly()), [0]);
 }
+
+#[test]
+fn from_latest_does_not_skip_what_has_come_since_an_earlier_run() {
+    let (broker, _) = first_try();
+    broker.produce(3..5);
+    let flags = format!("{SHARE} --from latest --count 2");
+    assert_eq!(numbers(broker.consume(&flags).wait().quietly()), [3, 4]);
+}
+
+#[test]
+fn from_leaves_the_config_of_a_group_with_other_topics_alone() {
+    let broker = queue(1, 1);
+    broker.create_topic("other", 1);
+    assert_eq!(numbers(broker.consume(&format!("{SHARE} --count 1")).wait().quietly()), [0]);
+    let other = broker.gracchus(&format!("consume other --group {GROUP} {SHARE} --from latest"));
+    let ended = crate::process::Running::start(other).wait();
+    ended.assert_says(1, &["other topics too", "reset export other --share --to latest"]);
+}

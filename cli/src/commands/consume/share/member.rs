@@ -72,6 +72,7 @@ impl<'a> Member<'a> {
     pub async fn work(mut self, room: &mut Room, signals: &mut Signals) -> Result<End, Failure> {
         self.print(room, signals).await;
         self.printer.release_unwritten();
+        self.warn_of_surplus();
         let mut failures = ItemFailures::default();
         self.failure.take().into_iter().for_each(|failure| failures.add(failure));
         let end =
@@ -192,6 +193,17 @@ impl<'a> Member<'a> {
         self.failure.get_or_insert(failure);
         self.is_drained = true;
         self.stop();
+    }
+
+    /// A loop of short runs would use up the deliveries of a batch's other records in silence.
+    fn warn_of_surplus(&self) {
+        let surplus = self.consumer.metrics().locked();
+        if surplus > 0 && self.printer.wants() == 0 {
+            tracing::warn!(
+                "the broker has locked {surplus} records beyond --count, as Kafka 4.1 does; they are \
+                 released, and each has spent one of its few deliveries"
+            );
+        }
     }
 
     /// Gives `None` if a signal has come meanwhile.

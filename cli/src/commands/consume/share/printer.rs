@@ -12,7 +12,7 @@ use crate::output::{Output, Room};
 
 pub struct Printer {
     output: Output,
-    /// The records of the lines that follow the accepted ones. Dropping one releases it.
+    /// The records of the lines that follow the accepted ones.
     held: VecDeque<ShareRecord>,
     accepted: u64,
     limit: u64,
@@ -57,7 +57,7 @@ impl Printer {
         self.accept_written();
         if self.output.is_flushed() {
             // Any that are left were abandoned, or cut off by a failure.
-            self.held.clear();
+            self.release_from(0);
         }
         outcome.map(|()| false)
     }
@@ -72,14 +72,18 @@ impl Printer {
     /// Releases every record whose line has not been begun.
     pub fn release_unbegun(&mut self) {
         let begun = self.output.abandon().saturating_sub(self.accepted);
-        self.held.truncate(begun as usize);
+        self.release_from(begun as usize);
         self.accept_written();
     }
 
     /// Also gives up on a line that is partly written.
     pub fn release_unwritten(&mut self) {
         self.release_unbegun();
-        self.held.clear();
+        self.release_from(0);
+    }
+
+    fn release_from(&mut self, index: usize) {
+        self.held.drain(index.min(self.held.len())..).for_each(ShareRecord::release);
     }
 
     pub fn draw_progress(&mut self) {

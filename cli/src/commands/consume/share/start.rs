@@ -49,13 +49,9 @@ impl<'a> Start<'a> {
         let topics = BTreeSet::from_iter(partitions.iter().map(TopicPartition::topic));
         let (old, new): (Vec<_>, Vec<_>) =
             topics.into_iter().partition(|it| self.has_offsets_in(it));
-        let (word, strategy, place) = match self.task.args.from {
-            Some(Position::At(Point::Earliest)) => {
-                ("earliest", OffsetResetStrategy::Earliest, OffsetSpec::Earliest)
-            }
-            Some(Position::At(Point::Latest)) => {
-                ("latest", OffsetResetStrategy::Latest, OffsetSpec::Latest)
-            }
+        let (word, strategy) = match self.task.args.from {
+            Some(Position::At(Point::Earliest)) => ("earliest", OffsetResetStrategy::Earliest),
+            Some(Position::At(Point::Latest)) => ("latest", OffsetResetStrategy::Latest),
             _ => {
                 new.iter().for_each(|topic| self.note_if_records_are_skipped(topic));
                 return Ok(());
@@ -64,22 +60,54 @@ impl<'a> Start<'a> {
         for topic in old {
             self.note_unmoved(word, topic, "has offsets in");
         }
-        if new.is_empty() {
-            return Ok(());
-        }
+        let Some(first_new) = new.first() else { return Ok(()) };
+        self.check_may_configure(word, first_new)?;
         self.configure(word, strategy).await?;
         for topic in new.into_iter().filter(|topic| self.offsets_in(topic).next().is_some()) {
-            let places =
-                partitions.iter().filter(|it| it.topic() == topic).map(|it| (it.clone(), place));
-            match self.reset(places).await {
-                Ok(()) => {}
-                // Members that were started together all have the same `--from`.
-                Err(_) if self.starts_at(word) => {}
-                Err(error) if error.kind() == ErrorKind::GroupInUse => {
-                    self.note_unmoved(word, topic, "has members, and has begun to read");
-                }
-                Err(error) => return Err(self.refusal(word, error)),
+            if strategy == OffsetResetStrategy::Earliest {
+                self.rewind(topic, partitions).await?;
+            } else if !self.starts_at(word) {
+                // Moving it forward would skip the records that have come since its first fetch.
+                self.note_unmoved(word, topic, "has begun to read");
             }
+        }
+        Ok(())
+    }
+
+    /// The config holds for all of a group's topics, so that of an established group is left alone.
+    fn check_may_configure(&self, word: &str, topic: &str) -> Result<(), Failure> {
+        match &self.offsets {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Err(error.clone().into()),
+            _ if self.starts_at(word) => Ok(()),
+            Err(error) => Err(self.refusal(word, error.clone())),
+            Ok(offsets) if offsets.values().all(Option::is_none) => Ok(()),
+            Ok(_) => Err(Failure::new(format!(
+                "--from {word} would change where share group {:?} starts in its other topics too. \
+                 To start it there in {topic} alone, stop its members, run {} and drop --from",
+                self.task.group,
+                self.task.reset_command(topic, word)
+            ))),
+        }
+    }
+
+    async fn rewind(&self, topic: &str, partitions: &[TopicPartition]) -> Result<(), Failure> {
+        let of_topic = partitions.iter().filter(|it| it.topic() == topic);
+        let Err(error) = self.reset(of_topic.map(|it| (it.clone(), OffsetSpec::Earliest))).await
+        else {
+            return Ok(());
+        };
+        match (error.kind() == ErrorKind::GroupInUse, self.starts_at("earliest")) {
+            // Members that were started together all have the same `--from`.
+            (true, true) => {}
+            (true, false) => {
+                self.note_unmoved("earliest", topic, "has members, and has begun to read")
+            }
+            (false, true) => stderr::note(format_args!(
+                "share group {:?} may have passed over the older records of {topic}, and cannot be \
+                 reset: {error}",
+                self.task.group
+            )),
+            (false, false) => return Err(self.refusal("earliest", error)),
         }
         Ok(())
     }
@@ -101,11 +129,6 @@ impl<'a> Start<'a> {
 
     /// It is set even if it shows already, because that waits until every broker has it.
     async fn configure(&self, word: &str, strategy: OffsetResetStrategy) -> Result<(), Failure> {
-        if let Err(error) = &self.offsets
-            && error.kind() == ErrorKind::Unsupported
-        {
-            return Err(error.clone().into());
-        }
         match self.admin.set_share_group_start(self.task.group, strategy).await {
             Err(error) if !self.starts_at(word) => Err(self.refusal(word, error)),
             _ => Ok(()),
