@@ -1,16 +1,18 @@
 //! A user who has logged in, and lacks an ACL.
 
+use std::collections::BTreeSet;
+
 use bytes::BytesMut;
 use gracchus::ErrorKind::Authorization;
 use gracchus::admin::{Acl, AclOperation, AclResource};
 use gracchus::share::{ShareConsumer, Verdict};
-use gracchus::{Client, Error, ProducerRecord, Sasl, Start};
+use gracchus::{Client, Error, ErrorKind, ProducerRecord, Sasl, Start};
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::{ApiKey, CreateAclsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes};
 use test_support::kafka::oracle::unique_name;
 use test_support::kafka::{Topic, eventually, patiently};
-use test_support::share::configure_share_group;
+use test_support::share::{configure_share_group, next_jobs};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -23,6 +25,7 @@ on_secure_cluster!(
     a_topic_that_may_only_be_described_is_named,
     a_group_that_may_not_be_joined_is_named,
     a_share_consumer_goes_on_as_its_acls_are_granted,
+    a_share_consumer_outlives_a_topic_whose_acls_cannot_be_checked,
 );
 
 // Kafka's numbers for the parts of an ACL.
@@ -103,6 +106,45 @@ async fn a_share_consumer_goes_on_as_its_acls_are_granted(kafka: &Secure) {
     assert_eq!((job.value(), job.delivery_count()), (Some(&b"job"[..]), 1));
     job.settle(Verdict::Accept).await.unwrap();
     member.close().await.unwrap();
+}
+
+/// With an authorizer, Kafka fails a whole share request that names a topic which it does not know.
+async fn a_share_consumer_outlives_a_topic_whose_acls_cannot_be_checked(kafka: &Secure) {
+    let (kept, deleted) = (kafka.topic(1).await, kafka.topic(1).await);
+    let (client, group) =
+        (Client::connect(kafka.plain_address()).await.unwrap(), unique_name("group"));
+    configure_share_group(&client.admin(), &group, &[]).await;
+    let producer = client.producer().build().unwrap();
+    let write = async |topic: &Topic| {
+        producer.send(ProducerRecord::to(&topic.name).value("job")).await.unwrap().await.unwrap();
+    };
+    tokio::join!(write(&kept), write(&deleted));
+    let mut member = client.share_consumer(&group).subscribe([&kept.name, &deleted.name]).unwrap();
+    let mut held = next_jobs(&mut member, 2).await;
+    held.sort_by_key(|job| job.topic() == kept.name);
+    let (of_kept, of_deleted) = (held.pop().unwrap(), held.pop().unwrap());
+
+    client.admin().delete_topics([&deleted.name]).await.all().unwrap();
+    eventually("the topic to be gone", async || {
+        client.partitions_for(&deleted.name).await.is_err()
+    })
+    .await;
+    let (lost, outcome) =
+        tokio::join!(of_deleted.settle(Verdict::Accept), of_kept.settle(Verdict::Accept));
+    assert_eq!(lost.unwrap_err().kind(), ErrorKind::LockLost);
+
+    write(&kept).await;
+    let mut expected = BTreeSet::from_iter(outcome.is_err().then_some(0).into_iter().chain([1]));
+    while !expected.is_empty() {
+        match patiently("a record", member.recv()).await {
+            Ok(job) => {
+                let job = job.unwrap();
+                assert!(job.topic() == kept.name && expected.remove(&job.offset()), "{job:?}");
+                job.settle(Verdict::Accept).await.unwrap();
+            }
+            Err(error) => assert_eq!(error.kind(), ErrorKind::UnknownTopic, "{error}"),
+        }
+    }
 }
 
 /// Passes over the denials of other things, which come in no fixed order.

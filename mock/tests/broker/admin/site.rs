@@ -29,7 +29,7 @@ pub fn numbers(ids: &[BrokerId]) -> Vec<i32> {
 
 pub struct Site {
     address: String,
-    is_real: bool,
+    pub is_real: bool,
     prefix: String,
     /// Reported together at the end, so that one run shows every difference.
     differences: RefCell<Vec<String>>,

@@ -42,6 +42,9 @@ async fn requests_share_the_epochs_of_a_session(site: &Site) {
 
 async fn a_session_releases_its_records_when_it_ends(site: &Site) {
     let queue = Queue::new(site, &[("share.delivery.count.limit", "10")]).await;
+    // Kafka unloads a partition with its last session, and may load it again before a count is stored.
+    let mut bystander = queue.member("bystander").await;
+    site.check("bystander", &*bystander.glance(&[]).await, "");
     queue.write(&[3]).await;
     let (mut a, mut b) = (queue.member("a").await, queue.member("b").await);
     site.check("a", &*a.fetch(9).await, "0-2#1");
@@ -81,5 +84,7 @@ async fn a_response_names_only_the_partitions_with_news(site: &Site) {
     site.check("no partition", &*b.call(request.clone()).await, "fetch:3");
     request.topics[0].topic_id = Uuid::from_u128(u128::MAX);
     b.epoch = 0;
-    site.check("no topic", &*b.call(request).await, "fetch:100");
+    // The real broker has an authorizer, which throws on a topic without a name.
+    let refusal = if site.is_real { "request:-1" } else { "fetch:100" };
+    site.check("no topic", &*b.call(request).await, refusal);
 }
