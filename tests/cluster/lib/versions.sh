@@ -6,7 +6,5 @@ NEWEST_VERSION=4.4.0
 
 # Succeeds if version $1, such as 2.8.2, is older than $2, such as 3.5.
 is_before() {
-    local major minor
-    IFS=. read -r major minor _ <<<"$1"
-    ((major < ${2%.*} || (major == ${2%.*} && minor < ${2#*.})))
+    ! printf '%s\n' "$2" "$1" | sort -C -t . -k 1,1n -k 2,2n -k 3,3n
 }
