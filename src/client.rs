@@ -7,7 +7,7 @@ use std::{fmt, io};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::admin::Admin;
-use crate::cluster::{Cluster, ClusterConfig, Retry};
+use crate::cluster::{Backoff, Cluster, ClusterConfig, Retry};
 use crate::net::{Address, Bootstrap, Dialer, Reached, parse_bootstrap};
 #[cfg(feature = "metrics")]
 use crate::observe::Export;
@@ -49,6 +49,10 @@ pub struct Client {
 }
 
 impl Client {
+    pub(crate) fn backoff(&self) -> &Backoff {
+        &self.cluster.backoff
+    }
+
     /// Connects with default settings, and fails as soon as every address has failed.
     ///
     /// `bootstrap` is a list such as `"a:9092,b:9092"`. Semicolons, white space, quotes,

@@ -14,6 +14,7 @@ pub mod group_offsets;
 pub mod health;
 #[cfg(doc)]
 pub mod manual;
+mod missing;
 mod net;
 pub mod observe;
 #[cfg(feature = "opentelemetry")]
@@ -44,6 +45,7 @@ pub mod __private {
     pub use crate::security::http::Http;
     #[cfg(feature = "oidc")]
     pub use crate::security::sasl::oidc::Tokens;
+    pub use crate::settings::registry::RegistryKeys;
     pub use crate::transport::Route;
 }
 

@@ -7,6 +7,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::failure::Failure;
+use super::postponement::Postponement;
 use crate::share::{RecordLock, ShareBatch, ShareHandle};
 use crate::{Deserializer, OwnedRecord, PendingRecord, Revocation};
 
@@ -31,6 +32,7 @@ pub struct Attempt {
     record: OwnedRecord,
     number: u32,
     source: Source,
+    postponement: Postponement,
 }
 
 #[derive(Clone)]
@@ -66,13 +68,18 @@ impl Delivery {
 }
 
 impl Attempt {
-    pub(super) fn new(record: &PendingRecord, number: u32) -> Self {
+    pub(super) fn new(record: &PendingRecord, number: u32, postponement: Postponement) -> Self {
         let source = Source::Partition(record.revocation());
-        Self { record: OwnedRecord::clone(record), number, source }
+        Self { record: OwnedRecord::clone(record), number, source, postponement }
     }
 
-    pub(super) fn of_share(record: &OwnedRecord, number: u32, delivery: Arc<Delivery>) -> Self {
-        Self { record: record.clone(), number, source: Source::ShareGroup(delivery) }
+    pub(super) fn of_share(
+        record: &OwnedRecord,
+        number: u32,
+        delivery: Arc<Delivery>,
+        postponement: Postponement,
+    ) -> Self {
+        Self { record: record.clone(), number, source: Source::ShareGroup(delivery), postponement }
     }
 
     /// Which try this is, counted from 1. The count starts again when the record is delivered again.
@@ -96,11 +103,21 @@ impl Attempt {
     ///
     /// A parser's error may quote from the record, so it is not logged. It goes into the dead letter,
     /// and is the [cause](Failure::cause) of the failure.
+    ///
+    /// If the deserializer is only [missing](Deserializer::missing) something, such as a schema, the
+    /// failure is not permanent, and this try does not count, whatever the handler returns. The run
+    /// fetches what is missing, and calls the handler again. So parse first, and pass a failure on.
     pub fn parse<D>(&self, mut deserializer: D) -> Result<D::Output, Failure>
     where
         D: Deserializer<Error: Into<Box<dyn Error + Send + Sync>>>,
     {
-        deserializer.deserialize(&self.record).map_err(Failure::of_parser)
+        deserializer.deserialize(&self.record).map_err(|error| match deserializer.missing(&error) {
+            Some(missing) => {
+                self.postponement.ask_for(missing);
+                Failure::from(error)
+            }
+            None => Failure::of_parser(error),
+        })
     }
 
     /// Whether the record's partition is being taken back, its lock in a share group is lost, or the
@@ -132,7 +149,7 @@ impl Attempt {
 /// A first try, which is never revoked.
 impl From<OwnedRecord> for Attempt {
     fn from(record: OwnedRecord) -> Self {
-        Self { record, number: 1, source: Source::Test }
+        Self { record, number: 1, source: Source::Test, postponement: Postponement::default() }
     }
 }
 

@@ -12,6 +12,7 @@ mod options;
 mod order;
 mod policy;
 mod pool;
+mod postponement;
 mod processor;
 mod retry;
 mod run;

@@ -42,7 +42,7 @@ pub enum Outcome {
     Release(Job<PendingRecord>),
     /// Its handler was dropped, since the record had expired.
     Cancelled(Job<PendingRecord>),
-    /// It has failed for good, and the run must stop.
+    /// It has failed for good, or its deserializer has, and the run must stop.
     Failed(Job<PendingRecord>, Error),
 }
 

@@ -13,10 +13,12 @@ use super::attempt::Attempt;
 use super::failure::Failure;
 use super::policy::{Policy, try_once};
 use super::pool::{Outcome, Pool};
+use super::postponement::Postponement;
 use super::schedule::Job;
+use crate::missing::Wait;
 use crate::pacer::Pacer;
 use crate::runtime::{DropAlarm, now};
-use crate::{Error, PendingRecord};
+use crate::{Error, PendingRecord, Result};
 
 pub struct Workers<H> {
     pub handler: H,
@@ -44,6 +46,7 @@ where
 
     async fn work(self: Arc<Self>) {
         let (mut outcome, mut pacer) = (None, Pacer::default());
+        let mut postponement = Postponement::default();
         loop {
             let (job, needs_worker) = self.pool.exchange(outcome);
             self.start_one_if(needs_worker);
@@ -51,20 +54,31 @@ where
             while pacer.must_yield(&self.runtime) {
                 yield_now().await;
             }
-            outcome = Some(self.take_turn(job).await);
+            outcome = Some(self.take_turn(job, &mut postponement).await);
         }
     }
 
-    async fn take_turn(&self, job: Job<PendingRecord>) -> Outcome {
-        if job.record.is_revoked() {
-            return Outcome::Release(job);
-        }
-        let attempt = Attempt::new(&job.record, job.place.attempts);
-        let mut handled = pin!(try_once(&self.handler, attempt));
-        // A handler that does not wait needs no timer, and nothing to watch for its expiry.
-        let outcome = match poll_immediate(&mut handled).await {
-            Some(outcome) => Some(outcome),
-            None => unless_expired(&job.record, self.policy.within_timeout(handled)).await,
+    async fn take_turn(&self, job: Job<PendingRecord>, postponement: &mut Postponement) -> Outcome {
+        let mut waits = 0_u32;
+        let outcome = loop {
+            if job.record.is_revoked() {
+                return Outcome::Release(job);
+            }
+            let attempt = Attempt::new(&job.record, job.place.attempts, postponement.clone());
+            let outcome = {
+                let mut handled = pin!(try_once(&self.handler, attempt));
+                // A handler that does not wait needs no timer, and nothing to watch for its expiry.
+                match poll_immediate(&mut handled).await {
+                    Some(outcome) => Some(outcome),
+                    None => unless_expired(&job.record, self.policy.within_timeout(handled)).await,
+                }
+            };
+            let Some(missing) = postponement.take() else { break outcome };
+            let wait = Wait::new(missing, &job.record, waits);
+            if let Err(fault) = Box::pin(unless_revoked(&job.record, wait)).await {
+                return Outcome::Failed(job, fault);
+            }
+            waits = waits.saturating_add(1);
         };
         match outcome {
             Some(Ok(())) => {
@@ -112,5 +126,14 @@ async fn unless_expired<T>(record: &PendingRecord, work: impl Future<Output = T>
             tracing::warn!(%partition, offset, "cancelled a handler whose partition has gone");
             None
         }
+    }
+}
+
+async fn unless_revoked(record: &PendingRecord, wait: Wait) -> Result<()> {
+    let revocation = record.revocation();
+    tokio::select! {
+        biased;
+        () = revocation.revoked() => Ok(()),
+        fetched = revocation.wait_for(wait) => fetched,
     }
 }

@@ -1,4 +1,5 @@
-//! The HTTP client of the logins. Each request has a connection of its own, since they are rare.
+//! The HTTP client of the logins and of the schema registry. Each request has a connection of its
+//! own, since they are rare.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -17,13 +18,14 @@ use crate::transport::{Route, unreachable};
 use crate::{Error, ErrorKind, Result};
 
 /// A token's answer is a few KiB.
-const MAX_BODY_BYTES: usize = 1 << 20;
+const DEFAULT_MAX_BODY_BYTES: usize = 1 << 20;
 const AGENT: &str = concat!("gracchus/", env!("CARGO_PKG_VERSION"));
 
 /// It follows no redirect, so a secret goes only to the host that it was meant for.
 #[derive(Debug)]
 pub struct Http {
     tls: Tls,
+    max_body_bytes: usize,
     /// Loaded for the first `https` request, so that plain ones need no roots.
     connector: OnceCell<TlsConnector>,
 }
@@ -31,7 +33,17 @@ pub struct Http {
 impl Http {
     /// `tls` says whom to trust. The brokers' own settings do not apply here.
     pub fn new(tls: Tls) -> Self {
-        Self { tls, connector: OnceCell::new() }
+        Self { tls, max_body_bytes: DEFAULT_MAX_BODY_BYTES, connector: OnceCell::new() }
+    }
+
+    /// A longer answer is an error.
+    pub fn with_max_body_bytes(self, max_body_bytes: usize) -> Self {
+        Self { max_body_bytes, ..self }
+    }
+
+    /// Fails as `send` would on a URL that it cannot use.
+    pub fn check_url(url: &Uri) -> Result<()> {
+        Server::of(url).map(drop)
     }
 
     /// Any status is `Ok`. Errors name the host, and never the path or the query.
@@ -62,10 +74,10 @@ impl Http {
             false => route.connect(host, *port).await?,
         };
         if !server.is_secure {
-            return exchange(stream, request, name).await;
+            return exchange(stream, request, name, self.max_body_bytes).await;
         }
         let tls = self.connector.get_or_try_init(|| TlsConnector::load(self.tls.clone())).await?;
-        exchange(tls.secure_http(stream, host).await?, request, name).await
+        exchange(tls.secure_http(stream, host).await?, request, name, self.max_body_bytes).await
     }
 }
 
@@ -117,6 +129,7 @@ async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     mut request: Request<Bytes>,
     server: &str,
+    max_body_bytes: usize,
 ) -> Result<Response<Bytes>> {
     let failed = |cause: Box<dyn std::error::Error + Send + Sync>| {
         let error = Error::new(ErrorKind::Unreachable, format!("HTTP to {server} failed: {cause}"));
@@ -133,7 +146,7 @@ async fn exchange(
     let answer = async {
         let response = sender.send_request(request.map(Full::new)).await;
         let (head, body) = response.map_err(|cause| failed(cause.into()))?.into_parts();
-        let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
+        let body = Limited::new(body, max_body_bytes).collect().await;
         Ok(Response::from_parts(head, body.map_err(failed)?.to_bytes()))
     };
     tokio::select! {

@@ -154,6 +154,14 @@ static KEYS: &[Key] = table! {
         | "sasl.oauthbearer.assertion.claim.nbf.seconds"
         | "sasl.oauthbearer.assertion.claim.jti.include" => Tunes;
 
+    // The crate gracchus-schema-registry reads these, and its page of the manual lists them.
+    "schema.registry.*" | "basic.auth.*" | "bearer.auth.*" | "auto.register.schemas"
+        | "use.latest.version" | "use.latest.with.metadata" | "use.schema.id" | "normalize.schemas"
+        | "key.subject.name.strategy" | "value.subject.name.strategy" | "subject.name.strategy.*"
+        | "key.schema.id.serializer" | "value.schema.id.serializer" | "json.fail.invalid.schema"
+        | "latest.cache.ttl.sec" | "cache.latest.ttl.sec" | "cache.capacity"
+        | "http.connect.timeout.ms" | "http.read.timeout.ms" => Tunes;
+
     rd "enable.ssl.certificate.verification" => Refused(ALWAYS_VERIFIED), unless ["true", "t", "1"];
     rd "ssl.crl.location" | "ssl.cipher.suites" | rd "ssl.curves.list" | rd "ssl.sigalgs.list"
         | "ssl.engine.factory.class" | rd "ssl.engine.location" | rd "ssl.providers"
@@ -257,11 +265,9 @@ static KEYS: &[Key] = table! {
     "auto.include.jmx.reporter" | "metric.reporters" | "metrics.num.samples"
         | "metrics.recording.level" | "metrics.sample.window.ms" | "metrics.context.*"
         | "metrics.jmx.*" => Harmless;
-    // For serializers, a schema registry or a tool.
+    // For serializers or a tool.
     "key.serializer" | "key.serializer.*" | "key.deserializer" | "key.deserializer.*"
         | "value.serializer" | "value.serializer.*" | "value.deserializer" | "value.deserializer.*"
-        | "key.subject.name.strategy" | "value.subject.name.strategy" | "schema.registry.*"
-        | "basic.auth.*" | "bearer.auth.*" | "auto.register.schemas" | "use.latest.version"
         | "specific.avro.reader" | "confluent.*" | "kafkacat.*" | "kcat.*" => Harmless;
     // For a broker.
     "security.inter.broker.protocol" | "sasl.mechanism.inter.broker.protocol"

@@ -25,6 +25,8 @@ mod producing;
 mod properties;
 mod providers;
 mod references;
+#[cfg(feature = "__http")]
+pub(crate) mod registry;
 mod rules;
 mod sasl;
 mod security;

@@ -178,7 +178,7 @@ impl Settings {
     }
 
     /// The key, its value and the JAAS line's value, for the user name and then the password.
-    fn login(&self) -> [(&'static str, Option<&str>, Option<&str>); 2] {
+    pub(super) fn login(&self) -> [(&'static str, Option<&str>, Option<&str>); 2] {
         let SaslValues { username, password, .. } = &self.values.sasl;
         [
             (LOGIN_KEYS[0], username.as_ref().map(Secret::expose), self.jaas_option("username")),

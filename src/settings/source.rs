@@ -175,6 +175,14 @@ pub(super) fn from_literals(
     source.finish()
 }
 
+/// For keys whose references have been resolved.
+#[cfg(feature = "__http")]
+pub(super) fn from_labelled(keys: Vec<(Label, Secret)>) -> Result<Settings> {
+    let mut source = Source::default();
+    keys.into_iter().try_for_each(|(label, value)| source.take(label, value.expose()))?;
+    source.finish()
+}
+
 pub(super) fn from_variables(
     prefix: &str,
     variables: impl Iterator<Item = (OsString, OsString)>,

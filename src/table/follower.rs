@@ -16,6 +16,7 @@ use super::checks::{Check, Progress};
 use super::entries::{Entries, TooLarge, Update};
 use super::parsing::Parser;
 use super::shared::{Condition, Shared};
+use crate::missing::Wait;
 use crate::runtime::{now, sleep_until};
 use crate::{
     Batch, Client, Consumer, Error, ErrorKind, Event, Isolation, OffsetResetStrategy, Result, Start,
@@ -123,7 +124,11 @@ impl<K: Ord + Clone, V> Follower<K, V> {
                 },
                 () = sleep_until(next_check) => is_requested = true,
                 event = consumer.poll() => match event {
-                    Ok(event) => self.accept_event(event, consumer)?,
+                    Ok(event) => tokio::select! {
+                        biased;
+                        accepted = self.accept_event(event, consumer) => accepted?,
+                        () = dropped(requests) => return Ok(()),
+                    },
                     Err(error) => self.fail(error)?,
                 },
             }
@@ -173,9 +178,9 @@ impl<K: Ord + Clone, V> Follower<K, V> {
         Ok(())
     }
 
-    fn accept_event(&mut self, event: Event, consumer: &Consumer) -> Result<()> {
+    async fn accept_event(&mut self, event: Event, consumer: &Consumer) -> Result<()> {
         match event {
-            Event::Records(batch) => self.accept_records(&batch)?,
+            Event::Records(batch) => self.accept_records(&batch).await?,
             Event::CaughtUp { partition, offset } => {
                 self.progress.note_caught_up(partition, offset)
             }
@@ -187,9 +192,18 @@ impl<K: Ord + Clone, V> Follower<K, V> {
         Ok(())
     }
 
-    fn accept_records(&mut self, batch: &Batch) -> Result<()> {
+    async fn accept_records(&mut self, batch: &Batch) -> Result<()> {
         for record in batch {
-            let (update, bad_record) = self.parser.parse(record);
+            let mut waits = 0_u32;
+            let (update, bad_record) = loop {
+                match self.parser.parse(record) {
+                    Ok(parsed) => break parsed,
+                    Err(missing) => {
+                        self.wait_for(Wait::new(missing, &record.to_shared(), waits)).await
+                    }
+                }
+                waits = waits.saturating_add(1);
+            };
             if let Some(Err(TooLarge)) = update.map(|update| self.apply(update)) {
                 let message = format!("the table would hold over {} bytes", self.config.max_bytes);
                 let error = Error::new(ErrorKind::LimitExceeded, message);
@@ -203,6 +217,22 @@ impl<K: Ord + Clone, V> Follower<K, V> {
         }
         self.progress.note_read(batch.topic_partition(), batch.next_offset());
         Ok(())
+    }
+
+    async fn wait_for(&mut self, wait: Wait) {
+        let (client, condition, began) = (&self.config.client, &self.shared.condition, now());
+        let last_failure = &mut self.last_failure;
+        let report = |cause: Option<Error>| {
+            condition.send_modify(|condition| match cause {
+                Some(cause) if !cause.is_retriable() || now() >= began + STALL_TIMEOUT => {
+                    *last_failure = Some(now());
+                    condition.fail(cause);
+                }
+                cause => condition.outage = cause,
+            });
+        };
+        // A fault has been reported to those who wait, and the record is tried again.
+        let _ = wait.fetch(client.backoff(), STALL_TIMEOUT, report).await;
     }
 
     fn apply(&mut self, update: Update<K, V>) -> Result<(), TooLarge> {
@@ -260,4 +290,10 @@ impl<K: Ord + Clone, V> Follower<K, V> {
     fn publish(&self, change: impl FnOnce(&mut Condition)) {
         self.shared.condition.send_modify(change);
     }
+}
+
+async fn dropped(requests: &watch::Receiver<()>) {
+    // A clone, so that requests for a check are still there afterwards.
+    let mut requests = requests.clone();
+    while requests.changed().await.is_ok() {}
 }

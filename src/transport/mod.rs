@@ -38,6 +38,12 @@ impl Default for Route {
 }
 
 impl Route {
+    /// Through the proxy at this URL, which is as for `proxy.url`.
+    #[cfg(all(feature = "__http", feature = "proxy"))]
+    pub fn by_proxy(url: &str) -> Result<Self> {
+        Ok(Self { proxy: Some(Proxy::parse(url).map_err(Error::config)?), ..Self::default() })
+    }
+
     /// Opens a TCP stream to the host. It has no time limit of its own.
     #[cfg(any(feature = "__http", feature = "kerberos"))]
     pub(crate) async fn connect(&self, host: &str, port: u16) -> Result<TcpStream> {

@@ -16,3 +16,4 @@ pub use serializer::{Lookup, Output, Part, Raw, Serializer};
 #[cfg(feature = "json")]
 #[doc(no_inline)]
 pub use crate::Json;
+pub use crate::missing::{Missing, Unavailable};

@@ -101,6 +101,9 @@ pub enum ErrorKind {
     Purged,
     /// A record of a share group has lost its lock, so it cannot be settled, and may come again.
     LockLost,
+    /// A deserializer cannot fetch what it needs, such as a schema. The record is not at fault, and
+    /// stays unfinished. The error's `source` is the deserializer's own.
+    Deserializer,
 }
 
 /// What to do about an error in a transaction.

@@ -1,9 +1,10 @@
 //! A consumer's verdict on itself.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::watchdog::Unfinished;
+use crate::missing::REPORT_LIFETIME;
 use crate::{Error, TopicPartition};
 
 /// Whether a consumer is alive and ready, and why not. It comes from
@@ -67,9 +68,10 @@ pub enum ProblemKind {
     NotPolled,
     /// It is finishing the work in flight, and will then close.
     Closing,
-    /// A partition, a topic or the group gives an error that will not pass by itself.
+    /// A partition, a topic, the group or a deserializer gives an error that will not pass by itself.
     Fault,
-    /// Some partitions, or the group, have been out of reach for a second, and are being retried.
+    /// Some partitions, the group, or what a deserializer needs have been out of reach for a second,
+    /// and are being retried.
     Outage,
     /// Its commits are not being stored.
     CommitsFailing,
@@ -126,6 +128,16 @@ impl Problem {
     pub(crate) fn not_polled(age: Duration) -> Self {
         let text = format!("the application has not asked for records for {age:.1?}");
         Self { age: Some(age), ..Self::new(ProblemKind::NotPolled, text) }
+    }
+
+    /// Takes the last report of a record that waits for its deserializer, and when that came.
+    pub(crate) fn of_missing(report: &(Error, Instant), now: Instant) -> Option<Self> {
+        let (cause, reported) = report;
+        let (kind, summary) = match cause.is_retriable() {
+            true => (ProblemKind::Outage, "outage"),
+            false => (ProblemKind::Fault, "cannot read"),
+        };
+        (now < *reported + REPORT_LIFETIME).then(|| Self::of_error(kind, summary, cause.clone()))
     }
 
     /// What kind of problem it is.

@@ -66,6 +66,11 @@ impl Watchdog {
         newly_stuck
     }
 
+    /// Times the partition's first unfinished record anew.
+    pub fn restart(&mut self, of: Ownership, now: Instant) {
+        self.heads.entry(of).and_modify(|seen| seen.since = now);
+    }
+
     /// Takes the application's count of polls, and whether it has any reason to poll.
     pub fn observe_polls(&mut self, polls: u64, is_poll_due: bool, now: Instant) {
         let unchanged = self.last_poll.filter(|_| polls == self.polls);

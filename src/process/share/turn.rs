@@ -6,9 +6,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 
 use crate::Error;
+use crate::missing::Wait;
 use crate::process::attempt::{Attempt, Delivery};
 use crate::process::failure::Failure;
 use crate::process::policy::{Policy, try_once};
+use crate::process::postponement::Postponement;
 use crate::runtime::now;
 use crate::share::ShareRecord;
 
@@ -59,13 +61,25 @@ where
     E: Into<Failure> + 'static,
 {
     pub async fn take(self: Arc<Self>, mut job: Job) -> Outcome {
-        if job.record.lock().is_lost() {
-            return job.release();
-        }
         job.attempts = job.attempts.saturating_add(1);
-        let attempt = Attempt::of_share(&job.record, job.attempts, job.delivery.clone());
-        let began = now();
-        match self.policy.within_timeout(try_once(&self.handler, attempt)).await {
+        let (mut postponement, mut waits) = (Postponement::default(), 0_u32);
+        let (outcome, began) = loop {
+            let Job { record, delivery, attempts } = &job;
+            if record.lock().is_lost() || (waits > 0 && delivery.is_revoked()) {
+                return job.release();
+            }
+            let attempt =
+                Attempt::of_share(record, *attempts, delivery.clone(), postponement.clone());
+            let began = now();
+            let outcome = self.policy.within_timeout(try_once(&self.handler, attempt)).await;
+            let Some(missing) = postponement.take() else { break (outcome, began) };
+            let wait = Wait::new(missing, record, waits);
+            if let Err(fault) = Box::pin(delivery.consumer.wait_for(wait)).await {
+                return job.stop_run(fault);
+            }
+            waits = waits.saturating_add(1);
+        };
+        match outcome {
             Ok(()) => job.settle(ShareRecord::accept, Outcome::Handled),
             Err(failure) => Box::pin(self.after_failure(job, failure, now() - began)).await,
         }
@@ -107,11 +121,7 @@ where
             "mend the cause, give the run a topic for dead letters, or set on_final_failure";
         match self.policy.write_dead_letter(record, *attempts, failure, advice).await {
             Ok(()) => job.settle(ShareRecord::reject, Outcome::DeadLetter),
-            Err(error) => {
-                // First, or this member could acquire the record again and spend another delivery.
-                delivery.consumer.stop_acquiring();
-                job.settle(ShareRecord::release, Outcome::Failed(error))
-            }
+            Err(error) => job.stop_run(error),
         }
     }
 }
@@ -126,6 +136,12 @@ impl Job {
         }
         self.release();
         None
+    }
+
+    fn stop_run(self, error: Error) -> Outcome {
+        // First, or this member could acquire the record again and spend another delivery.
+        self.delivery.consumer.stop_acquiring();
+        self.settle(ShareRecord::release, Outcome::Failed(error))
     }
 
     fn release(self) -> Outcome {

@@ -34,7 +34,7 @@ impl Settings {
         };
         match login {
             #[cfg(feature = "oidc")]
-            Login::Oidc => self.oidc(),
+            Login::Oidc => self.oidc().map(Sasl::oidc),
             #[cfg(feature = "aws-msk")]
             Login::AwsMskIam => self.aws_msk().map(Sasl::aws_msk_iam),
             #[cfg(feature = "aws-msk")]

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::confirmation::Confirmation;
 use crate::cluster::Topics;
 use crate::health::Health;
+use crate::missing::Wait;
+use crate::runtime::now;
 use crate::share::core::ShareMetrics;
 use crate::share::shared::Shared;
 use crate::types::check_topic_name;
@@ -110,6 +112,19 @@ impl ShareHandle {
     /// Waits until the consumer [is stopping](Self::is_stopping). It is safe to cancel.
     pub async fn stopping(&self) {
         self.shared.wait_until(|| self.is_stopping()).await;
+    }
+
+    /// Fetches what a deserializer is missing, unless the consumer stops first. It goes on if the
+    /// record loses its lock, since acquiring it again would only spend more deliveries.
+    pub(crate) async fn wait_for(&self, wait: Wait) -> Result<()> {
+        let Shared { config, cluster, .. } = &*self.shared;
+        let report = |cause| self.shared.lock().note_missing(cause, now());
+        let patience = config.stuck_after().min(config.renew_locks_for);
+        tokio::select! {
+            biased;
+            fetched = wait.fetch(&cluster.backoff, patience, report) => fetched,
+            () = self.stopping() => Ok(()),
+        }
     }
 }
 

@@ -1,14 +1,16 @@
 //! Records that have been through a deserializer.
 
 use std::fmt;
+use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures_util::{Stream, StreamExt};
 
 use super::confirmation::Confirmation;
 use super::consumer::ShareConsumer;
 use super::record::ShareRecord;
+use crate::missing::Waiting;
 use crate::share::core::Verdict;
 use crate::{Deserializer, Result};
 
@@ -35,15 +37,21 @@ impl ShareConsumer {
     /// # }
     /// ```
     pub fn deserialize<D: Deserializer>(self, deserializer: D) -> TypedShareConsumer<D> {
-        TypedShareConsumer { consumer: self, deserializer }
+        TypedShareConsumer { held: None, consumer: self, deserializer, waiting: Waiting::default() }
     }
 }
 
 /// A share consumer that gives [`TypedShareRecord`]s, and is a [`Stream`] of them. It comes from
-/// [`ShareConsumer::deserialize`]. Its errors are the consumer's, never the deserializer's.
+/// [`ShareConsumer::deserialize`]. Its errors never say that a record is bad.
+///
+/// While the deserializer is [missing](Deserializer::missing) something, it gives no records, and
+/// keeps the locks that it has.
 pub struct TypedShareConsumer<D> {
+    /// The record that waits. Releasing it would spend one of its deliveries.
+    held: Option<ShareRecord>,
     consumer: ShareConsumer,
     deserializer: D,
+    waiting: Waiting,
 }
 
 impl<D> TypedShareConsumer<D> {
@@ -54,23 +62,51 @@ impl<D> TypedShareConsumer<D> {
 
     /// Goes back to records that are not parsed. None is lost.
     pub fn into_inner(self) -> ShareConsumer {
+        self.held.into_iter().for_each(ShareRecord::release);
         self.consumer
     }
 
     /// See [`ShareConsumer::close`].
     pub async fn close(self) -> Result<()> {
-        self.consumer.close().await
+        self.into_inner().close().await
     }
 }
 
 impl<D: Deserializer> TypedShareConsumer<D> {
     /// See [`ShareConsumer::recv`].
     pub async fn recv(&mut self) -> Result<Option<TypedShareRecord<D::Output, D::Error>>> {
-        Ok(self.consumer.recv().await?.map(|record| self.parse(record)))
+        loop {
+            poll_fn(|cx| self.waiting.poll(cx)).await?;
+            let record = match self.take_held() {
+                Some(record) => Some(record),
+                None => self.consumer.recv().await?,
+            };
+            let Some(record) = record else { return Ok(None) };
+            if let Some(parsed) = self.parse(record) {
+                return Ok(Some(parsed));
+            }
+        }
     }
 
-    fn parse(&mut self, record: ShareRecord) -> TypedShareRecord<D::Output, D::Error> {
-        TypedShareRecord { parsed: self.deserializer.deserialize(&record), record }
+    fn take_held(&mut self) -> Option<ShareRecord> {
+        self.held.take().filter(|record| !record.lock().is_lost())
+    }
+
+    /// Gives `None` if the record has to wait.
+    fn parse(&mut self, record: ShareRecord) -> Option<TypedShareRecord<D::Output, D::Error>> {
+        let parsed = self.deserializer.deserialize(&record);
+        let missing = parsed.as_ref().err().and_then(|error| self.deserializer.missing(error));
+        let Some(wait) = self.waiting.needed(missing, &record) else {
+            return Some(TypedShareRecord { parsed, record });
+        };
+        let consumer = self.consumer.handle();
+        if consumer.is_stopping() {
+            record.release();
+        } else {
+            self.held = Some(record);
+            self.waiting.begin(async move { consumer.wait_for(wait).await });
+        }
+        None
     }
 }
 
@@ -81,7 +117,17 @@ impl<D: Deserializer> Stream for TypedShareConsumer<D> {
     type Item = Result<TypedShareRecord<D::Output, D::Error>>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.consumer.poll_next_unpin(cx).map_ok(|record| self.parse(record))
+        loop {
+            ready!(self.waiting.poll(cx))?;
+            let record = match self.take_held() {
+                Some(record) => Some(record),
+                None => ready!(self.consumer.poll_next_unpin(cx)?),
+            };
+            let Some(record) = record else { return Poll::Ready(None) };
+            if let Some(parsed) = self.parse(record) {
+                return Poll::Ready(Some(Ok(parsed)));
+            }
+        }
     }
 }
 

@@ -107,6 +107,14 @@ impl Acquisition {
         self.renew_at = (!is_long_enough).then(|| now + lock_timeout / RENEW_AFTER);
     }
 
+    /// Has the time for which the lock is renewed begin again.
+    pub fn renew_afresh(&mut self, now: Instant) {
+        self.terms.since = now;
+        if self.expires < now + self.terms.renew_for {
+            self.renew_at.get_or_insert(now);
+        }
+    }
+
     pub fn stop_renewing(&mut self) {
         (self.renew_at, self.terms.renew_for) = (None, Duration::ZERO);
     }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
+use crate::Result;
 use crate::consumer::core::{Receipt, Standing};
 use crate::consumer::shared::Shared;
+use crate::missing::Wait;
+use crate::runtime::now;
 
 /// The signal that one record is revoked: the group is taking its partition back, the partition
 /// has been lost or sought, or the consumer is closing. It comes from
@@ -37,6 +40,18 @@ impl Revocation {
     /// working on the same record from then on. It is safe to cancel.
     pub async fn expired(&self) {
         self.reach(Standing::Expired).await;
+    }
+
+    /// Fetches what the record's deserializer is missing, and tells the consumer how that goes.
+    pub(crate) async fn wait_for(&self, wait: Wait) -> Result<()> {
+        let (Shared { config, cluster, .. }, of) = (&*self.shared, self.receipt.ownership());
+        let patience = config.stuck_after().min(config.membership.max_poll_interval());
+        let report = |cause| self.shared.lock().note_missing(of, cause, now());
+        wait.fetch(&cluster.backoff, patience, report).await
+    }
+
+    pub(super) fn of_any_record(&self) -> Revocations {
+        Revocations::of(&self.shared)
     }
 
     async fn reach(&self, standing: Standing) {

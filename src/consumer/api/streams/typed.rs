@@ -3,13 +3,14 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures_util::{Stream, StreamExt};
 
 use super::merged::RecordStream;
 use super::partitioned::PartitionStream;
 use super::pending::PendingRecord;
+use crate::missing::{Missing, Waiting};
 use crate::{OwnedRecord, Result};
 
 /// Turns a record, with its key and headers, into a value of the application's.
@@ -24,6 +25,17 @@ pub trait Deserializer {
 
     /// Parses one record. It runs in the task that reads the stream, so it should not block.
     fn deserialize(&mut self, record: &OwnedRecord) -> Result<Self::Output, Self::Error>;
+
+    /// What must be fetched first, if `error` only says that something is missing, such as a schema.
+    /// By default nothing is.
+    ///
+    /// Streams, handlers, share consumers and tables never take such an error for a bad record. They
+    /// wait until the fetch has succeeded, and parse the record again. Meanwhile the record stays
+    /// unfinished, the consumer stays in its group, and its health shows an outage.
+    fn missing(&mut self, error: &Self::Error) -> Option<Missing> {
+        let _ = error;
+        None
+    }
 }
 
 impl<F: FnMut(&OwnedRecord) -> Result<T, E>, T, E> Deserializer for F {
@@ -38,22 +50,25 @@ impl<F: FnMut(&OwnedRecord) -> Result<T, E>, T, E> Deserializer for F {
 impl RecordStream {
     /// Parses each record. One that fails is an item that carries its error, and the stream goes on.
     pub fn deserialize<D: Deserializer>(self, deserializer: D) -> TypedStream<Self, D> {
-        TypedStream { records: self, deserializer }
+        TypedStream { records: self, deserializer, waiting: Waiting::default() }
     }
 }
 
 impl PartitionStream {
     /// Parses each record. One that fails is an item that carries its error, and the stream goes on.
     pub fn deserialize<D: Deserializer>(self, deserializer: D) -> TypedStream<Self, D> {
-        TypedStream { records: self, deserializer }
+        TypedStream { records: self, deserializer, waiting: Waiting::default() }
     }
 }
 
 /// A stream of [`TypedRecord`]s, from [`RecordStream::deserialize`] or
-/// [`PartitionStream::deserialize`]. Its `Err` items are the consumer's, never the deserializer's.
+/// [`PartitionStream::deserialize`]. Its `Err` items never say that a record is bad.
+///
+/// While the deserializer is [missing](Deserializer::missing) something, it gives no records.
 pub struct TypedStream<S, D> {
     records: S,
     deserializer: D,
+    waiting: Waiting,
 }
 
 impl<S, D> TypedStream<S, D> {
@@ -84,9 +99,33 @@ impl<S: Stream<Item = Result<PendingRecord>> + Unpin, D: Deserializer> Stream
     type Item = Result<TypedRecord<D::Output, D::Error>>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { records, deserializer } = self.get_mut();
-        let next = records.poll_next_unpin(cx);
-        next.map_ok(|record| TypedRecord { parsed: deserializer.deserialize(&record), record })
+        let Self { records, deserializer, waiting } = self.get_mut();
+        loop {
+            ready!(waiting.poll(cx))?;
+            let Some(record) = ready!(records.poll_next_unpin(cx)?) else {
+                return Poll::Ready(None);
+            };
+            let parsed = deserializer.deserialize(&record);
+            let missing = parsed.as_ref().err().and_then(|error| deserializer.missing(error));
+            let Some(wait) = waiting.needed(missing, &record) else {
+                return Poll::Ready(Some(Ok(TypedRecord { parsed, record })));
+            };
+            let revocation = record.revocation();
+            let mut revocations = revocation.of_any_record();
+            let is_revoked = record.is_revoked();
+            // The stream hands a released record out again first, and `close` need not wait for it.
+            record.release();
+            if is_revoked {
+                continue;
+            }
+            waiting.begin(async move {
+                tokio::select! {
+                    biased;
+                    fetched = revocation.wait_for(wait) => fetched,
+                    () = revocations.next() => Ok(()),
+                }
+            });
+        }
     }
 }
 

@@ -35,6 +35,16 @@ impl State {
         has_expiring || self.watchdog.is_timing_anything()
     }
 
+    /// A record waits for what its deserializer is missing, or with `None` has stopped waiting. A
+    /// restart would not help, so the wait counts as polling, and not as being stuck.
+    pub fn note_missing(&mut self, of: Ownership, cause: Option<Error>, now: Instant) {
+        if cause.is_some() {
+            self.progress.note_polls(1);
+            self.watchdog.restart(of, now);
+        }
+        self.missing = cause.map(|cause| (cause, now));
+    }
+
     pub fn health(&mut self, now: Instant) -> Health {
         if self.stage == Stage::Ended {
             let closed = Problem::new(ProblemKind::Closed, "the consumer has been closed");
@@ -56,6 +66,7 @@ impl State {
         problems.extend(is_closing.then(|| Problem::new(ProblemKind::Closing, "closing")));
         let faults = self.faults().take(MAX_PROBLEMS_OF_A_KIND);
         problems.extend(faults.map(of_error(ProblemKind::Fault, "cannot read")));
+        problems.extend(self.missing.as_ref().and_then(|it| Problem::of_missing(it, now)));
         problems.extend(self.outage.cause().cloned().map(of_error(ProblemKind::Outage, "outage")));
         let commits = self.commit_trouble(now).cloned();
         problems.extend(commits.map(of_error(ProblemKind::CommitsFailing, "commits are failing")));

@@ -88,6 +88,8 @@ pub struct State {
     has_transactor: bool,
     last_full_commit: Instant,
     last_commit_failure: Option<Error>,
+    /// Why a record waits for its deserializer, and when that was last said.
+    missing: Option<(Error, Instant)>,
     effects: Effects,
 }
 
@@ -133,6 +135,7 @@ impl State {
             has_transactor: false,
             last_full_commit: now,
             last_commit_failure: None,
+            missing: None,
             effects: Effects::default(),
             config,
         }

@@ -14,7 +14,7 @@ use crate::runtime::FOREVER;
 use crate::sasl::Oidc;
 use crate::settings::sasl::{JAAS, LOGIN_HANDLER, MECHANISM, OWN_TOKENS};
 use crate::settings::values::{Choice, Reason, choice, millis, positive, positive_millis};
-use crate::{Error, Result, Sasl, Settings};
+use crate::{Error, Result, Settings};
 
 const ENDPOINT_KEY: &str = "sasl.oauthbearer.token.endpoint.url";
 const ENDPOINT: &[&str] = &["oauth.token.endpoint.uri", ENDPOINT_KEY];
@@ -50,14 +50,14 @@ enum Retriever {
 }
 
 impl Settings {
-    pub(super) fn oidc(&self) -> Result<Sasl> {
+    pub(in crate::settings) fn oidc(&self) -> Result<Oidc> {
         let given = Given::new(self);
         given.note(&[ENDPOINT, trust::KEYS]);
         given.note(credentials::NAMES);
         given.check_fixed_choices()?;
         let oidc = given.with_timing(given.with_extensions(given.origin()?)?)?;
         given.finish()?;
-        Ok(Sasl::oidc(oidc))
+        Ok(oidc)
     }
 }
 

@@ -42,6 +42,18 @@ impl State {
         self.set_lapsed(false);
     }
 
+    /// A record waits for what its deserializer is missing, or with `None` has stopped waiting. The
+    /// wait counts as a call. Locks are kept through it, since a group drops a record that has lost
+    /// its lock a few times.
+    pub fn note_missing(&mut self, cause: Option<Error>, now: Instant) {
+        if cause.is_some() {
+            self.note_call(now);
+            self.ledger.all_mut().for_each(|acquisition| acquisition.renew_afresh(now));
+            self.effects.wake(Waiter::Sessions);
+        }
+        self.missing = cause.map(|cause| (cause, now));
+    }
+
     fn set_lapsed(&mut self, has_lapsed: bool) {
         if std::mem::replace(&mut self.attention.has_lapsed, has_lapsed) != has_lapsed {
             self.effects.wake(Waiter::Member);
@@ -124,6 +136,7 @@ impl State {
         problems.extend(
             faults.take(MAX_PROBLEMS_OF_A_KIND).map(of_error(ProblemKind::Fault, "cannot read")),
         );
+        problems.extend(self.missing.as_ref().and_then(|it| Problem::of_missing(it, now)));
         problems.extend(self.outage(now).cloned().map(of_error(ProblemKind::Outage, "outage")));
         if problems.is_empty() {
             problems.extend(self.startup_step().map(|it| Problem::new(ProblemKind::Starting, it)));

@@ -62,6 +62,8 @@ pub struct State {
     outcomes: Outcomes,
     troubles: Troubles,
     attention: Attention,
+    /// Why a record waits for its deserializer, and when that was last said.
+    missing: Option<(Error, Instant)>,
     memory: Arc<Account>,
     metrics: ShareMetrics,
     effects: Effects,
@@ -94,6 +96,7 @@ impl State {
             outcomes: Outcomes::default(),
             troubles: Troubles::new(retries),
             attention: Attention::new(now),
+            missing: None,
             memory: Account::new(on_freeing),
             metrics: ShareMetrics::default(),
             effects: Effects::default(),
