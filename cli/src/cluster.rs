@@ -6,8 +6,9 @@ use std::time::Duration;
 use gracchus::{
     Client, ConsumerBuilder, OffsetResetStrategy, ProducerBuilder, Settings, TopicPartition,
 };
+use gracchus_schema_registry::Registry;
 
-use crate::args::{Args, Assignment};
+use crate::args::{Args, Assignment, RegistryArgs};
 use crate::failure::Failure;
 use crate::stderr;
 
@@ -87,6 +88,13 @@ impl Cluster {
         let waiting =
             format!("still waiting for {}; --timeout is {:?}", self.bootstrap, self.timeout);
         Ok(stderr::note_if_slow(waiting, connect).await?)
+    }
+
+    /// The settings give its login. Their URL alone does not change what a command prints or writes.
+    pub fn registry(&self, args: &RegistryArgs) -> Result<Option<Registry>, Failure> {
+        let Some(url) = &args.url else { return Ok(None) };
+        let url = Settings::from_literal_pairs([("schema.registry.url", url)])?;
+        Ok(Some(Registry::from_settings(&self.settings.clone().merge(url))?))
     }
 
     /// A consumer that commits nothing by itself: being handed a record is not having printed it.

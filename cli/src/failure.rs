@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use gracchus::ErrorKind;
+use gracchus_schema_registry::Registry;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -25,6 +27,13 @@ impl Failure {
         Self { is_usage: true, ..Self::new(message) }
     }
 
+    pub fn of_registry_outage(registry: &Registry, waited: Duration) -> Self {
+        let cause = registry.outage().map_or("it has not answered".into(), |it| it.to_string());
+        Self::new(format!(
+            "gave up on the schema registry after {waited:?}: {cause}; --timeout waits longer"
+        ))
+    }
+
     pub fn about(self, subject: impl fmt::Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
@@ -38,6 +47,13 @@ impl From<gracchus::Error> for Failure {
     fn from(error: gracchus::Error) -> Self {
         let is_usage = matches!(error.kind(), ErrorKind::Config | ErrorKind::Usage);
         Self { is_usage, code: error.code(), ..Self::new(error.to_string()) }
+    }
+}
+
+impl From<gracchus_schema_registry::Error> for Failure {
+    fn from(error: gracchus_schema_registry::Error) -> Self {
+        let is_usage = error.kind() == gracchus_schema_registry::ErrorKind::Config;
+        Self { is_usage, ..Self::new(error.to_string()) }
     }
 }
 

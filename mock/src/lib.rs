@@ -19,7 +19,8 @@
 //! # }
 //! ```
 //!
-//! ACLs, quotas, SCRAM credentials and delegation tokens are stored, but never enforced.
+//! ACLs, quotas, SCRAM credentials and delegation tokens are stored, but never enforced. The
+//! feature `schema-registry` adds a `SchemaRegistry`.
 //!
 //! # For tests only
 //!
@@ -43,6 +44,8 @@ mod handlers;
 mod net;
 mod record;
 mod request;
+#[cfg(feature = "schema-registry")]
+mod schema_registry;
 mod shared;
 mod state;
 mod telemetry;
@@ -56,6 +59,8 @@ pub use groups::GroupMember;
 pub use net::{Connecting, Stream};
 pub use record::{Record, StoredRecord};
 pub use request::Request;
+#[cfg(feature = "schema-registry")]
+pub use schema_registry::{RegistryOutage, SchemaRegistry};
 pub use state::share::{ShareRecord, ShareState};
 pub use telemetry::{MetricsPush, MetricsSubscription};
 pub use transaction::Transaction;

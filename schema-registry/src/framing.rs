@@ -65,10 +65,12 @@ impl SchemaId {
     #[inline]
     fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
         match bytes.split_first()? {
-            (&NUMBER_FOLLOWS, rest) => {
-                rest.split_first_chunk().map(|(id, rest)| (Self::Number(i32::from_be_bytes(*id)), rest))
+            (&NUMBER_FOLLOWS, rest) => rest
+                .split_first_chunk()
+                .map(|(id, rest)| (Self::Number(i32::from_be_bytes(*id)), rest)),
+            (&GUID_FOLLOWS, rest) => {
+                rest.split_first_chunk().map(|(id, rest)| (Self::Guid(*id), rest))
             }
-            (&GUID_FOLLOWS, rest) => rest.split_first_chunk().map(|(id, rest)| (Self::Guid(*id), rest)),
             _ => None,
         }
     }
@@ -106,7 +108,10 @@ impl<'a> Frame<'a> {
         let data = data.ok_or_else(|| Error::new(ErrorKind::Null, "it is null"))?;
         let not_framed = |what: fmt::Arguments<'_>| {
             let expected = "a zero and 4 bytes, or a one and 16";
-            Error::new(ErrorKind::NotFramed, format_args!("{what} does not begin with a schema id, which is {expected}"))
+            Error::new(
+                ErrorKind::NotFramed,
+                format_args!("{what} does not begin with a schema id, which is {expected}"),
+            )
         };
         let name = header_name(part);
         match record.last_header(name).and_then(|header| header.value()) {

@@ -95,9 +95,11 @@ impl Check {
         }
         let references = (schema.all_references()?.into_iter())
             .map(|reference| Ok((reference.name.clone(), document(&reference.schema)?)));
-        let (root, references) = (document(schema)?, References(references.collect::<Result<_>>()?));
+        let (root, references) =
+            (document(schema)?, References(references.collect::<Result<_>>()?));
         let patterns = PatternOptions::fancy_regex().size_limit(MAX_PATTERN_BYTES);
-        let mut options = jsonschema::options().with_retriever(references).with_pattern_options(patterns);
+        let mut options =
+            jsonschema::options().with_retriever(references).with_pattern_options(patterns);
         if root.get("$schema").is_none() {
             options = options.with_draft(Draft::Draft7);
         }
@@ -109,7 +111,11 @@ impl Check {
     fn run(&self, json: &[u8]) -> Result<()> {
         let Some(validator) = &self.0 else { return Ok(()) };
         validator.validate(&parse(json)?).map_err(|flaw| {
-            Error::mismatch(format_args!("the schema refuses ${}: {}", flaw.instance_path(), flaw.masked()))
+            Error::mismatch(format_args!(
+                "the schema refuses ${}: {}",
+                flaw.instance_path(),
+                flaw.masked()
+            ))
         })
     }
 }
@@ -118,10 +124,15 @@ impl Check {
 struct References(Vec<(String, Value)>);
 
 impl Retrieve for References {
-    fn retrieve(&self, uri: &Uri<String>) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+    fn retrieve(
+        &self,
+        uri: &Uri<String>,
+    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
         // A relative name arrives joined to the `$id` of the schema that has it.
         let names_it = |(name, _): &&(String, Value)| {
-            let start = uri.as_str().strip_suffix(name.trim_start_matches(['.', '/']).trim_end_matches('#'));
+            let start = uri
+                .as_str()
+                .strip_suffix(name.trim_start_matches(['.', '/']).trim_end_matches('#'));
             start.is_some_and(|start| start.is_empty() || start.ends_with('/'))
         };
         let found = self.0.iter().filter(names_it).max_by_key(|(name, _)| name.len());

@@ -92,9 +92,19 @@ impl Schema {
     }
 
     /// As [`reference`](Self::reference), for a schema that is kept under another subject.
-    pub fn reference_in(mut self, name: impl AsRef<str>, subject: impl AsRef<str>, schema: Schema) -> Self {
+    pub fn reference_in(
+        mut self,
+        name: impl AsRef<str>,
+        subject: impl AsRef<str>,
+        schema: Schema,
+    ) -> Self {
         let (name, subject) = (name.as_ref().into(), subject.as_ref().into());
-        Arc::make_mut(&mut self.references).push(Reference { name, subject, version: None, schema });
+        Arc::make_mut(&mut self.references).push(Reference {
+            name,
+            subject,
+            version: None,
+            schema,
+        });
         self
     }
 
@@ -117,7 +127,9 @@ impl Schema {
     pub(crate) fn require(&self, format: Format) -> Result<()> {
         match self.format == format {
             true => Ok(()),
-            false => Err(Error::mismatch(format_args!("the schema is {}, not {format}", self.format))),
+            false => {
+                Err(Error::mismatch(format_args!("the schema is {}, not {format}", self.format)))
+            }
         }
     }
 
@@ -148,7 +160,9 @@ impl Schema {
 pub(crate) fn check_references(count: usize, depth: usize) -> Result<()> {
     let (max_count, max_depth) = (limits::REFERENCES, limits::REFERENCE_DEPTH);
     match (count > max_count, depth > max_depth) {
-        (true, _) => Err(Error::over_limit(format_args!("the schema has over {max_count} references"))),
+        (true, _) => {
+            Err(Error::over_limit(format_args!("the schema has over {max_count} references")))
+        }
         (_, true) => Err(Error::over_limit(format_args!(
             "the schema's references run in a circle, or are over {max_depth} deep"
         ))),

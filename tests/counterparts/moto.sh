@@ -3,24 +3,18 @@
 
 PACKAGES=('moto[iam,sts]==5.2.7' flask==3.1.3 flask-cors==6.1.0)
 
-has_python() { python3 -c 'import sys, pip; sys.exit(sys.version_info < (3, 10))'; }
-
-# Some of the packages are compiled for one version of Python.
-packages() { echo "$CACHE/moto-$({ python3 --version && echo "${PACKAGES[@]}"; } | fingerprint)"; }
-
 programs() {
-    need python3 check=has_python conda=pip debian='python3, python3-pip' fedora=python3-pip
+    need_python
 }
 
 fetch() {
-    PIP_ROOT_USER_ACTION=ignore fill_once "$(packages)" python3 -m pip install --quiet \
-        --disable-pip-version-check --no-warn-conflicts "${PACKAGES[@]}" --target
+    fetch_python_packages moto "${PACKAGES[@]}"
 }
 
 start() {
     [[ -z ${GRACCHUS_MOTO-} ]] || return 0
     # No credentials or settings of the user's are to reach it.
-    env -i HOME="$PWD" PYTHONPATH="$(packages)" AWS_EC2_METADATA_DISABLED=true \
+    env -i HOME="$PWD" PYTHONPATH="$(python_packages moto "${PACKAGES[@]}")" AWS_EC2_METADATA_DISABLED=true \
         "$(python3 -c 'import sys; print(sys.executable)')" \
         "$REPOSITORY/tests/counterparts/moto-sts.py" >variables 2>log </dev/null &
     echo $! >pid

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
-use super::{Position, Shard, Until};
+use super::{Position, RegistryArgs, Shard, Until};
 use crate::output::template::Template;
 
 pub const HELP: &str = with_times!(
@@ -21,6 +21,7 @@ Examples:
   gracchus consume orders --tail 10 --until end
   gracchus consume orders -f '%p:%o\\t%k\\t%s\\n'
   gracchus consume orders -F client.properties --from 2h --json
+  gracchus consume orders --schema-registry http://localhost:8081
   gracchus consume orders --partition 3 --from 3:1500 --count 1
   gracchus consume orders --from 2024-05-01 --until 2024-05-02
   gracchus consume orders --until end --checkpoint orders.done >> orders.txt
@@ -62,6 +63,9 @@ pub struct ConsumeArgs {
     #[arg(value_parser = OsStringValueParser::new().try_map(|it| Template::parse(it.as_encoded_bytes())))]
     pub format: Option<Template>,
 
+    #[command(flatten)]
+    pub registry: RegistryArgs,
+
     /// Read only this partition; repeatable
     #[arg(long = "partition", value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = clap::value_parser!(i32).range(0..))]
@@ -79,7 +83,7 @@ pub struct ConsumeArgs {
     #[arg(long)]
     pub share: bool,
 
-    /// With --share: reject the records of a batch that cannot be read, and go on
+    /// With --share: reject a batch or a record that cannot be read, and go on
     #[arg(long, requires = "share")]
     pub reject_unreadable: bool,
 

@@ -13,6 +13,7 @@ pub mod lag;
 pub mod produce;
 pub mod quotas;
 pub mod reassign;
+mod registry;
 pub mod reset;
 pub mod tokens;
 pub mod topics;
@@ -37,6 +38,7 @@ pub use self::completions::CompletionsArgs;
 pub use self::consume::ConsumeArgs;
 pub use self::position::{Point, Position, Until};
 pub use self::produce::ProduceArgs;
+pub use self::registry::RegistryArgs;
 pub use self::shard::Shard;
 pub use self::time::warn_if_likely_offset;
 
@@ -198,6 +200,10 @@ pub struct MockArgs {
     /// The port to listen on; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub port: u16,
+
+    /// Also run a schema registry, on this port, and print its URL; 0 takes a free one
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub registry_port: Option<u16>,
 }
 
 #[cfg(test)]

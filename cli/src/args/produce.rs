@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
+use super::RegistryArgs;
 pub use super::time::LIKELY_SECONDS;
 use crate::output::template::numbered_byte;
 
@@ -12,10 +13,14 @@ pub const HELP: &str = r#"With --json, each line is a record as consume prints i
   {"partition":0,"timestamp":1700000000000,"value":{"base64":"/wA="}}
 A JSON array of records is read too, and so is the output of kcat -J.
 
+With --schema-registry, each value is JSON, and is written under the newest schema
+of the subject TOPIC-value. The value null is a tombstone.
+
 Examples:
   gracchus produce orders < orders.txt
   gracchus produce orders -K '\t' -H source=import < orders.tsv
   gracchus produce orders --json -X compression.type=zstd < orders.jsonl
+  gracchus produce orders --schema-registry http://localhost:8081 < values.jsonl
   gracchus consume orders --until end --json | gracchus produce copy --json"#;
 
 #[derive(Debug, clap::Args)]
@@ -32,6 +37,13 @@ pub struct ProduceArgs {
     #[arg(short = 'H', long = "header", value_name = "NAME=VALUE")]
     #[arg(value_parser = OsStringValueParser::new().map(Header::parse))]
     pub headers: Vec<Header>,
+
+    #[command(flatten)]
+    pub registry: RegistryArgs,
+
+    /// With --schema-registry: the values' Protobuf message [default: the schema's first]
+    #[arg(long, value_name = "FULL.NAME", requires = "schema_registry")]
+    pub message: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gracchus_mock::Cluster;
+use gracchus_mock::{Cluster, SchemaRegistry};
 use serde_json::json;
 
 use crate::args::MockArgs;
@@ -12,17 +12,31 @@ use crate::output;
 /// Serves until it is dropped.
 pub async fn run(args: &MockArgs, json: bool) -> Result<(), Failure> {
     let start = Cluster::builder().port(args.port).auto_create_topics(true).start();
-    let cluster = start.await.map_err(|error| cannot_listen(args.port, &error))?;
+    let cluster =
+        start.await.map_err(|error| cannot_listen(args.port, "leave out --port", &error))?;
+    let registry = match args.registry_port {
+        Some(port) => Some(
+            SchemaRegistry::start_on(port)
+                .await
+                .map_err(|it| cannot_listen(port, "give 0", &it))?,
+        ),
+        None => None,
+    };
     let address = cluster.bootstrap();
-    let line = if json { json!({"address": address}).to_string() } else { address };
+    let line = match (registry.as_ref().map(SchemaRegistry::url), json) {
+        (None, false) => address,
+        (None, true) => json!({"address": address}).to_string(),
+        (Some(url), false) => format!("{address}\t{url}"),
+        (Some(url), true) => json!({"address": address, "schema_registry": url}).to_string(),
+    };
     output::print(line + "\n").await?;
     std::future::pending().await
 }
 
-fn cannot_listen(port: u16, error: &io::Error) -> Failure {
+fn cannot_listen(port: u16, for_a_free_one: &str, error: &io::Error) -> Failure {
     let reason = match error.kind() {
         io::ErrorKind::AddrInUse => {
-            "the port is in use; choose another, or leave out --port for a free one".to_owned()
+            format!("the port is in use; choose another, or {for_a_free_one} for a free one")
         }
         _ => error.to_string(),
     };

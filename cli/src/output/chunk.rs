@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use gracchus::{Batch, CommittedOffset, TopicPartition};
 
 use super::RecordFormat;
+use super::shown::{Decoded, Shown};
 
 /// Filled by one thread, then written by another while the first one watches.
 #[derive(Debug, Default)]
@@ -39,17 +40,22 @@ impl Chunk {
         self.bytes.len().max(self.lines.len())
     }
 
-    /// Adds the first `count` records of the batch.
+    /// Adds the first `count` records of the batch. `decoded` has as many, or none.
     pub fn push(
         &mut self,
         batch: &Batch,
         count: usize,
         delivery_count: Option<u32>,
+        decoded: &[Decoded],
         format: &RecordFormat,
     ) {
         let first = self.lines.len();
-        for record in batch.iter().take(count) {
-            format.push(&mut self.bytes, record, delivery_count);
+        for (index, record) in batch.iter().take(count).enumerate() {
+            let decoded = decoded.get(index);
+            if matches!(decoded, Some(Decoded::Rejected)) {
+                continue;
+            }
+            format.push(&mut self.bytes, Shown { record, delivery_count, decoded });
             let (offset, leader_epoch) = (record.offset(), record.leader_epoch());
             self.lines.push(Line { end: self.bytes.len(), offset, leader_epoch });
         }

@@ -4,6 +4,7 @@ mod chunk;
 pub mod fragment;
 mod record;
 mod room;
+mod shown;
 pub mod stdout;
 pub mod table;
 pub mod template;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::record::RecordFormat;
 pub use self::room::Room;
+pub use self::shown::Decoded;
 pub use self::writer::{Offsets, Output, PIPE_BUF};
 use crate::failure::Failure;
 

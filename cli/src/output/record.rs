@@ -1,13 +1,18 @@
 //! How one record is printed.
 
 use std::io::{self, IsTerminal};
+use std::sync::Once;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gracchus::Record;
+use gracchus::typed::Part;
+use gracchus_schema_registry::SchemaId;
 
+use super::shown::Shown;
 use super::template::Template;
 use crate::failure::Failure;
 use crate::screen::{escaped_json, push_escaped};
+use crate::stderr;
 
 #[derive(Debug)]
 pub struct RecordFormat {
@@ -51,20 +56,26 @@ impl RecordFormat {
         self.on_terminal && self.terminator() != Some(b'\n')
     }
 
-    /// Only a share group counts deliveries.
-    pub fn push(&self, line: &mut Vec<u8>, record: Record<'_>, delivery_count: Option<u32>) {
+    pub fn push(&self, line: &mut Vec<u8>, shown: Shown<'_>) {
+        if self.on_terminal && shown.decoded.is_none() {
+            hint_at_registry(shown.record);
+        }
         match (&self.layout, self.on_terminal) {
-            (Layout::Value, false) => line.extend_from_slice(record.value().unwrap_or_default()),
-            (Layout::Value, true) => push_escaped(line, record.value().unwrap_or_default()),
-            (Layout::Json, _) => self.push_json(line, record, delivery_count),
-            (Layout::Template(template), escapes) => {
-                return template.push(line, record, delivery_count, escapes);
+            (Layout::Value, _) if shown.decoded.is_some() => {
+                self.push_part(line, shown.json_value(), None)
             }
+            (Layout::Value, false) => {
+                line.extend_from_slice(shown.record.value().unwrap_or_default())
+            }
+            (Layout::Value, true) => push_escaped(line, shown.record.value().unwrap_or_default()),
+            (Layout::Json, _) => self.push_json(line, shown),
+            (Layout::Template(template), escapes) => return template.push(line, shown, escapes),
         }
         line.push(b'\n');
     }
 
-    fn push_json(&self, line: &mut Vec<u8>, record: Record<'_>, delivery_count: Option<u32>) {
+    fn push_json(&self, line: &mut Vec<u8>, shown: Shown<'_>) {
+        let Shown { record, delivery_count, .. } = shown;
         line.extend_from_slice(br#"{"topic":"#);
         self.push_string(line, record.topic());
         line.extend_from_slice(br#","partition":"#);
@@ -81,9 +92,9 @@ impl RecordFormat {
             None => line.extend_from_slice(b"null"),
         }
         line.extend_from_slice(br#","key":"#);
-        self.push_bytes(line, record.key());
+        self.push_part(line, shown.json_key(), record.key());
         line.extend_from_slice(br#","value":"#);
-        self.push_bytes(line, record.value());
+        self.push_part(line, shown.json_value(), record.value());
         line.extend_from_slice(br#","headers":["#);
         for (index, header) in record.headers().enumerate() {
             line.extend_from_slice(if index == 0 { b"[" } else { b",[" });
@@ -93,6 +104,14 @@ impl RecordFormat {
             line.push(b']');
         }
         line.extend_from_slice(b"]}");
+    }
+
+    fn push_part(&self, line: &mut Vec<u8>, json: Option<&str>, bytes: Option<&[u8]>) {
+        match json {
+            Some(json) if self.on_terminal => line.extend_from_slice(escaped_json(json).as_bytes()),
+            Some(json) => line.extend_from_slice(json.as_bytes()),
+            None => self.push_bytes(line, bytes),
+        }
     }
 
     fn push_bytes(&self, line: &mut Vec<u8>, bytes: Option<&[u8]>) {
@@ -113,6 +132,17 @@ impl RecordFormat {
         }
         let json = escaped_json(&serde_json::Value::from(text).to_string());
         line.extend_from_slice(json.as_bytes());
+    }
+}
+
+/// Other binary values begin with a zero too, but seldom with a small number after it.
+fn hint_at_registry(record: Record<'_>) {
+    static HINT: Once = Once::new();
+    let looks_framed = record.last_header("__value_schema_id").is_some()
+        || matches!(SchemaId::of(record, Part::Value), Some(SchemaId::Number(1..10_000_000)));
+    if looks_framed {
+        let hint = "these values seem to have a schema; --schema-registry URL prints them as JSON";
+        HINT.call_once(|| stderr::note(hint));
     }
 }
 

@@ -1,8 +1,7 @@
 //! The FORMAT of `consume -f`, in kcat's language.
 
-use gracchus::Record;
-
 use super::record::push_integer;
+use super::shown::Shown;
 use crate::screen::push_escaped;
 
 const TOKENS: &str = "%t %p %o %k %K %s %S %R %T %h and %%, and with --share %d";
@@ -55,13 +54,8 @@ impl Template {
     }
 
     /// `escapes_data` leaves the format's own text as it is.
-    pub fn push(
-        &self,
-        line: &mut Vec<u8>,
-        record: Record<'_>,
-        delivery_count: Option<u32>,
-        escapes_data: bool,
-    ) {
+    pub fn push(&self, line: &mut Vec<u8>, shown: Shown<'_>, escapes_data: bool) {
+        let Shown { record, delivery_count, .. } = shown;
         let push_data = |line: &mut Vec<u8>, data: &[u8]| match escapes_data {
             true => push_escaped(line, data),
             false => line.extend_from_slice(data),
@@ -73,12 +67,12 @@ impl Template {
                 Part::Topic => push_data(line, record.topic().as_bytes()),
                 Part::Partition => push_integer(line, record.partition()),
                 Part::Offset => push_integer(line, record.offset()),
-                Part::Key => push_data(line, record.key().unwrap_or_default()),
-                Part::KeyLength => push_integer(line, length(record.key())),
-                Part::Value => push_data(line, record.value().unwrap_or_default()),
-                Part::ValueLength => push_integer(line, length(record.value())),
+                Part::Key => push_data(line, shown.key().unwrap_or_default()),
+                Part::KeyLength => push_integer(line, length(shown.key())),
+                Part::Value => push_data(line, shown.value().unwrap_or_default()),
+                Part::ValueLength => push_integer(line, length(shown.value())),
                 Part::BinaryValueLength => {
-                    push_data(line, &(length(record.value()) as i32).to_be_bytes());
+                    push_data(line, &(length(shown.value()) as i32).to_be_bytes());
                 }
                 Part::Timestamp => push_integer(line, record.timestamp().unwrap_or(ABSENT)),
                 Part::DeliveryCount => push_integer(line, delivery_count.map_or(ABSENT, i64::from)),

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::chunk::Chunk;
-use super::{RecordFormat, fragment, stdout};
+use super::{Decoded, RecordFormat, fragment, stdout};
 use crate::screen::bars;
 
 const FULL_CHUNK: usize = 256 * 1024;
@@ -74,9 +74,15 @@ impl Output {
         })
     }
 
-    /// Adds the first `count` records of the batch.
-    pub fn push(&mut self, batch: &Batch, count: usize, delivery_count: Option<u32>) {
-        self.filling.push(batch, count, delivery_count, &self.format);
+    /// Adds the first `count` records of the batch. `decoded` has as many, or none.
+    pub fn push(
+        &mut self,
+        batch: &Batch,
+        count: usize,
+        delivery_count: Option<u32>,
+        decoded: &[Decoded],
+    ) {
+        self.filling.push(batch, count, delivery_count, decoded, &self.format);
     }
 
     /// The size of what was pushed since writing last started.

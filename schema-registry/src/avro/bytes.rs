@@ -16,8 +16,9 @@ impl<'a> Input<'a> {
     #[inline]
     pub fn take(&mut self, length: usize) -> Result<&'a [u8]> {
         let left = self.0.len();
-        (self.0.split_off(..length))
-            .ok_or_else(|| Error::malformed(format_args!("{length} bytes are to follow, but {left} are left")))
+        (self.0.split_off(..length)).ok_or_else(|| {
+            Error::malformed(format_args!("{length} bytes are to follow, but {left} are left"))
+        })
     }
 
     #[inline]
@@ -27,7 +28,8 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub fn bytes(&mut self) -> Result<&'a [u8]> {
-        let length = usize::try_from(self.long()?).map_err(|_| Error::malformed("a length is negative"))?;
+        let length =
+            usize::try_from(self.long()?).map_err(|_| Error::malformed("a length is negative"))?;
         self.take(length)
     }
 
@@ -40,7 +42,10 @@ impl<'a> Input<'a> {
     pub fn choose<'c, T>(&mut self, choices: &'c [T]) -> Result<&'c T> {
         let index = self.long()?;
         usize::try_from(index).ok().and_then(|index| choices.get(index)).ok_or_else(|| {
-            Error::malformed(format_args!("a union or an enum of {} has no index {index}", choices.len()))
+            Error::malformed(format_args!(
+                "a union or an enum of {} has no index {index}",
+                choices.len()
+            ))
         })
     }
 
@@ -79,7 +84,10 @@ impl Budget {
     #[inline]
     pub fn spend(&mut self, depth: usize) -> Result<()> {
         if depth > limits::DEPTH {
-            return Err(Error::over_limit(format_args!("it is nested over {} deep", limits::DEPTH)));
+            return Err(Error::over_limit(format_args!(
+                "it is nested over {} deep",
+                limits::DEPTH
+            )));
         }
         self.values = (self.values.checked_sub(1))
             .ok_or_else(|| Error::over_limit("it has far more values than bytes"))?;
@@ -95,11 +103,19 @@ pub fn check(types: &Types, datum: &[u8]) -> Result<()> {
     // Some producers send the unused end of their buffer too, and Java's reader does not mind.
     match input.0.iter().all(|byte| *byte == 0) {
         true => Ok(()),
-        false => Err(Error::malformed(format_args!("{} bytes are left after its end", input.0.len()))),
+        false => {
+            Err(Error::malformed(format_args!("{} bytes are left after its end", input.0.len())))
+        }
     }
 }
 
-pub fn skip(types: &Types, of: TypeId, input: &mut Input<'_>, budget: &mut Budget, depth: usize) -> Result<()> {
+pub fn skip(
+    types: &Types,
+    of: TypeId,
+    input: &mut Input<'_>,
+    budget: &mut Budget,
+    depth: usize,
+) -> Result<()> {
     budget.spend(depth)?;
     match &types[of].shape {
         Shape::Null => Ok(()),
@@ -107,7 +123,9 @@ pub fn skip(types: &Types, of: TypeId, input: &mut Input<'_>, budget: &mut Budge
             [0 | 1] => Ok(()),
             _ => Err(Error::malformed("a boolean is neither 0 nor 1")),
         },
-        Shape::Int => i32::try_from(input.long()?).map(drop).map_err(|_| Error::malformed("an int has over 32 bits")),
+        Shape::Int => i32::try_from(input.long()?)
+            .map(drop)
+            .map_err(|_| Error::malformed("an int has over 32 bits")),
         Shape::Long => input.long().map(drop),
         Shape::Float => input.take(4).map(drop),
         Shape::Double => input.take(8).map(drop),
@@ -115,7 +133,9 @@ pub fn skip(types: &Types, of: TypeId, input: &mut Input<'_>, budget: &mut Budge
         Shape::Fixed(size) => input.take(*size).map(drop),
         Shape::Enum { symbols, .. } => input.choose(symbols).map(drop),
         Shape::Union(branches) => skip(types, *input.choose(branches)?, input, budget, depth + 1),
-        Shape::Record(fields) => fields.iter().try_for_each(|field| skip(types, field.of, input, budget, depth + 1)),
+        Shape::Record(fields) => {
+            fields.iter().try_for_each(|field| skip(types, field.of, input, budget, depth + 1))
+        }
         shape @ (Shape::Array(items) | Shape::Map(items)) => {
             while let count @ 1.. = input.block()? {
                 for _ in 0..count {

@@ -24,7 +24,8 @@ pub fn encode(types: &Types, json: &str, output: &mut Vec<u8>) -> Result<()> {
 
 pub fn encode_default(types: &Types, field: &Field) -> Result<Vec<u8>> {
     let mut output = Vec::new();
-    Encoder::new(types, field.default.as_ref().map_or(0, String::len), &mut output).default(field, 0)?;
+    Encoder::new(types, field.default.as_ref().map_or(0, String::len), &mut output)
+        .default(field, 0)?;
     Ok(output)
 }
 
@@ -44,18 +45,30 @@ struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     fn new(types: &'a Types, json_bytes: usize, output: &'a mut Vec<u8>) -> Self {
-        Self { types, output, budget: Budget::for_bytes(json_bytes), limit: limits::grown_bytes(json_bytes) }
+        Self {
+            types,
+            output,
+            budget: Budget::for_bytes(json_bytes),
+            limit: limits::grown_bytes(json_bytes),
+        }
     }
 
     fn default(&mut self, field: &Field, depth: usize) -> Result<()> {
-        let json = field.default.as_ref().ok_or_else(|| Error::mismatch("it is absent, and has no default"))?;
-        self.value(field.of, json, Notation::Default, depth).map_err(|error| error.within("its default"))
+        let json = field
+            .default
+            .as_ref()
+            .ok_or_else(|| Error::mismatch("it is absent, and has no default"))?;
+        self.value(field.of, json, Notation::Default, depth)
+            .map_err(|error| error.within("its default"))
     }
 
     fn value(&mut self, of: TypeId, json: &str, notation: Notation, depth: usize) -> Result<()> {
         self.budget.spend(depth)?;
         if self.output.len() > self.limit {
-            return Err(Error::over_limit(format_args!("with the defaults it is over {} bytes", self.limit)));
+            return Err(Error::over_limit(format_args!(
+                "with the defaults it is over {} bytes",
+                self.limit
+            )));
         }
         let (types, depth) = (self.types, depth + 1);
         match &types[of].shape {
@@ -64,22 +77,37 @@ impl<'a> Encoder<'a> {
                 varint::write(self.output, index as i64);
                 self.value(branches[index], json, notation, depth)
             }
-            Shape::Record(fields) => self.record(fields, parse(json, "an object")?, notation, depth),
+            Shape::Record(fields) => {
+                self.record(fields, parse(json, "an object")?, notation, depth)
+            }
             Shape::Array(of) => {
                 let items: Vec<&RawValue> = parse(json, "an array")?;
                 self.block(items.into_iter().enumerate(), |encoder, (index, item)| {
-                    encoder.value(*of, item.get(), notation, depth).map_err(|it| it.within(format_args!("item {index}")))
+                    encoder
+                        .value(*of, item.get(), notation, depth)
+                        .map_err(|it| it.within(format_args!("item {index}")))
                 })
             }
-            Shape::Map(of) => self.block(parse::<Object<'_>>(json, "an object")?.into_iter(), |encoder, (key, value)| {
-                write_bytes(encoder.output, key.as_bytes());
-                encoder.value(*of, value.get(), notation, depth).map_err(|it| it.within(format_args!("key {key:.50?}")))
-            }),
+            Shape::Map(of) => self.block(
+                parse::<Object<'_>>(json, "an object")?.into_iter(),
+                |encoder, (key, value)| {
+                    write_bytes(encoder.output, key.as_bytes());
+                    encoder
+                        .value(*of, value.get(), notation, depth)
+                        .map_err(|it| it.within(format_args!("key {key:.50?}")))
+                },
+            ),
             _ => self.scalar(&types[of], json, notation),
         }
     }
 
-    fn record(&mut self, fields: &[Field], mut given: Object<'_>, notation: Notation, depth: usize) -> Result<()> {
+    fn record(
+        &mut self,
+        fields: &[Field],
+        mut given: Object<'_>,
+        notation: Notation,
+        depth: usize,
+    ) -> Result<()> {
         let values = Vec::from_iter(fields.iter().map(|field| given.remove(&field.name)));
         // Passing over a misspelt field would write its default.
         if let Some(name) = given.keys().next().filter(|_| notation == Notation::JsonForm) {
@@ -94,7 +122,11 @@ impl<'a> Encoder<'a> {
         })
     }
 
-    fn block<I: ExactSizeIterator>(&mut self, mut items: I, encode: impl Fn(&mut Self, I::Item) -> Result<()>) -> Result<()> {
+    fn block<I: ExactSizeIterator>(
+        &mut self,
+        mut items: I,
+        encode: impl Fn(&mut Self, I::Item) -> Result<()>,
+    ) -> Result<()> {
         if items.len() > 0 {
             varint::write(self.output, items.len() as i64);
         }
@@ -104,13 +136,16 @@ impl<'a> Encoder<'a> {
     }
 
     fn scalar(&mut self, of: &Type, json: &str, notation: Notation) -> Result<()> {
-        let (output, logical) = (&mut *self.output, of.logical.filter(|_| notation == Notation::JsonForm));
+        let (output, logical) =
+            (&mut *self.output, of.logical.filter(|_| notation == Notation::JsonForm));
         match &of.shape {
             Shape::Boolean => output.push(parse::<bool>(json, "true or false")?.into()),
             Shape::Int | Shape::Long => {
                 let number = match logical.filter(|_| json.starts_with('"')) {
                     Some(logical) => logical.time_from_text(&parse::<String>(json, "a string")?)?,
-                    None => whole(json).ok_or_else(|| expected("a whole number of up to 64 bits"))?,
+                    None => {
+                        whole(json).ok_or_else(|| expected("a whole number of up to 64 bits"))?
+                    }
                 };
                 if of.shape == Shape::Int && i32::try_from(number).is_err() {
                     return Err(expected("a whole number of up to 32 bits"));
@@ -121,8 +156,14 @@ impl<'a> Encoder<'a> {
             Shape::Double => output.extend(float::<f64>(json)?.to_le_bytes()),
             Shape::String => write_bytes(output, parse::<String>(json, "a string")?.as_bytes()),
             Shape::Enum { symbols, .. } => {
-                let index = parse::<String>(json, "").ok().and_then(|it| symbols.iter().position(|known| *known == it));
-                varint::write(output, index.ok_or_else(|| expected(&format!("one of {}", symbols.join(", "))))? as i64);
+                let index = parse::<String>(json, "")
+                    .ok()
+                    .and_then(|it| symbols.iter().position(|known| *known == it));
+                varint::write(
+                    output,
+                    index.ok_or_else(|| expected(&format!("one of {}", symbols.join(", "))))?
+                        as i64,
+                );
             }
             Shape::Bytes => write_bytes(output, &bytes(json, logical, None, notation)?),
             Shape::Fixed(size) => match bytes(json, logical, Some(*size), notation)? {
@@ -136,7 +177,12 @@ impl<'a> Encoder<'a> {
 }
 
 /// It never tries one branch after another, which nested unions would make endless.
-fn choose_branch<'j>(types: &Types, branches: &[TypeId], json: &'j str, notation: Notation) -> Result<(usize, &'j str)> {
+fn choose_branch<'j>(
+    types: &Types,
+    branches: &[TypeId],
+    json: &'j str,
+    notation: Notation,
+) -> Result<(usize, &'j str)> {
     let all = || branches.iter().map(|id| &types[*id]).enumerate();
     if notation == Notation::JsonForm
         && let Ok(mut object) = serde_json::from_str::<Object<'j>>(json)
@@ -158,7 +204,9 @@ fn choose_branch<'j>(types: &Types, branches: &[TypeId], json: &'j str, notation
     }
     let mut suitable = all().filter(|(_, it)| suits(it, json));
     match (suitable.next(), suitable.next()) {
-        (Some((index, _)), second) if second.is_none() || notation == Notation::Default => Ok((index, json)),
+        (Some((index, _)), second) if second.is_none() || notation == Notation::Default => {
+            Ok((index, json))
+        }
         _ => {
             let names = Vec::from_iter(all().map(|(_, it)| it.name())).join(", ");
             Err(expected(&format!("{{\"BRANCH\": value}}, where the branch is one of {names}")))
@@ -174,7 +222,9 @@ fn suits(of: &Type, json: &str) -> bool {
         (Some(b't' | b'f'), shape) => *shape == Boolean,
         (Some(b'['), shape) => matches!(shape, Array(_)),
         (Some(b'{'), shape) => matches!(shape, Record(_) | Map(_)),
-        (Some(b'"'), shape) => of.logical.is_some() || matches!(shape, String | Bytes | Fixed(_) | Enum { .. }),
+        (Some(b'"'), shape) => {
+            of.logical.is_some() || matches!(shape, String | Bytes | Fixed(_) | Enum { .. })
+        }
         (_, Int | Long) => whole(json).is_some(),
         (_, shape) => matches!(shape, Float | Double),
     }
@@ -194,25 +244,36 @@ fn float<F: FromStr + Into<f64> + Copy>(json: &str) -> Result<F> {
     number.ok_or_else(|| expected("a number within its type's range"))
 }
 
-fn bytes(json: &str, logical: Option<Logical>, size: Option<usize>, notation: Notation) -> Result<Vec<u8>> {
+fn bytes(
+    json: &str,
+    logical: Option<Logical>,
+    size: Option<usize>,
+    notation: Notation,
+) -> Result<Vec<u8>> {
     let text = || parse::<String>(json, "a string");
     let digits = || text().unwrap_or_else(|_| json.into());
     match logical {
-        Some(Logical::Decimal { precision, scale }) => decimal_from_text(&digits(), precision, scale, size),
+        Some(Logical::Decimal { precision, scale }) => {
+            decimal_from_text(&digits(), precision, scale, size)
+        }
         Some(Logical::BigDecimal) => {
             let ((unscaled, scale), mut bytes) = (parse_decimal(&digits())?, Vec::new());
             write_bytes(&mut bytes, &unscaled.to_signed_bytes_be());
             varint::write(&mut bytes, scale);
             Ok(bytes)
         }
-        Some(Logical::Uuid) => Uuid::parse_str(&text()?).map(Vec::from).map_err(|_| expected("a UUID")),
+        Some(Logical::Uuid) => {
+            Uuid::parse_str(&text()?).map(Vec::from).map_err(|_| expected("a UUID"))
+        }
         Some(Logical::Duration) => {
-            let Duration { months, days, millis } = parse(json, "an object with months, days and millis")?;
+            let Duration { months, days, millis } =
+                parse(json, "an object with months, days and millis")?;
             Ok([months, days, millis].map(u32::to_le_bytes).concat())
         }
-        _ if notation == Notation::Default => {
-            text()?.chars().map(|byte| u8::try_from(byte).map_err(|_| expected("characters up to U+00FF"))).collect()
-        }
+        _ if notation == Notation::Default => text()?
+            .chars()
+            .map(|byte| u8::try_from(byte).map_err(|_| expected("characters up to U+00FF")))
+            .collect(),
         _ => BASE64_STANDARD.decode(text()?).map_err(|_| expected("bytes in base64")),
     }
 }

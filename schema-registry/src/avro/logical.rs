@@ -16,7 +16,10 @@ const MAX_DIGITS: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Logical {
-    Decimal { precision: usize, scale: usize },
+    Decimal {
+        precision: usize,
+        scale: usize,
+    },
     BigDecimal,
     /// In a `fixed`. One in a string is only a string.
     Uuid,
@@ -45,11 +48,13 @@ impl Logical {
         };
         Some(match self {
             Self::Date => {
-                let midnight = Timestamp::from_second(number.checked_mul(SECONDS_IN_A_DAY)?).ok()?;
+                let midnight =
+                    Timestamp::from_second(number.checked_mul(SECONDS_IN_A_DAY)?).ok()?;
                 Offset::UTC.to_datetime(midnight).date().to_string()
             }
             Self::Time(unit) => {
-                let is_of_first_day = |it: &Timestamp| number >= 0 && it.as_second() < SECONDS_IN_A_DAY;
+                let is_of_first_day =
+                    |it: &Timestamp| number >= 0 && it.as_second() < SECONDS_IN_A_DAY;
                 Offset::UTC.to_datetime(instant(unit).filter(is_of_first_day)?).time().to_string()
             }
             Self::Timestamp(unit) => instant(unit)?.to_string(),
@@ -71,16 +76,23 @@ impl Logical {
                 text.parse::<Date>().map_err(bad)?;
                 (text.parse::<DateTime>().map_err(bad)?.duration_since(epoch), day)
             }
-            Self::Time(unit) => (text.parse::<Time>().map_err(bad)?.duration_since(Time::MIN), unit as i128),
-            Self::Timestamp(unit) => (text.parse::<Timestamp>().map_err(bad)?.as_duration(), unit as i128),
-            Self::LocalTimestamp(unit) => (text.parse::<DateTime>().map_err(bad)?.duration_since(epoch), unit as i128),
+            Self::Time(unit) => {
+                (text.parse::<Time>().map_err(bad)?.duration_since(Time::MIN), unit as i128)
+            }
+            Self::Timestamp(unit) => {
+                (text.parse::<Timestamp>().map_err(bad)?.as_duration(), unit as i128)
+            }
+            Self::LocalTimestamp(unit) => {
+                (text.parse::<DateTime>().map_err(bad)?.duration_since(epoch), unit as i128)
+            }
             _ => return Err(Error::mismatch("expected a number")),
         };
         let nanos = since_epoch.as_nanos();
         if nanos % nanos_in_unit != 0 {
             return Err(Error::mismatch(format_args!("it is too exact for a {self}")));
         }
-        i64::try_from(nanos / nanos_in_unit).map_err(|_| Error::mismatch(format_args!("it is out of range for a {self}")))
+        i64::try_from(nanos / nanos_in_unit)
+            .map_err(|_| Error::mismatch(format_args!("it is out of range for a {self}")))
     }
 }
 
@@ -97,13 +109,19 @@ pub fn decimal_as_text(unscaled: &[u8], scale: i64) -> Result<String> {
 /// Gives the unscaled value and the scale, as they are written.
 pub fn parse_decimal(text: &str) -> Result<(BigInt, i64)> {
     check_digits(text.len() / 2, 0)?;
-    let number: BigDecimal = text.parse().map_err(|_| Error::mismatch("expected a decimal, such as \"12.50\""))?;
+    let number: BigDecimal =
+        text.parse().map_err(|_| Error::mismatch("expected a decimal, such as \"12.50\""))?;
     check_digits(0, number.fractional_digit_count())?;
     Ok(number.into_bigint_and_scale())
 }
 
 /// The unscaled value in two's complement, in `size` bytes if that is given. It never rounds.
-pub fn decimal_from_text(text: &str, precision: usize, scale: usize, size: Option<usize>) -> Result<Vec<u8>> {
+pub fn decimal_from_text(
+    text: &str,
+    precision: usize,
+    scale: usize,
+    size: Option<usize>,
+) -> Result<Vec<u8>> {
     check_digits(size.unwrap_or(0), i64::try_from(scale).unwrap_or(i64::MAX))?;
     let (unscaled, written_scale) = parse_decimal(text)?;
     let given = BigDecimal::new(unscaled, written_scale);
@@ -112,8 +130,12 @@ pub fn decimal_from_text(text: &str, precision: usize, scale: usize, size: Optio
     let (sign, bytes) = (unscaled.sign(), unscaled.to_signed_bytes_be());
     let padding = size.unwrap_or(bytes.len()).checked_sub(bytes.len());
     match padding.filter(|_| scaled == given && scaled.digits() <= precision as u64) {
-        Some(padding) => Ok([vec![if sign == Sign::Minus { 0xff } else { 0 }; padding], bytes].concat()),
-        None => Err(Error::mismatch(format_args!("it does not fit {precision} digits, {scale} of them after the point"))),
+        Some(padding) => {
+            Ok([vec![if sign == Sign::Minus { 0xff } else { 0 }; padding], bytes].concat())
+        }
+        None => Err(Error::mismatch(format_args!(
+            "it does not fit {precision} digits, {scale} of them after the point"
+        ))),
     }
 }
 
@@ -127,7 +149,9 @@ fn check_digits(digits: usize, scale: i64) -> Result<()> {
 impl fmt::Display for Logical {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, unit) = match *self {
-            Self::Decimal { precision, scale } => return write!(f, "decimal({precision}, {scale})"),
+            Self::Decimal { precision, scale } => {
+                return write!(f, "decimal({precision}, {scale})");
+            }
             Self::BigDecimal => return f.write_str("big-decimal"),
             Self::Uuid => return f.write_str("uuid"),
             Self::Date => return f.write_str("date"),

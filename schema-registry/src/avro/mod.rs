@@ -36,7 +36,8 @@ impl<T: DeserializeOwned + 'static> Reader<T> {
         let own = Arc::new(Types::of(schema)?);
         let typed = Arc::new(TypedReader::of::<T>(schema, &own)?);
         Ok(Self::new(registry, move |written| {
-            let (resolution, typed) = (Resolution::new(Types::of(written)?.into(), own.clone())?, typed.clone());
+            let (resolution, typed) =
+                (Resolution::new(Types::of(written)?.into(), own.clone())?, typed.clone());
             Ok(Box::new(move |frame: Frame<'_>| {
                 let datum = resolution.written().datum_of(frame.data);
                 typed.read(&resolution.apply(&datum)?)
@@ -49,7 +50,8 @@ impl<T: DeserializeOwned + 'static> Reader<T> {
     pub fn avro_dynamic(registry: &Registry, schema: &Schema) -> Result<Self> {
         let own = Arc::new(Types::of(schema)?);
         Ok(Self::from_json(registry, move |written| {
-            let (resolution, own) = (Resolution::new(Types::of(written)?.into(), own.clone())?, own.clone());
+            let (resolution, own) =
+                (Resolution::new(Types::of(written)?.into(), own.clone())?, own.clone());
             Ok(Box::new(move |frame: Frame<'_>| {
                 let datum = resolution.written().datum_of(frame.data);
                 to_json::print(&own, &resolution.apply(&datum)?, frame.data.len())

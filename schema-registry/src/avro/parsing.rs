@@ -26,7 +26,8 @@ impl Bundle {
         let references = schema.all_references()?.into_iter().map(|it| &it.schema);
         let (mut fields, mut cost) = (Vec::new(), 0);
         for schema in references.chain([schema]) {
-            let mut document: Value = serde_json::from_str(schema.text()).map_err(Error::bad_schema)?;
+            let mut document: Value =
+                serde_json::from_str(schema.text()).map_err(Error::bad_schema)?;
             weigh(&document, &mut cost)?;
             if defaults == Defaults::Hidden {
                 hide_defaults(&mut document);
@@ -63,7 +64,9 @@ fn weigh(part: &Value, cost: &mut usize) -> Result<usize> {
     for (key, value) in part.as_object().into_iter().flatten() {
         let is_name = matches!(&**key, "name" | "namespace");
         if is_name && value.as_str().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
-            return Err(Error::over_limit(format_args!("a name in the schema is over {MAX_NAME_BYTES} bytes")));
+            return Err(Error::over_limit(format_args!(
+                "a name in the schema is over {MAX_NAME_BYTES} bytes"
+            )));
         }
         size += key.len() + weigh(value, cost)?;
     }
@@ -89,7 +92,10 @@ fn hide_defaults(part: &mut Value) {
                 }
             }
             let holds_types = |key: &str| matches!(key, "type" | "items" | "values" | "fields");
-            attributes.iter_mut().filter(|(key, _)| holds_types(key)).for_each(|(_, it)| hide_defaults(it));
+            attributes
+                .iter_mut()
+                .filter(|(key, _)| holds_types(key))
+                .for_each(|(_, it)| hide_defaults(it));
         }
         _ => {}
     }

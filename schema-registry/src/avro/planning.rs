@@ -29,7 +29,11 @@ pub enum Step {
     FromUnion(Vec<StepId>),
     IntoUnion(usize, StepId),
     /// The types of the writer's fields, and the source of each of the reader's.
-    Record { written: Vec<TypeId>, sources: Vec<Source>, is_reordered: bool },
+    Record {
+        written: Vec<TypeId>,
+        sources: Vec<Source>,
+        is_reordered: bool,
+    },
     Fail(Error),
 }
 
@@ -75,14 +79,28 @@ impl<'a> Planner<'a> {
     fn step(&mut self, from: TypeId, to: TypeId, field: &'a str) -> Result<Step> {
         use Shape::*;
         let (written, read) = (&self.written[from], &self.read[to]);
-        let misfit = || Error::mismatch(format_args!("{} cannot be read as {}", describe(written), describe(read)));
+        let misfit = || {
+            Error::mismatch(format_args!(
+                "{} cannot be read as {}",
+                describe(written),
+                describe(read)
+            ))
+        };
         Ok(match (&written.shape, &read.shape) {
-            (Union(branches), _) => Step::FromUnion(branches.iter().map(|it| self.step_for(*it, to, field)).collect()),
+            (Union(branches), _) => {
+                Step::FromUnion(branches.iter().map(|it| self.step_for(*it, to, field)).collect())
+            }
             (_, Union(branches)) => {
                 self.work += branches.len();
-                let fits = branches.iter().enumerate().filter_map(|(index, it)| Some((fit(written, &self.read[*it])?, index)));
+                let fits = branches
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, it)| Some((fit(written, &self.read[*it])?, index)));
                 let (_, index) = fits.min().ok_or_else(|| {
-                    Error::mismatch(format_args!("the reader's union has no branch for {}", describe(written)))
+                    Error::mismatch(format_args!(
+                        "the reader's union has no branch for {}",
+                        describe(written)
+                    ))
                 })?;
                 Step::IntoUnion(index, self.step_for(from, branches[index], field))
             }
@@ -96,10 +114,13 @@ impl<'a> Planner<'a> {
                 self.work += (theirs.len() + symbols.len()) * WORK_OF_A_STEP;
                 let indexes: HashMap<_, _> = symbols.iter().zip(0..).collect();
                 let index_of = |symbol| {
-                    let index = indexes.get(symbol).or(default.as_ref().and_then(|it| indexes.get(it)));
+                    let index =
+                        indexes.get(symbol).or(default.as_ref().and_then(|it| indexes.get(it)));
                     index.copied().ok_or_else(|| {
                         let name = read.short_name();
-                        Error::mismatch(format_args!("the reader's {name:.50} has no symbol {symbol:.50}, and no default"))
+                        Error::mismatch(format_args!(
+                            "the reader's {name:.50} has no symbol {symbol:.50}, and no default"
+                        ))
                     })
                 };
                 Step::Enum(theirs.iter().map(index_of).collect())
@@ -111,7 +132,8 @@ impl<'a> Planner<'a> {
 
     fn record(&mut self, from: &'a [Field], to: &'a [Field]) -> Result<Step> {
         self.work += from.len() * size_of::<Field>();
-        let indexes: HashMap<&String, usize> = from.iter().map(|field| &field.name).zip(0..).collect();
+        let indexes: HashMap<&String, usize> =
+            from.iter().map(|field| &field.name).zip(0..).collect();
         let (mut sources, mut last, mut is_reordered) = (Vec::new(), None, false);
         for field in to {
             let mut names = [&field.name].into_iter().chain(&field.aliases);
@@ -122,13 +144,18 @@ impl<'a> Planner<'a> {
                 }
                 None if self.work > MAX_WORK => break,
                 None => {
-                    let bytes = encode_default(self.read, field).map_err(|it| in_field(it, &field.name))?;
+                    let bytes =
+                        encode_default(self.read, field).map_err(|it| in_field(it, &field.name))?;
                     self.work += WORK_OF_A_STEP + bytes.len();
                     Source::Default(bytes)
                 }
             });
         }
-        Ok(Step::Record { written: from.iter().map(|field| field.of).collect(), sources, is_reordered })
+        Ok(Step::Record {
+            written: from.iter().map(|field| field.of).collect(),
+            sources,
+            is_reordered,
+        })
     }
 }
 
@@ -145,7 +172,8 @@ fn fit(written: &Type, read: &Type) -> Option<Fit> {
     use Shape::*;
     // Java would let milliseconds pass for microseconds.
     match written.logical.zip(read.logical) {
-        Some((Logical::Decimal { scale, .. }, Logical::Decimal { scale: other, .. })) if scale == other => {}
+        Some((Logical::Decimal { scale, .. }, Logical::Decimal { scale: other, .. }))
+            if scale == other => {}
         Some((one, other)) if one != other => return None,
         _ => {}
     }
@@ -155,13 +183,20 @@ fn fit(written: &Type, read: &Type) -> Option<Fit> {
             match read.names.iter().position(|name| name == written.name()) {
                 Some(0) => Some(Fit::Same),
                 Some(_) => Some(Fit::ByAlias),
-                None => (read.names.iter().any(|name| name.rsplit('.').next() == Some(written.short_name())))
-                    .then_some(Fit::ByShortName),
+                None => (read
+                    .names
+                    .iter()
+                    .any(|name| name.rsplit('.').next() == Some(written.short_name())))
+                .then_some(Fit::ByShortName),
             }
         }
-        (Int, Long | Float | Double) | (Long, Float | Double) | (Float, Double) => Some(Fit::Promoted),
+        (Int, Long | Float | Double) | (Long, Float | Double) | (Float, Double) => {
+            Some(Fit::Promoted)
+        }
         (String, Bytes) | (Bytes, String) => Some(Fit::Promoted),
-        (one, other) => (std::mem::discriminant(one) == std::mem::discriminant(other)).then_some(Fit::Same),
+        (one, other) => {
+            (std::mem::discriminant(one) == std::mem::discriminant(other)).then_some(Fit::Same)
+        }
     }
 }
 

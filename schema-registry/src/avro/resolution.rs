@@ -45,15 +45,25 @@ impl Resolution {
         Ok(output.into())
     }
 
-    fn run(&self, step: StepId, input: &mut Input<'_>, output: &mut Vec<u8>, limit: usize) -> Result<()> {
+    fn run(
+        &self,
+        step: StepId,
+        input: &mut Input<'_>,
+        output: &mut Vec<u8>,
+        limit: usize,
+    ) -> Result<()> {
         if output.len() > limit {
-            return Err(Error::over_limit(format_args!("with the defaults it is over {limit} bytes")));
+            return Err(Error::over_limit(format_args!(
+                "with the defaults it is over {limit} bytes"
+            )));
         }
         match &self.steps[step] {
             Step::Copy(of) => output.extend_from_slice(self.skip(*of, input)?),
             Step::IntegerToFloat => output.extend((input.long()? as f32).to_le_bytes()),
             Step::IntegerToDouble => output.extend((input.long()? as f64).to_le_bytes()),
-            Step::FloatToDouble => output.extend(f64::from(f32::from_le_bytes(input.array()?)).to_le_bytes()),
+            Step::FloatToDouble => {
+                output.extend(f64::from(f32::from_le_bytes(input.array()?)).to_le_bytes())
+            }
             Step::Enum(indexes) => varint::write(output, input.choose(indexes)?.clone()? as i64),
             step @ (Step::Array(items) | Step::Map(items)) => loop {
                 let count = input.block()?;
@@ -68,7 +78,9 @@ impl Resolution {
                     self.run(*items, input, output, limit)?;
                 }
             },
-            Step::FromUnion(branches) => self.run(*input.choose(branches)?, input, output, limit)?,
+            Step::FromUnion(branches) => {
+                self.run(*input.choose(branches)?, input, output, limit)?
+            }
             Step::IntoUnion(index, branch) => {
                 varint::write(output, *index as i64);
                 self.run(*branch, input, output, limit)?;
@@ -76,7 +88,8 @@ impl Resolution {
             Step::Record { written, sources, is_reordered } => {
                 let mut parts = Vec::new();
                 if *is_reordered {
-                    parts = written.iter().map(|of| self.skip(*of, input)).collect::<Result<_>>()?;
+                    parts =
+                        written.iter().map(|of| self.skip(*of, input)).collect::<Result<_>>()?;
                 }
                 let mut next = parts.len();
                 for source in sources {
@@ -86,7 +99,9 @@ impl Resolution {
                             self.run(*step, &mut Input(parts[*index]), output, limit)?;
                         }
                         Source::Field(index, step) => {
-                            written[next..*index].iter().try_for_each(|of| self.skip(*of, input).map(drop))?;
+                            written[next..*index]
+                                .iter()
+                                .try_for_each(|of| self.skip(*of, input).map(drop))?;
                             self.run(*step, input, output, limit)?;
                             next = index + 1;
                         }

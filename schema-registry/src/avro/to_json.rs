@@ -48,14 +48,17 @@ impl Printer<'_> {
             Shape::Array(items) => {
                 self.json.push(b'[');
                 while let count @ 1.. = self.input.block()? {
-                    (0..count).try_for_each(|_| self.value(*items).map(|()| self.json.push(b',')))?;
+                    (0..count)
+                        .try_for_each(|_| self.value(*items).map(|()| self.json.push(b',')))?;
                 }
                 self.close(b']');
             }
             Shape::Map(values) => {
                 self.json.push(b'{');
                 while let count @ 1.. = self.input.block()? {
-                    (0..count).try_for_each(|_| self.input.string().and_then(|key| self.member(key, *values)))?;
+                    (0..count).try_for_each(|_| {
+                        self.input.string().and_then(|key| self.member(key, *values))
+                    })?;
                 }
                 self.close(b'}');
             }

@@ -87,7 +87,9 @@ fn is_of_shape(error: &apache_avro::Error) -> bool {
 
 /// Its own messages print whole schemas.
 fn explain(error: &apache_avro::Error) -> String {
-    let name = |schema: &apache_avro::Schema| schema.name().map_or_else(|| schema.to_string(), ToString::to_string);
+    let name = |schema: &apache_avro::Schema| {
+        schema.name().map_or_else(|| schema.to_string(), ToString::to_string)
+    };
     match error.details() {
         Details::DeserializeSchemaAware { value_type, value, schema }
         | Details::SerializeValueWithSchema { value_type, value, schema } => {
@@ -103,7 +105,13 @@ fn explain(error: &apache_avro::Error) -> String {
 
 /// Writes a datum that enters each array, map and optional value once. It gives `None` if the schema
 /// has no datum of a sensible size.
-fn write_sample(types: &Types, of: TypeId, seen: &mut BTreeSet<TypeId>, depth: usize, output: &mut Vec<u8>) -> Option<()> {
+fn write_sample(
+    types: &Types,
+    of: TypeId,
+    seen: &mut BTreeSet<TypeId>,
+    depth: usize,
+    output: &mut Vec<u8>,
+) -> Option<()> {
     const MAX_BYTES: usize = 1 << 16;
     if depth > limits::DEPTH / 2 || output.len() > MAX_BYTES {
         return None;
@@ -115,10 +123,13 @@ fn write_sample(types: &Types, of: TypeId, seen: &mut BTreeSet<TypeId>, depth: u
         Shape::Double => 8,
         Shape::Fixed(size) => Some(*size).filter(|size| *size <= MAX_BYTES)?,
         Shape::Record(fields) => {
-            return fields.iter().try_for_each(|field| write_sample(types, field.of, seen, depth + 1, output));
+            return fields
+                .iter()
+                .try_for_each(|field| write_sample(types, field.of, seen, depth + 1, output));
         }
         Shape::Union(branches) => {
-            let index = types.optional(branches).map_or(0, |some| if is_new { some } else { 1 - some });
+            let index =
+                types.optional(branches).map_or(0, |some| if is_new { some } else { 1 - some });
             varint::write(output, index as i64);
             return write_sample(types, *branches.get(index)?, seen, depth + 1, output);
         }

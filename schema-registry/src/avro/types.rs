@@ -73,7 +73,8 @@ impl Types {
         }
         // It takes its place first, since its fields may refer to it.
         by_name.extend(name.clone().map(|name| (name, id)));
-        let aliases = parsed.aliases().into_iter().flatten().map(|it| it.fullname(parsed.namespace()));
+        let aliases =
+            parsed.aliases().into_iter().flatten().map(|it| it.fullname(parsed.namespace()));
         let names = name.into_iter().chain(aliases).collect();
         self.all.push(Type { shape: Shape::Null, logical: logical(parsed), names });
         self.all[id].shape = self.shape(parsed, by_name)?;
@@ -93,7 +94,9 @@ impl Types {
             Double => Shape::Double,
             Bytes | BigDecimal | Uuid(UuidSchema::Bytes) => Shape::Bytes,
             String | Uuid(UuidSchema::String) => Shape::String,
-            Fixed(fixed) | Duration(fixed) | Uuid(UuidSchema::Fixed(fixed)) => Shape::Fixed(fixed.size),
+            Fixed(fixed) | Duration(fixed) | Uuid(UuidSchema::Fixed(fixed)) => {
+                Shape::Fixed(fixed.size)
+            }
             Decimal(decimal) => match &decimal.inner {
                 InnerDecimalSchema::Bytes => Shape::Bytes,
                 InnerDecimalSchema::Fixed(fixed) => Shape::Fixed(fixed.size),
@@ -104,7 +107,8 @@ impl Types {
             Union(union) => Shape::Union(union.variants().iter().map(add).collect::<Result<_>>()?),
             Record(record) => {
                 let fields = record.fields.iter().map(|field| {
-                    let default = field.custom_attributes.get(HIDDEN_DEFAULT).map(ToString::to_string);
+                    let default =
+                        field.custom_attributes.get(HIDDEN_DEFAULT).map(ToString::to_string);
                     let (name, aliases) = (field.name.clone(), field.aliases.clone());
                     Ok(Field { name, aliases, of: add(&field.schema)?, default })
                 });
@@ -168,7 +172,9 @@ impl Type {
             Shape::Array(_) => "array",
             Shape::Map(_) => "map",
             Shape::Union(_) => "union",
-            Shape::Fixed(_) | Shape::Enum { .. } | Shape::Record(_) => self.names.first().map_or("fixed", |it| it),
+            Shape::Fixed(_) | Shape::Enum { .. } | Shape::Record(_) => {
+                self.names.first().map_or("fixed", |it| it)
+            }
         }
     }
 
@@ -181,7 +187,9 @@ impl Type {
 fn logical(parsed: &Parsed) -> Option<Logical> {
     use Parsed::*;
     Some(match parsed {
-        Decimal(decimal) => Logical::Decimal { precision: decimal.precision.get(), scale: decimal.scale },
+        Decimal(decimal) => {
+            Logical::Decimal { precision: decimal.precision.get(), scale: decimal.scale }
+        }
         BigDecimal => Logical::BigDecimal,
         Uuid(UuidSchema::Fixed(_)) => Logical::Uuid,
         Date => Logical::Date,

@@ -87,7 +87,8 @@ impl RegistryBuilder {
     /// machine. Needs the `proxy` feature.
     #[cfg(feature = "proxy")]
     pub fn proxy(self, url: impl AsRef<str>) -> Self {
-        let route = Route::by_proxy(url.as_ref()).map_err(|cause| Error::config(cause).within("the proxy's URL"));
+        let route = Route::by_proxy(url.as_ref())
+            .map_err(|cause| Error::config(cause).within("the proxy's URL"));
         Self { route, ..self }
     }
 
@@ -119,12 +120,14 @@ impl RegistryBuilder {
     pub fn build(self) -> Result<Registry> {
         let capacity = self.defaults.cache_capacity;
         if capacity < 2 || self.request_timeout.is_zero() {
-            let message = "the cache must hold 2 schemas at least, and the timeout must be above zero";
+            let message =
+                "the cache must hold 2 schemas at least, and the timeout must be above zero";
             return Err(Error::config(message));
         }
         let (mut urls, mut login) = (Vec::new(), self.login);
         for url in self.urls.split(',').map(str::trim).filter(|url| !url.is_empty()) {
-            let (url, user_info) = parse_url(url).map_err(|it| it.within("the schema registry's URL"))?;
+            let (url, user_info) =
+                parse_url(url).map_err(|it| it.within("the schema registry's URL"))?;
             login = login.or(user_info.as_deref().map(Login::basic));
             urls.push(url);
         }
@@ -160,7 +163,8 @@ fn parse_url(text: &str) -> Result<(String, Option<Vec<u8>>)> {
         return Err(Error::config("it starts with neither https:// nor http://"));
     }
     // The last `@`, since a secret that was pasted in may hold `/` and `@`.
-    let (user_info, rest) = rest.rsplit_once('@').map_or((None, rest), |(user, rest)| (Some(user), rest));
+    let (user_info, rest) =
+        rest.rsplit_once('@').map_or((None, rest), |(user, rest)| (Some(user), rest));
     if rest.contains(['?', '#']) {
         return Err(Error::config("it cannot have a query or a fragment"));
     }

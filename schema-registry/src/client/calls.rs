@@ -72,7 +72,11 @@ impl Registry {
         loop {
             match self.cached(id) {
                 Err(error) if error.kind() == ErrorKind::NotFetched => self.fetch(id).await?,
-                cached => return cached.and_then(|(schema, _)| schema).map_err(|it| it.with_schema_id(id)),
+                cached => {
+                    return cached
+                        .and_then(|(schema, _)| schema)
+                        .map_err(|it| it.with_schema_id(id));
+                }
             }
         }
     }
@@ -92,7 +96,9 @@ impl Registry {
     /// Also gives the size of the schema's texts.
     pub(crate) async fn by_id(&self, id: SchemaId) -> Result<(Registered, usize)> {
         let (path, number) = match id {
-            SchemaId::Number(..0) => return Err(Error::new(ErrorKind::NotFound, "no id is negative")),
+            SchemaId::Number(..0) => {
+                return Err(Error::new(ErrorKind::NotFound, "no id is negative"));
+            }
             SchemaId::Number(number) => (format!("/schemas/ids/{number}"), number),
             SchemaId::Guid(_) => (format!("/schemas/guids/{}", id.text()), -1),
         };
@@ -102,17 +108,27 @@ impl Registry {
     }
 
     /// The subject that the registry has tied to a topic's keys or values, if there is one.
-    pub(crate) async fn associated_subject(&self, cluster: &str, topic: &str, part: &str) -> Result<Option<String>> {
+    pub(crate) async fn associated_subject(
+        &self,
+        cluster: &str,
+        topic: &str,
+        part: &str,
+    ) -> Result<Option<String>> {
         #[derive(Deserialize)]
         struct Association {
             subject: String,
         }
         let (cluster, topic) = (segment(cluster)?, segment(topic)?);
-        let path = format!("/associations/resources/{cluster}/{topic}?resourceType=topic&associationType={part}");
-        let mut found: Vec<Association> = unless_absent(self.0.servers.call(&path, None).await)?.unwrap_or_default();
+        let path = format!(
+            "/associations/resources/{cluster}/{topic}?resourceType=topic&associationType={part}"
+        );
+        let mut found: Vec<Association> =
+            unless_absent(self.0.servers.call(&path, None).await)?.unwrap_or_default();
         match found.len() {
             0 | 1 => Ok(found.pop().map(|it| it.subject)),
-            _ => Err(Error::config(format_args!("topic {topic} is associated with several subjects"))),
+            _ => Err(Error::config(format_args!(
+                "topic {topic} is associated with several subjects"
+            ))),
         }
     }
 
@@ -128,13 +144,21 @@ impl Registry {
         Ok((answer.names.of(schema)?, gathered.bytes))
     }
 
-    async fn with_references(&self, answer: &Answer, gathered: &mut Gathered, depth: usize) -> Result<Schema> {
+    async fn with_references(
+        &self,
+        answer: &Answer,
+        gathered: &mut Gathered,
+        depth: usize,
+    ) -> Result<Schema> {
         let links = answer.references.as_deref().unwrap_or_default();
-        let link_bytes = |link: &Link| size_of::<Reference>() + link.name.len() + link.subject.len();
+        let link_bytes =
+            |link: &Link| size_of::<Reference>() + link.name.len() + link.subject.len();
         gathered.bytes += answer.schema.len() + links.iter().map(link_bytes).sum::<usize>();
         if gathered.bytes > limits::SCHEMA_BYTES {
             let limit = limits::SCHEMA_BYTES;
-            return Err(Error::over_limit(format_args!("the schema and its references are over {limit} bytes")));
+            return Err(Error::over_limit(format_args!(
+                "the schema and its references are over {limit} bytes"
+            )));
         }
         let mut references = Vec::new();
         for Link { name, subject, version } in links {
@@ -142,7 +166,8 @@ impl Registry {
             if !gathered.schemas.contains_key(&key) {
                 gathered.requests += 1;
                 check_references(gathered.requests, depth + 1)?;
-                let answer = self.referred_to(subject, *version).await.map_err(in_subject(subject))?;
+                let answer =
+                    self.referred_to(subject, *version).await.map_err(in_subject(subject))?;
                 let schema = Box::pin(self.with_references(&answer, gathered, depth + 1)).await?;
                 gathered.schemas.insert(key.clone(), schema);
             }
@@ -150,9 +175,13 @@ impl Registry {
             references.push(Reference { name, subject: key.0, version: Some(*version), schema });
         }
         let schema_type = answer.schema_type.as_deref().unwrap_or(Format::Avro.schema_type());
-        let format = (Format::ALL.into_iter().find(|it| it.schema_type() == schema_type)).ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, format_args!("the schema is of the unknown type {schema_type:?}"))
-        })?;
+        let format = (Format::ALL.into_iter().find(|it| it.schema_type() == schema_type))
+            .ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Unsupported,
+                    format_args!("the schema is of the unknown type {schema_type:?}"),
+                )
+            })?;
         Ok(Schema::new(format, &answer.schema, references))
     }
 
@@ -163,7 +192,12 @@ impl Registry {
         self.0.servers.call(&path, None).await
     }
 
-    pub(crate) async fn submit(&self, subject: &str, schema: &Schema, how: Submission) -> Result<Registered> {
+    pub(crate) async fn submit(
+        &self,
+        subject: &str,
+        schema: &Schema,
+        how: Submission,
+    ) -> Result<Registered> {
         let mut versions = Versions::new();
         self.submit_references(schema, how, &mut versions, 0).await?;
         self.submit_one(subject, schema, how, &versions).await?.of(schema.clone())
@@ -176,7 +210,9 @@ impl Registry {
         versions: &mut Versions<'a>,
         depth: usize,
     ) -> Result<()> {
-        for Reference { subject, schema, .. } in schema.references.iter().filter(|it| it.version.is_none()) {
+        for Reference { subject, schema, .. } in
+            schema.references.iter().filter(|it| it.version.is_none())
+        {
             if versions.contains_key(&(subject, schema.text())) {
                 continue;
             }
@@ -188,13 +224,20 @@ impl Registry {
                 let look_up = Submission { registers: false, ..how };
                 version = self.submit_one(subject, schema, look_up, versions).await?.version;
             }
-            versions.insert((subject, schema.text()), version.ok_or_else(|| incomplete("version"))?);
+            versions
+                .insert((subject, schema.text()), version.ok_or_else(|| incomplete("version"))?);
         }
         Ok(())
     }
 
     /// It asks before it registers, which needs no right to write if the schema is there.
-    async fn submit_one(&self, subject: &str, schema: &Schema, how: Submission, versions: &Versions<'_>) -> Result<Names> {
+    async fn submit_one(
+        &self,
+        subject: &str,
+        schema: &Schema,
+        how: Submission,
+        versions: &Versions<'_>,
+    ) -> Result<Names> {
         let links = Vec::from_iter(schema.references.iter().map(|it| Link {
             name: it.name.clone(),
             subject: it.subject.clone(),
@@ -204,7 +247,11 @@ impl Registry {
         let post = async |ending: &str, text: &str| {
             let body = json!({"schema": text, "schemaType": schema.format().schema_type(), "references": links});
             let path = format!("{path}{ending}?normalize={normalize}");
-            self.0.servers.call::<Names>(&path, Some(body.to_string().into())).await.map_err(in_subject(subject))
+            self.0
+                .servers
+                .call::<Names>(&path, Some(body.to_string().into()))
+                .await
+                .map_err(in_subject(subject))
         };
         let mut found = post("", schema.text()).await;
         let other_form = registered_form(schema)?;
@@ -220,7 +267,8 @@ impl Registry {
 
 impl Names {
     fn of(&self, schema: Schema) -> Result<Registered> {
-        let mut rules = self.rule_set.iter().flatten().filter(|(kind, _)| *kind != "migrationRules");
+        let mut rules =
+            self.rule_set.iter().flatten().filter(|(kind, _)| *kind != "migrationRules");
         Ok(Registered {
             id: self.id.ok_or_else(|| incomplete("id"))?,
             guid: self.guid.as_deref().and_then(SchemaId::parse_guid),

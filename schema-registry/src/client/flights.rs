@@ -28,7 +28,11 @@ impl<K> Default for Flights<K> {
 impl<K: Ord> Flights<K> {
     /// Runs `work`, unless some is under way for this key. It runs in a task, so that it depends on
     /// no caller being polled.
-    pub async fn join(&self, key: K, work: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
+    pub async fn join(
+        &self,
+        key: K,
+        work: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Result<()> {
         let mut outcome = {
             let mut flights = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             // A flight is over once its task has dropped the sender, however that came about.
@@ -56,7 +60,9 @@ fn start(work: impl Future<Output = Result<()>> + Send + 'static) -> Outcome {
 }
 
 /// Repeats `attempt` for as long as the registry is unavailable.
-pub async fn until_available<F: Future<Output = Result<()>>>(attempt: impl Fn() -> F) -> Result<()> {
+pub async fn until_available<F: Future<Output = Result<()>>>(
+    attempt: impl Fn() -> F,
+) -> Result<()> {
     let mut pause = FIRST_PAUSE;
     loop {
         match attempt().await {

@@ -19,7 +19,8 @@ pub enum Login {
 
 impl Login {
     pub fn basic(user_and_password: &[u8]) -> Result<Self> {
-        secret_header(&format!("Basic {}", BASE64_STANDARD.encode(user_and_password))).map(Self::Fixed)
+        secret_header(&format!("Basic {}", BASE64_STANDARD.encode(user_and_password)))
+            .map(Self::Fixed)
     }
 
     pub fn bearer(token: &str) -> Result<Self> {
@@ -40,7 +41,8 @@ impl Login {
             Self::Oidc(_, tokens) => {
                 let token = tokens.load_full().bearer(route).await;
                 let token = token.map_err(|cause| super::servers::unanswered(&cause))?;
-                secret_header(&format!("Bearer {token}")).map_err(|it| it.with_kind(crate::ErrorKind::Refused))
+                secret_header(&format!("Bearer {token}"))
+                    .map_err(|it| it.with_kind(crate::ErrorKind::Refused))
             }
         }
     }
@@ -59,8 +61,9 @@ impl Login {
 }
 
 pub fn secret_header(text: &str) -> Result<HeaderValue> {
-    let mut value = HeaderValue::from_str(text)
-        .map_err(|_| Error::config("a token or a header for the registry holds a control character"))?;
+    let mut value = HeaderValue::from_str(text).map_err(|_| {
+        Error::config("a token or a header for the registry holds a control character")
+    })?;
     value.set_sensitive(true);
     Ok(value)
 }

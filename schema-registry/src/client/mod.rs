@@ -140,7 +140,9 @@ impl Registry {
             answer = self.by_id(id).await;
         }
         match answer {
-            Ok((registered, bytes)) => self.0.schemas.insert(id, (Ok(registered.schema), bytes), bytes),
+            Ok((registered, bytes)) => {
+                self.0.schemas.insert(id, (Ok(registered.schema), bytes), bytes)
+            }
             Err(error) => match error.kind() {
                 ErrorKind::Unavailable | ErrorKind::Refused => return Err(error),
                 ErrorKind::NotFound => {

@@ -44,7 +44,8 @@ impl Servers {
 
     /// With a body it is a POST.
     pub async fn call<T: DeserializeOwned>(&self, path: &str, body: Option<Bytes>) -> Result<T> {
-        let (first, mut tries_left) = (self.last_to_answer.load(Ordering::Relaxed), self.urls.len());
+        let (first, mut tries_left) =
+            (self.last_to_answer.load(Ordering::Relaxed), self.urls.len());
         loop {
             tries_left -= 1;
             let index = (first + self.urls.len() - 1 - tries_left) % self.urls.len();
@@ -67,9 +68,16 @@ impl Servers {
         }
     }
 
-    async fn call_server<T: DeserializeOwned>(&self, url: &str, path: &str, body: &Option<Bytes>) -> Result<T> {
+    async fn call_server<T: DeserializeOwned>(
+        &self,
+        url: &str,
+        path: &str,
+        body: &Option<Bytes>,
+    ) -> Result<T> {
         let mut response = self.send(url, path, body).await?;
-        if response.status() == StatusCode::UNAUTHORIZED && self.login.as_ref().is_some_and(Login::renew) {
+        if response.status() == StatusCode::UNAUTHORIZED
+            && self.login.as_ref().is_some_and(Login::renew)
+        {
             response = self.send(url, path, body).await?;
         }
         let status = response.status();
@@ -89,8 +97,12 @@ impl Servers {
         };
         let detail = match (status, refusal.and_then(|it| it.message)) {
             // Its own words could repeat the credentials.
-            (StatusCode::UNAUTHORIZED, _) if self.login.is_some() => "; check the credentials".into(),
-            (StatusCode::UNAUTHORIZED, _) => "; it needs a login, such as basic.auth.user.info".into(),
+            (StatusCode::UNAUTHORIZED, _) if self.login.is_some() => {
+                "; check the credentials".into()
+            }
+            (StatusCode::UNAUTHORIZED, _) => {
+                "; it needs a login, such as basic.auth.user.info".into()
+            }
             (_, Some(message)) => format!(": {}", message.replace(char::is_control, " ")),
             (_, None) => String::new(),
         };
@@ -100,7 +112,8 @@ impl Servers {
 
     async fn is_registry(&self, url: &str) -> Result<bool> {
         let response = self.send(url, "/schemas/types", &None).await?;
-        Ok(response.status().is_success() && serde_json::from_slice::<Vec<String>>(response.body()).is_ok())
+        Ok(response.status().is_success()
+            && serde_json::from_slice::<Vec<String>>(response.body()).is_ok())
     }
 
     async fn send(&self, url: &str, path: &str, body: &Option<Bytes>) -> Result<Response<Bytes>> {
@@ -126,7 +139,8 @@ pub fn unanswered(cause: &gracchus::Error) -> Error {
 
 /// It counts as an outage, since a page that stands in for a server looks the same.
 fn no_registry(url: &str, status: StatusCode) -> Error {
-    let message = format_args!("{url} answered {status}, but not as a schema registry would; check the URL");
+    let message =
+        format_args!("{url} answered {status}, but not as a schema registry would; check the URL");
     Error::new(ErrorKind::Unavailable, message)
 }
 

@@ -54,7 +54,8 @@ impl RegistryBuilder {
             ("bearer.auth.logical.cluster", "target-sr-cluster"),
             ("bearer.auth.identity.pool.id", "Confluent-Identity-Pool-Id"),
         ] {
-            builder = keys.text(key)?.into_iter().fold(builder, |it, value| it.header(header, value));
+            builder =
+                keys.text(key)?.into_iter().fold(builder, |it, value| it.header(header, value));
         }
         builder = keys.request_timeout()?.into_iter().fold(builder, Self::request_timeout);
         builder = keys.latest_ttl()?.into_iter().fold(builder, Self::latest_ttl);
@@ -80,7 +81,8 @@ impl<'a> Keys<'a> {
         const ENDPOINT: &str = "bearer.auth.issuer.endpoint.url";
         let implied = |key, source| Ok::<_, Error>(self.text(key)?.map(|_| source));
         let basic = self.word(BASIC, &["URL", "USER_INFO", "SASL_INHERIT"])?;
-        let bearer = self.word(BEARER, &["STATIC_TOKEN", "OAUTHBEARER", "SASL_OAUTHBEARER_INHERIT"])?;
+        let bearer =
+            self.word(BEARER, &["STATIC_TOKEN", "OAUTHBEARER", "SASL_OAUTHBEARER_INHERIT"])?;
         let (basic, bearer) = match (basic, bearer) {
             (None, None) => (
                 implied(USER_INFO, "USER_INFO")?,
@@ -90,16 +92,18 @@ impl<'a> Keys<'a> {
         };
         let login = match (basic.filter(|source| *source != "URL"), bearer) {
             (None, None) => return Ok(None),
-            (Some(_), Some(_)) => {
-                Err(Error::config("the settings have both basic.auth and bearer.auth; keep one of them"))
-            }
+            (Some(_), Some(_)) => Err(Error::config(
+                "the settings have both basic.auth and bearer.auth; keep one of them",
+            )),
             (Some("USER_INFO"), _) => match self.required(USER_INFO)? {
                 both if both.contains(':') => Login::basic(both.as_bytes()),
                 _ => Err(Error::config(format_args!("{USER_INFO}: expected USER:PASSWORD"))),
             },
             (Some(_), _) => match self.0.sasl_login().map_err(Error::config)? {
                 Some((user, password)) => Login::basic(format!("{user}:{password}").as_bytes()),
-                None => Err(Error::config(format_args!("{BASIC} needs a SASL user and password to inherit"))),
+                None => Err(Error::config(format_args!(
+                    "{BASIC} needs a SASL user and password to inherit"
+                ))),
             },
             (_, Some("STATIC_TOKEN")) => Login::bearer(self.required(TOKEN)?),
             #[cfg(feature = "oidc")]
@@ -109,7 +113,11 @@ impl<'a> Keys<'a> {
                     .client_secret(self.required("bearer.auth.client.secret")?)
                     // As in Java, the provider is trusted as the registry is.
                     .tls(self.0.tls().map_err(Error::config)?);
-                Login::oidc(self.text("bearer.auth.scope")?.into_iter().fold(oidc, |it, scope| it.scope(scope)))
+                Login::oidc(
+                    self.text("bearer.auth.scope")?
+                        .into_iter()
+                        .fold(oidc, |it, scope| it.scope(scope)),
+                )
             }
             #[cfg(feature = "oidc")]
             (_, Some(_)) => Login::oidc(self.0.sasl_oidc().map_err(Error::config)?),
@@ -127,9 +135,12 @@ impl<'a> Keys<'a> {
     }
 
     fn request_timeout(self) -> Result<Option<Duration>> {
-        let millis = [self.number("http.connect.timeout.ms")?, self.number("http.read.timeout.ms")?];
+        let millis =
+            [self.number("http.connect.timeout.ms")?, self.number("http.read.timeout.ms")?];
         // In Java, 0 sets no limit.
-        let limit = |millis: usize| if millis == 0 { Duration::MAX } else { Duration::from_millis(millis as u64) };
+        let limit = |millis: usize| {
+            if millis == 0 { Duration::MAX } else { Duration::from_millis(millis as u64) }
+        };
         Ok(millis.into_iter().flatten().map(limit).reduce(Duration::saturating_add))
     }
 
@@ -144,7 +155,8 @@ impl<'a> Keys<'a> {
 
     fn configure_writing(self, defaults: &mut Defaults) -> Result<()> {
         if self.text("use.latest.with.metadata")?.is_some() {
-            let message = "use.latest.with.metadata is not supported; name the schema in use.schema.id";
+            let message =
+                "use.latest.with.metadata is not supported; name the schema in use.schema.id";
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let id = self.parsed("use.schema.id", "a whole number", |text| text.parse().ok())?;
@@ -158,7 +170,8 @@ impl<'a> Keys<'a> {
             (_, None) => SchemaChoice::Register,
             // Java would register in silence, and Python refuses.
             (_, Some(_)) => {
-                let message = "use.latest.version and use.schema.id need auto.register.schemas=false";
+                let message =
+                    "use.latest.version and use.schema.id need auto.register.schemas=false";
                 return Err(Error::config(message));
             }
         };
@@ -174,9 +187,17 @@ impl<'a> Keys<'a> {
     }
 
     fn strategy(self, part: &str) -> Result<SubjectStrategy> {
-        let classes = ["TopicNameStrategy", "RecordNameStrategy", "TopicRecordNameStrategy", "AssociatedNameStrategy"];
+        let classes = [
+            "TopicNameStrategy",
+            "RecordNameStrategy",
+            "TopicRecordNameStrategy",
+            "AssociatedNameStrategy",
+        ];
         let class = self.word(&format!("{part}.subject.name.strategy"), &classes)?;
-        let word = self.word("subject.name.strategy.type", &["TOPIC", "RECORD", "TOPIC_RECORD", "ASSOCIATED"])?;
+        let word = self.word(
+            "subject.name.strategy.type",
+            &["TOPIC", "RECORD", "TOPIC_RECORD", "ASSOCIATED"],
+        )?;
         Ok(match class.or(word) {
             Some("RecordNameStrategy" | "RECORD") => SubjectStrategy::Record,
             Some("TopicRecordNameStrategy" | "TOPIC_RECORD") => SubjectStrategy::TopicAndRecord,
@@ -213,8 +234,15 @@ impl<'a> Keys<'a> {
         })
     }
 
-    fn parsed<T>(self, key: &str, expected: &str, parse: impl FnOnce(&'a str) -> Option<T>) -> Result<Option<T>> {
+    fn parsed<T>(
+        self,
+        key: &str,
+        expected: &str,
+        parse: impl FnOnce(&'a str) -> Option<T>,
+    ) -> Result<Option<T>> {
         let Some((label, text)) = self.0.get(key).map_err(Error::config)? else { return Ok(None) };
-        parse(text.trim()).map(Some).ok_or_else(|| Error::config(format_args!("{label}: expected {expected}")))
+        parse(text.trim())
+            .map(Some)
+            .ok_or_else(|| Error::config(format_args!("{label}: expected {expected}")))
     }
 }

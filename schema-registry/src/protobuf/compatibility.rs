@@ -10,10 +10,14 @@ use crate::{Error, Result};
 pub fn check(own: &MessageDescriptor, theirs: &MessageDescriptor) -> Result<()> {
     let (mut waiting, mut seen) = (vec![(own.clone(), theirs.clone())], BTreeSet::new());
     while let Some((own, theirs)) = waiting.pop() {
-        for (field, other) in own.fields().filter_map(|it| Some((it.clone(), theirs.get_field(it.number())?))) {
+        for (field, other) in
+            own.fields().filter_map(|it| Some((it.clone(), theirs.get_field(it.number())?)))
+        {
             if encoding(&field) != encoding(&other) {
                 let name = field.full_name();
-                return Err(Error::mismatch(format_args!("the registry's schema has another type for {name}")));
+                return Err(Error::mismatch(format_args!(
+                    "the registry's schema has another type for {name}"
+                )));
             }
             if let (Kind::Message(own), Kind::Message(theirs)) = (field.kind(), other.kind())
                 && seen.insert((own.full_name().to_owned(), theirs.full_name().to_owned()))
@@ -28,7 +32,9 @@ pub fn check(own: &MessageDescriptor, theirs: &MessageDescriptor) -> Result<()> 
 /// Protobuf lets a field change among the types that have the same name here.
 fn encoding(field: &FieldDescriptor) -> &'static str {
     match field.kind() {
-        Kind::Int32 | Kind::Int64 | Kind::Uint32 | Kind::Uint64 | Kind::Bool | Kind::Enum(_) => "varint",
+        Kind::Int32 | Kind::Int64 | Kind::Uint32 | Kind::Uint64 | Kind::Bool | Kind::Enum(_) => {
+            "varint"
+        }
         Kind::Sint32 | Kind::Sint64 => "zigzag",
         Kind::Fixed32 | Kind::Sfixed32 => "fixed32",
         Kind::Fixed64 | Kind::Sfixed64 => "fixed64",

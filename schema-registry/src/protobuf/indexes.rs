@@ -32,7 +32,9 @@ impl Path<'_> {
     pub fn follow(self, file: &FileDescriptor) -> Result<MessageDescriptor> {
         let mut indexes = self.indexes().map(|index| usize::try_from(index).unwrap_or(usize::MAX));
         let outermost = indexes.next().and_then(|index| file.messages().nth(index));
-        let found = outermost.and_then(|it| indexes.try_fold(it, |parent, index| parent.child_messages().nth(index)));
+        let found = outermost.and_then(|it| {
+            indexes.try_fold(it, |parent, index| parent.child_messages().nth(index))
+        });
         found.ok_or_else(|| {
             let indexes = Vec::from_iter(self.indexes());
             Error::malformed(format_args!("its schema has no message at the indexes {indexes:?}"))

@@ -18,12 +18,15 @@ pub fn to_json(written: &Schema) -> Result<ToJson> {
     let options = SerializeOptions::new().skip_default_fields(false);
     Ok(Box::new(move |frame: Frame<'_>| {
         let (path, data) = indexes::split(frame)?;
-        let message = DynamicMessage::decode(path.follow(&file)?, data).map_err(Error::malformed)?;
+        let message =
+            DynamicMessage::decode(path.follow(&file)?, data).map_err(Error::malformed)?;
         let mut json = Bounded { bytes: Vec::new(), limit: limits::grown_bytes(data.len()) };
         let mut serializer = serde_json::Serializer::with_formatter(&mut json, Shallow(0));
-        message.serialize_with_options(&mut serializer, &options).map_err(|cause| match cause.is_io() {
-            true => Error::over_limit(cause),
-            false => Error::malformed(cause),
+        message.serialize_with_options(&mut serializer, &options).map_err(|cause| {
+            match cause.is_io() {
+                true => Error::over_limit(cause),
+                false => Error::malformed(cause),
+            }
         })?;
         Ok(json.bytes)
     }))
@@ -33,11 +36,16 @@ pub fn from_json(chosen: &Schema, name: Option<&str>) -> Result<Encoding<str>> {
     let file = parse(chosen, CustomOptions::Dropped)?;
     let message = match name {
         Some(name) => find(&file, name)?,
-        None => file.messages().next().ok_or_else(|| Error::mismatch("the schema has no message"))?,
+        None => {
+            file.messages().next().ok_or_else(|| Error::mismatch("the schema has no message"))?
+        }
     };
     let indexes = indexes::written(&message);
     let encoding = Encoding::new(move |json: &str, output| {
-        let value = DynamicMessage::deserialize(message.clone(), &mut serde_json::Deserializer::from_str(json));
+        let value = DynamicMessage::deserialize(
+            message.clone(),
+            &mut serde_json::Deserializer::from_str(json),
+        );
         value.map_err(Error::mismatch)?.encode(output).map_err(Error::mismatch)
     });
     Ok(Encoding { indexes, ..encoding })

@@ -6,8 +6,16 @@ pub fn text(path: &str) -> Option<String> {
     let (directory, file) = path.strip_suffix(".proto")?.rsplit_once('/')?;
     let body = match (directory, file) {
         ("confluent", "meta") => {
-            let options = [("File", "file"), ("Message", "message"), ("Field", "field"), ("Enum", "enum"), ("EnumValue", "enum_value")];
-            let extend = |(of, name)| format!("extend google.protobuf.{of}Options {{ Meta {name}_meta = 1088; }}");
+            let options = [
+                ("File", "file"),
+                ("Message", "message"),
+                ("Field", "field"),
+                ("Enum", "enum"),
+                ("EnumValue", "enum_value"),
+            ];
+            let extend = |(of, name)| {
+                format!("extend google.protobuf.{of}Options {{ Meta {name}_meta = 1088; }}")
+            };
             [
                 import("descriptor"),
                 message("Meta", "string doc; map<string, string> params; repeated string tags; repeated Rule rules"),
@@ -16,7 +24,9 @@ pub fn text(path: &str) -> Option<String> {
             ]
             .concat()
         }
-        ("confluent/type", "decimal") => message("Decimal", "bytes value; uint32 precision; int32 scale"),
+        ("confluent/type", "decimal") => {
+            message("Decimal", "bytes value; uint32 precision; int32 scale")
+        }
         ("confluent/type", "variant") => message("Variant", "bytes metadata; bytes value"),
         ("confluent/types", "decimal") => r#"import public "confluent/type/decimal.proto";"#.into(),
         ("google/type", file) => google_type(file)?,
@@ -27,17 +37,33 @@ pub fn text(path: &str) -> Option<String> {
 
 fn google_type(file: &str) -> Option<String> {
     Some(match file {
-        "calendar_period" => symbols("CalendarPeriod", "CALENDAR_PERIOD_UNSPECIFIED DAY WEEK FORTNIGHT MONTH QUARTER HALF YEAR"),
-        "color" => import("wrappers") + &message("Color", "float red; float green; float blue; google.protobuf.FloatValue alpha"),
+        "calendar_period" => symbols(
+            "CalendarPeriod",
+            "CALENDAR_PERIOD_UNSPECIFIED DAY WEEK FORTNIGHT MONTH QUARTER HALF YEAR",
+        ),
+        "color" => {
+            import("wrappers")
+                + &message(
+                    "Color",
+                    "float red; float green; float blue; google.protobuf.FloatValue alpha",
+                )
+        }
         "date" => message("Date", "int32 year; int32 month; int32 day"),
         "datetime" => {
-            let local = fields("int32 year; int32 month; int32 day; int32 hours; int32 minutes; int32 seconds; int32 nanos");
+            let local = fields(
+                "int32 year; int32 month; int32 day; int32 hours; int32 minutes; int32 seconds; int32 nanos",
+            );
             let offset = "oneof time_offset { google.protobuf.Duration utc_offset = 8; TimeZone time_zone = 9; }";
             let zone = message("TimeZone", "string id; string version");
             format!("{} message DateTime {{ {local} {offset} }} {zone}", import("duration"))
         }
-        "dayofweek" => symbols("DayOfWeek", "DAY_OF_WEEK_UNSPECIFIED MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY SUNDAY"),
-        "expr" => message("Expr", "string expression; string title; string description; string location"),
+        "dayofweek" => symbols(
+            "DayOfWeek",
+            "DAY_OF_WEEK_UNSPECIFIED MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY SUNDAY",
+        ),
+        "expr" => {
+            message("Expr", "string expression; string title; string description; string location")
+        }
         "fraction" => message("Fraction", "int64 numerator; int64 denominator"),
         "latlng" => message("LatLng", "double latitude; double longitude"),
         "money" => message("Money", "string currency_code; int64 units; int32 nanos"),
@@ -53,7 +79,9 @@ fn google_type(file: &str) -> Option<String> {
              repeated string address_lines; repeated string recipients; string organization",
         ),
         "quaternion" => message("Quaternion", "double x; double y; double z; double w"),
-        "timeofday" => message("TimeOfDay", "int32 hours; int32 minutes; int32 seconds; int32 nanos"),
+        "timeofday" => {
+            message("TimeOfDay", "int32 hours; int32 minutes; int32 seconds; int32 nanos")
+        }
         _ => return None,
     })
 }

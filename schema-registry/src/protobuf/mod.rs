@@ -31,7 +31,10 @@ impl<T: Message + Default + 'static> Reader<T> {
                 let (path, data) = indexes::split(frame)?;
                 if !path.is(&wanted) {
                     let found = path.follow(&file)?;
-                    return Err(Error::mismatch(format_args!("it is a {}, not a {name}", found.full_name())));
+                    return Err(Error::mismatch(format_args!(
+                        "it is a {}, not a {name}",
+                        found.full_name()
+                    )));
                 }
                 T::decode(data).map_err(Error::malformed)
             }))
@@ -42,13 +45,18 @@ impl<T: Message + Default + 'static> Reader<T> {
 impl<T: Message + 'static> Writer<T> {
     /// Writes a message of `prost` 0.14. `message` is its full name in the schema, such as
     /// `shop.Order`. Needs the `protobuf` feature.
-    pub fn protobuf(registry: &Registry, schema: Schema, message: impl Into<String>) -> Result<Self> {
+    pub fn protobuf(
+        registry: &Registry,
+        schema: Schema,
+        message: impl Into<String>,
+    ) -> Result<Self> {
         let name: String = message.into();
         let own = find(&parse(&schema, CustomOptions::Dropped)?, &name)?;
         Ok(Self::new(registry, Some(schema), Some(name.clone()), move |chosen| {
             let theirs = find(&parse(chosen, CustomOptions::Dropped)?, &name)?;
             compatibility::check(&own, &theirs)?;
-            let encoding = Encoding::new(|value: &T, output| value.encode(output).map_err(Error::mismatch));
+            let encoding =
+                Encoding::new(|value: &T, output| value.encode(output).map_err(Error::mismatch));
             Ok(Encoding { indexes: indexes::written(&theirs), ..encoding })
         }))
     }

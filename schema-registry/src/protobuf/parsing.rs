@@ -55,14 +55,21 @@ fn parse_file(name: &str, text: &str) -> Result<FileDescriptorProto> {
     let file = match decode_base64(text) {
         Some(bytes) => FileDescriptorProto::decode(&*bytes).map_err(Error::bad_schema)?,
         // Its `Debug` has the line.
-        None => File::from_source(name, text).map_err(|cause| Error::bad_schema(format_args!("{cause:?}")))?.into(),
+        None => File::from_source(name, text)
+            .map_err(|cause| Error::bad_schema(format_args!("{cause:?}")))?
+            .into(),
     };
     Ok(FileDescriptorProto { name: Some(name.into()), source_code_info: None, ..file })
 }
 
 /// Drops options, and adds up the full names. Each repeats the names around it, so a short file can
 /// ask for any amount of memory.
-fn inspect(part: &mut DynamicMessage, mut prefix: usize, options: CustomOptions, cost: &mut usize) -> Result<()> {
+fn inspect(
+    part: &mut DynamicMessage,
+    mut prefix: usize,
+    options: CustomOptions,
+    cost: &mut usize,
+) -> Result<()> {
     const COPIES_OF_A_NAME: usize = 4;
     const BYTES_OF_A_PART: usize = 256;
     for name in ["name", "package"].into_iter().filter_map(|field| part.get_field_by_name(field)) {
@@ -73,7 +80,9 @@ fn inspect(part: &mut DynamicMessage, mut prefix: usize, options: CustomOptions,
         return Err(Error::over_limit("the schema would take too much memory to parse"));
     }
     for (field, value) in part.fields_mut() {
-        if let (Value::List(all), "uninterpreted_option", CustomOptions::Dropped) = (&mut *value, field.name(), options) {
+        if let (Value::List(all), "uninterpreted_option", CustomOptions::Dropped) =
+            (&mut *value, field.name(), options)
+        {
             all.retain(|option| option.as_message().is_some_and(is_built_in));
         }
         let children = match value {

@@ -184,6 +184,9 @@ impl<T> Clone for Reader<T> {
 impl<T> fmt::Debug for Reader<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut reader = f.debug_struct("Reader");
-        reader.field("registry", &self.shared.registry).field("part", &self.part).finish_non_exhaustive()
+        reader
+            .field("registry", &self.shared.registry)
+            .field("part", &self.part)
+            .finish_non_exhaustive()
     }
 }

@@ -59,7 +59,8 @@ impl<T: ?Sized + 'static> Writer<T> {
         record_name: Option<String>,
         prepare: impl Fn(&Schema) -> Result<Encoding<T>> + Send + Sync + 'static,
     ) -> Self {
-        let source = Source { registry: registry.clone(), own, record_name, prepare: Box::new(prepare) };
+        let source =
+            Source { registry: registry.clone(), own, record_name, prepare: Box::new(prepare) };
         Self(Targets::new(source.into(), registry.defaults().into()).into())
     }
 

@@ -42,11 +42,19 @@ pub enum SubjectStrategy {
 }
 
 impl SubjectStrategy {
-    pub(super) async fn subject(&self, registry: &Registry, topic: &str, part: Part, record: Option<&str>) -> Result<String> {
+    pub(super) async fn subject(
+        &self,
+        registry: &Registry,
+        topic: &str,
+        part: Part,
+        record: Option<&str>,
+    ) -> Result<String> {
         let of_topic = format!("{topic}-{part}");
         let record = || {
             record.ok_or_else(|| {
-                Error::config("the subject is to have the record's name, but this writer's schema gives none")
+                Error::config(
+                    "the subject is to have the record's name, but this writer's schema gives none",
+                )
             })
         };
         Ok(match self {
@@ -55,7 +63,10 @@ impl SubjectStrategy {
             Self::TopicAndRecord => format!("{topic}-{}", record()?),
             Self::Associated(cluster) => {
                 let cluster = cluster.as_deref().unwrap_or("-");
-                registry.associated_subject(cluster, topic, &part.to_string()).await?.unwrap_or(of_topic)
+                registry
+                    .associated_subject(cluster, topic, &part.to_string())
+                    .await?
+                    .unwrap_or(of_topic)
             }
             Self::Named(subject) => subject.clone(),
         })

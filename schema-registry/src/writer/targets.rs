@@ -65,7 +65,8 @@ impl<T: ?Sized + 'static> Targets<T> {
         let (topic, part) = (output.topic(), output.part());
         let found = self.found[index(part)].load();
         let Some(target) = found.get(topic) else {
-            let message = "the schema's id is not known yet; call the writer's prepare before try_send";
+            let message =
+                "the schema's id is not known yet; call the writer's prepare before try_send";
             return Err(Error::new(ErrorKind::NotFetched, message));
         };
         if target.stale_at.is_some_and(|at| Instant::now() >= at) {
@@ -93,7 +94,8 @@ impl<T: ?Sized + 'static> Targets<T> {
         if stale.is_being_refreshed.swap(true, Ordering::Relaxed) {
             return;
         }
-        let (targets, stale, topic): (_, Weak<_>, _) = (self.clone(), Arc::downgrade(stale), topic.to_owned());
+        let (targets, stale, topic): (_, Weak<_>, _) =
+            (self.clone(), Arc::downgrade(stale), topic.to_owned());
         runtime.spawn(async move {
             let Err(error) = targets.ask_and_keep(&topic, part).await else { return };
             // An outage has been logged where it began.
@@ -111,7 +113,8 @@ impl<T: ?Sized + 'static> Targets<T> {
         let fault = |error: Error| error.with_schema_id(number);
         // Such a rule may be what encrypts a field, which must not then be written in the clear.
         if registered.has_rules {
-            let message = "the schema has the rules of a data contract, which this client cannot run";
+            let message =
+                "the schema has the rules of a data contract, which this client cannot run";
             return Err(fault(Error::new(ErrorKind::Unsupported, message)));
         }
         let id = match self.options.framings[index(part)] {
@@ -121,10 +124,13 @@ impl<T: ?Sized + 'static> Targets<T> {
                 fault(Error::new(ErrorKind::Unsupported, message))
             })?,
         };
-        let Encoding { indexes, encode } = (self.source.prepare)(registered.schema()).map_err(fault)?;
-        let stale_at = is_latest.then(|| Instant::now() + self.source.registry.defaults().latest_ttl);
+        let Encoding { indexes, encode } =
+            (self.source.prepare)(registered.schema()).map_err(fault)?;
+        let stale_at =
+            is_latest.then(|| Instant::now() + self.source.registry.defaults().latest_ttl);
         let frame = [id.framed(), indexes].concat();
-        let target = Arc::new(Target { id, frame, encode, stale_at, is_being_refreshed: false.into() });
+        let target =
+            Arc::new(Target { id, frame, encode, stale_at, is_being_refreshed: false.into() });
         self.found[index(part)].rcu(|before| {
             let mut found = BTreeMap::clone(before);
             found.insert(topic.to_owned(), target.clone());
@@ -142,10 +148,14 @@ impl<T: ?Sized + 'static> Targets<T> {
             let found = registry.by_id(SchemaId::Number(id)).await;
             return Ok((found.map_err(|it| it.with_schema_id(SchemaId::Number(id)))?.0, false));
         }
-        let subject = strategies[index(part)].subject(registry, topic, part, record_name.as_deref()).await?;
+        let subject =
+            strategies[index(part)].subject(registry, topic, part, record_name.as_deref()).await?;
         match own.as_ref().filter(|_| *choice != SchemaChoice::Latest) {
             Some(own) => {
-                let how = Submission { registers: *choice == SchemaChoice::Register, normalizes: *normalizes };
+                let how = Submission {
+                    registers: *choice == SchemaChoice::Register,
+                    normalizes: *normalizes,
+                };
                 Ok((registry.submit(&subject, own, how).await?, false))
             }
             None => Ok((registry.latest(subject).await?, true)),

@@ -7,6 +7,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/cache.sh"
 source "$REPOSITORY/tests/support/shell/java.sh"
 # shellcheck source=programs.sh source-path=SCRIPTDIR
 source "$REPOSITORY/tests/support/shell/programs.sh"
+# shellcheck source=python.sh source-path=SCRIPTDIR
+source "$REPOSITORY/tests/support/shell/python.sh"
 # shellcheck source=serving.sh source-path=SCRIPTDIR
 source "$REPOSITORY/tests/support/shell/serving.sh"
 

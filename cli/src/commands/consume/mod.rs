@@ -3,6 +3,7 @@
 mod checkpoints;
 mod commits;
 mod conflicts;
+mod decoding;
 mod idle;
 mod ledger;
 mod plan;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use self::checkpoints::Checkpoints;
 use self::commits::Commits;
+use self::decoding::Decoder;
 use self::ledger::Ledger;
 use self::plan::Plan;
 use self::progress::Progress;
@@ -58,6 +60,7 @@ async fn read(
 ) -> Result<(), Failure> {
     let plan = Plan::new(args, cluster)?;
     let format = RecordFormat::for_stdout(json, args.format.clone())?;
+    let decoder = Decoder::new(&args.registry, cluster)?;
     let restored = plan.load_checkpoint()?;
     let is_resumed = restored.is_some();
     let opening = plan.open(cluster, restored);
@@ -81,7 +84,8 @@ async fn read(
     };
     let commits = Commits::new(plan.group, cluster);
     let ledger = Ledger::new(plan.start_moves_with_time(cluster));
-    let mut pump = Pump::new(consumer, output, ledger, commits, checkpoints, progress, args);
+    let mut pump =
+        Pump::new(consumer, output, ledger, commits, checkpoints, progress, args).decoding(decoder);
     pump.read_and_flush(signals).await;
     if let Some(unfinished) = unfinished.filter(|_| !pump.may_have_cut_a_line()) {
         unfinished.finish();

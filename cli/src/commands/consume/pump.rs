@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use gracchus::{Consumer, Error, ErrorKind, Event, SubscriptionType, TopicPartition};
+use gracchus::{Batch, Consumer, Error, ErrorKind, Event, SubscriptionType, TopicPartition};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::checkpoints::Checkpoints;
 use super::commits::Commits;
+use super::decoding::{Decoder, Obstacle};
 use super::idle::Idle;
 use super::ledger::Ledger;
 use super::progress::Progress;
 use super::{FLUSH_PATIENCE, LEAVE_PATIENCE, or_never};
 use crate::args::ConsumeArgs;
 use crate::failure::Failure;
-use crate::output::{Output, excuse_closed_pipe};
+use crate::output::{Decoded, Output, excuse_closed_pipe};
 use crate::signals::Signals;
 use crate::stderr;
 
@@ -23,6 +24,10 @@ const CLOSE_PATIENCE: Duration = Duration::from_millis(500);
 pub struct Pump {
     consumer: Consumer,
     output: Output,
+    decoder: Option<Decoder>,
+    /// The batch that the decoder is at, and how many of its records are wanted. The next poll waits for it.
+    undecoded: Option<(Batch, usize)>,
+    decoded: Vec<Decoded>,
     ledger: Ledger,
     commits: Option<Commits>,
     checkpoints: Option<Checkpoints>,
@@ -53,6 +58,9 @@ impl Pump {
         Self {
             consumer,
             output,
+            decoder: None,
+            undecoded: None,
+            decoded: Vec::new(),
             ledger,
             commits,
             checkpoints,
@@ -66,6 +74,10 @@ impl Pump {
             flush_deadline: None,
             failures: Vec::new(),
         }
+    }
+
+    pub fn decoding(self, decoder: Option<Decoder>) -> Self {
+        Self { decoder, ..self }
     }
 
     pub fn may_have_cut_a_line(&self) -> bool {
@@ -112,8 +124,12 @@ impl Pump {
                 self.save_checkpoint();
             }
             let awaits_flush = self.owes_checkpoint || !self.ending.is_empty();
-            let may_poll = self.is_reading() && self.output.has_room() && !awaits_flush;
+            let may_decode = self.is_reading() && self.undecoded.is_some();
+            let may_poll =
+                self.is_reading() && self.output.has_room() && !awaits_flush && !may_decode;
             let may_checkpoint = self.is_reading() && !self.owes_checkpoint;
+            let decoding = (self.decoder.as_mut().zip(self.undecoded.as_ref()))
+                .map(|(decoder, (batch, count))| decoder.decode(batch, *count, &mut self.decoded));
             // In this order, output is flushed when its buffer is full or the consumer would wait.
             tokio::select! {
                 biased;
@@ -128,6 +144,7 @@ impl Pump {
                     self.failures.extend(due.err());
                 }
                 () = or_never(self.progress.as_ref().map(Progress::due)) => self.draw_progress(),
+                outcome = or_never(decoding), if may_decode => self.push_decoded(outcome),
                 event = self.consumer.poll(), if may_poll => match event {
                     Ok(event) => self.handle(event),
                     Err(error) => self.fail(error),
@@ -146,9 +163,10 @@ impl Pump {
             Event::Records(batch) => {
                 let count = (self.limit - self.count).min(batch.len() as u64);
                 self.ledger.note_batch(&batch);
-                self.output.push(&batch, count as usize, None);
-                self.idle.iter_mut().for_each(Idle::restart);
-                self.count += count;
+                match self.decoder {
+                    Some(_) => self.undecoded = Some((batch.clone(), count as usize)),
+                    None => self.push(&batch, count as usize),
+                }
                 if let Some(checkpoints) = &mut self.checkpoints {
                     checkpoints.note_batch(batch);
                 }
@@ -164,6 +182,26 @@ impl Pump {
             // The library logs losses, resets and outages as warnings, which reach standard error.
             _ => {}
         }
+    }
+
+    fn push(&mut self, batch: &Batch, count: usize) {
+        self.output.push(batch, count, None, &self.decoded);
+        self.decoded.clear();
+        self.idle.iter_mut().for_each(Idle::restart);
+        self.count += count as u64;
+    }
+
+    /// The records before an obstacle are still printed.
+    fn push_decoded(&mut self, outcome: Result<(), Obstacle>) {
+        let Some((batch, _)) = self.undecoded.take() else { return };
+        self.push(&batch, self.decoded.len());
+        self.failures.extend(outcome.err().map(|obstacle| match obstacle {
+            Obstacle::Registry(failure) => failure,
+            Obstacle::BadRecord(error) => {
+                let next = error.offset().unwrap_or_default() + 1;
+                Failure::new(format!("{error}. To go on: --from {}:{next}", batch.partition()))
+            }
+        }));
     }
 
     /// The commit needs no waiting for: the library holds on to partitions until it has ended.

@@ -1,8 +1,11 @@
 //! A record in the form that `consume --json` or `kcat -J` prints.
 
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gracchus::ProducerRecord;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::input::UTF8_BOM;
 use crate::args::produce::LIKELY_SECONDS;
@@ -26,14 +29,16 @@ pub struct JsonRecord {
 }
 
 impl JsonRecord {
-    /// Gives `None` for a blank line.
-    pub fn parse(line: &[u8]) -> Result<Option<Self>, String> {
+    /// Gives `None` for a blank line. The fields in `json_fields` may be any JSON, and keep its text.
+    pub fn parse(line: &[u8], json_fields: &[&str]) -> Result<Option<Self>, String> {
         // Joined files have a mark at the start of each.
         let line = line.strip_prefix(UTF8_BOM).unwrap_or(line);
         if line.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let fields = match serde_json::from_slice(line).map_err(|error| explain(&error, line))? {
+        let mut fields = match serde_json::from_slice(line)
+            .map_err(|error| explain(&error, line))?
+        {
             Value::Object(fields) => fields,
             Value::Array(_) => {
                 return Err("expected an object; an array is read only if it holds objects and \
@@ -46,6 +51,12 @@ impl JsonRecord {
             if fields.contains_key(kcats) && fields.contains_key(ours) {
                 return Err(format!("{ours:?} and {kcats:?} are the same field; give one of them"));
             }
+        }
+        if !json_fields.is_empty() {
+            let texts: BTreeMap<String, &RawValue> =
+                serde_json::from_slice(line).map_err(|error| explain(&error, line))?;
+            let texts = texts.into_iter().filter(|(name, _)| json_fields.contains(&name.as_str()));
+            fields.extend(texts.map(|(name, json)| (name, json.get().into())));
         }
         let mut record = Self::default();
         for (name, field) in fields {
@@ -105,7 +116,7 @@ impl JsonRecord {
     }
 }
 
-fn explain(error: &serde_json::Error, text: &[u8]) -> String {
+pub fn explain(error: &serde_json::Error, text: &[u8]) -> String {
     if str::from_utf8(text).is_err() {
         return r#"not UTF-8; write other bytes as {"base64":"..."}, which kcat -J does not"#
             .into();
@@ -178,7 +189,7 @@ mod tests {
             (r#"{"value":"a","payload":"b"}"#, "the same field"),
             (r#"{"payload":null,"payload_error":"no schema"}"#, "unknown"),
         ] {
-            let message = JsonRecord::parse(line.as_bytes()).unwrap_err();
+            let message = JsonRecord::parse(line.as_bytes(), &[]).unwrap_err();
             assert!(message.contains(expected), "{line}: {message}");
         }
     }

@@ -1,6 +1,7 @@
 //! `gracchus produce`
 
 mod documents;
+mod encoding;
 mod input;
 mod json;
 mod receipts;
@@ -9,7 +10,8 @@ use std::collections::BTreeSet;
 
 use gracchus::{Producer, ProducerRecord};
 
-use self::input::{Input, Item, Place};
+use self::encoding::Encoder;
+use self::input::{Input, Item, Place, UTF8_BOM};
 use self::json::JsonRecord;
 use self::receipts::Receipts;
 use crate::args::ProduceArgs;
@@ -37,17 +39,25 @@ pub async fn run(
     if args.headers.iter().any(|header| header.name.is_empty()) {
         return Err(Failure::usage("--header needs a name, as in NAME=VALUE"));
     }
+    let registry = cluster.registry(&args.registry)?;
     let Some(client) = signals.interruptible(cluster.connect()).await.transpose()? else {
         return Ok(());
     };
     let producer = cluster.producer(&client).build()?;
+    let mut encoder = None;
+    if let Some(registry) = &registry {
+        let start = Encoder::start(registry, args, cluster, &producer);
+        let Some(started) = signals.interruptible(start).await else { return Ok(()) };
+        encoder = Some(started?);
+    }
     let max_record_bytes = cluster.max_record_bytes();
-    let max_line_bytes = match json {
+    let max_line_bytes = match json || encoder.is_some() {
         true => max_record_bytes.saturating_mul(JSON_GROWTH).saturating_add(JSON_OVERHEAD_BYTES),
         false => max_record_bytes,
     };
     let receipts = Receipts::default();
-    let mut feed = Feed { args, json, producer, receipts, units_warned_of: BTreeSet::new() };
+    let mut feed =
+        Feed { args, json, encoder, producer, receipts, units_warned_of: BTreeSet::new() };
 
     // The first signal ends the input. Only the second gives up on lines that have been read.
     let (end_input, input_ended) = tokio::sync::oneshot::channel();
@@ -69,6 +79,7 @@ pub async fn run(
 struct Feed<'a> {
     args: &'a ProduceArgs,
     json: bool,
+    encoder: Option<Encoder>,
     producer: Producer,
     receipts: Receipts,
     units_warned_of: BTreeSet<&'static str>,
@@ -106,11 +117,19 @@ impl Feed<'_> {
     }
 
     async fn send_items(&mut self, items: Vec<Item>) -> Result<(), Failure> {
+        let json_fields: &[&str] = match &self.encoder {
+            Some(encoder) if encoder.encodes_keys => &["key", "value", "payload"],
+            Some(_) => &["value", "payload"],
+            None => &[],
+        };
+        let is_blank =
+            |line: &[u8]| line.strip_prefix(UTF8_BOM).unwrap_or(line).trim_ascii().is_empty();
         for Item { place, content } in items {
             match content {
                 Err(unreadable) => self.receipts.reject(place, unreadable).await,
+                Ok(line) if self.encoder.is_some() && is_blank(&line) => {}
                 Ok(line) if !self.json => self.send_line(place, &line).await?,
-                Ok(text) => match JsonRecord::parse(&text) {
+                Ok(text) => match JsonRecord::parse(&text, json_fields) {
                     Ok(Some(record)) => self.send_json(place, &record).await?,
                     Ok(None) => {}
                     Err(reason) => self.receipts.reject(place, reason).await,
@@ -151,6 +170,17 @@ impl Feed<'_> {
         let record = (self.args.headers.iter()).fold(record, |record, header| {
             record.raw_header(&header.name, header.value.as_deref())
         });
+        let Some(encoder) = &self.encoder else { return self.queue(place, record).await };
+        match encoder.encode(record).await {
+            Ok(encoded) => self.queue(place, encoded.as_record()).await,
+            Err(reason) => {
+                self.receipts.reject(place, reason).await;
+                Ok(())
+            }
+        }
+    }
+
+    async fn queue(&mut self, place: Place, record: ProducerRecord<'_>) -> Result<(), Failure> {
         let mut sending = std::pin::pin!(self.producer.send(record));
         loop {
             // Room that is freed by timeouts must not hide the outage.

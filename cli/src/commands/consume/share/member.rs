@@ -9,10 +9,11 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
 use super::Task;
 use super::outage::Outage;
 use super::printer::Printer;
+use crate::commands::consume::decoding::{Decoder, Obstacle};
 use crate::commands::consume::idle::Idle;
 use crate::commands::consume::{FLUSH_PATIENCE, or_never};
 use crate::failure::{Failure, ItemFailures};
-use crate::output::{Room, excuse_closed_pipe};
+use crate::output::{Decoded, Room, excuse_closed_pipe};
 use crate::signals::Signals;
 use crate::stderr;
 
@@ -32,6 +33,10 @@ pub struct Member<'a> {
     task: &'a Task<'a>,
     consumer: ShareConsumer,
     printer: &'a mut Printer,
+    decoder: Option<&'a mut Decoder>,
+    /// The batch that the decoder is at. No other is asked for meanwhile.
+    undecoded: Option<ShareBatch>,
+    decoded: Vec<Decoded>,
     accepted_before: u64,
     /// Whether the output is known to take more at once. Only then are records asked for.
     has_room: bool,
@@ -50,12 +55,20 @@ pub struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    pub fn new(task: &'a Task<'a>, consumer: ShareConsumer, printer: &'a mut Printer) -> Self {
+    pub fn new(
+        task: &'a Task<'a>,
+        consumer: ShareConsumer,
+        printer: &'a mut Printer,
+        decoder: Option<&'a mut Decoder>,
+    ) -> Self {
         Self {
             task,
             consumer,
             accepted_before: printer.accepted(),
             printer,
+            decoder,
+            undecoded: None,
+            decoded: Vec::new(),
             has_room: true,
             waiting_since: Instant::now(),
             is_reader_paused: false,
@@ -71,6 +84,7 @@ impl<'a> Member<'a> {
     /// However it ends, what was written out is accepted, and the rest is released.
     pub async fn work(mut self, room: &mut Room, signals: &mut Signals) -> Result<End, Failure> {
         self.print(room, signals).await;
+        self.undecoded.take().into_iter().for_each(ShareBatch::release);
         self.printer.release_unwritten();
         self.warn_of_surplus();
         let mut failures = ItemFailures::default();
@@ -93,7 +107,11 @@ impl<'a> Member<'a> {
                 return;
             }
             // A consumer that is stopping acquires nothing, so asking it is free.
-            let may_ask = expects_more && (self.has_room || self.is_done || self.is_reader_paused);
+            let may_ask = expects_more
+                && self.undecoded.is_none()
+                && (self.has_room || self.is_done || self.is_reader_paused);
+            let decoding = (self.decoder.as_mut().zip(self.undecoded.as_ref()))
+                .map(|(decoder, batch)| decoder.decode(batch, batch.len(), &mut self.decoded));
             let room = Some(&mut *room).filter(|_| !self.has_room);
             tokio::select! {
                 biased;
@@ -115,6 +133,7 @@ impl<'a> Member<'a> {
                         return;
                     }
                 },
+                outcome = or_never(decoding) => self.push_decoded(outcome),
                 next = self.consumer.next_batch_of(wanted), if may_ask => match next {
                     Ok(Some(batch)) => self.take(batch),
                     Ok(None) => self.is_drained = true,
@@ -128,7 +147,30 @@ impl<'a> Member<'a> {
         if self.is_reader_paused {
             return batch.release();
         }
-        self.printer.push(batch, self.waiting_since.elapsed());
+        match self.decoder {
+            Some(_) => self.undecoded = Some(batch),
+            None => self.push(batch, None),
+        }
+    }
+
+    fn push_decoded(&mut self, outcome: Result<(), Obstacle>) {
+        match outcome {
+            Ok(()) => {}
+            Err(Obstacle::BadRecord(error)) if self.task.args.reject_unreadable => {
+                tracing::warn!("{error}; rejected it");
+                return self.decoded.push(Decoded::Rejected);
+            }
+            Err(Obstacle::BadRecord(error)) => {
+                self.fail(Failure::new(format!("{error}; --reject-unreadable passes it for good")));
+            }
+            Err(Obstacle::Registry(failure)) => self.fail(failure),
+        }
+        let decoded = std::mem::take(&mut self.decoded);
+        self.undecoded.take().into_iter().for_each(|batch| self.push(batch, Some(&decoded)));
+    }
+
+    fn push(&mut self, batch: ShareBatch, decoded: Option<&[Decoded]>) {
+        self.printer.push(batch, decoded, self.waiting_since.elapsed());
         (self.has_room, self.waiting_since) = (false, Instant::now());
         self.idle.iter_mut().for_each(Idle::restart);
     }
@@ -169,7 +211,9 @@ impl<'a> Member<'a> {
         let Some(idle) = &mut self.idle else { return };
         // A member is ready before any leader has answered.
         let is_fetching = self.consumer.metrics().fetches() > 0;
-        if idle.has_run_out(self.has_room && health.is_ready() && is_fetching) {
+        if idle.has_run_out(
+            self.has_room && self.undecoded.is_none() && health.is_ready() && is_fetching,
+        ) {
             self.stop();
         }
     }

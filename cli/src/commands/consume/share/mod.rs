@@ -17,6 +17,7 @@ pub use self::kind::explain_refusal;
 use self::member::{End, Member};
 use self::printer::Printer;
 use self::start::Start;
+use super::decoding::Decoder;
 use super::progress::Progress;
 use crate::args::{Common, ConsumeArgs};
 use crate::cluster::{Cluster, partitions_of};
@@ -48,6 +49,7 @@ pub async fn run(
     let task = Task { args, common, cluster, group };
     conflicts::check(&task).map_err(Failure::usage)?;
     let format = RecordFormat::for_stdout(common.json, args.format.clone())?;
+    let decoder = Decoder::new(&args.registry, cluster)?;
     let Some(client) = signals.interruptible(task.prepare()).await.transpose()? else {
         return Ok(());
     };
@@ -56,7 +58,7 @@ pub async fn run(
     match ended.transpose().and_then(|_| Output::stdout(format)) {
         Ok(output) => {
             let printer = Printer::new(output, progress, args.count);
-            read(&task, &client, printer, signals).await
+            read(&task, &client, printer, decoder, signals).await
         }
         Err(error) => excuse_closed_pipe(error),
     }
@@ -67,6 +69,7 @@ async fn read(
     task: &Task<'_>,
     client: &Client,
     mut printer: Printer,
+    mut decoder: Option<Decoder>,
     signals: &mut Signals,
 ) -> Result<(), Failure> {
     let mut room = Room::default();
@@ -77,7 +80,8 @@ async fn read(
             None => break,
         }
         let consumer = task.consumer(client).subscribe(&task.args.topics)?;
-        if Member::new(task, consumer, &mut printer).work(&mut room, signals).await? == End::Done {
+        let member = Member::new(task, consumer, &mut printer, decoder.as_mut());
+        if member.work(&mut room, signals).await? == End::Done {
             break;
         }
     }

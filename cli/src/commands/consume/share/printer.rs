@@ -8,7 +8,7 @@ use gracchus::share::{ShareBatch, ShareRecord};
 
 use super::appetite::Appetite;
 use crate::commands::consume::progress::Progress;
-use crate::output::{Output, Room};
+use crate::output::{Decoded, Output, Room};
 
 pub struct Printer {
     output: Output,
@@ -40,11 +40,19 @@ impl Printer {
         left.min(self.appetite.records() as u64) as usize
     }
 
-    /// The batch must be no larger than [`wants`](Self::wants) said.
-    pub fn push(&mut self, batch: ShareBatch, waited: Duration) {
-        self.output.push(&batch, batch.len(), Some(batch.delivery_count()));
+    /// The batch must be no larger than [`wants`](Self::wants) said. If it has been `decoded`, the
+    /// records beyond those are released.
+    pub fn push(&mut self, batch: ShareBatch, decoded: Option<&[Decoded]>, waited: Duration) {
+        let (count, decoded) = decoded.map_or((batch.len(), &[][..]), |all| (all.len(), all));
+        self.output.push(&batch, count, Some(batch.delivery_count()), decoded);
         self.appetite.note_batch(batch.len(), self.output.waiting_bytes(), waited);
-        self.held.extend(batch);
+        for (index, record) in batch.into_iter().enumerate() {
+            match decoded.get(index) {
+                Some(Decoded::Rejected) => record.reject(),
+                _ if index < count => self.held.push_back(record),
+                _ => record.release(),
+            }
+        }
     }
 
     /// Writes out what is held, and then waits for `room` if that is given. With neither to do, it
