@@ -4,7 +4,7 @@ use std::fmt;
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::{BigInt, Sign};
-use jiff::civil::{Date, DateTime, Time};
+use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
@@ -67,13 +67,17 @@ impl Logical {
         let bad = |cause: jiff::Error| Error::mismatch(format_args!("it is no {self}: {cause}"));
         let epoch = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
         // The parsers of dates and times would pass over what their types have no room for.
-        if !matches!(self, Self::Timestamp(_)) && text.parse::<Timestamp>().is_ok() {
+        let has_zone = match self {
+            Self::Timestamp(_) => false,
+            Self::Time(_) => text.contains(['+', '-', '[']),
+            _ => text.parse::<Timestamp>().is_ok() || text.contains('['),
+        };
+        if has_zone {
             return Err(Error::mismatch(format_args!("a {self} has no time zone")));
         }
         let (since_epoch, nanos_in_unit): (SignedDuration, i128) = match self {
             Self::Date => {
                 let day = SignedDuration::from_secs(SECONDS_IN_A_DAY).as_nanos();
-                text.parse::<Date>().map_err(bad)?;
                 (text.parse::<DateTime>().map_err(bad)?.duration_since(epoch), day)
             }
             Self::Time(unit) => {

@@ -2,11 +2,10 @@
 
 mod broker;
 mod machine;
-mod server;
 
 pub use broker::{Broker, bearer_token, decoded};
 pub use machine::{Machine, Outcome};
-pub use server::{Request, Server};
+pub use test_support::http_server::{Request, Server};
 
 /// Every secret of these tests holds this, so that it can be looked for in logs and errors.
 pub const SECRET: &str = "hunter2";

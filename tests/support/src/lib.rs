@@ -4,6 +4,7 @@
 
 pub mod embedded;
 mod examples;
+pub mod http_server;
 pub mod kafka;
 pub mod load_balancer;
 mod logs;

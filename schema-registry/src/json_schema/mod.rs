@@ -1,17 +1,18 @@
 //! JSON under a JSON Schema. The crate `jsonschema` validates it.
 
-use jsonschema::{Draft, PatternOptions, Retrieve, Uri, Validator};
+mod check;
+mod height;
+
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use serde_json::error::Category;
 
+use self::check::Check;
 use crate::dynamic::ToJson;
 use crate::framing::Frame;
 use crate::writer::Encoding;
-use crate::{Error, Format, Reader, Registry, Result, Schema, Writer};
-
-const MAX_PATTERN_BYTES: usize = 2 << 20;
+use crate::{Error, Reader, Registry, Result, Schema, Writer};
 
 impl<T: DeserializeOwned + 'static> Reader<T> {
     /// Reads JSON that was written under a JSON Schema. It is checked against that schema only if the
@@ -63,7 +64,9 @@ pub fn from_json(chosen: &Schema, validates: bool) -> Result<Encoding<str>> {
 }
 
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    serde_json::from_slice(json).map_err(|cause| match cause.classify() {
+    let json =
+        str::from_utf8(json).map_err(|_| Error::malformed("it is not JSON, or even UTF-8"))?;
+    serde_json::from_str(json).map_err(|cause| match cause.classify() {
         Category::Data => Error::mismatch(cause),
         _ => Error::malformed(format_args!("it is not JSON: {cause}")),
     })
@@ -82,60 +85,4 @@ fn on_one_line(json: &[u8]) -> Vec<u8> {
 
 fn document(schema: &Schema) -> Result<Value> {
     serde_json::from_str(schema.text()).map_err(Error::bad_schema)
-}
-
-/// A schema that is not validated against is not parsed either.
-struct Check(Option<Validator>);
-
-impl Check {
-    fn of(schema: &Schema, validates: bool) -> Result<Self> {
-        schema.require(Format::Json)?;
-        if !validates {
-            return Ok(Self(None));
-        }
-        let references = (schema.all_references()?.into_iter())
-            .map(|reference| Ok((reference.name.clone(), document(&reference.schema)?)));
-        let (root, references) =
-            (document(schema)?, References(references.collect::<Result<_>>()?));
-        let patterns = PatternOptions::fancy_regex().size_limit(MAX_PATTERN_BYTES);
-        let mut options =
-            jsonschema::options().with_retriever(references).with_pattern_options(patterns);
-        if root.get("$schema").is_none() {
-            options = options.with_draft(Draft::Draft7);
-        }
-        // Confluent's Python client takes `format` for a note too.
-        let validator = options.should_validate_formats(false).build(&root);
-        Ok(Self(Some(validator.map_err(Error::bad_schema)?)))
-    }
-
-    fn run(&self, json: &[u8]) -> Result<()> {
-        let Some(validator) = &self.0 else { return Ok(()) };
-        validator.validate(&parse(json)?).map_err(|flaw| {
-            Error::mismatch(format_args!(
-                "the schema refuses ${}: {}",
-                flaw.instance_path(),
-                flaw.masked()
-            ))
-        })
-    }
-}
-
-/// The only source of what a `$ref` names. Nothing is read from a file or from the network.
-struct References(Vec<(String, Value)>);
-
-impl Retrieve for References {
-    fn retrieve(
-        &self,
-        uri: &Uri<String>,
-    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
-        // A relative name arrives joined to the `$id` of the schema that has it.
-        let names_it = |(name, _): &&(String, Value)| {
-            let start = uri
-                .as_str()
-                .strip_suffix(name.trim_start_matches(['.', '/']).trim_end_matches('#'));
-            start.is_some_and(|start| start.is_empty() || start.ends_with('/'))
-        };
-        let found = self.0.iter().filter(names_it).max_by_key(|(name, _)| name.len());
-        Ok(found.ok_or("it is not among the schema's references")?.1.clone())
-    }
 }

@@ -1,4 +1,4 @@
-//! An HTTP server on loopback that stands in for a cloud's.
+//! An HTTP server on loopback that stands in for a cloud's, or for a schema registry.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
