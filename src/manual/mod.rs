@@ -28,6 +28,9 @@ pages! {
     rdkafka: "rdkafka.md",
     rdkafka_differences: "rdkafka-differences.md",
     producer: "producer.md",
+    // Its examples are tested in its own crate.
+    #[cfg(not(doctest))]
+    schema_registry: "schema-registry.md",
     admin: "admin.md",
     #[cfg(feature = "tls")]
     security: "security.md",

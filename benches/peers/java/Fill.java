@@ -125,7 +125,7 @@ record Fill(String bootstrap, Admin admin, List<Integer> brokers) {
 
     private static Tally tally(Records records, boolean withKeys) {
         var tally = new Tally();
-        records.generate((index, key, value, headers) -> tally.add(withKeys ? key : null, value));
+        records.generateAsRead((index, key, value, headers) -> tally.add(withKeys ? key : null, value));
         return tally;
     }
 

@@ -8,7 +8,8 @@ import org.apache.kafka.common.header.internals.RecordHeader;
 
 /**
  * Seeded records. Their kind is {@code random} bytes, the same but {@code keyed}, random
- * {@code text}, {@code json} with a key and two headers, or {@code blank}: one byte repeated.
+ * {@code text}, {@code json} with a key and two headers, {@code blank}, which is one byte
+ * repeated, or {@code avro}, which has a size of its own.
  */
 record Records(String kind, int valueBytes, long count) {
     private static final long SEED = 1;
@@ -34,7 +35,9 @@ record Records(String kind, int valueBytes, long count) {
             if (kind.equals("random") || kind.equals("keyed")) {
                 random.nextBytes(line);
             }
-            if (kind.equals("json")) {
+            if (kind.equals("avro")) {
+                receiver.accept(index, null, new AvroOrder(index, random, WORDS).value(), null);
+            } else if (kind.equals("json")) {
                 List<Header> headers = List.of(
                         new RecordHeader("content-type", ascii("application/json")),
                         new RecordHeader("trace-id", ascii(Long.toHexString(random.nextLong()))));
@@ -47,13 +50,26 @@ record Records(String kind, int valueBytes, long count) {
         }
     }
 
+    /** As {@link #generate}, but gives what a reader tallies of each record. */
+    void generateAsRead(Receiver receiver) {
+        if (!kind.equals("avro")) {
+            generate(receiver);
+            return;
+        }
+        var random = new SplittableRandom(SEED);
+        for (long index = 0; index < count; index++) {
+            var order = new AvroOrder(index, random, WORDS);
+            receiver.accept(index, order.customer(), order.sum(), null);
+        }
+    }
+
     /** The values that the kinds in text take in turn. */
     List<byte[]> lines() {
         var random = new SplittableRandom(SEED);
         Stream<String> lines = switch (kind) {
             case "json" -> Stream.generate(() -> order(random));
             case "text" -> Stream.generate(() -> letters(random, valueBytes));
-            case "random", "keyed", "blank" -> Stream.empty();
+            case "random", "keyed", "blank", "avro" -> Stream.empty();
             default -> throw new IllegalArgumentException("unknown kind " + kind);
         };
         return lines.limit(DISTINCT_LINES).map(Records::ascii).toList();

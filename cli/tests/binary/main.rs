@@ -20,6 +20,7 @@ mod offsets;
 mod process;
 mod produce;
 mod rebalances;
+mod schema_registry;
 mod security;
 mod share;
 mod tail;

@@ -73,7 +73,10 @@ pub struct Exchange<'a> {
     host: &'a str,
     port: u16,
     /// For the servers that a login asks for its credentials.
-    #[cfg_attr(not(any(feature = "__http", feature = "kerberos")), expect(dead_code))]
+    #[cfg_attr(
+        not(any(feature = "oidc", feature = "__cloud", feature = "kerberos")),
+        expect(dead_code)
+    )]
     pub(super) route: &'a Route,
     courier: &'a mut dyn Courier,
     failure: Option<Error>,
@@ -113,7 +116,7 @@ impl<'a> Exchange<'a> {
 
     /// Lets a built-in login explain the broker's refusal, which is reported in place of its own
     /// error. It tells whether there was one.
-    #[cfg(any(feature = "__http", feature = "kerberos"))]
+    #[cfg(any(feature = "oidc", feature = "__cloud", feature = "kerberos"))]
     pub(super) fn amend_refusal(&mut self, amend: impl FnOnce(Error) -> Error) -> bool {
         let refusal = self.failure.take_if(|failure| failure.code().is_some());
         refusal.map(|refusal| self.failure = Some(amend(refusal))).is_some()

@@ -13,7 +13,7 @@ mod oauth;
 #[cfg(feature = "oidc")]
 pub(crate) mod oidc;
 mod plain;
-#[cfg(any(feature = "__http", feature = "kerberos"))]
+#[cfg(any(feature = "oidc", feature = "__cloud", feature = "kerberos"))]
 mod renewing;
 mod replaceable;
 mod scram;

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use gracchus::{
     Checkpoint, Consumer, Error, ErrorKind, OwnedRecord, PendingRecord, RecordStream, Start,
-    TopicPartition,
+    TopicPartition, TypedStream,
 };
+use test_support::missing::Schemas;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::history::{History, Id, Stored, Written, id_of};
@@ -14,10 +15,13 @@ use crate::world::{SeededWorld, TOPICS, millis};
 
 const STEPS: usize = 80;
 
+type Stream = TypedStream<RecordStream, Schemas>;
+
 struct Run<'a> {
     world: &'a mut SeededWorld,
     consumer: Consumer,
-    stream: RecordStream,
+    stream: Stream,
+    schemas: Schemas,
     in_flight: Vec<PendingRecord>,
     /// Given back, and not yet handed out again.
     released: Vec<OwnedRecord>,
@@ -28,11 +32,13 @@ struct Run<'a> {
 }
 
 pub async fn scenario(world: &mut SeededWorld) {
-    let (consumer, stream) = start(world, None).await;
+    let schemas = Schemas::new(world.rng.fork(), world.pick(&[5, i64::MAX]), 3000);
+    let (consumer, stream) = start(world, None, &schemas).await;
     let mut run = Run {
         world,
         consumer,
         stream,
+        schemas,
         in_flight: Vec::new(),
         released: Vec::new(),
         finished: BTreeSet::new(),
@@ -50,7 +56,11 @@ pub async fn scenario(world: &mut SeededWorld) {
     run.finish().await;
 }
 
-async fn start(world: &mut SeededWorld, from: Option<Checkpoint>) -> (Consumer, RecordStream) {
+async fn start(
+    world: &mut SeededWorld,
+    from: Option<Checkpoint>,
+    schemas: &Schemas,
+) -> (Consumer, Stream) {
     let builder = world.consumer("acknowledged").await.auto_commit(world.rng.bool());
     let builder =
         builder.max_in_flight_per_partition(world.pick(&[1, 6, 1000])).start(Start::Earliest);
@@ -61,7 +71,7 @@ async fn start(world: &mut SeededWorld, from: Option<Checkpoint>) -> (Consumer, 
     if world.rng.u8(..3) == 0 {
         consumer.keep_acks();
     }
-    let stream = consumer.stream().unwrap();
+    let stream = consumer.stream().unwrap().deserialize(schemas.clone());
     (consumer, stream)
 }
 
@@ -126,7 +136,14 @@ impl Run<'_> {
             let Ok(outcome) = timeout(patience, self.stream.recv()).await else { return };
             self.world.tell(format_args!("receive {outcome:?}"));
             match outcome {
-                Ok(record) => self.take_in_hand(record.expect("the stream has ended")),
+                Ok(item) => {
+                    let (parsed, record) = item.expect("the stream has ended").into_parts();
+                    assert!(
+                        parsed.is_ok(),
+                        "{record:?} is taken for bad while its schema is missing"
+                    );
+                    self.take_in_hand(record);
+                }
                 Err(error) if error.kind() == ErrorKind::Unacknowledged => {
                     self.check_resume_offset(&error);
                 }
@@ -238,7 +255,7 @@ impl Run<'_> {
                 .extend(history.written().filter(|it| history.passes(offset, it)).map(|it| it.id));
         }
         self.finished.retain(|id| covered.contains(id));
-        (self.consumer, self.stream) = start(self.world, stored).await;
+        (self.consumer, self.stream) = start(self.world, stored, &self.schemas).await;
         assert!(self.in_flight.drain(..).all(|late| !late.ack()));
         self.ledger.check_commits(self.world);
         self.ledger.release_all();
@@ -247,6 +264,7 @@ impl Run<'_> {
 
     /// Once the faults stop, everything is read and committed, and all memory is given back.
     async fn finish(mut self) {
+        self.schemas.calm_down();
         self.world.calm_down();
         self.world.end_transactions();
         self.world.end_changes(|_| 0);

@@ -8,6 +8,7 @@ pub mod http_server;
 pub mod kafka;
 pub mod load_balancer;
 mod logs;
+pub mod missing;
 pub mod ports;
 pub mod programs;
 pub mod proxy;

@@ -11,6 +11,7 @@ mod peers;
 mod process;
 mod program;
 mod proxy;
+mod registry;
 mod report;
 mod results;
 mod rows;

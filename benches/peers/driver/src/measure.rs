@@ -10,10 +10,11 @@ use crate::machine::Cores;
 use crate::metric::{Run, digits};
 use crate::options::Options;
 use crate::process::check_not_interrupted;
+use crate::registry;
 use crate::results::Outcome;
 use crate::rows::Row;
 use crate::trial::{Trial, VALUES_FILE};
-use crate::workloads::{Task, Workload};
+use crate::workloads::{Field, Task, Workload};
 
 /// One pass by a fast peer sends too few requests to get the broker's code compiled.
 const MIN_WARM_UP: Duration = Duration::from_secs(5);
@@ -65,6 +66,10 @@ fn set_stage(
     if workload.task == Task::Produce {
         settings.push(format!("compression.type={}", workload.data.codec));
         settings.push(format!("values={VALUES_FILE}"));
+    }
+    if workload.field == Field::WithRegistry {
+        settings.push(format!("schema.registry.url={}", registry::start()?));
+        settings.extend((workload.name == "avro-evolved").then(|| "evolved=true".into()));
     }
     settings.extend_from_slice(trying);
     let second = if workload.has_second_core { cores.second } else { cores.client };

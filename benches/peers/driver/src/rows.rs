@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use peer::Mode;
 
-use crate::peers::{self, FACADE, FLOOR, GRACCHUS, Peer, RDKAFKA};
+use crate::peers::{self, CONVERTER, FACADE, FLOOR, GRACCHUS, Peer, RDKAFKA};
 use crate::workloads::{Field, Way, Workload};
 
 #[derive(Clone, Copy)]
@@ -57,6 +57,7 @@ impl Row {
         match (self.variant, workload.field) {
             (Variant::Plain, _) => self.peer.name != FLOOR.name || workload.has_floor(),
             (Variant::Reading(way), _) => workload.ways.contains(&way),
+            (_, field) if self.peer.name == CONVERTER.name => field == Field::WithRegistry,
             (_, Field::Everyone) | (Variant::Tuned, Field::Tuned) => true,
             (Variant::Tuned, Field::Rdkafka) => {
                 [RDKAFKA.name, FACADE.name].contains(&self.peer.name)

@@ -71,6 +71,8 @@ pub enum Field {
     Tuned,
     Rdkafka,
     WithShareGroups,
+    /// Only the converter, which takes part in nothing else.
+    WithRegistry,
     Nobody,
 }
 
@@ -151,6 +153,16 @@ const KEYED: Workload = Workload {
     ..SMALL
 };
 
+const AVRO: Workload = Workload {
+    name: "avro",
+    data: Data { values: "avro", ..SMALL_DATA },
+    records: 2_000_000,
+    field: Field::WithRegistry,
+    ways: &[Way::Ack],
+    metrics: &[CpuPerRecord, RecordRate],
+    ..SMALL
+};
+
 const WORKLOADS: &[Workload] = &[
     Workload { ways: &[Way::Recv, Way::Ack, Way::Watched], ..SMALL },
     Workload {
@@ -178,6 +190,8 @@ const WORKLOADS: &[Workload] = &[
         ways: &[Way::Recv],
         ..SMALL
     },
+    AVRO,
+    Workload { name: "avro-evolved", ..AVRO },
     json("json-lz4", "lz4"),
     json("json-zstd", "zstd"),
     Workload {
@@ -229,9 +243,12 @@ impl Workload {
         if self.route == Route::Distant { 3 } else { 1 }
     }
 
-    /// The floor knows neither codecs nor TLS nor a second broker.
+    /// The floor knows neither Avro nor codecs nor TLS nor a second broker.
     pub fn has_floor(&self) -> bool {
-        self.task == Task::Drain && self.route == Route::Direct && self.data.codec == "none"
+        self.field != Field::WithRegistry
+            && self.task == Task::Drain
+            && self.route == Route::Direct
+            && self.data.codec == "none"
     }
 }
 

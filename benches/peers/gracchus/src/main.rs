@@ -1,5 +1,6 @@
 //! Reads and writes with gracchus, as its README would: no setting but those the work needs.
 
+mod avro;
 mod handlers;
 
 use std::time::Duration;
@@ -44,6 +45,9 @@ async fn read(job: &Job, client: &Client) -> Result<()> {
         _ => builder.start(Start::Earliest).assign_topics(topics)?,
     };
     let mut sink = Sink::new(job);
+    if let Some(url) = job.setting("schema.registry.url") {
+        return avro::read(job, url, consumer, sink).await;
+    }
     match job.setting("read") {
         None => {
             while sink.wants_more()

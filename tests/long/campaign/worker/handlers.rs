@@ -7,6 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use gracchus::process::{Attempt, Failure, Retry};
 use gracchus::{Client, ConsumerHandle};
+use test_support::missing::Schemas;
 use tokio::time::sleep;
 
 use super::{Brief, is_stopping, member, writers};
@@ -23,6 +24,7 @@ const POISON_EVERY: Id = 101;
 struct Handler {
     brief: Brief,
     rng: Mutex<Rng>,
+    schemas: Schemas,
     /// For as long as its last try is not revoked, a partition is in the same ownership.
     last_tries: Mutex<BTreeMap<Place, Attempt>>,
 }
@@ -43,8 +45,9 @@ pub async fn run(brief: &Brief, client: &Client) {
         let builder = member::builder(client, protocol_of).group(Group::Handlers.name());
         let consumer = member::subscribe(builder.drain_timeout(DRAIN_TIMEOUT), &mut rng);
         let (handle, last_tries) = (consumer.handle(), Mutex::default());
+        let schemas = brief.schemas();
         let handler =
-            Arc::new(Handler { brief: brief.clone(), rng: rng.fork().into(), last_tries });
+            Arc::new(Handler { brief: brief.clone(), rng: rng.fork().into(), schemas, last_tries });
         let noter = brief.clone();
         let processor = consumer
             .process(move |attempt| handler.clone().handle(attempt))
@@ -75,6 +78,10 @@ async fn watch_health(brief: &Brief, handle: ConsumerHandle) {
 
 impl Handler {
     async fn handle(self: Arc<Self>, attempt: Attempt) -> Result<(), Failure> {
+        // This must not finish the record.
+        if attempt.parse(self.schemas.clone()).is_err() {
+            return Ok(());
+        }
         let Some(record) = attempt.value().and_then(decode) else {
             self.brief.tell(Fact::Unexpected(format!("{attempt:?} holds a damaged value")));
             return Ok(());

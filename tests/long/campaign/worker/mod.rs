@@ -16,6 +16,7 @@ use std::{fs, io, process, thread};
 use gracchus::{Client, Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+use test_support::missing::Schemas;
 use test_support::proxy::Proxy;
 use tokio::runtime::Handle;
 use tokio::task::{JoinHandle, block_in_place};
@@ -113,6 +114,11 @@ fn spawn_own(work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> 
 }
 
 impl Brief {
+    /// They are missing now and then, for up to two seconds.
+    fn schemas(&self) -> Schemas {
+        Schemas::new(self.rng(), 200, 2000)
+    }
+
     fn tell(&self, fact: Fact) {
         let entry = Entry { at: now(), by: self.id, fact };
         println!("{}", serde_json::to_string(&entry).unwrap());

@@ -41,7 +41,7 @@ pub async fn run(brief: &Brief, client: &Client) {
 /// An ownership begins only with a rebalance, so two records that were handed out at the same count
 /// of rebalances belong to one. A partition that is kept through a rebalance looks newly assigned.
 async fn read_one_stream(brief: &Brief, consumer: &mut Consumer, rng: &mut Rng) {
-    let mut records = consumer.stream().unwrap();
+    let mut records = consumer.stream().unwrap().deserialize(brief.schemas());
     let rebalances = || consumer.metrics().rebalances();
     let mut counts_at_last_record = BTreeMap::new();
     while !is_stopping() {
@@ -53,7 +53,11 @@ async fn read_one_stream(brief: &Brief, consumer: &mut Consumer, rng: &mut Rng) 
         });
         let Ok((item, count)) = timeout(patience(rng), next).await else { continue };
         match item.expect("the stream lasts as long as its consumer") {
-            Ok(record) => {
+            Ok(typed) => {
+                let (parsed, record) = typed.into_parts();
+                if parsed.is_err() {
+                    brief.tell(Fact::Unexpected(format!("{record:?} is taken for bad")));
+                }
                 let place = Place::of(record.topic_partition());
                 let last_count = counts_at_last_record.insert(place, count).flatten();
                 if count.is_none() || count != last_count {

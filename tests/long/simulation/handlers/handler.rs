@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 use gracchus::process::{Attempt, Failure};
 use gracchus::{Error, OwnedRecord, TopicPartition};
+use test_support::missing::Schemas;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::sleep;
 
@@ -46,6 +47,7 @@ pub struct Handler {
     /// Once this is set, only poison fails.
     pub is_calm: Arc<AtomicBool>,
     pub rng: Mutex<Rng>,
+    pub schemas: Schemas,
     pub last_tries: Mutex<BTreeMap<TopicPartition, Attempt>>,
 }
 
@@ -70,6 +72,17 @@ impl Handler {
     }
 
     pub async fn handle(self: Arc<Self>, attempt: Attempt) -> Result<(), Failure> {
+        if self.is_calm.load(Relaxed) {
+            self.schemas.calm_down();
+        }
+        // Neither result may finish the record, or count against it.
+        if let Err(failure) = attempt.parse(self.schemas.clone()) {
+            return if self.rng.lock().unwrap().bool() {
+                Ok(())
+            } else {
+                Err(Failure::permanent(failure.to_string()))
+            };
+        }
         let (record, partition) = (attempt.as_record().to_copy(), attempt.topic_partition());
         let last = self.last_tries.lock().unwrap().insert(partition.clone(), attempt.clone());
         let is_new_ownership = last.is_none_or(|last| last.is_revoked());

@@ -13,6 +13,7 @@ use gracchus::TopicPartition;
 use gracchus::process::Order;
 use gracchus_mock::Api;
 use gracchus_mock::codes::*;
+use test_support::missing::Schemas;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, timeout_at};
 
@@ -134,6 +135,7 @@ impl Run<'_> {
             reports: self.reporter.clone(),
             is_calm: self.is_calm.clone(),
             rng: self.world.rng.fork().into(),
+            schemas: Schemas::new(self.world.rng.fork(), 20, self.world.pick(&[0, 2000, 40_000])),
             last_tries: Default::default(),
         };
         self.members.insert(id, Member::start(self.world, handler, concurrency).await);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use gracchus::process::{Attempt, Failure, FinalFailure, Retry};
 use gracchus::share::{ShareConsumer, Verdict};
+use test_support::missing::Schemas;
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
@@ -25,8 +26,12 @@ pub async fn run(
 ) {
     let (handle, rejects, rngs) = (consumer.handle(), rng.bool(), Mutex::new(rng.fork()));
     let (handler, decider, steering) = (worker.clone(), worker.clone(), handle.clone());
+    // A member that stops during a wait spends a delivery, which a clean run must not.
+    let schemas = (!worker.plan.clean).then(|| Schemas::new(rng.fork(), 20, 40_000));
     let processor = consumer
-        .process(move |it| try_once(handler.clone(), rngs.lock().unwrap().fork(), it, rejects))
+        .process(move |it| {
+            try_once(handler.clone(), rngs.lock().unwrap().fork(), schemas.clone(), it, rejects)
+        })
         .concurrency(rng.choice([1, 8, 64]).unwrap())
         .retry(Retry::exponential(rng.u32(..3)).backoff(millis(50), millis(400)))
         .on_final_failure(if rejects { FinalFailure::Reject } else { FinalFailure::Release })
@@ -57,9 +62,14 @@ pub async fn run(
 async fn try_once(
     worker: Worker,
     mut rng: Rng,
+    schemas: Option<Schemas>,
     attempt: Attempt,
     rejects: bool,
 ) -> Result<(), Failure> {
+    // Neither result may settle the record.
+    if schemas.filter(|_| !worker.is_calm()).is_some_and(|it| attempt.parse(it).is_err()) {
+        return if rng.bool() { Ok(()) } else { Err(Failure::permanent("no schema")) };
+    }
     let (seen, (duration, verdict)) = (Seen::of(attempt.as_record()), worker.decide(&mut rng));
     if attempt.number() == 1 {
         let delivery_count = attempt.delivery_count().unwrap();

@@ -43,9 +43,9 @@ pub const FLOOR: Peer = Peer {
     tuning: |_, _| &[],
 };
 
-pub use rdkafka::{FACADE, RDKAFKA};
+pub use rdkafka::{CONVERTER, FACADE, RDKAFKA};
 
 /// Every client but ours.
 pub fn rivals() -> impl Iterator<Item = &'static Peer> {
-    [&RDKAFKA].into_iter().chain(others::PEERS)
+    [&RDKAFKA].into_iter().chain(others::PEERS).chain([&CONVERTER])
 }

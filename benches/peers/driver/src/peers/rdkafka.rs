@@ -1,4 +1,5 @@
-//! librdkafka through the `rdkafka` crate, and the same program on `gracchus-rdkafka`.
+//! librdkafka through the `rdkafka` crate, the same program on `gracchus-rdkafka`, and
+//! `schema_registry_converter` over librdkafka.
 
 use peer::Mode;
 
@@ -29,6 +30,16 @@ pub const FACADE: Peer = Peer {
     has_share_groups: false,
     parity,
     tuning,
+};
+
+pub const CONVERTER: Peer = Peer {
+    name: "converter",
+    program: Program::Cargo {
+        workspace: ".",
+        package: "peer-converter",
+        reported_crates: &["schema_registry_converter", "rdkafka"],
+    },
+    ..RDKAFKA
 };
 
 fn parity(mode: Mode) -> Settings {
