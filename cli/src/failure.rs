@@ -2,10 +2,8 @@
 
 use std::fmt;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use gracchus::ErrorKind;
-use gracchus_schema_registry::Registry;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -25,13 +23,6 @@ impl Failure {
     /// The command line is wrong, whatever the state of the cluster.
     pub fn usage(message: impl Into<String>) -> Self {
         Self { is_usage: true, ..Self::new(message) }
-    }
-
-    pub fn of_registry_outage(registry: &Registry, waited: Duration) -> Self {
-        let cause = registry.outage().map_or("it has not answered".into(), |it| it.to_string());
-        Self::new(format!(
-            "gave up on the schema registry after {waited:?}: {cause}; --timeout waits longer"
-        ))
     }
 
     pub fn about(self, subject: impl fmt::Display) -> Self {

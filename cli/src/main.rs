@@ -6,6 +6,7 @@ mod cluster;
 mod commands;
 mod failure;
 mod output;
+mod registry;
 mod screen;
 mod signals;
 mod stderr;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{HOST, USER_AGENT};
 use http::{HeaderValue, Request, Response, Uri};
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::OnceCell;
@@ -147,7 +147,14 @@ async fn exchange(
         let response = sender.send_request(request.map(Full::new)).await;
         let (head, body) = response.map_err(|cause| failed(cause.into()))?.into_parts();
         let body = Limited::new(body, max_body_bytes).collect().await;
-        Ok(Response::from_parts(head, body.map_err(failed)?.to_bytes()))
+        let body = body.map_err(|cause| match cause.is::<LengthLimitError>() {
+            true => failed(cause).escalate(
+                ErrorKind::LimitExceeded,
+                format!("an answer is over {max_body_bytes} bytes"),
+            ),
+            false => failed(cause),
+        });
+        Ok(Response::from_parts(head, body?.to_bytes()))
     };
     tokio::select! {
         answer = answer => answer,

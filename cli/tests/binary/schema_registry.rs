@@ -121,17 +121,22 @@ fn a_line_that_does_not_fit_is_named_and_the_others_are_written() {
 fn a_bad_record_ends_the_read_and_no_commit_or_checkpoint_passes_it() {
     let (setup, directory) = (Setup::new(), tempfile::tempdir().unwrap());
     setup.append(&[(1, b"\x02"), (1, b"\x80"), (1, b"\x04")]);
-    for flags in
-        [format!("--group {GROUP}"), format!("--checkpoint {}/done", directory.path().display())]
-    {
+    let checkpoint = format!("--checkpoint {}/done", directory.path().display());
+    for (flags, advice) in [
+        (format!("--group {GROUP}"), "reset GROUP orders --to 0:2 --execute"),
+        (checkpoint, "--from 0:2"),
+    ] {
         for printed in [&["1"][..], &[]] {
             let ended = setup.read(&flags);
-            ended.assert_says(1, &["orders-0 at offset 1", "schema id 1", "To go on: --from 0:2"]);
+            ended.assert_says(1, &["orders-0 at offset 1", "schema id 1", advice]);
             assert_eq!(ended.stdout, printed);
         }
     }
     assert_eq!(setup.broker.commits(), [Some(1)]);
     assert_eq!(setup.read("--from 0:2").quietly(), ["2"]);
+    let reset = setup.broker.gracchus(&format!("reset {GROUP} {TOPIC} --to 0:2 --execute"));
+    Running::start(reset).wait().assert_says(0, &[]);
+    assert_eq!(setup.read(&format!("--group {GROUP}")).quietly(), ["2"]);
 }
 
 #[test]
@@ -160,6 +165,11 @@ fn a_share_member_rejects_a_bad_record_only_if_it_is_told_to() {
     let setup = Setup::new();
     setup.append(&[(1, b"\x02"), (1, b""), (1, b""), (2, b"\x04")]);
     let read = |flags| setup.broker.consume(&format!("{} --share {flags}", setup.flag)).wait();
+    setup.registry.set_outage(RegistryOutage::HangUp);
+    for _ in 0..5 {
+        read("--from earliest --timeout 200ms").assert_says(1, &["gave up on the schema registry"]);
+    }
+    setup.registry.set_outage(None);
     let stopped = read("--from earliest");
     stopped.assert_says(1, &["at offset 1", "--reject-unreadable"]);
     assert_eq!(stopped.stdout, ["1"]);

@@ -59,6 +59,17 @@ impl<'a> Input<'a> {
         }
         Ok(count.unsigned_abs())
     }
+
+    /// Some producers send the unused end of their buffer too, and Java's reader does not mind.
+    #[inline]
+    pub fn end(self) -> Result<()> {
+        match self.0.iter().all(|byte| *byte == 0) {
+            true => Ok(()),
+            false => {
+                Err(Error::malformed(format_args!("{} bytes are left after its end", self.0.len())))
+            }
+        }
+    }
 }
 
 pub fn write_bytes(output: &mut Vec<u8>, bytes: &[u8]) {
@@ -81,7 +92,7 @@ impl Budget {
         Self { values: usize::MAX }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn spend(&mut self, depth: usize) -> Result<()> {
         if depth > limits::DEPTH {
             return Err(Error::over_limit(format_args!(
@@ -100,15 +111,11 @@ impl Budget {
 pub fn check(types: &Types, datum: &[u8]) -> Result<()> {
     let mut input = Input(datum);
     skip(types, types.root, &mut input, &mut Budget::for_bytes(datum.len()), 0)?;
-    // Some producers send the unused end of their buffer too, and Java's reader does not mind.
-    match input.0.iter().all(|byte| *byte == 0) {
-        true => Ok(()),
-        false => {
-            Err(Error::malformed(format_args!("{} bytes are left after its end", input.0.len())))
-        }
-    }
+    input.end()
 }
 
+/// It is inlined, so that only a value which holds others costs a call.
+#[inline(always)]
 pub fn skip(
     types: &Types,
     of: TypeId,
@@ -132,20 +139,35 @@ pub fn skip(
         Shape::Bytes | Shape::String => input.bytes().map(drop),
         Shape::Fixed(size) => input.take(*size).map(drop),
         Shape::Enum { symbols, .. } => input.choose(symbols).map(drop),
-        Shape::Union(branches) => skip(types, *input.choose(branches)?, input, budget, depth + 1),
+        shape => skip_parts(types, shape, input, budget, depth + 1),
+    }
+}
+
+fn skip_parts(
+    types: &Types,
+    of: &Shape,
+    input: &mut Input<'_>,
+    budget: &mut Budget,
+    depth: usize,
+) -> Result<()> {
+    match of {
+        Shape::Union(branches) => skip(types, *input.choose(branches)?, input, budget, depth)?,
         Shape::Record(fields) => {
-            fields.iter().try_for_each(|field| skip(types, field.of, input, budget, depth + 1))
+            for field in fields {
+                skip(types, field.of, input, budget, depth)?;
+            }
         }
-        shape @ (Shape::Array(items) | Shape::Map(items)) => {
+        Shape::Array(items) | Shape::Map(items) => {
             while let count @ 1.. = input.block()? {
                 for _ in 0..count {
-                    if matches!(shape, Shape::Map(_)) {
+                    if matches!(of, Shape::Map(_)) {
                         input.bytes()?;
                     }
-                    skip(types, *items, input, budget, depth + 1)?;
+                    skip(types, *items, input, budget, depth)?;
                 }
             }
-            Ok(())
         }
+        _ => {}
     }
+    Ok(())
 }

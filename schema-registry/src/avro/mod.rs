@@ -7,6 +7,7 @@
 mod bytes;
 mod from_json;
 mod logical;
+mod names;
 mod parsing;
 mod planning;
 mod resolution;

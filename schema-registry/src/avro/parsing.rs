@@ -4,6 +4,7 @@ use apache_avro::Schema as Parsed;
 use apache_avro::schema::RecordField;
 use serde_json::{Value, json};
 
+use super::names;
 use crate::{Error, Format, Result, Schema, limits};
 
 /// Where a field's default is kept while it is out of the parser's sight.
@@ -28,10 +29,8 @@ impl Bundle {
         for schema in references.chain([schema]) {
             let mut document: Value =
                 serde_json::from_str(schema.text()).map_err(Error::bad_schema)?;
+            adapt(&mut document, defaults);
             weigh(&document, &mut cost)?;
-            if defaults == Defaults::Hidden {
-                hide_defaults(&mut document);
-            }
             let mut field = json!({"name": format!("f{}", fields.len())});
             field["type"] = document;
             fields.push(field);
@@ -80,22 +79,29 @@ fn weigh(part: &Value, cost: &mut usize) -> Result<usize> {
     }
 }
 
-fn hide_defaults(part: &mut Value) {
+/// Takes a type, and keeps from the parser what it would refuse and Java would not.
+fn adapt(part: &mut Value, defaults: Defaults) {
     match part {
-        Value::Array(parts) => parts.iter_mut().for_each(hide_defaults),
+        Value::String(name) => *name = names::escaped(name),
+        Value::Array(parts) => parts.iter_mut().for_each(|part| adapt(part, defaults)),
         Value::Object(attributes) => {
+            let has_names = |key: &str| {
+                matches!(key, "name" | "namespace" | "aliases" | "type" | "items" | "values")
+            };
+            attributes
+                .iter_mut()
+                .filter(|(key, _)| has_names(key))
+                .for_each(|(_, it)| adapt(it, defaults));
             let fields = attributes.get_mut("fields").and_then(Value::as_array_mut);
             for field in fields.into_iter().flatten().filter_map(Value::as_object_mut) {
+                field.get_mut("type").into_iter().for_each(|it| adapt(it, defaults));
                 field.remove(HIDDEN_DEFAULT);
-                if let Some(default) = field.remove("default") {
+                if defaults == Defaults::Hidden
+                    && let Some(default) = field.remove("default")
+                {
                     field.insert(HIDDEN_DEFAULT.into(), default);
                 }
             }
-            let holds_types = |key: &str| matches!(key, "type" | "items" | "values" | "fields");
-            attributes
-                .iter_mut()
-                .filter(|(key, _)| holds_types(key))
-                .for_each(|(_, it)| hide_defaults(it));
         }
         _ => {}
     }

@@ -55,7 +55,29 @@ pub fn plan(written: &Types, read: &Types) -> Result<Vec<Step>> {
             return Err(Error::over_limit("the schema is too large to resolve"));
         }
     }
+    // A step's parts mostly come after it, so one pass backwards finds what can be copied whole.
+    for (id, &(from, ..)) in planner.pairs.iter().enumerate().rev() {
+        if changes_nothing(&steps, id) {
+            steps[id] = Step::Copy(from);
+        }
+    }
     Ok(steps)
+}
+
+fn changes_nothing(steps: &[Step], id: StepId) -> bool {
+    let is_copy = |step: StepId| matches!(steps[step], Step::Copy(_));
+    match &steps[id] {
+        Step::Enum(indexes) => indexes.iter().enumerate().all(|(from, to)| to.as_ref().is_ok_and(|to| *to == from)),
+        Step::Array(items) | Step::Map(items) => is_copy(*items),
+        Step::FromUnion(branches) => branches.iter().enumerate().all(|(from, step)| {
+            matches!(steps[*step], Step::IntoUnion(to, branch) if to == from && is_copy(branch))
+        }),
+        Step::Record { written, sources, .. } => {
+            let stays = |(to, source): (usize, &Source)| matches!(*source, Source::Field(from, step) if from == to && is_copy(step));
+            written.len() == sources.len() && sources.iter().enumerate().all(stays)
+        }
+        _ => false,
+    }
 }
 
 struct Planner<'a> {
@@ -103,6 +125,12 @@ impl<'a> Planner<'a> {
                     ))
                 })?;
                 Step::IntoUnion(index, self.step_for(from, branches[index], field))
+            }
+            (Record(_), Record(_)) if fit(written, read).is_none() => {
+                let (name, other) = (written.name(), read.name());
+                return Err(Error::mismatch(format_args!(
+                    "{name:.200} cannot be read as {other:.200}, which has no such alias"
+                )));
             }
             _ if fit(written, read).is_none() => return Err(misfit()),
             (Int | Long, Float) => Step::IntegerToFloat,

@@ -9,6 +9,7 @@ use apache_avro::schema::{InnerDecimalSchema, UuidSchema};
 
 use super::bytes::{Input, write_bytes};
 use super::logical::{Logical, Unit};
+use super::names::unescaped;
 use super::parsing::{Bundle, Defaults, HIDDEN_DEFAULT};
 use crate::{Error, Result, Schema};
 
@@ -75,7 +76,7 @@ impl Types {
         by_name.extend(name.clone().map(|name| (name, id)));
         let aliases =
             parsed.aliases().into_iter().flatten().map(|it| it.fullname(parsed.namespace()));
-        let names = name.into_iter().chain(aliases).collect();
+        let names = name.into_iter().chain(aliases).map(|name| unescaped(&name)).collect();
         self.all.push(Type { shape: Shape::Null, logical: logical(parsed), names });
         self.all[id].shape = self.shape(parsed, by_name)?;
         Ok(id)

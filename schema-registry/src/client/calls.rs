@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::servers::PING;
 use super::{Registered, Registry};
 use crate::schema::{Reference, check_references};
 use crate::{Error, ErrorKind, Format, Result, Schema, SchemaId, limits};
@@ -57,6 +58,11 @@ struct Gathered {
 type Versions<'a> = BTreeMap<(&'a str, &'a str), i32>;
 
 impl Registry {
+    /// Checks that the registry answers, and takes the login.
+    pub async fn ping(&self) -> Result<()> {
+        self.0.servers.call::<Vec<String>>(PING, None).await.map(drop)
+    }
+
     /// The newest schema of a subject.
     pub async fn latest(&self, subject: impl AsRef<str>) -> Result<Registered> {
         self.of_subject(subject.as_ref(), "latest").await

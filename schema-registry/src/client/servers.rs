@@ -10,7 +10,7 @@ use gracchus::__private::{Http, Route};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::login::Login;
 use crate::{Error, ErrorKind, Result};
@@ -18,6 +18,10 @@ use crate::{Error, ErrorKind, Result};
 const MEDIA_TYPE: HeaderValue = HeaderValue::from_static("application/vnd.schemaregistry.v1+json");
 /// The codes for a subject, a version and a schema that do not exist.
 const NOT_FOUND: std::ops::RangeInclusive<i64> = 40401..=40499;
+/// Older registries lack these, and have no code for that.
+const NEW_PATHS: [&str; 2] = ["/schemas/guids/", "/associations/"];
+/// Every registry answers this in a few bytes.
+pub const PING: &str = "/schemas/types";
 
 pub struct Servers {
     /// None has a user, or a slash at its end.
@@ -44,18 +48,16 @@ impl Servers {
 
     /// With a body it is a POST.
     pub async fn call<T: DeserializeOwned>(&self, path: &str, body: Option<Bytes>) -> Result<T> {
-        let (first, mut tries_left) =
-            (self.last_to_answer.load(Ordering::Relaxed), self.urls.len());
-        loop {
-            tries_left -= 1;
-            let index = (first + self.urls.len() - 1 - tries_left) % self.urls.len();
+        let (first, count) = (self.last_to_answer.load(Ordering::Relaxed), self.urls.len());
+        let mut failures = Vec::new();
+        for index in (first..count).chain(0..first) {
             match self.call_server(&self.urls[index], path, &body).await {
-                Err(error) if error.kind() == ErrorKind::Unavailable && tries_left > 0 => {}
-                Err(error) if error.kind() == ErrorKind::Unavailable => {
-                    if self.outage.swap(Some(error.clone().into())).is_none() {
-                        tracing::warn!("an outage has begun: {error}");
-                    }
-                    return Err(error);
+                // Without a code, a refusal may be of this server's certificate alone.
+                Err(error)
+                    if is_outage(&error)
+                        || (error.kind() == ErrorKind::Refused && error.code().is_none()) =>
+                {
+                    failures.push(error);
                 }
                 answer => {
                     self.last_to_answer.store(index, Ordering::Relaxed);
@@ -66,6 +68,11 @@ impl Servers {
                 }
             }
         }
+        let failure = failures.swap_remove(failures.iter().position(is_outage).unwrap_or(0));
+        if is_outage(&failure) && self.outage.swap(Some(failure.clone().into())).is_none() {
+            tracing::warn!("an outage has begun: {failure}");
+        }
+        Err(failure)
     }
 
     async fn call_server<T: DeserializeOwned>(
@@ -86,12 +93,14 @@ impl Servers {
         }
         let refusal: Option<Refusal> = serde_json::from_slice(response.body()).ok();
         let code = refusal.as_ref().map(|it| it.error_code);
+        let is_new_path = NEW_PATHS.iter().any(|start| path.starts_with(start));
+        let is_json = serde_json::from_slice::<IgnoredAny>(response.body()).is_ok();
         let kind = match status.as_u16() {
             408 | 429 | 500.. => ErrorKind::Unavailable,
             401 | 403 => ErrorKind::Refused,
             404 if code.is_some_and(|code| NOT_FOUND.contains(&code)) => ErrorKind::NotFound,
-            // An older registry lacks some paths, but so does a load balancer with nobody behind it.
-            404 if self.is_registry(url).await? => ErrorKind::NotFound,
+            // A load balancer with nobody behind it says 404 too.
+            404 if is_new_path && is_json && self.is_registry(url).await? => ErrorKind::NotFound,
             400..404 | 405.. if code.is_some() => ErrorKind::Refused,
             _ => return Err(no_registry(url, status)),
         };
@@ -111,7 +120,7 @@ impl Servers {
     }
 
     async fn is_registry(&self, url: &str) -> Result<bool> {
-        let response = self.send(url, "/schemas/types", &None).await?;
+        let response = self.send(url, PING, &None).await?;
         Ok(response.status().is_success()
             && serde_json::from_slice::<Vec<String>>(response.body()).is_ok())
     }
@@ -128,8 +137,21 @@ impl Servers {
         }
         headers.extend(self.headers.clone());
         let response = self.http.send(&self.route, request, self.request_timeout).await;
-        response.map_err(|cause| unanswered(&cause))
+        response.map_err(|cause| match cause.kind() {
+            gracchus::ErrorKind::LimitExceeded => Error::over_limit(cause),
+            gracchus::ErrorKind::Tls => {
+                let message = format_args!(
+                    "{cause}; check schema.registry.ssl.*, or in code the builder's tls"
+                );
+                Error::new(unanswered(&cause).kind(), message)
+            }
+            _ => unanswered(&cause),
+        })
     }
+}
+
+fn is_outage(error: &Error) -> bool {
+    error.kind() == ErrorKind::Unavailable
 }
 
 pub fn unanswered(cause: &gracchus::Error) -> Error {

@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Framing, Result, SchemaChoice, SubjectStrategy};
 /// What readers and writers start from.
 pub(crate) struct Defaults {
     pub choice: SchemaChoice,
+    /// Set if the settings also say to register. Java then does so in silence, and Python refuses.
+    pub is_choice_in_doubt: bool,
     pub normalizes: bool,
     /// For keys, and for values.
     pub strategies: [SubjectStrategy; 2],
@@ -29,6 +31,7 @@ impl Default for Defaults {
     fn default() -> Self {
         Self {
             choice: SchemaChoice::default(),
+            is_choice_in_doubt: false,
             normalizes: false,
             strategies: Default::default(),
             framings: Default::default(),
@@ -165,16 +168,10 @@ impl<'a> Keys<'a> {
             (None, Some(true)) => Some(SchemaChoice::Latest),
             _ => None,
         };
-        defaults.choice = match (self.flag("auto.register.schemas")?, chosen) {
-            (Some(false), chosen) => chosen.unwrap_or(SchemaChoice::LookUp),
-            (_, None) => SchemaChoice::Register,
-            // Java would register in silence, and Python refuses.
-            (_, Some(_)) => {
-                let message =
-                    "use.latest.version and use.schema.id need auto.register.schemas=false";
-                return Err(Error::config(message));
-            }
-        };
+        let registers = self.flag("auto.register.schemas")? != Some(false);
+        defaults.choice =
+            chosen.unwrap_or(if registers { SchemaChoice::Register } else { SchemaChoice::LookUp });
+        defaults.is_choice_in_doubt = registers && chosen.is_some();
         defaults.normalizes = self.flag("normalize.schemas")?.unwrap_or(false);
         for (index, part) in ["key", "value"].into_iter().enumerate() {
             defaults.strategies[index] = self.strategy(part)?;

@@ -3,33 +3,40 @@
 use std::io;
 
 use prost_reflect::prost::Message;
-use prost_reflect::{DynamicMessage, SerializeOptions};
+use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
 use serde_json::ser::Formatter;
 
 use super::parsing::{CustomOptions, parse};
-use super::{find, indexes};
+use super::{find, indexes, opaque_any};
 use crate::dynamic::ToJson;
 use crate::framing::Frame;
 use crate::writer::Encoding;
-use crate::{Error, Result, Schema, limits};
+use crate::{Error, ErrorKind, Result, Schema, limits};
 
 pub fn to_json(written: &Schema) -> Result<ToJson> {
     let file = parse(written, CustomOptions::Dropped)?;
-    let options = SerializeOptions::new().skip_default_fields(false);
+    let twin = opaque_any::twin_of(&file);
     Ok(Box::new(move |frame: Frame<'_>| {
         let (path, data) = indexes::split(frame)?;
-        let message =
-            DynamicMessage::decode(path.follow(&file)?, data).map_err(Error::malformed)?;
-        let mut json = Bounded { bytes: Vec::new(), limit: limits::grown_bytes(data.len()) };
-        let mut serializer = serde_json::Serializer::with_formatter(&mut json, Shallow(0));
-        message.serialize_with_options(&mut serializer, &options).map_err(|cause| {
-            match cause.is_io() {
-                true => Error::over_limit(cause),
-                false => Error::malformed(cause),
-            }
-        })?;
-        Ok(json.bytes)
+        print(path.follow(&file)?, data).or_else(|error| match &twin {
+            Some(twin) if error.kind() == ErrorKind::Malformed => print(path.follow(twin)?, data),
+            _ => Err(error),
+        })
     }))
+}
+
+fn print(of: MessageDescriptor, data: &[u8]) -> Result<Vec<u8>> {
+    let message = DynamicMessage::decode(of, data).map_err(Error::malformed)?;
+    let mut json = Bounded { bytes: Vec::new(), limit: limits::grown_bytes(data.len()) };
+    let mut serializer = serde_json::Serializer::with_formatter(&mut json, Shallow(0));
+    let options = SerializeOptions::new().skip_default_fields(false);
+    message.serialize_with_options(&mut serializer, &options).map_err(|cause| {
+        match cause.is_io() {
+            true => Error::over_limit(cause),
+            false => Error::malformed(cause),
+        }
+    })?;
+    Ok(json.bytes)
 }
 
 pub fn from_json(chosen: &Schema, name: Option<&str>) -> Result<Encoding<str>> {
@@ -40,12 +47,15 @@ pub fn from_json(chosen: &Schema, name: Option<&str>) -> Result<Encoding<str>> {
             file.messages().next().ok_or_else(|| Error::mismatch("the schema has no message"))?
         }
     };
+    let twin =
+        opaque_any::twin_of(&file).map(|twin| find(&twin, message.full_name())).transpose()?;
     let indexes = indexes::written(&message);
     let encoding = Encoding::new(move |json: &str, output| {
-        let value = DynamicMessage::deserialize(
-            message.clone(),
-            &mut serde_json::Deserializer::from_str(json),
-        );
+        let parse = |of: &MessageDescriptor| {
+            DynamicMessage::deserialize(of.clone(), &mut serde_json::Deserializer::from_str(json))
+        };
+        let value = parse(&message)
+            .or_else(|cause| twin.as_ref().and_then(|it| parse(it).ok()).ok_or(cause));
         value.map_err(Error::mismatch)?.encode(output).map_err(Error::mismatch)
     });
     Ok(Encoding { indexes, ..encoding })

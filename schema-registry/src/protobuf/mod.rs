@@ -5,6 +5,7 @@ mod compatibility;
 mod indexes;
 mod json;
 mod known_files;
+mod opaque_any;
 mod parsing;
 
 use prost_reflect::prost::Message;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use prost_reflect::prost::Message;
-use prost_reflect::prost_types::FileDescriptorProto;
+use prost_reflect::prost_types::{DescriptorProto, FileDescriptorProto, UninterpretedOption};
 use prost_reflect::{DynamicMessage, FileDescriptor, ReflectMessage, Value};
 use protox::Compiler;
 use protox::file::{File, FileResolver, GoogleFileResolver};
@@ -54,12 +54,25 @@ fn decode_base64(text: &str) -> Option<Vec<u8>> {
 fn parse_file(name: &str, text: &str) -> Result<FileDescriptorProto> {
     let file = match decode_base64(text) {
         Some(bytes) => FileDescriptorProto::decode(&*bytes).map_err(Error::bad_schema)?,
-        // Its `Debug` has the line.
-        None => File::from_source(name, text)
-            .map_err(|cause| Error::bad_schema(format_args!("{cause:?}")))?
-            .into(),
+        None => {
+            // Its `Debug` has the line.
+            let file = File::from_source(name, text)
+                .map_err(|cause| Error::bad_schema(format_args!("{cause:?}")));
+            let mut file = FileDescriptorProto::from(file?);
+            file.message_type.iter_mut().for_each(put_map_entries_last);
+            file
+        }
     };
     Ok(FileDescriptorProto { name: Some(name.into()), source_code_info: None, ..file })
+}
+
+/// The parser adds a nested message for each `map<>`. Java's indexes count only those that the text
+/// declares, whose `map_entry` option, if they have one, is not interpreted yet.
+fn put_map_entries_last(message: &mut DescriptorProto) {
+    message
+        .nested_type
+        .sort_by_key(|it| it.options.as_ref().is_some_and(|options| options.map_entry()));
+    message.nested_type.iter_mut().for_each(put_map_entries_last);
 }
 
 /// Drops options, and adds up the full names. Each repeats the names around it, so a short file can
@@ -97,7 +110,7 @@ fn inspect(
 }
 
 fn is_built_in(option: &DynamicMessage) -> bool {
-    option.transcode_to::<prost_reflect::prost_types::UninterpretedOption>().is_ok_and(|option| {
+    option.transcode_to::<UninterpretedOption>().is_ok_and(|option| {
         option.aggregate_value.is_none() && option.name.iter().all(|part| !part.is_extension)
     })
 }

@@ -67,7 +67,7 @@ impl<T: ?Sized + 'static> Writer<T> {
     /// Which schema the records name. By default the writer registers its own. A
     /// [dynamic](Self::dynamic) writer has none, and takes the latest unless it is given an id.
     pub fn schema_choice(self, choice: SchemaChoice) -> Self {
-        self.with(|options| options.choice = choice)
+        self.with(|options| (options.choice, options.is_choice_in_doubt) = (choice, false))
     }
 
     /// Which subject has the schema. The default is [`SubjectStrategy::Topic`].

@@ -76,6 +76,7 @@ impl SubjectStrategy {
 #[derive(Debug, Clone)]
 pub(super) struct Options {
     pub choice: SchemaChoice,
+    pub is_choice_in_doubt: bool,
     pub normalizes: bool,
     /// For keys, and for values.
     pub strategies: [SubjectStrategy; 2],
@@ -84,7 +85,13 @@ pub(super) struct Options {
 
 impl From<&Defaults> for Options {
     fn from(defaults: &Defaults) -> Self {
-        let Defaults { choice, normalizes, framings, .. } = *defaults;
-        Self { choice, normalizes, strategies: defaults.strategies.clone(), framings }
+        let Defaults { choice, is_choice_in_doubt, normalizes, framings, .. } = *defaults;
+        Self {
+            choice,
+            is_choice_in_doubt,
+            normalizes,
+            strategies: defaults.strategies.clone(),
+            framings,
+        }
     }
 }

@@ -143,6 +143,11 @@ impl<T: ?Sized + 'static> Targets<T> {
     async fn ask(&self, topic: &str, part: Part) -> Result<(Registered, bool)> {
         let Source { registry, own, record_name, .. } = &*self.source;
         registry.defaults().bar_to_writing.clone().map_or(Ok(()), Err)?;
+        if self.options.is_choice_in_doubt && own.is_some() {
+            return Err(Error::config(
+                "use.latest.version and use.schema.id need auto.register.schemas=false",
+            ));
+        }
         let Options { choice, normalizes, strategies, .. } = &self.options;
         if let SchemaChoice::Id(id) = *choice {
             let found = registry.by_id(SchemaId::Number(id)).await;

@@ -173,3 +173,13 @@ async fn a_schema_is_read_however_its_file_was_saved_and_whatever_its_defaults()
         1
     );
 }
+
+#[tokio::test]
+async fn names_that_only_java_allows_are_read() {
+    let inner = json!({"type": "enum", "name": "Outer$Kind", "symbols": ["A"]});
+    let mut schema =
+        record_of("Value", json!([["a", inner], ["b", ["int", "my-server.2nd.Outer$Kind"]]]));
+    schema["namespace"] = "my-server.2nd".into();
+    let json = r#"{"a":"A","b":{"my-server.2nd.Outer$Kind":"A"}}"#;
+    assert_eq!(resolve(&schema, json, &schema).await.unwrap(), json);
+}

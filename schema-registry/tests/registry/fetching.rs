@@ -129,6 +129,8 @@ async fn a_404_is_an_outage_unless_a_registry_gives_it() {
         NotFound,
         "07070707-0707-0707-0707-070707070707",
     );
+    // Only some of the nodes behind a load balancer may be answering.
+    assert_fails(schema(&without_guids, SchemaId::Number(1)).await, Unavailable, "404");
 }
 
 #[tokio::test]
@@ -178,6 +180,7 @@ async fn references_are_bounded_and_stay_within_the_registry() {
         "/schemas/ids/4" => refer(vec!["..".into()]),
         "/schemas/ids/5" => (200, json!({"schema": " ".repeat(9 << 20)}).to_string()),
         "/schemas/ids/6" => (200, json!({"schema": "", "schemaType": "THRIFT"}).to_string()),
+        "/schemas/ids/7" => (200, " ".repeat(17 << 20)),
         _ => refer(Vec::new()),
     });
     let registry = Registry::new(&server.url).unwrap();
@@ -185,6 +188,7 @@ async fn references_are_bounded_and_stay_within_the_registry() {
     assert_fails(schema(1).await, LimitExceeded, "run in a circle");
     assert_fails(schema(2).await, LimitExceeded, "over 500 references");
     assert_fails(schema(5).await, LimitExceeded, "bytes");
+    assert_fails(schema(7).await, LimitExceeded, "an answer is over");
     assert_fails(schema(6).await, Unsupported, "THRIFT");
     server.take_requests();
     assert_fails(schema(4).await, Config, "cannot be a subject");

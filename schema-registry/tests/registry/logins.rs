@@ -168,4 +168,6 @@ async fn the_registry_has_a_trust_store_and_a_certificate_of_its_own() {
     };
     assert_eq!(ask(&lines("schema.registry.")).await.unwrap(), 1);
     assert_fails(ask(&lines("")).await, Refused, "schema.registry.ssl.");
+    let with_another = format!("schema.registry.url=https://127.0.0.1:{port},{}", mock.url());
+    assert_eq!(ask(&with_another).await.unwrap(), 1);
 }

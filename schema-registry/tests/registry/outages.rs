@@ -24,6 +24,7 @@ scenarios!(
     a_table_waits_for_its_schema,
     a_share_consumer_keeps_its_locks_until_the_schema_comes,
     share_handlers_keep_their_locks_until_the_schema_comes,
+    share_handlers_that_cannot_keep_their_locks_spend_one_delivery,
 );
 
 /// It is shorter than each outage, and stands for the five minutes of the defaults.
@@ -237,4 +238,25 @@ async fn share_handlers_keep_their_locks_until_the_schema_comes(kafka: Backend) 
     };
     run.run_until(script).await.unwrap();
     assert_eq!(*seen.lock().unwrap(), [0, 1, 2].map(|id| (id, 1, Some(1))));
+}
+
+async fn share_handlers_that_cannot_keep_their_locks_spend_one_delivery(kafka: Backend) {
+    let group = kafka.share_group(&[LOCKS_OF_A_SECOND]).await;
+    let (mock, topic) = orders_before_an_outage(&kafka, RegistryOutage::Status(503)).await;
+    let jobs = group
+        .builder()
+        .renew_locks_for(Duration::ZERO)
+        .stuck_after(LIMIT)
+        .subscribe([&topic.name])
+        .unwrap();
+    let (handle, (seen, handler)) = (jobs.handle(), careless(&mock));
+    let script = async {
+        eventually("the outage to show", async || handle.health().to_string().contains("503"))
+            .await;
+        sleep(OUTAGE).await;
+        mock.set_outage(None);
+        eventually("every order", async || seen.lock().unwrap().len() == 3).await;
+    };
+    jobs.process(handler).on_final_failure(FinalFailure::Reject).run_until(script).await.unwrap();
+    assert!(seen.lock().unwrap().contains(&(1, 1, Some(2))), "{seen:?}");
 }

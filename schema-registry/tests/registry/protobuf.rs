@@ -175,3 +175,35 @@ async fn a_schema_cannot_exhaust_the_stack_or_the_memory() {
         "memory",
     );
 }
+
+#[tokio::test]
+async fn indexes_count_the_nested_messages_that_the_text_declares() {
+    let mock = Mock::start().await;
+    // Confluent's registry writes the second form for a descriptor that it was given.
+    let spelt_out = "repeated MEntry m = 1; message MEntry { option map_entry = true; string key = 1; int32 value = 2; }";
+    for (map, index) in [("map<string, int32> m = 1;", 0), (spelt_out, 2)] {
+        let id = mock.add(
+            "PROTOBUF",
+            format!(
+                "syntax = 'proto3'; message Outer {{ {map} message Inner {{ int64 id = 1; }} }}"
+            ),
+        );
+        assert_eq!(mock.as_json(&framed(id, &[4, 0, index, 8, 7])).await.unwrap(), r#"{"id":"7"}"#);
+        assert_eq!(
+            mock.as_json(&mock.encode(r#"{"m":{"a":1}}"#).await.unwrap()).await.unwrap(),
+            r#"{"m":{"a":1}}"#
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_any_of_a_type_that_is_not_imported_keeps_its_bytes() {
+    let mock = Mock::start().await;
+    mock.add("PROTOBUF", "syntax = 'proto3'; import 'google/protobuf/any.proto'; message M { google.protobuf.Any a = 1; }");
+    for json in [
+        r#"{"a":{"@type":"type.googleapis.com/M"}}"#,
+        r#"{"a":{"@type":"type.googleapis.com/Other","value":"CAc="}}"#,
+    ] {
+        assert_eq!(mock.as_json(&mock.encode(json).await.unwrap()).await.unwrap(), json);
+    }
+}

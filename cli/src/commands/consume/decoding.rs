@@ -11,6 +11,7 @@ use crate::args::RegistryArgs;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 use crate::output::Decoded;
+use crate::registry::{gave_up, patiently};
 
 type JsonReader = Reader<Option<Box<RawValue>>>;
 
@@ -36,6 +37,10 @@ impl Decoder {
             let keys = args.registry_keys.then(|| values.clone().keys());
             Self { registry, keys, values, patience: cluster.timeout, deadline: None }
         }))
+    }
+
+    pub async fn await_registry(&self) -> Result<(), Failure> {
+        patiently(&self.registry, self.patience, async || self.registry.ping().await).await
     }
 
     /// Adds to `decoded` until that has `count` records of the batch. Cancel safe.
@@ -78,8 +83,8 @@ impl Decoder {
             };
             Ok(Decoded::Json { key, value: self.values.read(record).await? })
         };
-        timeout_at(deadline, read).await.map_err(|_| {
-            Obstacle::Registry(Failure::of_registry_outage(&self.registry, self.patience))
-        })
+        timeout_at(deadline, read)
+            .await
+            .map_err(|_| Obstacle::Registry(gave_up(&self.registry, self.patience)))
     }
 }

@@ -1,5 +1,6 @@
 //! Moves records from the consumer to the output, until something ends the read.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use gracchus::{Batch, Consumer, Error, ErrorKind, Event, SubscriptionType, TopicPartition};
@@ -195,13 +196,34 @@ impl Pump {
     fn push_decoded(&mut self, outcome: Result<(), Obstacle>) {
         let Some((batch, _)) = self.undecoded.take() else { return };
         self.push(&batch, self.decoded.len());
-        self.failures.extend(outcome.err().map(|obstacle| match obstacle {
+        let failure = outcome.err().map(|obstacle| match obstacle {
             Obstacle::Registry(failure) => failure,
-            Obstacle::BadRecord(error) => {
-                let next = error.offset().unwrap_or_default() + 1;
-                Failure::new(format!("{error}. To go on: --from {}:{next}", batch.partition()))
+            Obstacle::BadRecord(error) => self.with_way_past(
+                &error,
+                batch.topic_partition(),
+                error.offset().unwrap_or_default() + 1,
+            ),
+        });
+        self.failures.extend(failure);
+    }
+
+    /// A group's member takes no `--from`.
+    fn with_way_past(
+        &self,
+        error: &impl Display,
+        partition: &TopicPartition,
+        offset: i64,
+    ) -> Failure {
+        let position = format!("{}:{offset}", partition.partition());
+        Failure::new(match self.consumer.state().subscription_type() {
+            SubscriptionType::Topics => {
+                format!(
+                    "{error}. To go on: gracchus reset GROUP {} --to {position} --execute",
+                    partition.topic()
+                )
             }
-        }));
+            _ => format!("{error}. To go on: --from {position}"),
+        })
     }
 
     /// The commit needs no waiting for: the library holds on to partitions until it has ended.
@@ -217,13 +239,11 @@ impl Pump {
         if let (ErrorKind::Stalled, Some(commits)) = (error.kind(), &mut self.commits) {
             commits.lose_patience();
         }
-        self.failures.push(match error.topic_partition().zip(error.resume_offset()) {
-            Some((partition, offset)) => Failure::new(format!(
-                "{error}. To go on: --from {}:{offset}",
-                partition.partition()
-            )),
+        let failure = match error.topic_partition().zip(error.resume_offset()) {
+            Some((partition, offset)) => self.with_way_past(&error, partition, offset),
             None => error.into(),
-        });
+        };
+        self.failures.push(failure);
     }
 
     fn commit(&mut self, due: Result<(), Failure>) {

@@ -1,21 +1,17 @@
 //! Turns JSON into what a schema registry's readers expect.
 
-use std::time::Duration;
-
 use gracchus::records::OwnedProducerRecord;
 use gracchus::typed::{Part, TypedProducer};
 use gracchus::{Producer, ProducerRecord};
-use gracchus_schema_registry::{ErrorKind, Registry, Writer};
+use gracchus_schema_registry::{Registry, SchemaChoice, Writer};
 use serde_json::value::RawValue;
-use tokio::time::{sleep, timeout};
 
 use super::input::UTF8_BOM;
 use super::json::explain;
 use crate::args::ProduceArgs;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
-
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
+use crate::registry::patiently;
 
 pub struct Encoder {
     typed: TypedProducer<RawValue, RawValue>,
@@ -30,25 +26,23 @@ impl Encoder {
         cluster: &Cluster,
         producer: &Producer,
     ) -> Result<Self, Failure> {
-        let (keys, encodes_keys) = (Writer::dynamic(registry), args.registry.registry_keys);
+        // A `use.schema.id` in the settings is meant for the values.
+        let keys = Writer::dynamic(registry).schema_choice(SchemaChoice::Latest);
+        let encodes_keys = args.registry.registry_keys;
         let values = match &args.message {
             Some(message) => Writer::dynamic_message(registry, message),
             None => Writer::dynamic(registry),
         };
-        let prepare = async {
-            let keys = encodes_keys.then_some((&keys, Part::Key));
-            for (writer, part) in keys.into_iter().chain([(&values, Part::Value)]) {
-                while let Err(error) = writer.prepare(&args.topic, part).await {
-                    match error.kind() {
-                        ErrorKind::Unavailable => sleep(RETRY_PAUSE).await,
-                        _ => return Err(Failure::from(error)),
-                    }
-                }
-            }
-            Ok(())
-        };
-        let prepared = timeout(cluster.timeout, prepare).await;
-        prepared.map_err(|_| Failure::of_registry_outage(registry, cluster.timeout))??;
+        if encodes_keys {
+            patiently(registry, cluster.timeout, async || {
+                keys.prepare(&args.topic, Part::Key).await
+            })
+            .await?;
+        }
+        patiently(registry, cluster.timeout, async || {
+            values.prepare(&args.topic, Part::Value).await
+        })
+        .await?;
         Ok(Self { typed: producer.typed(&args.topic, keys, values), encodes_keys })
     }
 

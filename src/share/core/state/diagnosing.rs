@@ -49,8 +49,8 @@ impl State {
         if cause.is_some() {
             self.note_call(now);
             self.ledger.all_mut().for_each(|acquisition| acquisition.renew_afresh(now));
-            self.effects.wake(Waiter::Sessions);
         }
+        self.effects.wake(Waiter::Sessions);
         self.missing = cause.map(|cause| (cause, now));
     }
 
@@ -70,6 +70,9 @@ impl State {
         self.set_lapsed(now >= self.attention.since + self.config.stuck_after());
         self.effects.wake_all(self.demand.probe(now));
         self.expire_locks(now);
+        if self.missing.as_ref().is_some_and(|it| Problem::of_missing(it, now).is_none()) {
+            self.note_missing(None, now);
+        }
         if self.stage == Stage::Draining {
             // A fetch that it waits for may have become overdue.
             self.wake_reader();

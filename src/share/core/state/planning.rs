@@ -204,7 +204,8 @@ impl State {
     }
 
     fn wanted(&self, now: Instant) -> Option<Wanted> {
-        self.demand.wanted(now).filter(|_| self.stage == Stage::Open)
+        // A record that waits for its deserializer may lose its lock, and would be acquired again.
+        self.demand.wanted(now).filter(|_| self.stage == Stage::Open && self.missing.is_none())
     }
 
     /// Whether the next fetch may wait at the broker.

@@ -50,7 +50,14 @@ pub async fn run(
     conflicts::check(&task).map_err(Failure::usage)?;
     let format = RecordFormat::for_stdout(common.json, args.format.clone())?;
     let decoder = Decoder::new(&args.registry, cluster)?;
-    let Some(client) = signals.interruptible(task.prepare()).await.transpose()? else {
+    let prepare = async {
+        // Otherwise each run during an outage would spend a delivery of the first records.
+        if let Some(decoder) = &decoder {
+            decoder.await_registry().await?;
+        }
+        task.prepare().await
+    };
+    let Some(client) = signals.interruptible(prepare).await.transpose()? else {
         return Ok(());
     };
     let progress = Progress::new(args.count, false).filter(|_| !format.leaves_row_open());
