@@ -293,6 +293,10 @@ pub(super) fn family(name: &str) -> Option<&'static Key> {
     KEYS.iter().find(|key| key.names.iter().any(covers))
 }
 
+pub(super) fn is_of_registry(name: &str) -> bool {
+    find(name).is_some_and(|key| key.names[0].text == "schema.registry.*")
+}
+
 pub(super) fn field(name: &str) -> Option<&'static Field> {
     find(name)?.field()
 }

@@ -70,6 +70,8 @@ impl Settings {
     }
 
     pub(super) fn doubts_about_references(&self) -> impl Iterator<Item = String> {
-        self.references.values().filter_map(|it| Some(it.unresolved.as_ref()?.describe(&it.label)))
+        // A program may never use the registry. One that does gets an error then.
+        let used = self.references.values().filter(|it| !keys::is_of_registry(&it.label.name));
+        used.filter_map(|it| Some(it.unresolved.as_ref()?.describe(&it.label)))
     }
 }

@@ -133,6 +133,30 @@ fn committing_a_checkpoint_from_before_a_truncation_costs_the_next_reader_nothin
 }
 
 #[test]
+fn the_committed_offset_is_committed_again_if_it_is_reached_in_a_new_epoch() {
+    simulate(async || {
+        let world = World::new(2, 1, READ);
+        let mut reader = world
+            .reader_with(|it| {
+                it.group(GROUP).start(Start::Committed).reset(OffsetResetStrategy::Earliest)
+            })
+            .await;
+        reader.catch_up(&world).await;
+        reader.commit().await.unwrap();
+        world.truncate(TOPIC, 0, DIVERGENCE);
+        world.fill(0, READ - DIVERGENCE);
+        assert_eq!(reader.next_reset().await, (ResetCause::Truncation, READ, DIVERGENCE));
+        reader.catch_up(&world).await;
+        reader.close().await.unwrap();
+
+        world.fill(0, 1);
+        let mut heir = world.group_reader().await;
+        heir.expect(0, READ);
+        heir.take(1).await;
+    });
+}
+
+#[test]
 fn records_before_the_divergence_can_be_given_back() {
     simulate(async || {
         let (world, mut reader, batch) = holding(OffsetResetStrategy::Earliest).await;

@@ -66,9 +66,9 @@ impl Watchdog {
         newly_stuck
     }
 
-    /// Times the partition's first unfinished record anew.
-    pub fn restart(&mut self, of: Ownership, now: Instant) {
-        self.heads.entry(of).and_modify(|seen| seen.since = now);
+    /// Times each partition's first unfinished record anew.
+    pub fn restart(&mut self, now: Instant) {
+        self.heads.values_mut().for_each(|seen| seen.since = now);
     }
 
     /// Takes the application's count of polls, and whether it has any reason to poll.

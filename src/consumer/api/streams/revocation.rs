@@ -44,9 +44,9 @@ impl Revocation {
 
     /// Fetches what the record's deserializer is missing, and tells the consumer how that goes.
     pub(crate) async fn wait_for(&self, wait: Wait) -> Result<()> {
-        let (Shared { config, cluster, .. }, of) = (&*self.shared, self.receipt.ownership());
+        let Shared { config, cluster, .. } = &*self.shared;
         let patience = config.stuck_after().min(config.membership.max_poll_interval());
-        let report = |cause| self.shared.lock().note_missing(of, cause, now());
+        let report = |cause| self.shared.lock().note_missing(cause, now());
         wait.fetch(&cluster.backoff, patience, report).await
     }
 

@@ -201,9 +201,11 @@ impl State {
     /// Whether the group is sure to hold what auto-commit would store, and to go on holding it.
     pub(super) fn is_committed(&self, of: Ownership) -> bool {
         let state = &self.subscriptions[of];
-        let offset = self.committable(of, self.background_kind()).map(|at| at.offset);
-        state.committed() == offset
-            && offset.is_none_or(|at| self.ack_list(of, at) == self.progress.committed_ack_list(of))
+        let position = self.committable(of, self.background_kind());
+        state.is_committed_at(position)
+            && position.is_none_or(|at| {
+                self.ack_list(of, at.offset) == self.progress.committed_ack_list(of)
+            })
             && !self.commits.is_in_doubt(of)
             && !self.commits.is_pending(state.partition())
     }

@@ -36,11 +36,12 @@ impl State {
     }
 
     /// A record waits for what its deserializer is missing, or with `None` has stopped waiting. A
-    /// restart would not help, so the wait counts as polling, and not as being stuck.
-    pub fn note_missing(&mut self, of: Ownership, cause: Option<Error>, now: Instant) {
+    /// restart would not help, so the wait counts as polling. Nor is any record stuck meanwhile, since
+    /// those of other partitions may be queued behind it.
+    pub fn note_missing(&mut self, cause: Option<Error>, now: Instant) {
         if cause.is_some() {
             self.progress.note_polls(1);
-            self.watchdog.restart(of, now);
+            self.watchdog.restart(now);
         }
         self.missing = cause.map(|cause| (cause, now));
     }

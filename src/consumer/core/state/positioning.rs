@@ -43,7 +43,7 @@ impl State {
         use PositionState::{AwaitReset, AwaitValidation, Initializing};
         match (self.subscriptions[of].position_state(), answer) {
             (Initializing { .. }, Answer::Committed(Some(committed))) => {
-                self.subscriptions.set_committed(of, Some(committed.offset));
+                self.subscriptions.set_committed(of, Some(Position::from(&committed)));
                 self.move_in_background(of, Position::from(&committed));
                 let anchor = anchor(committed.offset, self.subscriptions[of].topic_id());
                 self.progress.inherit_acks(of, &committed.metadata, anchor);

@@ -45,7 +45,7 @@ impl State {
                     let state = self.subscriptions.get(of);
                     let is_of_its_topic = |id| entry.topic_id.is_none() || entry.topic_id == id;
                     if state.is_some_and(|state| is_of_its_topic(state.incarnation().last_id())) {
-                        self.subscriptions.set_committed(of, Some(entry.offset.offset));
+                        self.subscriptions.set_committed(of, Some((&entry.offset).into()));
                         self.progress.note_committed_metadata(of, &entry.offset.metadata);
                     }
                 }

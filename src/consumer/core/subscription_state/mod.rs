@@ -66,7 +66,7 @@ pub struct SubscriptionState {
 pub struct TopicPartitionState {
     partition: TopicPartition,
     position_state: PositionState,
-    committed: Option<i64>,
+    committed: Option<Position>,
     paused: bool,
     reset_strategy: OffsetResetStrategy,
     /// The group is taking the partition back.
@@ -265,8 +265,8 @@ impl SubscriptionState {
     }
 
     /// Nobody waits for this, so it does not count as a change.
-    pub fn set_committed(&mut self, ownership: Ownership, offset: Option<i64>) {
-        self.states[ownership].committed = offset;
+    pub fn set_committed(&mut self, ownership: Ownership, committed: Option<Position>) {
+        self.states[ownership].committed = committed;
     }
 
     /// The token stays, so that what has been fetched is still there on resuming.
@@ -321,7 +321,15 @@ impl TopicPartitionState {
 
     /// The last committed offset that the broker confirmed during this ownership.
     pub fn committed(&self) -> Option<i64> {
-        self.committed
+        self.committed.map(|at| at.offset)
+    }
+
+    /// After a truncation, the committed offset can be reached again in another leader epoch. The
+    /// next owner would go back to where the logs diverged, unless that epoch is committed too.
+    pub fn is_committed_at(&self, position: Option<Position>) -> bool {
+        let epochs = self.committed.zip(position).and_then(|(old, new)| old.epoch.zip(new.epoch));
+        self.committed() == position.map(|at| at.offset)
+            && epochs.is_none_or(|(old, new)| old == new)
     }
 
     pub fn reset_strategy(&self) -> OffsetResetStrategy {

@@ -76,7 +76,7 @@ fn apply(real: &mut SubscriptionState, of: Ownership, change: Change) {
         Change::Validate { leader_epoch } => real.request_validation(of, leader_epoch),
         Change::Validated => real.complete_validation(of),
         Change::HandOut(offset) => real.advance(of, Position::at(offset)),
-        Change::Commit(offset) => real.set_committed(of, Some(offset)),
+        Change::Commit(offset) => real.set_committed(of, Some(Position::at(offset))),
         Change::Invalidate => _ = real.invalidate(of),
         Change::Revoke => real.mark_pending_revocation(of),
     }

@@ -275,7 +275,11 @@ impl Run<'_> {
         self.world.end_transactions();
         self.world.end_changes(|partition| self.ledger.chosen(partition));
         self.is_calm.store(true, Relaxed);
-        let deadline = Instant::now() + millis(300_000);
+        // Of two owners, the one that is behind may commit last. The other mends that with the
+        // commit of everything that it makes every ten minutes.
+        let was_shared =
+            self.world.histories.keys().any(|it| self.plan.protocol.may_share(self.world, it));
+        let deadline = Instant::now() + millis(if was_shared { 900_000 } else { 300_000 });
         while !self.is_done() {
             assert!(
                 Instant::now() < deadline,
