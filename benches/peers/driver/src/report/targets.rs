@@ -52,6 +52,7 @@ const TARGETS: &[Target] = {
         Target("avro", OURS, CpuPerRecord, 0.5, Best),
         Target("avro", "gracchus-ack", CpuPerRecord, 0.5, Best),
         Target("avro-evolved", OURS, CpuPerRecord, 0.5, Best),
+        Target("avro-evolved", "gracchus-ack", CpuPerRecord, 0.5, Best),
         Target("json-lz4", OURS, CpuPerRecord, 1.0, Best),
         Target("json-zstd", OURS, CpuPerRecord, 1.1, Best),
         Target("json-zstd-two-cores", OURS, RecordRate, 1.0, Best),
