@@ -159,7 +159,7 @@ impl<'a> Planner<'a> {
     }
 
     fn record(&mut self, from: &'a [Field], to: &'a [Field]) -> Result<Step> {
-        self.work += from.len() * size_of::<Field>();
+        self.work += size_of_val(from);
         let indexes: HashMap<&String, usize> =
             from.iter().map(|field| &field.name).zip(0..).collect();
         let (mut sources, mut last, mut is_reordered) = (Vec::new(), None, false);

@@ -7,6 +7,7 @@ use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
 use serde_json::ser::Formatter;
 
 use super::parsing::{CustomOptions, parse};
+use super::soundness::contained;
 use super::{find, indexes, opaque_any};
 use crate::dynamic::ToJson;
 use crate::framing::Frame;
@@ -18,6 +19,7 @@ pub fn to_json(written: &Schema) -> Result<ToJson> {
     let twin = opaque_any::twin_of(&file);
     Ok(Box::new(move |frame: Frame<'_>| {
         let (path, data) = indexes::split(frame)?;
+        let print = |of, data| contained(|| print(of, data));
         print(path.follow(&file)?, data).or_else(|error| match &twin {
             Some(twin) if error.kind() == ErrorKind::Malformed => print(path.follow(twin)?, data),
             _ => Err(error),

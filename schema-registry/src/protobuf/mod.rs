@@ -7,6 +7,7 @@ mod json;
 mod known_files;
 mod opaque_any;
 mod parsing;
+mod soundness;
 
 use prost_reflect::prost::Message;
 use prost_reflect::{FileDescriptor, MessageDescriptor};

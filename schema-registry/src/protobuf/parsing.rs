@@ -9,7 +9,7 @@ use prost_reflect::{DynamicMessage, FileDescriptor, ReflectMessage, Value};
 use protox::Compiler;
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
-use super::known_files;
+use super::{known_files, soundness};
 use crate::{Error, Format, Result, Schema, limits};
 
 /// A schema's own file has no name in the registry. Confluent's clients call it this.
@@ -25,7 +25,14 @@ pub enum CustomOptions {
 
 pub fn parse(schema: &Schema, options: CustomOptions) -> Result<FileDescriptor> {
     schema.require(Format::Protobuf)?;
+    soundness::contained(|| compile(schema, options))
+}
+
+fn compile(schema: &Schema, options: CustomOptions) -> Result<FileDescriptor> {
     let references = schema.all_references()?.into_iter().map(|it| (&*it.name, &it.schema));
+    // Old serializers registered the well-known files too.
+    let references =
+        references.filter(|(name, _)| GoogleFileResolver::new().open_file(name).is_err());
     let (mut files, mut cost) = (BTreeMap::new(), 0);
     for (name, schema) in references.chain([(OWN_FILE, schema)]) {
         let mut file = parse_file(name, schema.text())?.transcode_to_dynamic();
@@ -34,6 +41,7 @@ pub fn parse(schema: &Schema, options: CustomOptions) -> Result<FileDescriptor> 
     }
     let mut compiler = Compiler::with_file_resolver(Files(files));
     let pool = compiler.open_file(OWN_FILE).map_err(Error::bad_schema)?.descriptor_pool();
+    soundness::check_maps(&pool)?;
     pool.get_file_by_name(OWN_FILE).ok_or_else(|| Error::bad_schema("it has no file"))
 }
 
@@ -63,6 +71,7 @@ fn parse_file(name: &str, text: &str) -> Result<FileDescriptorProto> {
             file
         }
     };
+    soundness::check_file(&file)?;
     Ok(FileDescriptorProto { name: Some(name.into()), source_code_info: None, ..file })
 }
 
@@ -111,7 +120,7 @@ fn inspect(
 
 fn is_built_in(option: &DynamicMessage) -> bool {
     option.transcode_to::<UninterpretedOption>().is_ok_and(|option| {
-        option.aggregate_value.is_none() && option.name.iter().all(|part| !part.is_extension)
+        option.aggregate_value.is_none() && matches!(&*option.name, [part] if !part.is_extension)
     })
 }
 

@@ -207,3 +207,26 @@ async fn an_any_of_a_type_that_is_not_imported_keeps_its_bytes() {
         assert_eq!(mock.as_json(&mock.encode(json).await.unwrap()).await.unwrap(), json);
     }
 }
+
+#[tokio::test]
+async fn a_descriptor_that_protoc_would_never_make_is_an_error() {
+    let mock = Mock::start().await;
+    let with_entry = |fields| {
+        format!(
+            "syntax = 'proto3'; message M {{ repeated E e = 1; message E {{ option map_entry = true; {fields} }} }}"
+        )
+    };
+    for (schema, phrase) in [
+        ("YgF4".into(), "its syntax"),
+        ("UAc=".into(), "an import that it does not have"),
+        ("package google.protobuf; message Timestamp {}".into(), "the package"),
+        (with_entry(""), "M.E is no entry of a map"),
+        (with_entry("double key = 1; int32 value = 2;"), "M.E is no entry of a map"),
+    ] {
+        assert_fails(
+            mock.as_json(&framed(mock.add("PROTOBUF", schema), b"\0\x0a\0")).await,
+            BadSchema,
+            phrase,
+        );
+    }
+}
