@@ -128,10 +128,6 @@ impl Error {
         self.edit(|details| details.message = format!("{context}: {}", details.message))
     }
 
-    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
-        self.edit(|details| details.kind = kind)
-    }
-
     pub(crate) fn with_code(self, code: Option<i64>) -> Self {
         self.edit(|details| details.code = code)
     }

@@ -42,7 +42,7 @@ impl Login {
                 let token = tokens.load_full().bearer(route).await;
                 let token = token.map_err(|cause| super::servers::unanswered(&cause))?;
                 secret_header(&format!("Bearer {token}"))
-                    .map_err(|it| it.with_kind(crate::ErrorKind::Refused))
+                    .map_err(|it| Error::new(crate::ErrorKind::Refused, it))
             }
         }
     }

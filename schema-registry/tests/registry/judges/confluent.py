@@ -1,8 +1,8 @@
 """Writes and reads records with Confluent's serializers, for the tests beside this file.
 
 Standard input has one JSON object with `bootstrap`, `registry`, `topic` and a list of `steps`. A
-step writes or reads its `values` under its `schema`. A value is a Python expression, or for Protobuf
-the text format. `None` is a tombstone. A value that is read must equal the one that is given.
+step writes or reads its `values` under its `schema`. A value is a Python expression, or for
+Protobuf the text format. `None` is a tombstone. A value that is read must equal the given one.
 """
 
 import datetime
