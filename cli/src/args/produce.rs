@@ -13,14 +13,14 @@ pub const HELP: &str = r#"With --json, each line is a record as consume prints i
   {"partition":0,"timestamp":1700000000000,"value":{"base64":"/wA="}}
 A JSON array of records is read too, and so is the output of kcat -J.
 
-With --schema-registry, each value is JSON, and is written under the newest schema
-of the subject TOPIC-value. The value null is a tombstone.
+With --schema-registry, each value is JSON, and is written under the newest
+schema of the subject TOPIC-value. The value null is a tombstone.
 
 Examples:
   gracchus produce orders < orders.txt
   gracchus produce orders -K '\t' -H source=import < orders.tsv
   gracchus produce orders --json -X compression.type=zstd < orders.jsonl
-  gracchus produce orders --schema-registry http://localhost:8081 < values.jsonl
+  gracchus produce orders --schema-registry http://localhost:8081 < in.jsonl
   gracchus consume orders --until end --json | gracchus produce copy --json"#;
 
 #[derive(Debug, clap::Args)]

@@ -1,9 +1,10 @@
 //! The one place where a transition's effects become wake-ups.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Wake, Waker};
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
 use crate::consumer::core::{Effects, Waiter};
 
@@ -16,7 +17,7 @@ pub struct Wakeups {
     pub member: Notify,
     pub fetchers: Notify,
     pub watchers: Notify,
-    pub holders: watch::Sender<()>,
+    pub holders: Holders,
     memory_freed: Arc<MemoryFreed>,
 }
 
@@ -41,7 +42,7 @@ impl Wakeups {
                 Waiter::Member => self.member.notify_one(),
                 Waiter::Fetchers => self.fetchers.notify_waiters(),
                 Waiter::Watchers => self.watchers.notify_waiters(),
-                Waiter::Holders => self.holders.send_replace(()),
+                Waiter::Holders => self.holders.wake(),
             }
         }
         effects.into_wakers().into_iter().for_each(Waker::wake);
@@ -55,5 +56,36 @@ impl Wake for MemoryFreed {
 
     fn wake_by_ref(self: &Arc<Self>) {
         self.0.notify_waiters();
+    }
+}
+
+/// Wakes those who hold records. A `watch` channel would do so in a random order, which no seed
+/// replays.
+#[derive(Default)]
+pub struct Holders {
+    count: AtomicU64,
+    notify: Notify,
+}
+
+impl Holders {
+    /// How often they have been woken.
+    pub fn count(&self) -> u64 {
+        self.count.load(Ordering::SeqCst)
+    }
+
+    /// Waits until the count is no longer `seen`, and gives it.
+    pub async fn woken_since(&self, seen: u64) -> u64 {
+        loop {
+            let woken = self.notify.notified();
+            match self.count() {
+                count if count != seen => return count,
+                _ => woken.await,
+            }
+        }
+    }
+
+    fn wake(&self) {
+        self.count.fetch_add(1, Ordering::SeqCst);
+        self.notify.notify_waiters();
     }
 }

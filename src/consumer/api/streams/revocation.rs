@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use tokio::sync::watch;
-
 use crate::Result;
 use crate::consumer::core::{Receipt, Standing};
 use crate::consumer::shared::Shared;
@@ -80,20 +78,19 @@ impl fmt::Debug for Revocation {
 /// ```
 #[derive(Clone)]
 pub struct Revocations {
-    changes: watch::Receiver<()>,
-    /// Keeps the channel open.
-    _shared: Arc<Shared>,
+    shared: Arc<Shared>,
+    seen: u64,
 }
 
 impl Revocations {
     pub(super) fn of(shared: &Arc<Shared>) -> Self {
-        Self { changes: shared.wakeups.holders.subscribe(), _shared: shared.clone() }
+        Self { shared: shared.clone(), seen: shared.wakeups.holders.count() }
     }
 
     /// Waits for a revocation, or returns at once if there has been one since the last call. It is
     /// safe to cancel.
     pub async fn next(&mut self) {
-        let _ = self.changes.changed().await;
+        self.seen = self.shared.wakeups.holders.woken_since(self.seen).await;
     }
 }
 
