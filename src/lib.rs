@@ -10,6 +10,7 @@ mod client;
 mod cluster;
 mod consumer;
 mod copy;
+pub mod event_time;
 pub mod group_offsets;
 pub mod health;
 #[cfg(doc)]
@@ -28,6 +29,7 @@ mod runtime;
 mod security;
 mod settings;
 pub mod share;
+pub mod sink;
 pub mod table;
 mod telemetry;
 #[cfg(test)]

@@ -5,7 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::Checkpoint;
-use super::format::{MAX_BYTES, decode, refusal};
+use super::envelope::MAX_BYTES;
+use super::format::{decode, refusal};
 use crate::{Error, ErrorKind, Result};
 
 impl Checkpoint {

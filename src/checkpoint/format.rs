@@ -3,13 +3,12 @@
 
 use std::fmt::{self, Write};
 
-use super::{Checkpoint, Entry, SavedPosition, parse};
+use super::{Checkpoint, Entry, SavedPosition, envelope, parse};
 use crate::{Error, ErrorKind, Result, Stop};
 
 const MAGIC: &str = "gracchus-checkpoint";
-const VERSION: u64 = 1;
-const CHECKSUM: &str = "crc32c";
-pub(super) const MAX_BYTES: usize = 64 << 20;
+/// The first to have event time.
+const VERSION_2: u64 = 2;
 
 impl Checkpoint {
     /// The stored form: a few lines of ASCII with a version and a checksum, which every later
@@ -28,8 +27,10 @@ impl Checkpoint {
     }
 
     pub(super) fn to_text(&self) -> String {
-        let body = Body(self).to_string();
-        format!("{body}{CHECKSUM} {:08x}\n", crc32c::crc32c(body.as_bytes()))
+        // Without event time, the release before version 2 can still read it.
+        let mut times = self.partitions.values().map(|entry| entry.largest_time);
+        let has_event_time = self.watermark.is_some() || times.any(|time| time.is_some());
+        envelope::seal(MAGIC, if has_event_time { VERSION_2 } else { 1 }, Body(self))
     }
 }
 
@@ -39,62 +40,25 @@ pub(super) fn refusal(message: String) -> Error {
 
 /// The error completes a sentence that begins "the checkpoint".
 pub(super) fn decode(bytes: &[u8]) -> Result<Checkpoint, String> {
-    if bytes.len() > MAX_BYTES {
-        return Err(format!("is over the limit of {} MiB", MAX_BYTES >> 20));
-    }
-    let text = str::from_utf8(bytes).map_err(|_| "is damaged: it is not UTF-8 text")?;
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let mut lines = text.split(['\n', '\r']).map(str::trim_ascii).filter(|line| !line.is_empty());
-
-    // A later version may be checked in another way.
-    let header = lines.next().ok_or("is empty")?;
-    check_version(header)?;
-
-    let stated = lines.next_back().and_then(|line| value_of(CHECKSUM, line));
-    let stated = stated.filter(|digits| digits.len() == 8);
-    let stated = stated.ok_or("is cut off or damaged: it does not end with its checksum")?;
-    let actual = lines.clone().fold(add_to_checksum(0, header), add_to_checksum);
-    if stated != format!("{actual:08x}") {
-        return Err("is damaged: its checksum does not match".into());
-    }
-    parse::body(lines).map_err(|cause| format!("is invalid: {cause}"))
+    let (version, lines) = envelope::open(bytes, MAGIC, VERSION_2)?;
+    parse::body(lines, version >= VERSION_2).map_err(|cause| format!("is invalid: {cause}"))
 }
 
-fn check_version(header: &str) -> Result<(), String> {
-    match value_of(MAGIC, header).and_then(|version| version.parse::<u64>().ok()) {
-        Some(VERSION) => Ok(()),
-        Some(newer) if newer > VERSION => Err(format!(
-            "is of version {newer}, from a newer release: this one reads up to version {VERSION}"
-        )),
-        _ => Err(format!("is damaged or something else: it does not begin \"{MAGIC} {VERSION}\"")),
-    }
-}
-
-fn value_of<'a>(keyword: &str, line: &'a str) -> Option<&'a str> {
-    let mut words = line.split_ascii_whitespace();
-    match (words.next(), words.next(), words.next()) {
-        (Some(first), value, None) if first == keyword => value,
-        _ => None,
-    }
-}
-
-/// Sums a line as it was written, since editors and transfers change spacing.
-fn add_to_checksum(mut sum: u32, line: &str) -> u32 {
-    let mut words = line.split_ascii_whitespace().peekable();
-    while let Some(word) = words.next() {
-        let separator = if words.peek().is_some() { b" " } else { b"\n" };
-        sum = crc32c::crc32c_append(crc32c::crc32c_append(sum, word.as_bytes()), separator);
-    }
-    sum
-}
-
-/// All lines but the checksum's.
+/// The lines between the header and the checksum.
 struct Body<'a>(&'a Checkpoint);
 
 impl fmt::Display for Body<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Checkpoint { sequence, shard, stop, partitions, pending_topics, all_pending } = self.0;
-        writeln!(f, "{MAGIC} {VERSION}\nsequence {sequence}\nshard {shard}")?;
+        let Checkpoint {
+            sequence,
+            shard,
+            stop,
+            watermark,
+            partitions,
+            pending_topics,
+            all_pending,
+        } = self.0;
+        writeln!(f, "sequence {sequence}\nshard {shard}")?;
         match stop {
             None => {}
             Some(Stop::Latest) => writeln!(f, "stop latest")?,
@@ -106,6 +70,9 @@ impl fmt::Display for Body<'_> {
                     writeln!(f, "stop-offset {} {} {offset}", at.topic, at.partition)?;
                 }
             }
+        }
+        if let Some(time) = watermark {
+            writeln!(f, "watermark {time}")?;
         }
         if *all_pending {
             writeln!(f, "pending-all")?;
@@ -121,7 +88,8 @@ impl fmt::Display for Body<'_> {
     }
 }
 
-fn write_entry(f: &mut fmt::Formatter<'_>, Entry { position, stop_offset }: &Entry) -> fmt::Result {
+fn write_entry(f: &mut fmt::Formatter<'_>, entry: &Entry) -> fmt::Result {
+    let Entry { position, stop_offset, largest_time } = entry;
     match position {
         SavedPosition::At { offset, leader_epoch, topic_id } => {
             write!(f, "offset {offset}")?;
@@ -141,6 +109,9 @@ fn write_entry(f: &mut fmt::Formatter<'_>, Entry { position, stop_offset }: &Ent
     }
     if let Some(offset) = stop_offset {
         write!(f, " stop {offset}")?;
+    }
+    if let Some(time) = largest_time {
+        write!(f, " event-time {time}")?;
     }
     f.write_char('\n')
 }

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 impl Checkpoint {
     /// Joins one checkpoint from each [shard](crate::ConsumerBuilder::shard), in any order, into
     /// one that any number of shards can restore. A topic that some shard had not looked up yet
-    /// stays subject to the start mode, in the partitions that no shard knew.
+    /// stays subject to the start mode, in the partitions that no shard knew. The watermark is the
+    /// lowest of the shards that have partitions, so that a restore makes no record late.
     ///
     /// It is an error of kind [`BadCheckpoint`](crate::ErrorKind::BadCheckpoint) if a shard is
     /// missing or repeated, or if they disagree on their count, their stop or a partition.
@@ -39,7 +40,12 @@ impl Checkpoint {
     }
 
     fn absorb(&mut self, part: Self) -> Result<()> {
-        let Self { sequence, shard, stop: _, partitions, pending_topics, all_pending } = part;
+        self.watermark = match (self.has_no_partitions(), part.has_no_partitions()) {
+            (false, true) => self.watermark,
+            (true, false) => part.watermark,
+            _ => self.watermark.min(part.watermark),
+        };
+        let Self { sequence, shard, partitions, pending_topics, all_pending, .. } = part;
         for (partition, entry) in partitions {
             if self.partitions.insert(partition.clone(), entry).is_some_and(|old| old != entry) {
                 let cause = format!("shard {shard} conflicts with another over this partition");
@@ -50,6 +56,10 @@ impl Checkpoint {
         self.pending_topics.extend(pending_topics);
         self.all_pending |= all_pending;
         Ok(())
+    }
+
+    fn has_no_partitions(&self) -> bool {
+        self.partitions.is_empty() && self.pending_topics.is_empty() && !self.all_pending
     }
 }
 

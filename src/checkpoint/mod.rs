@@ -1,5 +1,6 @@
 //! Checkpoints: a consumer's positions as a value that the application stores.
 
+pub(crate) mod envelope;
 mod file;
 mod format;
 mod merge;
@@ -38,6 +39,7 @@ pub struct Checkpoint {
     pub(crate) shard: Shard,
     /// The stop that was asked for, which the partitions' stop offsets were found from.
     pub(crate) stop: Option<Stop>,
+    pub(crate) watermark: Option<i64>,
     pub(crate) partitions: BTreeMap<TopicPartition, Entry>,
     /// Topics whose partitions had not been looked up, so that the start mode still holds there.
     pub(crate) pending_topics: BTreeSet<Arc<str>>,
@@ -49,6 +51,8 @@ pub struct Checkpoint {
 pub(crate) struct Entry {
     pub position: SavedPosition,
     pub stop_offset: Option<i64>,
+    /// The largest event time before the position, from which its watermark follows.
+    pub largest_time: Option<i64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,6 +81,12 @@ impl Checkpoint {
             SavedPosition::At { offset, .. } => (partition, Some(offset)),
             _ => (partition, None),
         })
+    }
+
+    /// The consumer's [watermark](crate::Consumer::watermark), if it had one. In place of a bounded
+    /// read's final watermark, it is the last one before that.
+    pub fn watermark(&self) -> Option<i64> {
+        self.watermark
     }
 
     /// The offset before which a bounded read of this partition ends, if that was known.

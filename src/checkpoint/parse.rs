@@ -17,18 +17,24 @@ const QUOTED: usize = 400;
 
 type Parsed<T> = Result<T, &'static str>;
 
-pub(super) fn body<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Checkpoint, String> {
-    let mut draft = Draft::default();
+/// `has_event_time` says whether the version has the words for that.
+pub(super) fn body<'a>(
+    lines: impl Iterator<Item = &'a str>,
+    has_event_time: bool,
+) -> Result<Checkpoint, String> {
+    let mut draft = Draft { has_event_time, ..Draft::default() };
     for line in lines {
         draft.add(Words(line.split_ascii_whitespace().peekable())).map_err(|cause| {
             format!("{cause} in the line {:?}", String::from_iter(line.chars().take(QUOTED)))
         })?;
     }
-    let Draft { sequence, shard, stop, partitions, pending_topics, all_pending } = draft;
+    let Draft { sequence, shard, stop, watermark, partitions, pending_topics, all_pending, .. } =
+        draft;
     Ok(Checkpoint {
         sequence: sequence.ok_or("it has no sequence")?,
         shard: shard.ok_or("it has no shard")?,
         stop,
+        watermark,
         partitions,
         pending_topics,
         all_pending,
@@ -37,9 +43,11 @@ pub(super) fn body<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Checkpoin
 
 #[derive(Default)]
 struct Draft {
+    has_event_time: bool,
     sequence: Option<u64>,
     shard: Option<Shard>,
     stop: Option<Stop>,
+    watermark: Option<i64>,
     partitions: BTreeMap<TopicPartition, Entry>,
     pending_topics: BTreeSet<Arc<str>>,
     all_pending: bool,
@@ -57,11 +65,14 @@ impl Draft {
                 };
                 offsets.insert(words.partition(None)?, words.number()?).is_some()
             }
+            "watermark" if self.has_event_time => {
+                self.watermark.replace(words.watermark()?).is_some()
+            }
             "pending-all" => std::mem::replace(&mut self.all_pending, true),
             "pending" => !self.pending_topics.insert(words.topic()?.into()),
             "partition" => {
                 let partition = words.partition(self.partitions.keys().next_back())?;
-                self.partitions.insert(partition, words.entry()?).is_some()
+                self.partitions.insert(partition, words.entry(self.has_event_time)?).is_some()
             }
             _ => return Err("an unknown keyword"),
         };
@@ -123,7 +134,19 @@ impl<'a> Words<'a> {
         })
     }
 
-    fn entry(&mut self) -> Parsed<Entry> {
+    /// Unlike other numbers, it may be negative.
+    fn event_time(&mut self) -> Parsed<i64> {
+        let word = self.word()?;
+        word.parse().ok().filter(|_| !word.starts_with('+')).ok_or("an invalid number")
+    }
+
+    /// The two extremes would mean none, and the end of the read.
+    fn watermark(&mut self) -> Parsed<i64> {
+        let time = Some(self.event_time()?).filter(|time| ![i64::MIN, i64::MAX].contains(time));
+        time.ok_or("an invalid watermark")
+    }
+
+    fn entry(&mut self, has_event_time: bool) -> Parsed<Entry> {
         let position = match self.word()? {
             "offset" => SavedPosition::At {
                 offset: self.number()?,
@@ -138,7 +161,9 @@ impl<'a> Words<'a> {
             "last" => SavedPosition::Last(self.number()?),
             _ => return Err("an unknown position"),
         };
-        Ok(Entry { position, stop_offset: self.optional("stop", Self::number)? })
+        let stop_offset = self.optional("stop", Self::number)?;
+        let largest_time = has_event_time.then(|| self.optional("event-time", Self::event_time));
+        Ok(Entry { position, stop_offset, largest_time: largest_time.transpose()?.flatten() })
     }
 }
 

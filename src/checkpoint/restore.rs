@@ -23,6 +23,15 @@ impl Checkpoint {
         }
     }
 
+    pub(crate) fn largest_time_of(&self, partition: &TopicPartition) -> Option<i64> {
+        self.partitions.get(partition)?.largest_time
+    }
+
+    pub(crate) fn forget_event_time(&mut self) {
+        self.watermark = None;
+        self.partitions.values_mut().for_each(|entry| entry.largest_time = None);
+    }
+
     pub(crate) fn topics(&self) -> impl Iterator<Item = &Arc<str>> {
         let mut previous = None;
         let names = self.partitions.keys().map(|partition| &partition.topic);

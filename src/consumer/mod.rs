@@ -19,7 +19,7 @@ pub use self::api::{
 };
 #[cfg(feature = "json")]
 pub use self::api::{Json, JsonError};
-pub use self::config::{GroupProtocol, Isolation, OffsetResetStrategy, Start};
+pub use self::config::{GroupProtocol, Isolation, OffsetResetStrategy, Start, Watermarks};
 pub(crate) use self::config::{MIN_SESSION_TIMEOUT, NumberedOffsets};
 pub use self::core::{
     ConsumerMetrics, Event, FetchState, GroupMember, Health, OffsetReset, Problem, ProblemKind,

@@ -16,6 +16,8 @@ pages! {
     groups: "groups.md",
     share_groups: "share-groups.md",
     jobs: "jobs.md",
+    event_time: "event-time.md",
+    sink: "sink.md",
     concurrency: "concurrency.md",
     handlers: "handlers.md",
     health: "health.md",

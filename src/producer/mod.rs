@@ -20,6 +20,7 @@ mod tasks;
 
 pub use self::api::{Delivery, DeliveryGroup, GroupOutcome, Producer, ProducerBuilder, Written};
 pub use self::config::{Acks, Compression};
+pub(crate) use self::core::OpenTransaction;
 pub use self::leaders::Leaders;
 pub(crate) use self::levels::{NO_LEVELS, shortfall};
 pub use self::partitioner::Partitioner;

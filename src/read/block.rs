@@ -1,5 +1,8 @@
 //! Decoded records, with the partition that they are from.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use gracchus_protocol::records::Block;
 
 use crate::TopicPartition;
@@ -11,4 +14,34 @@ pub(crate) struct PartitionBlock {
     /// A number of the reader's choosing, by which it can tell when it fetched these records.
     pub stamp: u64,
     pub records: Block,
+    /// One for each record, if the application has a function for them. That function is given
+    /// records of this very block, so they are set afterwards.
+    pub event_times: OnceLock<Box<[Option<i64>]>>,
+}
+
+impl PartitionBlock {
+    pub fn new(partition: TopicPartition, stamp: u64, records: Block) -> Self {
+        Self { partition, stamp, records, event_times: OnceLock::new() }
+    }
+
+    #[inline]
+    pub fn event_time(&self, index: usize) -> Option<i64> {
+        match self.event_times.get() {
+            Some(times) => *times.get(index)?,
+            None => self.records.get(index)?.timestamp(),
+        }
+    }
+
+    pub fn largest_event_time(&self, indexes: Range<usize>) -> Option<i64> {
+        match self.event_times.get() {
+            Some(times) => times.get(indexes)?.iter().flatten().copied().max(),
+            None => self.records.largest_timestamp(indexes),
+        }
+    }
+
+    /// The memory that this holds beyond the response.
+    pub fn allocated_bytes(&self) -> usize {
+        let of_times = self.event_times.get().map_or(0, |times| size_of_val(&**times));
+        self.records.allocated_bytes() + of_times
+    }
 }

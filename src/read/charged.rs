@@ -17,7 +17,7 @@ impl ChargedRecord {
             |it: &BlockCharges| it.frame.is_some() || self.record.block.records.len() > 1;
         if let Some(charges) = self.charges.as_deref().filter(|charges| shares_memory(charges)) {
             let record = self.record.to_copy();
-            let own = charges.own.account.charge(record.block.records.allocated_bytes());
+            let own = charges.own.account.charge(record.block.allocated_bytes());
             *self = Self { record, charges: Some(Arc::new(BlockCharges { own, frame: None })) };
         }
     }

@@ -32,9 +32,9 @@ pub(crate) struct DecodeJob<Tag> {
 }
 
 /// A finished job, whose `fetched` now begins after `block`.
-pub(crate) struct Decoded<Tag> {
+pub(crate) struct Decoded<Tag, B = Block> {
     pub job: DecodeJob<Tag>,
-    pub block: Result<Block, BatchError>,
+    pub block: Result<B, BatchError>,
 }
 
 /// What a job has decoded.

@@ -64,6 +64,13 @@ impl<'a> Record<'a> {
         self.fields.timestamp()
     }
 
+    /// What the consumer's [function](crate::event_time::Watermarks::event_time) gave for this
+    /// record or, if it has none, the [timestamp](Self::timestamp).
+    #[inline]
+    pub fn event_time(&self) -> Option<i64> {
+        self.block.event_time(self.index)
+    }
+
     /// Whose clock the timestamp is from. Only Kafka's first message format lacks this.
     pub fn timestamp_type(&self) -> Option<TimestampType> {
         self.block.records.timestamp_type().map(|clock| match clock {
@@ -118,9 +125,12 @@ impl<'a> Record<'a> {
 
     /// An owned record that holds only its own bytes.
     pub fn to_copy(&self) -> OwnedRecord {
-        let PartitionBlock { partition, stamp, records } = &**self.block;
+        let PartitionBlock { partition, stamp, records, event_times } = &**self.block;
         let records = records.copy_of(self.index).expect("a record is in its block");
-        let block = PartitionBlock { partition: partition.clone(), stamp: *stamp, records };
+        let block = PartitionBlock::new(partition.clone(), *stamp, records);
+        if event_times.get().is_some() {
+            block.event_times.get_or_init(|| [self.event_time()].into());
+        }
         OwnedRecord { block: Arc::new(block), index: 0 }
     }
 }
@@ -170,6 +180,7 @@ impl OwnedRecord {
         topic_partition -> &TopicPartition,
         offset -> i64,
         timestamp -> Option<i64>,
+        event_time -> Option<i64>,
         timestamp_type -> Option<TimestampType>,
         leader_epoch -> Option<i32>,
         key -> Option<&[u8]>,

@@ -81,7 +81,7 @@ impl OwnedRecordBuilder {
         };
         let records = Block::of_one(&record, offset);
         let records = records.ok_or_else(|| Error::usage("the record takes 2 GiB or more"))?;
-        let block = PartitionBlock { partition, stamp: STAMP, records };
+        let block = PartitionBlock::new(partition, STAMP, records);
         Ok(OwnedRecord { block: Arc::new(block), index: 0 })
     }
 }

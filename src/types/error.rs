@@ -104,6 +104,9 @@ pub enum ErrorKind {
     /// A deserializer cannot fetch what it needs, such as a schema. The record is not at fault, and
     /// stays unfinished. The error's `source` is the deserializer's own.
     Deserializer,
+    /// A [sink's](crate::sink::Sink) stored transaction can no longer be committed, so its records
+    /// may be lost.
+    TransactionLost,
 }
 
 /// What to do about an error in a transaction.

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# Flink's Kafka connector, which says how it would shard partitions.
+# Flink and its Kafka connector, which judge shards, watermarks and prepared transactions.
 
 programs() {
     need_java
 }
 
 fetch() {
-    tests/java/flink/owners --fetch-only
+    tests/java/flink/ask --fetch-only
 }

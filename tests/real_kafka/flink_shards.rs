@@ -1,12 +1,9 @@
 //! `shard(i, n)` against the subtasks that Flink's connector chooses.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use gracchus::{Client, Stop};
 use gracchus_mock::Cluster;
 use test_support::kafka::patiently;
-use test_support::programs::in_repository;
+use test_support::programs::ask_flink;
 
 /// The shard that reads each partition of a topic.
 async fn owners(topic: &str, partitions: i32, shards: u32) -> Vec<u32> {
@@ -41,15 +38,6 @@ async fn shards_match_answers_kept_from_flink() {
     }
 }
 
-fn ask_flink(questions: &str) -> Vec<u32> {
-    let mut script = Command::new(in_repository("tests/java/flink/owners"));
-    let mut java = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    java.stdin.take().unwrap().write_all(questions.as_bytes()).unwrap();
-    let output = java.wait_with_output().unwrap();
-    assert!(output.status.success());
-    String::from_utf8(output.stdout).unwrap().lines().map(|line| line.parse().unwrap()).collect()
-}
-
 #[tokio::test(start_paused = true)]
 #[ignore = "needs Flink's jars: run tests/run"]
 async fn shards_match_flink_on_random_topics() {
@@ -66,7 +54,8 @@ async fn shards_match_flink_on_random_topics() {
     let questions = cases.iter().flat_map(|(topic, partitions, shards)| {
         (0..*partitions).map(move |partition| format!("{topic} {partition} {shards}\n"))
     });
-    let mut answers = ask_flink(&String::from_iter(questions)).into_iter();
+    let answers = ask_flink("Owners", &String::from_iter(questions));
+    let mut answers = answers.lines().map(|line| line.parse::<u32>().unwrap());
 
     for (topic, partitions, shards) in cases {
         let flink = Vec::from_iter(answers.by_ref().take(partitions as usize));

@@ -6,6 +6,7 @@
 #[macro_use]
 extern crate test_support;
 
+mod event_time;
 mod faults;
 mod flink_shards;
 mod groups;
@@ -19,4 +20,5 @@ mod scenarios;
 #[cfg(feature = "rustls-023")]
 mod security;
 mod settings;
+mod sink;
 mod streams;

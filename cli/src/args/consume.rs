@@ -24,6 +24,7 @@ Examples:
   gracchus consume orders --schema-registry http://localhost:8081
   gracchus consume orders --partition 3 --from 3:1500 --count 1
   gracchus consume orders --from 2024-05-01 --until 2024-05-02
+  gracchus consume orders refunds --until end --merge-by-timestamp
   gracchus consume orders --until end --checkpoint orders.done >> orders.txt
   gracchus consume orders --until end --shard 2/8 > part-2.txt
   gracchus consume orders --group export >> orders.txt
@@ -49,6 +50,10 @@ pub struct ConsumeArgs {
     /// Exit on reaching end (as of the start), a TIME, or PARTITION:OFFSET,...; exclusive
     #[arg(long, value_name = "POSITION", allow_negative_numbers = true)]
     pub until: Option<Until>,
+
+    /// With --until: merge the partitions in the order of their records' timestamps
+    #[arg(long)]
+    pub merge_by_timestamp: bool,
 
     /// Exit after N records
     #[arg(long, value_name = "N", allow_negative_numbers = true)]

@@ -129,6 +129,15 @@ impl Block {
         self.slots.partition_point(|slot| slot.offset < offset)
     }
 
+    /// The largest timestamp among the records in `range` that have one.
+    pub fn largest_timestamp(&self, range: Range<usize>) -> Option<i64> {
+        let timestamps = self.slots.get(range)?.iter().map(|slot| slot.timestamp);
+        match timestamps.clone().max()? {
+            -1 => timestamps.filter(|millis| *millis != -1).max(),
+            largest => Some(largest),
+        }
+    }
+
     /// The encoded size of the records in `range`, give or take a few bytes of framing.
     pub fn encoded_len(&self, range: Range<usize>) -> usize {
         let slots = self.slots.get(range).unwrap_or_default();

@@ -33,7 +33,7 @@ use crate::{CommittedOffset, Error, Result, TimedOffset, TopicPartition};
 /// ```
 #[derive(Clone)]
 pub struct ConsumerHandle {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
 }
 
 impl Consumer {

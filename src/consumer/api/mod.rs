@@ -6,6 +6,7 @@ mod builder;
 mod commit_handle;
 mod commits;
 mod consumer;
+mod event_time;
 mod group_settings;
 mod handle;
 mod jobs;

@@ -4,6 +4,7 @@ mod group;
 mod loader;
 mod numbered;
 mod start;
+mod watermarks;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +14,7 @@ pub use group::{GroupConfig, GroupProtocol, MIN_HEARTBEAT_INTERVAL, MIN_SESSION_
 pub use loader::OffsetLoader;
 pub use numbered::NumberedOffsets;
 pub use start::{OffsetResetStrategy, Start};
+pub use watermarks::{TimeFunction, Watermarks};
 
 use crate::types::Shard;
 use crate::{Checkpoint, Error, Result, Stop, TopicPartition};
@@ -55,6 +57,8 @@ pub struct Config {
     pub uses_checkpoints: bool,
     pub loader: Option<OffsetLoader>,
     pub shard: Shard,
+    pub watermarks: Option<Watermarks>,
+    pub merges_by_timestamp: bool,
     pub max_in_flight: usize,
     pub drain_timeout: Duration,
     pub stuck_after: Option<Duration>,
@@ -92,6 +96,8 @@ impl Default for Config {
             uses_checkpoints: false,
             loader: None,
             shard: Shard::WHOLE,
+            watermarks: None,
+            merges_by_timestamp: false,
             max_in_flight: 1000,
             drain_timeout: Duration::from_secs(30),
             stuck_after: None,
@@ -127,6 +133,10 @@ impl Config {
     /// A bounded read is of what there was when it began.
     pub fn reads_later_partitions(&self) -> bool {
         self.discovers_partitions && self.stop.is_none()
+    }
+
+    pub fn time_function(&self) -> Option<&TimeFunction> {
+        self.watermarks.as_ref()?.time_of.as_deref()
     }
 
     pub fn read_committed(&self) -> bool {
@@ -171,6 +181,7 @@ impl Config {
             ("max_decompressed_bytes", self.decode.max_decompressed_bytes == 0),
             ("stuck_after", self.stuck_after.is_some_and(|limit| limit.is_zero())),
             ("stall_timeout", self.stall_timeout.is_some_and(|timeout| timeout.is_zero())),
+            ("idle_after", self.watermarks.iter().any(|it| it.idle_after == Some(Duration::ZERO))),
         ])?;
         if !self.shard.is_valid() {
             let message = format!("there is no shard {}", self.shard);
@@ -187,6 +198,12 @@ impl Config {
             .try_for_each(|checkpoint| checkpoint.check_restorable_in(self.shard))?;
         if self.membership.coordinates_only && self.stop.is_some() {
             return Err(Error::config("a consumer that only coordinates cannot reach a stop"));
+        }
+        if self.merges_by_timestamp && self.stop.is_none() {
+            return Err(Error::config(
+                "merging by timestamp would wait for every silent partition",
+            )
+            .with_advice("give the read a stop, or use aligned watermarks"));
         }
         self.stop.iter().try_for_each(|stop| self.check_stop(stop))?;
         self.membership.check()?;

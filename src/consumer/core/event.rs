@@ -58,6 +58,10 @@ pub enum Event {
     /// A bounded read has reached its [stop](crate::ConsumerBuilder::stop). Every further poll says
     /// so again, unless a seek or an assignment gives it more to read.
     End,
+    /// No more records of this event time or an earlier one are expected. It comes only with
+    /// [`watermarks`](crate::ConsumerBuilder::watermarks), and each is higher than the last. A
+    /// bounded read gives `i64::MAX` before it ends.
+    Watermark(i64),
 }
 
 /// A move of a position that the application did not ask for.

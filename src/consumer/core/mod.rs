@@ -5,6 +5,7 @@
 //! the transitions: they are the only code that changes more than one component, and all that the
 //! API and the tasks can call under the lock.
 
+mod alignment;
 mod bounds;
 mod checkpoints;
 mod commits;
@@ -32,6 +33,7 @@ mod subscription_state;
 mod tail;
 mod view;
 mod watchdog;
+mod watermarks;
 
 pub use bounds::Progress;
 pub use commits::{CommitId, CommitRequest, CommitStep};
@@ -47,10 +49,11 @@ pub use metrics::{ConsumerMetrics, OwnershipChange};
 pub use ownership::{Ownership, Token};
 pub use pattern::Pattern;
 pub use position::{FetchState, Position, ResetTarget};
-pub use prefetch::{DecodeJob, FetchOrder, FetchPlanner, Plan};
+pub use prefetch::{DecodeJob, FetchOrder, FetchPlanner, Origin, Plan};
 pub use progress::{Receipt, Standing};
 pub use snapshot::{SubscriptionState, TopicPartitionState};
 pub use state::{InFlight, Lendable, PositionWait, State, Step};
 pub use subscription_state::SubscriptionType;
 pub use tail::{Tail, TailSearch};
 pub use watchdog::Unfinished;
+pub use watermarks::Published;

@@ -99,6 +99,11 @@ impl Readers {
         self.streams.get(ownership).is_some()
     }
 
+    /// Whether the main reader leaves the records to others.
+    pub fn has_partition_streams(&self) -> bool {
+        self.is_streamed() && !self.main_takes_records
+    }
+
     /// Whether the partition has a stream of its own that is not waiting for a record.
     pub fn has_idle_stream(&self, ownership: Ownership) -> bool {
         self.streams.get(ownership).is_some_and(|stream| stream.waker.is_none())

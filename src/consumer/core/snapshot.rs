@@ -61,6 +61,8 @@ pub struct TopicPartitionState {
     pub(super) in_flight: usize,
     pub(super) first_unfinished: Option<Unfinished>,
     pub(super) paused: bool,
+    pub(super) watermark: Option<i64>,
+    pub(super) is_idle: bool,
     pub(super) has_caught_up: bool,
     pub(super) reset_strategy: OffsetResetStrategy,
     pub(super) fetch_state: FetchState,
@@ -115,6 +117,17 @@ impl TopicPartitionState {
     /// Whether the application has paused the partition.
     pub fn is_paused(&self) -> bool {
         self.paused
+    }
+
+    /// Its watermark in event time. See [`Consumer::watermark_of`](crate::Consumer::watermark_of).
+    pub fn watermark(&self) -> Option<i64> {
+        self.watermark
+    }
+
+    /// Whether it has been [silent](crate::event_time::Watermarks::idle_after) for so long that the
+    /// consumer's watermark does not wait for it.
+    pub fn is_idle(&self) -> bool {
+        self.is_idle
     }
 
     /// Where the position goes if there is none, or it is out of range.

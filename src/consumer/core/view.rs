@@ -1,5 +1,6 @@
 //! Questions about a partition that no one component can answer.
 
+use super::alignment::Alignment;
 use super::bounds::{Bounds, StopAt};
 use super::ownership::Ownership;
 use super::progress::ProgressTracker;
@@ -17,6 +18,7 @@ pub struct View<'a> {
     pub progress: &'a ProgressTracker,
     pub bounds: &'a Bounds,
     pub readers: &'a Readers,
+    pub alignment: Option<&'a Alignment>,
 }
 
 impl View<'_> {
@@ -35,6 +37,16 @@ impl View<'_> {
         self.subscriptions[of].is_fetchable()
             && self.bounds.stop(of) != StopAt::Unknown
             && !self.is_at_stop(of)
+    }
+
+    /// Whether the partition is ahead in event time, and waits for slower ones.
+    pub fn is_held(&self, of: Ownership) -> bool {
+        self.alignment.is_some_and(|alignment| alignment.holds(of))
+    }
+
+    /// Whether partitions are read at different speeds, so that each needs buffers of its own.
+    pub fn buffers_by_partition(&self) -> bool {
+        self.readers.is_streamed() || self.alignment.is_some()
     }
 
     /// A partition's released records come before any new one, so they hold it back likewise.

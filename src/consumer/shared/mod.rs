@@ -17,7 +17,7 @@ use tracing::Instrument;
 use wakeups::Wakeups;
 
 use super::config::Config;
-use super::core::{CommitId, Effects, State};
+use super::core::{CommitId, Effects, Published, State};
 use crate::cluster::{Cluster, Coordinator, Interest};
 use crate::observe::{ConsumerInfo, ProcessMetrics};
 use crate::runtime::{DropAlarm, Task, lock, now};
@@ -36,6 +36,7 @@ pub struct Shared {
     span: tracing::Span,
     locked: Mutex<Locked>,
     cursor: Cursor,
+    watermark: Option<Published>,
 }
 
 struct Locked {
@@ -65,6 +66,7 @@ impl Shared {
             handlers: OnceLock::new(),
             interest: cluster.interest(),
             coordinator: config.group.clone().map(|id| Coordinator::of_group(&cluster.router, id)),
+            watermark: state.published_watermark(),
             locked: Mutex::new(Locked { state, lent: None }),
             cursor: Cursor::default(),
             config,
@@ -93,6 +95,11 @@ impl Shared {
     #[inline]
     pub fn cursor(&self) -> &Cursor {
         &self.cursor
+    }
+
+    #[inline]
+    pub fn watermark(&self) -> Option<i64> {
+        self.watermark.as_ref()?.get()
     }
 
     /// An error if there is no group.

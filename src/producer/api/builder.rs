@@ -8,7 +8,8 @@ use gracchus_protocol as protocol;
 
 use super::producer::Producer;
 use crate::cluster::Cluster;
-use crate::producer::config::{Acks, Compression, Config};
+use crate::producer::config::{Acks, Compression, Config, Transactional};
+use crate::producer::core::OpenTransaction;
 use crate::producer::levels::Levels;
 use crate::producer::partitioner::Partitioner;
 use crate::producer::tasks::TransactionLink;
@@ -39,6 +40,7 @@ pub struct ProducerBuilder {
     cluster: Arc<Cluster>,
     config: Config,
     levels: Levels,
+    has_own_transaction_timeout: bool,
 }
 
 impl ProducerBuilder {
@@ -48,6 +50,7 @@ impl ProducerBuilder {
             cluster,
             config: Config { client_id_len, ..Config::default() },
             levels: Levels::default(),
+            has_own_transaction_timeout: false,
         }
     }
 
@@ -216,8 +219,10 @@ impl ProducerBuilder {
         self
     }
 
-    /// How long a transaction may stay open before the cluster aborts it. The default is 60 s.
+    /// How long a transaction may stay open before the cluster aborts it. The default is 60 s, and
+    /// 15 minutes for a [sink](Self::build_sink).
     pub fn transaction_timeout(mut self, timeout: Duration) -> Self {
+        self.has_own_transaction_timeout = true;
         self.config.transaction_timeout = timeout.min(FOREVER);
         self
     }
@@ -244,18 +249,39 @@ impl ProducerBuilder {
     /// A producer whose sends are all in transactions. Any earlier producer with this id is fenced,
     /// and its open transaction aborted. Cancelling it may have fenced that one all the same.
     pub async fn build_transactional(mut self, id: impl Into<String>) -> Result<Producer> {
-        let id = id.into();
+        let link = self.link_for(id.into())?;
+        let (transactional, identity) = link.take_over(&self.cluster, &self.config).await?;
+        self.config.transactional = Some(transactional);
+        Ok(Producer::start(self.cluster, self.config, Some((link, identity))))
+    }
+
+    /// A producer that commits a transaction of an earlier one, and goes on under its identity.
+    /// Asking for an epoch instead would abort that transaction.
+    pub(crate) async fn build_by_committing(
+        mut self,
+        id: String,
+        transaction: OpenTransaction,
+    ) -> Result<Producer> {
+        let (link, has_kip_890) = (self.link_for(id.clone())?, transaction.has_kip_890);
+        let identity = link.commit_prepared(&self.cluster, transaction).await?;
+        self.config.transactional = Some(Transactional { id: id.into(), has_kip_890 });
+        let identity = identity.unwrap_or(transaction.identity);
+        Ok(Producer::start(self.cluster, self.config, Some((link, identity))))
+    }
+
+    pub(crate) fn or_transaction_timeout(self, default: Duration) -> Self {
+        if self.has_own_transaction_timeout { self } else { self.transaction_timeout(default) }
+    }
+
+    fn link_for(&mut self, transactional_id: String) -> Result<TransactionLink> {
         self.settle()?;
-        if id.trim().is_empty() {
+        if transactional_id.trim().is_empty() {
             return Err(Error::config("the transactional id is empty"));
         }
         if !self.config.is_idempotent() {
             return Err(Error::config("transactions need idempotence and Acks::All"));
         }
-        let link = TransactionLink::new(&self.cluster, id.into());
-        let (transactional, identity) = link.take_over(&self.cluster, &self.config).await?;
-        self.config.transactional = Some(transactional);
-        Ok(Producer::start(self.cluster, self.config, Some((link, identity))))
+        Ok(TransactionLink::new(&self.cluster, transactional_id.into()))
     }
 
     /// Checks the settings, and gives the codec its level.

@@ -3,6 +3,7 @@
 mod builder;
 mod delivery;
 mod delivery_group;
+mod prepared;
 mod producer;
 mod send;
 mod transaction;

@@ -60,7 +60,7 @@ impl Producer {
         self.link()?.end(&self.shared, call).await
     }
 
-    fn link(&self) -> Result<&TransactionLink> {
+    pub(super) fn link(&self) -> Result<&TransactionLink> {
         self.transactions.as_deref().ok_or_else(not_transactional)
     }
 }

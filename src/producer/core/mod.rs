@@ -28,4 +28,6 @@ pub use flushes::Flush;
 pub use partition::Attempt;
 pub use searches::SearchId;
 pub use state::{Blocked, Chore, NewSend, Outgoing, State};
-pub use transaction::{EndCall, EndStep, not_transactional};
+pub use transaction::{
+    EndCall, EndStep, OpenTransaction, judge_prepared_commit, not_transactional,
+};

@@ -4,6 +4,7 @@ mod chores;
 mod held;
 mod lookups;
 mod offsets;
+mod prepared;
 mod review;
 mod sender;
 mod telemetry;

@@ -36,6 +36,8 @@ pub(super) struct Turn {
     pub sent_by_name: SentByName,
     /// When the coordinator was last asked for the cluster's protocol.
     protocol_asked_at: Option<Instant>,
+    /// When it last registered the id, with this producer's transaction timeout.
+    pub registered_at: Option<Instant>,
 }
 
 /// The topics whose offsets the open transaction has sent by name, and has not checked since.
@@ -67,7 +69,8 @@ impl TransactionLink {
             let transactional = Transactional { id: self.coordinator.id().clone(), has_kip_890 };
             Ok((transactional, self.ask_for_epoch(config, None).await?))
         };
-        self.turn().await.protocol_asked_at = Some(now());
+        let mut turn = self.turn().await;
+        (turn.protocol_asked_at, turn.registered_at) = (Some(now()), Some(now()));
         cluster.retry("starting a transactional producer").run(attempt).await
     }
 
@@ -79,7 +82,7 @@ impl TransactionLink {
 
     /// Asks for the cluster's protocol as often as metadata is refreshed. The request travels with an
     /// EndTxn, so it adds no round trip. Both protocols stay valid, so a failure can wait a turn.
-    async fn follow_protocol(&self, shared: &Shared, turn: &mut Turn) {
+    pub(super) async fn follow_protocol(&self, shared: &Shared, turn: &mut Turn) {
         let max_age = shared.cluster.config.metadata_max_age;
         if turn.protocol_asked_at.is_some_and(|at| now() - at < max_age) {
             return;
@@ -135,13 +138,15 @@ impl TransactionLink {
                     EndStep::Done => {}
                     EndStep::Tell { commit } => {
                         let following = self.follow_protocol(shared, &mut turn);
+                        let has_kip_890 = shared.lock().has_kip_890();
                         let ((), answer) =
-                            join(following, self.tell(shared, identity, commit)).await;
+                            join(following, self.tell(identity, has_kip_890, commit)).await;
                         shared.lock().accept_ended(answer, now())?;
                     }
                     EndStep::NewEpoch => {
                         let answer = self.ask_for_epoch(&shared.config, identity).await;
                         shared.lock().accept_new_epoch(answer, now())?;
+                        turn.registered_at = Some(now());
                     }
                 }
                 Ok(())
@@ -158,15 +163,15 @@ impl TransactionLink {
     }
 
     /// Under KIP-890, it gives the identity for the next transaction.
-    async fn tell(
+    pub(super) async fn tell(
         &self,
-        shared: &Shared,
         producer: Option<Identity>,
+        has_kip_890: bool,
         committed: bool,
     ) -> Result<Option<Identity>> {
         let transactional_id = self.coordinator.id().clone();
         let request = EndTxnRequest { transactional_id, producer, committed };
-        let request = Qualified::within(request, versions_of_protocol(shared.lock().has_kip_890()));
+        let request = Qualified::within(request, versions_of_protocol(has_kip_890));
         let response = self.coordinator.call(&request).await?;
         self.coordinator.check(ApiKey::EndTxn, response.error).map(|()| response.producer)
     }

@@ -1,5 +1,6 @@
-//! The stored form of checkpoints. `version-1.checkpoint` never changes: users hold files like it.
+//! The stored form of checkpoints. The files `version-*.checkpoint` never change: users hold their like.
 
+mod event_time;
 mod files;
 mod merging;
 mod released;

@@ -110,7 +110,7 @@ fn every_cut_is_refused() {
 #[test]
 fn refusals_name_their_cause() {
     let read = |text: &str| Checkpoint::from_bytes(text.as_bytes());
-    assert_refused(read("gracchus-checkpoint 2\nanything"), "version 2, from a newer release");
+    assert_refused(read("gracchus-checkpoint 3\nanything"), "version 3, from a newer release");
     assert_refused(read(&VERSION_1.replace("42", "43")), "checksum does not match");
     assert_refused(read(&VERSION_1.repeat(2)), "checksum does not match");
     assert_refused(Checkpoint::from_bytes(&vec![0; (64 << 20) + 1]), "limit of 64 MiB");

@@ -3,7 +3,10 @@ import java.io.InputStreamReader;
 import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumerator;
 import org.apache.kafka.common.TopicPartition;
 
-/** Asks Flink's own enumerator, whose rule is not public. */
+/**
+ * Reads lines of "TOPIC PARTITION PARALLELISM", and prints the subtask that each goes to. It asks
+ * Flink's own enumerator, whose rule is not public.
+ */
 public class Owners {
     public static void main(String[] args) throws Exception {
         var owner = KafkaSourceEnumerator.class.getDeclaredMethod(

@@ -17,7 +17,7 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-core</artifactId>
-      <version>2.2.0</version>
+      <version>2.3.0</version>
     </dependency>
   </dependencies>
 </project>

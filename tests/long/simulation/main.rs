@@ -6,6 +6,7 @@
 #[path = "../ack_list.rs"]
 mod ack_list;
 mod acknowledged;
+mod backfill;
 mod changes;
 mod expectations;
 mod group;
@@ -13,6 +14,7 @@ mod handlers;
 mod history;
 mod ledger;
 mod model;
+mod outputs;
 mod producing;
 mod protocol;
 mod sends;
@@ -20,6 +22,8 @@ mod sharing;
 mod single;
 mod transacting;
 mod transactor;
+mod window_job;
+mod windows;
 mod world;
 
 use std::collections::BTreeMap;
@@ -160,6 +164,16 @@ fn transactors_under_faults() {
 }
 
 #[test]
+fn windows_and_their_sink_under_faults() {
+    run_all(seeds(), SeededWorld::transactional, windows::scenario);
+}
+
+#[test]
+fn aligned_and_merged_backfills_under_faults() {
+    run_all(seeds(), SeededWorld::empty, backfill::scenario);
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     fn replay(
         seed: u64,
@@ -177,6 +191,8 @@ fn a_seed_replays_exactly() {
     }
     for seed in seeds().take(4) {
         replay(seed, SeededWorld::changing, handlers::scenario);
+        replay(seed, SeededWorld::transactional, windows::scenario);
+        replay(seed, SeededWorld::empty, backfill::scenario);
     }
     for seed in seeds().take(3) {
         replay(seed, SeededWorld::sharing, sharing::scenario);

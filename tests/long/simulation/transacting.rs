@@ -13,8 +13,9 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::changes::Change;
-use crate::history::{Fate, History, Id, Written, id_in};
-use crate::transactor::{Ending, Instance, OUTPUT, SESSION_TIMEOUT, Seat, Signals};
+use crate::history::Id;
+use crate::outputs::OUTPUT;
+use crate::transactor::{Ending, Instance, SESSION_TIMEOUT, Seat, Signals};
 use crate::world::{BROKERS, GROUP, SeededWorld, millis};
 
 const STEPS: usize = 80;
@@ -228,11 +229,7 @@ impl Run<'_> {
         assert_eq!(self.first_missing(), None, "an input has no output");
         self.run_a_bounded_instance().await;
         assert_eq!(self.first_missing(), None, "a bounded read has ended too soon");
-        let outputs = self.outputs();
-        for Written { id, fate, .. } in self.inputs() {
-            let count = outputs.get(id).copied().unwrap_or(0);
-            assert!(count <= usize::from(*fate != Fate::Hidden), "input {id} has {count} outputs");
-        }
+        self.world.assert_no_repeats(&self.outputs());
     }
 
     /// Waits until every input has had an output for longer than a transaction can stay open.
@@ -281,26 +278,13 @@ impl Run<'_> {
         (0..self.output_partitions).map(|p| self.world.cluster.end_offset(OUTPUT, p)).sum()
     }
 
-    /// How many outputs each input has that are not aborted.
     fn outputs(&self) -> BTreeMap<Id, usize> {
-        let logs = (0..self.output_partitions).map(|p| self.world.cluster.records(OUTPUT, p));
-        let mut counts = BTreeMap::new();
-        for output in logs.flatten().filter(|record| !record.aborted) {
-            let id = id_in(output.value.as_deref());
-            assert!(id >= self.first_input, "input {id} is of another cluster");
-            *counts.entry(id).or_default() += 1;
-        }
-        counts
-    }
-
-    fn inputs(&self) -> impl Iterator<Item = &Written> {
-        let deleted = self.world.deleted.iter().map(|(_, history)| history);
-        self.world.histories.values().chain(deleted).flat_map(History::written)
+        let outputs = self.world.outputs();
+        assert!(outputs.keys().all(|id| *id >= self.first_input), "an input is of another cluster");
+        outputs
     }
 
     fn first_missing(&self) -> Option<Id> {
-        let outputs = self.outputs();
-        let due = self.inputs().filter(|input| input.fate == Fate::Due).map(|input| input.id);
-        due.filter(|id| !outputs.contains_key(id) && !self.excused.contains(id)).min()
+        self.world.first_without_output(&self.outputs(), &self.excused)
     }
 }

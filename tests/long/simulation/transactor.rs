@@ -11,9 +11,9 @@ use gracchus::{
 };
 use tokio::time::{sleep, timeout};
 
+use crate::outputs::OUTPUT;
 use crate::world::{GROUP, Story, TOPICS, millis};
 
-pub const OUTPUT: &str = "output";
 pub const SESSION_TIMEOUT: u64 = 6000;
 const TRANSACTION_TIMEOUT: u64 = 9000;
 

@@ -5,6 +5,7 @@ mod bounded;
 mod checkpoints;
 mod discovery;
 mod loader;
+mod zookeeper;
 
 use gracchus::Consumer;
 use test_support::kafka::{Backend, Delivered, Topic, patiently};

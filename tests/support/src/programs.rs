@@ -1,5 +1,6 @@
 //! The scripts and programs that tests run.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -41,4 +42,14 @@ pub fn signal(name: &str, process_id: u32) -> bool {
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("kill -s {name} {process_id}")]);
     shell.status().is_ok_and(|status| status.success())
+}
+
+/// What a class of `tests/java/flink` prints for this input.
+pub fn ask_flink(class: &str, input: &str) -> String {
+    let mut script = Command::new(in_repository("tests/java/flink/ask"));
+    let mut java = script.arg(class).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    java.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = java.wait_with_output().unwrap();
+    assert!(output.status.success(), "{class} has failed");
+    String::from_utf8(output.stdout).unwrap()
 }

@@ -19,6 +19,11 @@ pub fn check(plan: &Plan<'_>, cluster: &Cluster) -> Result<(), Failure> {
             "--shard and --partition both choose partitions; use one of them",
         ));
     }
+    if plan.merges && plan.until.is_none() {
+        return Err(Failure::usage(
+            "--merge-by-timestamp would wait for every silent partition; add --until end",
+        ));
+    }
     match &plan.from {
         Position::Offsets(offsets) => check_all_are_read(plan, plan.from_name, offsets)?,
         Position::At(Point::Time(millis)) => warn_if_likely_offset(plan.from_name, *millis),
@@ -51,6 +56,8 @@ fn check_joining(plan: &Plan<'_>, cluster: &Cluster) -> Result<(), String> {
         "--partition cannot choose for a member, whose partitions come from its group"
     } else if plan.shard.is_some() {
         "--shard cannot choose for a member, whose partitions come from its group"
+    } else if plan.merges {
+        "--merge-by-timestamp needs all partitions, and a member may get only some"
     } else if plan.checkpoint.is_some() {
         "--checkpoint cannot follow partitions from member to member, as the group's commits do"
     } else if plan.until.is_some() && !cluster.commits() {

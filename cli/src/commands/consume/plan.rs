@@ -26,6 +26,7 @@ pub struct Plan<'a> {
     pub checkpoint: Option<&'a Path>,
     pub group: Option<&'a str>,
     pub joins: bool,
+    pub merges: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -57,6 +58,7 @@ impl<'a> Plan<'a> {
             checkpoint: args.checkpoint.as_deref(),
             group,
             joins: group.is_some() && !args.assign,
+            merges: args.merge_by_timestamp,
         };
         conflicts::check(&plan, cluster)?;
         Ok(plan)
@@ -99,7 +101,8 @@ impl<'a> Plan<'a> {
         let client = cluster.connect().await?;
         let partitions = self.find_partitions(&client).await?;
 
-        let mut builder = cluster.consumer(&client).start(self.start());
+        let mut builder =
+            cluster.consumer(&client).start(self.start()).merge_by_timestamp(self.merges);
         if let Some(group) = self.group {
             builder = builder.group(group);
         }

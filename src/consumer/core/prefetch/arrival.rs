@@ -26,6 +26,7 @@ pub struct Arrivals {
     pub record_bytes: usize,
     /// A broker that throttles a fetch leaves every partition out, and so tells nothing of any.
     pub is_throttled: bool,
+    pub asked_at: Instant,
 }
 
 /// One partition's part of a response, with what was asked for it.

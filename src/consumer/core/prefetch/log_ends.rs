@@ -23,6 +23,17 @@ impl Prefetch {
         self.partitions[ownership].log.end(read_committed).is_some_and(|end| offset >= end)
     }
 
+    pub fn confirmed_end(&self, ownership: Ownership, read_committed: bool) -> Option<i64> {
+        let buffer = &self.partitions[ownership];
+        buffer.log.end(read_committed).filter(|_| buffer.is_end_confirmed)
+    }
+
+    /// Whether the partition is fetched from `broker`, and not left out because of the application.
+    pub fn is_in_fetches_of(&self, ownership: Ownership, broker: i32) -> bool {
+        let buffer = &self.partitions[ownership];
+        buffer.broker == Some(broker) && buffer.held_back_since.is_none()
+    }
+
     /// Tells whether that is news.
     pub fn watch_lag(&mut self) -> bool {
         !std::mem::replace(&mut self.is_lag_watched, true)

@@ -5,6 +5,7 @@
 
 mod arrival;
 mod brokers;
+mod held;
 mod log_ends;
 mod plan;
 mod planner;
@@ -26,7 +27,7 @@ use brokers::BrokerPartitions;
 pub use plan::Plan;
 pub use planner::{FetchOrder, FetchPlanner};
 use queue::Queue;
-pub use queue::{DecodeJob, Served};
+pub use queue::{DecodeJob, Decoded, Origin, Served};
 pub use turns::{DecodeOutcome, Turn};
 
 use super::ownership::{Ownership, PerPartition, Token};
@@ -198,6 +199,11 @@ impl Prefetch {
 
     pub fn fetch_offset(&self, ownership: Ownership) -> i64 {
         self.partitions[ownership].fetch_offset
+    }
+
+    /// That of the partition's next record before `stop`, if it has been decoded.
+    pub fn next_event_time(&self, ownership: Ownership, stop: Option<i64>) -> Option<Option<i64>> {
+        self.partitions[ownership].queue.ready_times(stop).next()
     }
 
     pub fn log_bounds(&self, ownership: Ownership) -> LogBounds {

@@ -13,8 +13,8 @@ use crate::consumer::core::view::View;
 const WAIT_DURING_LOOKUP: Duration = Duration::from_millis(20);
 const WAIT_DURING_PAUSE: Duration = Duration::from_millis(100);
 
-/// Streams move at their own pace. Each prefetches this many responses at most, so that a slow one
-/// cannot take the others' room.
+/// Streams and aligned partitions move at their own pace. Each prefetches this many responses at
+/// most, so that a slow one cannot take the others' room.
 const MAX_STREAMED_RESPONSES: usize = 2;
 const MIN_STREAMED_PARTITION_BYTES: usize = 64 * 1024;
 
@@ -56,7 +56,7 @@ enum LeftOut {
     Withheld,
     BackingOff(Instant),
     LookingUp,
-    /// Its stream has enough waiting, and may want more after about this long.
+    /// It has enough waiting, and may want more after about this long.
     HasEnough(Duration),
     NoRoom,
 }
@@ -87,7 +87,14 @@ impl Prefetch {
             let session_id = self.brokers.remove(&broker).and_then(|gone| gone.session_id);
             return (Plan::Retire { session_id }, consequences);
         }
-        let room = self.room(&account, size, view);
+        let mut room = self.room(&account, size, view);
+        if view.alignment.is_some() {
+            let has_starved = self.has_starved(broker, view);
+            if has_starved && let Some(evicted) = self.make_room_on(&account, size, view) {
+                return (Plan::Again, Consequences { evicted, ..consequences });
+            }
+            room = self.room_beside_held(room, &account, size, has_starved);
+        }
         let survey = self.survey(planner, room, view, now, &mut consequences);
         let has_any = !survey.wanted.is_empty() || self.brokers[&broker].idle > 0;
         let mut until = survey.backoff_ends;
@@ -96,14 +103,12 @@ impl Prefetch {
             let Survey { wanted, max_wait, .. } = survey;
             let has_backlog = wanted.iter().any(|wanted| wanted.has_backlog);
             self.budget.note_idle(broker, (!has_backlog).then_some(max_bytes));
-            let (partition_max_bytes, is_streamed) =
-                (partition_max_bytes(view), view.readers.is_streamed());
             Plan::Fetch(FetchOrder {
                 wanted,
                 max_wait,
                 max_bytes,
-                partition_max_bytes,
-                is_streamed,
+                partition_max_bytes: partition_max_bytes(view),
+                buffers_by_partition: view.buffers_by_partition(),
             })
         } else if let Room::FarAhead(bytes) = room {
             Plan::WaitUntilBelow { bytes, until }
@@ -200,7 +205,7 @@ impl Buffer {
             LeftOut::BackingOff(at)
         } else if !view.is_fetchable(of) {
             LeftOut::LookingUp
-        } else if view.readers.is_streamed()
+        } else if view.buffers_by_partition()
             && let Some(since) = self.queue.as_deep_since(MAX_STREAMED_RESPONSES)
         {
             // One that has been full for long is slow, and in no hurry for more.
@@ -210,6 +215,8 @@ impl Buffer {
         } else {
             match room {
                 Room::ForAll(_) => return None,
+                _ if view.is_held(of) => LeftOut::NoRoom,
+                Room::ForDue(_) => return None,
                 Room::ForEmptyHanded(_) if self.is_empty_handed(view) => return None,
                 _ => LeftOut::NoRoom,
             }
@@ -265,7 +272,7 @@ impl Survey {
 
 fn partition_max_bytes(view: View<'_>) -> usize {
     let most = view.config.max_partition_fetch_bytes;
-    if !view.readers.is_streamed() {
+    if !view.buffers_by_partition() {
         return most;
     }
     // Each partition needs room for its queue, for what is in flight, and for the next response.

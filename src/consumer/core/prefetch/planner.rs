@@ -31,14 +31,14 @@ pub struct FetchOrder {
     pub(super) max_wait: Duration,
     pub(super) max_bytes: usize,
     pub(super) partition_max_bytes: usize,
-    pub(super) is_streamed: bool,
+    pub(super) buffers_by_partition: bool,
 }
 
 struct SentRequest {
     at: Instant,
     max_bytes: usize,
     has_backlog: bool,
-    is_streamed: bool,
+    buffers_by_partition: bool,
     /// The partitions whose trouble ends if the response says nothing against them.
     recovering: Vec<Token>,
 }
@@ -72,15 +72,20 @@ impl FetchPlanner {
         config: &'a Config,
         now: Instant,
     ) -> FetchRequest<'a> {
-        let FetchOrder { mut wanted, max_wait, max_bytes, partition_max_bytes, is_streamed } =
-            order;
+        let FetchOrder {
+            mut wanted,
+            max_wait,
+            max_bytes,
+            partition_max_bytes,
+            buffers_by_partition,
+        } = order;
         let not_in_turn = self.window.narrow(&mut wanted, now);
         self.session.leave_out_all(&not_in_turn);
         self.last_request = Some(SentRequest {
             at: now,
             max_bytes,
             has_backlog: wanted.iter().any(|wanted| wanted.has_backlog),
-            is_streamed,
+            buffers_by_partition,
             recovering: wanted.iter().filter(|w| w.is_recovering).map(|w| w.token).collect(),
         });
         wanted.into_iter().for_each(|wanted| self.session.include(wanted));
@@ -108,8 +113,8 @@ impl FetchPlanner {
         let served = answers.iter().filter(|(_, answer)| !answer.records.is_empty());
         let served = served.map(|(wanted, _)| *wanted);
         let last_served = served.clone().next_back().map(|wanted| wanted.partition.clone());
-        // A slow stream must not keep the data of the others alive through a shared buffer.
-        let copies = sent.is_streamed && served.clone().count() > 1;
+        // A slow partition must not keep the data of the others alive through a shared buffer.
+        let copies = sent.buffers_by_partition && served.clone().count() > 1;
         self.window.advance(served, record_bytes >= sent.max_bytes / 2);
 
         let frame_bytes = frame_bytes + answers.len() * QUEUE_ENTRY_BYTES;
@@ -130,7 +135,15 @@ impl FetchPlanner {
             self.session.restart();
         }
         let (broker, recovering) = (self.broker, sent.recovering);
-        Arrivals { broker, session_id, partitions, recovering, record_bytes, is_throttled: false }
+        Arrivals {
+            broker,
+            session_id,
+            partitions,
+            recovering,
+            record_bytes,
+            is_throttled: false,
+            asked_at: sent.at,
+        }
     }
 
     /// An error for the whole response concerns the session. This tells whether it is a routine

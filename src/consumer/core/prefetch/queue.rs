@@ -14,7 +14,24 @@ use crate::consumer::core::position::Position;
 use crate::read::{self, BlockCharges, Charge, Fetched, PartitionBlock};
 use crate::{Batch, TopicPartition};
 
-pub type DecodeJob = read::DecodeJob<Token>;
+pub type DecodeJob = read::DecodeJob<Origin>;
+pub type Decoded = read::Decoded<Origin, Arc<PartitionBlock>>;
+
+/// Where a job's batch is from.
+pub struct Origin {
+    pub token: Token,
+    partition: TopicPartition,
+}
+
+impl Origin {
+    /// Makes records of a finished job's block, so that they can be looked at without the lock.
+    pub fn name_records(read::Decoded { job, block }: read::Decoded<Self>) -> Decoded {
+        let Self { token, partition } = &job.tag;
+        let named =
+            |records| PartitionBlock::new(partition.clone(), token.serial(), records).into();
+        Decoded { block: block.map(named), job }
+    }
+}
 
 pub(super) struct Queue {
     partition: TopicPartition,
@@ -75,6 +92,13 @@ impl Queue {
         self.ready.as_ref().map(|ready| &ready.block.records)
     }
 
+    /// The event times of the ready block's records that are yet to be handed out.
+    pub fn ready_times(&self, stop: Option<i64>) -> impl Iterator<Item = Option<i64>> {
+        self.ready.iter().flat_map(move |ready| {
+            (ready.handed_out..ready.len_before(stop)).map(|index| ready.block.event_time(index))
+        })
+    }
+
     pub fn next_to_decode(&self) -> Option<&Fetched> {
         self.fetched.front()
     }
@@ -86,14 +110,15 @@ impl Queue {
     pub fn begin_decoding(&mut self, is_offloaded: bool) -> Option<DecodeJob> {
         let fetched = self.fetched.pop_front()?;
         self.is_decoding = true;
-        Some(DecodeJob { tag: self.token, fetched, is_offloaded })
+        let tag = Origin { token: self.token, partition: self.partition.clone() };
+        Some(DecodeJob { tag, fetched, is_offloaded })
     }
 
     /// Makes `block` ready, and puts back the `rest` of its response. It gives the offset to fetch
     /// from if that has turned out to be another than the batch headers said.
-    pub fn finish_decoding(&mut self, records: Block, rest: Fetched) -> Option<i64> {
+    pub fn finish_decoding(&mut self, block: Arc<PartitionBlock>, rest: Fetched) -> Option<i64> {
         self.is_decoding = false;
-        let own = rest.frame.account.charge(records.allocated_bytes());
+        let (own, records) = (rest.frame.account.charge(block.allocated_bytes()), &block.records);
         let frame = records.borrows_response().then(|| rest.frame.clone());
         let mut corrected_offset = None;
         if !rest.set.is_empty() {
@@ -103,8 +128,6 @@ impl Queue {
             self.fetched.clear();
             corrected_offset = Some(records.next_offset());
         }
-        let (partition, stamp) = (self.partition.clone(), self.token.serial());
-        let block = Arc::new(PartitionBlock { partition, stamp, records });
         let charges = Arc::new(BlockCharges { own, frame });
         self.ready = Some(Ready { block, handed_out: 0, charges });
         corrected_offset
@@ -163,6 +186,15 @@ impl Queue {
         let ready = self.ready.iter().map(|ready| &*ready.charges);
         let of_block = ready.flat_map(|of| of.frame.as_deref().into_iter().chain([&of.own]));
         of_block.chain(self.fetched.iter().map(|fetched| &*fetched.frame))
+    }
+
+    /// The sum of the charges that `counts` picks.
+    pub fn bytes(&self, counts: impl Fn(&Charge) -> bool) -> usize {
+        let mut charges = Vec::from_iter(self.charges().filter(|charge| counts(charge)));
+        // The ready block may share its response with the batches that follow it.
+        charges.sort_by_key(|charge| std::ptr::from_ref(*charge));
+        charges.dedup_by(|one, other| std::ptr::eq(*one, *other));
+        charges.iter().map(|charge| charge.bytes).sum()
     }
 
     /// The responses that reading has not begun on.

@@ -16,6 +16,8 @@ pub(super) const EVICT_STREAMED_AFTER: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Room {
     ForAll(usize),
+    /// For all but the partitions that alignment holds back.
+    ForDue(usize),
     /// Records in flight fill the budget. Only the application can free those, so they must not
     /// keep a partition that holds nothing from its next response.
     ForEmptyHanded(usize),
@@ -27,7 +29,7 @@ pub(super) enum Room {
 impl Room {
     pub fn bytes(self) -> Option<usize> {
         match self {
-            Self::ForAll(bytes) | Self::ForEmptyHanded(bytes) => Some(bytes),
+            Self::ForAll(bytes) | Self::ForDue(bytes) | Self::ForEmptyHanded(bytes) => Some(bytes),
             Self::FarAhead(_) | Self::None => None,
         }
     }
@@ -37,7 +39,7 @@ impl Prefetch {
     /// `size` is the response that the broker's fetcher would like.
     pub(super) fn room(&self, account: &Account, size: usize, view: View<'_>) -> Room {
         let (is_streamed, ahead) = (view.readers.is_streamed(), read_ahead(size));
-        if !is_streamed && account.used() >= ahead {
+        if !view.buffers_by_partition() && account.used() >= ahead {
             let limit = ahead + self.paused_data(account, view).1;
             if account.used() >= limit {
                 return Room::FarAhead(limit);

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Prefetch;
-use super::queue::{DecodeJob, Served};
+use super::queue::{DecodeJob, Decoded, Queue, Served};
 use crate::Error;
-use crate::consumer::core::ownership::{Ownership, Token};
+use crate::consumer::core::alignment::Alignment;
+use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::view::View;
-use crate::read::{Decoded, Fetched, PartitionBlock, unreadable};
+use crate::read::{Fetched, PartitionBlock, unreadable};
 
 /// A compressed batch of this size takes a few hundred microseconds or more to decompress. That is
 /// long for an async worker, and many times the cost of handing it to another thread.
@@ -43,8 +44,14 @@ pub enum DecodeOutcome {
 
 impl Prefetch {
     /// Serves the first partition in line that can be served. It keeps the front until its block is
-    /// used up, and while it waits for a thread, so that the result is used soon.
+    /// used up, and while it waits for a thread, so that the result is used soon. Under alignment,
+    /// the partition that is furthest behind goes before all others.
     pub fn take_turn(&mut self, view: View<'_>, limit: usize) -> Turn {
+        if let Some(slowest) = view.alignment.and_then(Alignment::first)
+            && let turn @ (Turn::Served(_) | Turn::Decode(_)) = self.take_from(slowest, view, limit)
+        {
+            return turn;
+        }
         let mut place = 0;
         for _ in 0..self.turns.len() {
             let ownership = self.turns[place];
@@ -84,6 +91,10 @@ impl Prefetch {
             return Turn::Nothing;
         };
         let (queue, stop) = (&mut self.partitions[of].queue, view.bounds.stop(of).offset());
+        let Some(limit) = view.alignment.map_or(Some(limit), |it| admit(it, queue, stop, limit))
+        else {
+            return Turn::Nothing;
+        };
         if let Some(served) = queue.serve(position, stop, limit, view.readers.is_streamed()) {
             return Turn::Served(served);
         }
@@ -101,8 +112,9 @@ impl Prefetch {
     }
 
     /// Also gives the partitions whose readers were waiting for the job's thread.
-    pub fn finish_decoding(&mut self, done: Decoded<Token>) -> (DecodeOutcome, Vec<Ownership>) {
-        let Decoded { job: DecodeJob { tag: token, fetched, is_offloaded }, block } = done;
+    pub fn finish_decoding(&mut self, done: Decoded) -> (DecodeOutcome, Vec<Ownership>) {
+        let Decoded { job: DecodeJob { tag, fetched, is_offloaded }, block } = done;
+        let token = tag.token;
         let mut unblocked = Vec::new();
         if is_offloaded {
             self.offloaded_jobs -= 1;
@@ -115,7 +127,7 @@ impl Prefetch {
                 DecodeOutcome::Unreadable(unreadable(buffer.queue.partition(), cause))
             }
             (Some(buffer), Ok(block)) => {
-                let has_records = !block.is_empty();
+                let has_records = !block.records.is_empty();
                 let corrected = buffer.queue.finish_decoding(block, fetched);
                 buffer.fetch_offset = corrected.unwrap_or(buffer.fetch_offset);
                 DecodeOutcome::Ready { has_records, moved_fetch_offset: corrected.is_some() }
@@ -152,7 +164,7 @@ impl Prefetch {
         let (mut bytes_ahead, mut reader_has_work) = (0, false);
         for &ownership in self.turns.iter().take(MAX_TURNS_AHEAD) {
             let queue = &mut self.partitions[ownership].queue;
-            if queue.is_decoding() || !view.is_fetchable(ownership) {
+            if queue.is_decoding() || !view.is_fetchable(ownership) || view.is_held(ownership) {
                 continue;
             }
             if let Some(block) = queue.ready_block() {
@@ -166,4 +178,14 @@ impl Prefetch {
         }
         None
     }
+}
+
+/// How many records alignment lets the queue serve, or `None` if it must wait.
+fn admit(alignment: &Alignment, queue: &Queue, stop: Option<i64>, limit: usize) -> Option<usize> {
+    let (of, mut times) = (queue.token().ownership(), queue.ready_times(stop).peekable());
+    if times.peek().is_none() {
+        // There are markers to pass, or a block to decode.
+        return (!alignment.holds(of)).then_some(limit);
+    }
+    Some(alignment.admitted(of, times.take(limit)).min(limit)).filter(|count| *count > 0)
 }

@@ -124,6 +124,11 @@ impl Receipt {
     pub fn ownership(self) -> Ownership {
         self.ownership
     }
+
+    /// A record that is handed out later has a higher one.
+    pub fn number(self) -> u64 {
+        self.number
+    }
 }
 
 /// Handing out and finishing.

@@ -82,6 +82,7 @@ impl State {
         self.inbox.forget_subscription();
         self.inbox.retract_revoking();
         self.keep_metadata_of(topics);
+        self.note_discovery();
         self.fail_awaited_discovery(&overtaken_seek("a new assignment"));
     }
 
@@ -123,6 +124,7 @@ impl State {
         for topic in findings.resolved_topics {
             self.inbox.withdraw(&Subject::Topic(topic));
         }
+        self.note_discovery();
         self.release_commits_from_discovery(findings.errors.first().map(|(_, error)| error));
         findings.errors.into_iter().for_each(|(subject, error)| self.inbox.raise(subject, error));
     }
@@ -159,6 +161,7 @@ impl State {
         }
         self.bounds.follow(&partition, ownership);
         self.readers.add(partition, ownership);
+        self.begin_event_time(ownership, start.position().is_some());
         ownership
     }
 
@@ -169,6 +172,7 @@ impl State {
         self.progress.remove(ownership);
         self.prefetch.remove(ownership);
         self.bounds.remove(ownership);
+        self.end_event_time(ownership);
         // The partition may have counted as finished by its position, which goes with it.
         self.bounds.set_group_has_finished(false);
         self.readers.remove(partition, ownership, &mut self.effects);

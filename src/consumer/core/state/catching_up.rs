@@ -40,6 +40,7 @@ impl State {
             {
                 self.prefetch.confirm_end(of, self.config.read_committed());
                 self.check_for_log_end(of, position.offset);
+                self.follow_event_time(of);
             }
         }
     }
@@ -113,6 +114,7 @@ impl State {
                 && self.prefetch.is_unfetched_since(of, asked_at)
             {
                 self.prefetch.set_log_end(of, end, self.config.read_committed());
+                self.follow_event_time(of);
             }
         }
     }

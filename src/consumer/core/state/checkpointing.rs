@@ -11,6 +11,7 @@ use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::Position;
 use crate::consumer::core::start;
 use crate::consumer::core::subscription_state::SubscriptionType;
+use crate::consumer::core::watermarks::WatermarkTracker;
 
 impl State {
     /// `wall_clock` is in milliseconds since the epoch.
@@ -21,13 +22,17 @@ impl State {
         if let Some(restored) = restored.filter(|_| is_unassigned) {
             let mut own = Checkpoint { sequence, shard, ..restored.clone() };
             own.partitions.retain(|partition, _| shard.holds(partition));
+            if self.watermarks.is_none() {
+                own.forget_event_time();
+            }
             return own;
         }
 
         let partitions = self.subscriptions.assigned().map(|(partition, of)| {
             let (position, stop_offset) =
                 (self.saved_position(of, wall_clock), self.bounds.stop(of).offset());
-            (partition.clone(), checkpoint::Entry { position, stop_offset })
+            let largest_time = self.watermarks.as_ref().and_then(|it| it.largest_finished(of));
+            (partition.clone(), checkpoint::Entry { position, stop_offset, largest_time })
         });
         // What was new to the restored checkpoint must not fall back to the start mode.
         let pending_topics = self.discovery.pending_topics();
@@ -36,6 +41,7 @@ impl State {
             sequence,
             shard,
             stop: self.config.stop.clone(),
+            watermark: self.watermarks.as_ref().and_then(WatermarkTracker::last_ordinary),
             partitions: partitions.collect(),
             pending_topics: pending_topics.cloned().collect(),
             all_pending: (is_unassigned || self.discovery.has_pending_pattern())

@@ -23,12 +23,16 @@ impl State {
         let (prefetch, view) = self.prefetch_with_view();
         let (plan, consequences) = prefetch.plan(planner, view, now);
         consequences.held_up.into_iter().for_each(|of| self.routing.forget_outage(of));
-        for ownership in consequences.evicted {
+        self.evict(consequences.evicted);
+        plan
+    }
+
+    pub(super) fn evict(&mut self, ownerships: Vec<Ownership>) {
+        for ownership in ownerships {
             let partition = self.subscriptions[ownership].partition();
             tracing::debug!(%partition, "dropping prefetched data that is in the way");
             self.subscriptions.invalidate(ownership);
         }
-        plan
     }
 
     /// Gives the new leaders that the broker has named, for the client's metadata to take in.
@@ -38,8 +42,15 @@ impl State {
         metadata: &Metadata,
         now: Instant,
     ) -> Vec<(TopicPartition, LeaderHint)> {
-        let Arrivals { broker, session_id, partitions, recovering, record_bytes, is_throttled } =
-            response;
+        let Arrivals {
+            broker,
+            session_id,
+            partitions,
+            recovering,
+            record_bytes,
+            is_throttled,
+            asked_at,
+        } = response;
         let mut hints = Vec::new();
         for arrival in partitions {
             hints.extend(self.accept_partition(broker, arrival, metadata, now));
@@ -48,6 +59,7 @@ impl State {
         if !is_throttled {
             self.confirm_ends(broker);
         }
+        self.check_idleness(broker, asked_at, !is_throttled, now);
         if self.prefetch.is_empty() && !self.has_changed_partitions() {
             self.last_progress = now;
         }
@@ -116,6 +128,7 @@ impl State {
 
     fn update_log_bounds(&mut self, ownership: Ownership, log: LogBounds) {
         self.prefetch.update_log_bounds(ownership, log);
+        self.follow_event_time(ownership);
         if log.high_watermark.is_some_and(|end| Some(end) < self.bounds.stop(ownership).offset())
             && self.bounds.doubt(self.subscriptions[ownership].partition())
         {

@@ -26,6 +26,7 @@ impl State {
         self.withhold_unsubscribed();
         self.inbox.forget_subscription();
         self.bounds.forget_group();
+        self.note_discovery();
         self.wake_for_lifecycle();
         Ok(())
     }

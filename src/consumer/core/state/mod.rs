@@ -12,6 +12,7 @@ mod checkpointing;
 mod closing;
 mod committing;
 mod diagnosing;
+mod event_time;
 mod fetching;
 mod group;
 mod measuring;
@@ -36,6 +37,7 @@ pub use reading::{Lendable, Step};
 pub use seeking::PositionWait;
 pub use streaming::InFlight;
 
+use super::alignment::Alignment;
 use super::bounds::Bounds;
 use super::checkpoints::Checkpoints;
 use super::commits::{Commits, Reports};
@@ -53,6 +55,7 @@ use super::routing::Routing;
 use super::subscription_state::SubscriptionState;
 use super::view::View;
 use super::watchdog::Watchdog;
+use super::watermarks::WatermarkTracker;
 use crate::cluster::{RetrySchedule, Topics};
 use crate::consumer::config::Config;
 use crate::{Error, Result};
@@ -73,6 +76,8 @@ pub struct State {
     readers: Readers,
     outage: OutageWatch,
     watchdog: Watchdog,
+    watermarks: Option<WatermarkTracker>,
+    alignment: Option<Alignment>,
     retries: RetrySchedule,
 
     stage: Stage,
@@ -110,6 +115,7 @@ impl State {
         on_freeing: Waker,
         now: Instant,
     ) -> Self {
+        let restored_watermark = config.restored.as_ref().and_then(|it| it.watermark());
         Self {
             subscriptions: SubscriptionState::new(config.reset()),
             routing: Routing::default(),
@@ -125,6 +131,9 @@ impl State {
             readers: Readers::default(),
             outage: OutageWatch::default(),
             watchdog: Watchdog::default(),
+            watermarks: (config.watermarks.clone())
+                .map(|settings| WatermarkTracker::new(settings, restored_watermark)),
+            alignment: Alignment::new(&config),
             retries,
             stage: Stage::Open,
             fatal: None,
@@ -146,6 +155,9 @@ impl State {
     pub fn take_effects(&mut self) -> Option<Effects> {
         if self.has_changed_partitions() || self.inbox.has_arrivals() {
             self.propagate();
+        }
+        if self.watermarks.is_some() || self.alignment.is_some() {
+            self.review_event_time();
         }
         if self.progress.take_revocation() {
             self.effects.wake([Waiter::Holders]);
@@ -188,6 +200,7 @@ impl State {
             self.progress.note_position(ownership, position);
             self.commit_awaited_seek(ownership);
         }
+        self.follow_event_time(ownership);
         self.readers.wake_stream(ownership, &mut self.effects);
         self.wake_for_partitions();
     }
@@ -221,16 +234,19 @@ impl State {
         } else if health.disputes_metadata(now) {
             self.effects.dispute_metadata(partition.topic);
         }
+        self.follow_event_time(ownership);
     }
 
     fn view(&self) -> View<'_> {
         let Self { config, subscriptions, routing, progress, bounds, readers, .. } = self;
-        View { config, subscriptions, routing, progress, bounds, readers }
+        let alignment = self.alignment.as_ref();
+        View { config, subscriptions, routing, progress, bounds, readers, alignment }
     }
 
     /// Lets `prefetch` change itself while it reads the others.
     fn prefetch_with_view(&mut self) -> (&mut Prefetch, View<'_>) {
         let Self { prefetch, config, subscriptions, routing, progress, bounds, readers, .. } = self;
-        (prefetch, View { config, subscriptions, routing, progress, bounds, readers })
+        let alignment = self.alignment.as_ref();
+        (prefetch, View { config, subscriptions, routing, progress, bounds, readers, alignment })
     }
 }

@@ -172,6 +172,7 @@ impl State {
         if from.is_some_and(|from| to.offset < from.offset) {
             self.checkpoints.outdate(self.subscriptions[of].partition());
             self.prefetch.set_unreadable(of, None);
+            self.watermarks.iter_mut().for_each(|it| it.moved_back(of));
         }
     }
 

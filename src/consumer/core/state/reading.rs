@@ -12,12 +12,12 @@ use super::State;
 use crate::consumer::core::effects::Waiter;
 use crate::consumer::core::event::{Event, ResetCause};
 use crate::consumer::core::membership::Lifecycle;
-use crate::consumer::core::ownership::{Ownership, Token};
+use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::Position;
-use crate::consumer::core::prefetch::{DecodeJob, DecodeOutcome, Served, Turn};
+use crate::consumer::core::prefetch::{DecodeJob, DecodeOutcome, Decoded, Served, Turn};
 use crate::consumer::core::readers::Scope;
 use crate::consumer::core::subscription_state::SubscriptionType;
-use crate::read::{BlockCharges, Decoded, PartitionBlock};
+use crate::read::{BlockCharges, PartitionBlock};
 use crate::{Batch, Error, Result};
 
 /// What a reader gets when it asks for more.
@@ -62,17 +62,22 @@ impl State {
         if self.readers.is_streamed() {
             return Err(Error::usage("this consumer's records come from its stream").fatal());
         }
-        if let Some(event) = self.begin_poll()?.or_else(|| self.next_caught_up()) {
+        if let Some(event) = self.begin_poll()?.or_else(|| self.next_milestone()) {
             return Ok(Step::Ready(event));
         }
         let step = self.next_records(Scope::All, limit, waker)?;
         // The position may just have passed transaction markers at the end of a log.
         if matches!(step, Step::Wait | Step::End)
-            && let Some(event) = self.next_caught_up()
+            && let Some(event) = self.next_milestone()
         {
             return Ok(Step::Ready(event));
         }
         Ok(step.map(|taken| Event::Records(self.put_in_hand(taken))))
+    }
+
+    /// An event that follows from how far the positions have come.
+    fn next_milestone(&mut self) -> Option<Event> {
+        self.next_watermark().or_else(|| self.next_caught_up())
     }
 
     /// Notes that the reader has no way to show the application this event.
@@ -125,7 +130,7 @@ impl State {
         Ok(None)
     }
 
-    /// The caller must note what it is given with `progress`, before the lock is released.
+    /// The caller must note what it is given with `progress` and `note_times`, under the same lock.
     pub(super) fn next_records(
         &mut self,
         scope: Scope,
@@ -160,13 +165,18 @@ impl State {
         let position_before = self.subscriptions[ownership].position()?;
         self.subscriptions.advance(ownership, position_after);
         self.check_for_log_end(ownership, position_after.offset);
-        let batch = batch.inspect(|batch| self.metrics.count(batch))?;
+        let Some(batch) = batch else {
+            self.follow_event_time(ownership);
+            return None;
+        };
+        self.metrics.count(&batch);
         Some(Taken { ownership, batch, position_before, charges })
     }
 
     fn put_in_hand(&mut self, Taken { ownership, batch, position_before, .. }: Taken) -> Batch {
         let last = batch.iter().next_back().map_or(position_before.offset, |last| last.offset());
         self.progress.hand_out_batch(ownership, position_before, last + 1);
+        self.note_times(ownership, &batch, None);
         batch
     }
 
@@ -175,6 +185,10 @@ impl State {
             && !self.view().is_at_in_flight_limit(ownership)
             && self.prefetch.take_up_again(ownership)
         {
+            self.effects.wake([Waiter::Fetchers]);
+        }
+        // A partition that has become due may be waiting for room.
+        if self.alignment.is_some() {
             self.effects.wake([Waiter::Fetchers]);
         }
         if self.inbox.has_errors() {
@@ -207,9 +221,11 @@ impl State {
 
 /// Records on loan to `recv`.
 impl State {
-    /// Nothing is lent while an error waits, since that must come before the next record.
+    /// Nothing is lent while an error waits, since that must come before the next record. Nor is it
+    /// under alignment, where any record may end its partition's turn.
     pub fn lendable(&self) -> Option<Lendable> {
-        let ownership = self.progress.in_hand().filter(|_| !self.inbox.has_errors())?;
+        let may_lend = !self.inbox.has_errors() && self.alignment.is_none();
+        let ownership = self.progress.in_hand().filter(|_| may_lend)?;
         let (block, indexes) =
             self.prefetch.lendable(ownership, self.bounds.stop(ownership).offset())?;
         Some(Lendable { ownership, block, indexes })
@@ -234,8 +250,8 @@ impl State {
 /// Decoding.
 impl State {
     /// Tells whether the job has made records ready.
-    pub fn finish_decoding(&mut self, done: Decoded<Token>, now: Instant) -> bool {
-        let token = done.job.tag;
+    pub fn finish_decoding(&mut self, done: Decoded, now: Instant) -> bool {
+        let token = done.job.tag.token;
         let (outcome, unblocked) = self.prefetch.finish_decoding(done);
         for ownership in unblocked.into_iter().chain([token.ownership()]) {
             self.readers.wake_for_records(ownership, &mut self.effects);
@@ -250,10 +266,14 @@ impl State {
             }
             DecodeOutcome::Ready { has_records, moved_fetch_offset } => {
                 self.last_progress = now;
-                // A stream's partition is left out of fetches until its queue has grown shorter.
-                if moved_fetch_offset || self.readers.is_streamed() {
+                // Such a partition is left out of fetches until its queue has grown shorter.
+                if moved_fetch_offset || self.view().buffers_by_partition() {
                     self.effects.wake([Waiter::Fetchers]);
                 }
+                self.follow_event_time(token.ownership());
+                let (prefetch, view) = self.prefetch_with_view();
+                let in_the_way = prefetch.keep_held_within_budget(view);
+                self.evict(in_the_way);
                 has_records
             }
         }

@@ -71,6 +71,8 @@ impl State {
             in_flight: self.progress.in_flight(of),
             first_unfinished: self.first_unfinished(of, now),
             paused: state.is_paused(),
+            watermark: self.watermarks.as_ref().and_then(|it| it.of_partition(of)),
+            is_idle: self.watermarks.as_ref().is_some_and(|it| it.is_idle(of)),
             has_caught_up: self.has_caught_up(of),
             reset_strategy: state.reset_strategy(),
             fetch_state: state.position_state().fetch_state(),

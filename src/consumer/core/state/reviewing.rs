@@ -157,6 +157,7 @@ impl State {
             let token =
                 self.move_position(of, PositionState::AwaitReset(target, ResetReason::Lost(lost)));
             self.progress.topic_recreated(token);
+            self.watermarks.iter_mut().for_each(|it| it.forget_work(of));
         }
         if old_id.is_some() {
             self.forget_old_topic(of);

@@ -56,6 +56,7 @@ impl State {
         self.subscriptions.settle_start(ownership);
         self.subscriptions.forget_catching_up(ownership);
         let token = self.move_position(ownership, to);
+        self.watermarks.iter_mut().for_each(|it| it.forget_work(ownership));
         if self.progress.forget_work(token) {
             self.inbox.withdraw(&Subject::DroppedRecord(partition));
         }
@@ -98,6 +99,7 @@ impl State {
                 self.subscriptions.complete_validation(ownership);
             }
             self.progress.moved_back(ownership, to);
+            self.watermarks.iter_mut().for_each(|it| it.moved_back(ownership));
         }
     }
 

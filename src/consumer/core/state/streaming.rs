@@ -131,6 +131,10 @@ impl State {
 
     fn take_back(&mut self, receipt: Receipt, is_acknowledged: bool) -> Returned {
         let returned = self.progress.settle_record(receipt, is_acknowledged);
+        if let (Returned::Accepted, Some(watermarks)) = (&returned, &mut self.watermarks) {
+            watermarks.finish(receipt);
+            self.follow_event_time(receipt.ownership());
+        }
         if returned != Returned::TooLate {
             self.wake_for_returned(receipt.ownership());
         }
@@ -189,10 +193,13 @@ impl State {
                 Step::Wait => return Ok(Step::Wait),
                 Step::End => return Ok(Step::End),
             };
-            let record = taken.batch.into_first();
+            let Some(record) = taken.batch.get(0) else { continue };
             let position = Position { offset: record.offset(), epoch: record.leader_epoch() };
-            if let Some(receipt) = self.progress.hand_out_record(taken.ownership, position) {
-                let charged = ChargedRecord { record, charges: taken.charges };
+            let receipt = self.progress.hand_out_record(taken.ownership, position);
+            self.note_times(taken.ownership, &taken.batch, receipt);
+            if let Some(receipt) = receipt {
+                let (record, charges) = (taken.batch.into_first(), taken.charges);
+                let charged = ChargedRecord { record, charges };
                 return Ok(Step::Ready(InFlight { charged, receipt }));
             }
         }

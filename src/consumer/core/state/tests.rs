@@ -7,6 +7,7 @@ use gracchus_protocol::{ErrorCode, Topic};
 use super::*;
 use crate::cluster::Metadata;
 use crate::consumer::config::{ClientConfig, OffsetResetStrategy};
+use crate::consumer::core::Origin;
 use crate::consumer::core::{
     Answer, CommitStep, Event, FetchPlanner, Lookup, Plan, Position, Subscription, Verdict,
 };
@@ -110,7 +111,12 @@ impl Rig {
                 Step::Ready(item) => return Some(item),
                 Step::Wait | Step::End => return None,
                 Step::Decode(job) => {
-                    self.run(|state, now| state.finish_decoding(job.run(state.config.decode), now));
+                    self.run(|state, now| {
+                        state.finish_decoding(
+                            Origin::name_records(job.run(state.config.decode)),
+                            now,
+                        )
+                    });
                 }
             }
         }

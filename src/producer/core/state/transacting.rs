@@ -7,7 +7,9 @@ use gracchus_protocol::messages::transactions::Identity;
 
 use super::State;
 use crate::producer::core::partition::Partition;
-use crate::producer::core::transaction::{EndCall, EndStep, Transaction, not_transactional};
+use crate::producer::core::transaction::{
+    EndCall, EndStep, OpenTransaction, Transaction, not_transactional,
+};
 use crate::{Error, ErrorKind, Result};
 
 impl State {
@@ -121,5 +123,41 @@ impl State {
 
     fn transaction(&mut self) -> Result<&mut Transaction> {
         self.transaction.as_mut().ok_or_else(not_transactional)
+    }
+}
+
+/// Transactions that are prepared, and committed later.
+impl State {
+    pub fn stays_under_kip_890(&self) -> bool {
+        self.transaction.as_ref().is_some_and(Transaction::stays_under_kip_890)
+    }
+
+    pub fn identity(&self) -> Option<Identity> {
+        self.identity
+    }
+
+    /// Opens a transaction whose only purpose is the new epoch that it will end with.
+    pub fn begin_transaction_for_new_epoch(&mut self) -> Result<()> {
+        let transaction = self.transaction()?;
+        transaction.begin().map(|()| transaction.want_new_epoch())
+    }
+
+    pub fn prepare_transaction(
+        &mut self,
+        now: Instant,
+        wall_clock: i64,
+    ) -> Result<OpenTransaction> {
+        let identity = self.identity;
+        self.transaction()?.prepare(identity, now, wall_clock)
+    }
+
+    /// The coordinator has committed it. If the producer has failed meanwhile, that does not deny the
+    /// commit, and the next transaction tells of it.
+    pub fn accept_prepared_commit(&mut self, identity: Option<Identity>, now: Instant) {
+        let _ = self.begin_commit().and_then(|call| {
+            self.next_end_step(call)?;
+            self.accept_ended(Ok(identity), now)?;
+            self.next_end_step(call)
+        });
     }
 }

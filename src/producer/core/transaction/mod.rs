@@ -17,12 +17,14 @@
 //! The protocol changes only together with the epoch, and so only after a transaction has ended.
 //! Brokers then refuse whatever was sent under the former protocol and is still on its way.
 
+mod prepared;
 #[cfg(test)]
 mod tests;
 
 use std::time::{Duration, Instant};
 
 use gracchus_protocol::{ApiKey, ErrorCode};
+pub use prepared::{OpenTransaction, judge_prepared_commit};
 
 use crate::cluster::policy::{self, Standing};
 use crate::{Error, ErrorKind, Recovery, Result};
@@ -40,6 +42,7 @@ pub struct Transaction {
     commits_in_doubt: u32,
     /// How many requests with offsets, of this epoch, a broker may have yet to read.
     unanswered_offsets: u32,
+    wants_new_epoch: bool,
     last_ended: Option<EndCall>,
 }
 
@@ -80,8 +83,8 @@ pub enum EndStep {
     Tell {
         commit: bool,
     },
-    /// Send InitProducerId, since the sequence numbers have a gap, offsets have gone astray, or the
-    /// protocol is to change.
+    /// Send InitProducerId, since the sequence numbers have a gap, offsets have gone astray, the
+    /// protocol is to change, or a sink wants it.
     NewEpoch,
     Done,
 }
@@ -99,6 +102,7 @@ impl Transaction {
             progress,
             commits_in_doubt: 0,
             unanswered_offsets: 0,
+            wants_new_epoch: false,
             last_ended: None,
         }
     }
@@ -227,10 +231,13 @@ impl Transaction {
 
     pub fn note_new_epoch(&mut self) {
         (self.unanswered_offsets, self.has_kip_890) = (0, self.cluster_has_kip_890);
+        self.wants_new_epoch = false;
     }
 
     fn needs_new_epoch(&self) -> bool {
-        self.has_stray_offsets() || self.has_kip_890 != self.cluster_has_kip_890
+        self.wants_new_epoch
+            || self.has_stray_offsets()
+            || self.has_kip_890 != self.cluster_has_kip_890
     }
 
     /// Offsets have no sequence numbers, so a broker that read them late would add them to whichever

@@ -209,8 +209,7 @@ impl Arrival {
         let own = self.frame.account.charge(records.allocated_bytes());
         let frame = records.borrows_response().then(|| self.frame.clone());
         let charges = Arc::new(BlockCharges { own, frame });
-        let block =
-            Arc::new(PartitionBlock { partition: self.partition.clone(), stamp: 0, records });
+        let block = Arc::new(PartitionBlock::new(self.partition.clone(), 0, records));
         let piece = |(range, delivery_count)| Piece {
             batch: Batch::of(block.clone(), range),
             delivery_count,

@@ -34,6 +34,8 @@ pub fn check(task: &Task<'_>) -> Result<(), String> {
         ("--until", has_no_order())
     } else if scan::until(cluster).is_some() {
         (STOP_MODE, has_no_order())
+    } else if args.merge_by_timestamp {
+        ("--merge-by-timestamp", format!("a share group has no order. To merge, {WITHOUT_GROUP}"))
     } else if names_place {
         ("--from with a time or offsets", moves_whole())
     } else if args.from.is_none() && scan::from(cluster).is_some_and(|it| it != Position::Committed)
