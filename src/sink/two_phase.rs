@@ -67,7 +67,7 @@ impl ProducerBuilder {
     /// [transaction timeout](Self::transaction_timeout) defaults to 15 minutes.
     ///
     /// If the stored transaction cannot be committed, the error is of kind
-    /// [`TransactionLost`](ErrorKind::TransactionLost). It is safe to cancel, and to call again.
+    /// [`TransactionLost`](ErrorKind::TransactionLost). After any other, call it again.
     pub async fn build_sink(
         self,
         name: impl Into<String>,
@@ -122,8 +122,10 @@ impl Sink {
     /// before the [commit](Self::commit), which must come before the next `prepare`. Without a send
     /// in between, it gives the same value again. It is safe to cancel.
     ///
-    /// It fails if a send has, or if nine tenths of the transaction timeout have passed since the
-    /// first one. Store nothing then, and start the job again from what it stored last.
+    /// Take the job's state and its checkpoint right after it, before any further poll or send.
+    ///
+    /// It fails if a send has, if the cluster has aborted the transaction, or if nine tenths of its
+    /// timeout have passed. Store nothing then, and start the job again from what it stored last.
     pub async fn prepare(&mut self) -> Result<Prepared> {
         self.check_is_sound()?;
         let output = match (&self.pending, self.open) {

@@ -1,6 +1,6 @@
 //! The task that keeps lag true for partitions that wait for the application, and so are not fetched.
 //!
-//! Only lag depends on it, so a failure is logged and nothing else.
+//! Nothing waits for it, so a failure is logged and nothing else.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -61,7 +61,7 @@ async fn look_up(shared: &Shared, leader: i32, queries: Vec<Query<()>>, asked_at
     }
     // One partition that fails for good should not slow the others down.
     let has_none = ends.is_empty();
-    shared.lock().accept_log_ends(ends, asked_at);
+    shared.lock().accept_log_ends(ends, asked_at, now());
     if !failed.is_empty() && has_new_leader(shared, leader, &failed).await {
         shared.interest.refresh();
     } else if has_none {

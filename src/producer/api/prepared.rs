@@ -21,6 +21,8 @@ impl Producer {
     /// Waits for the sends of a transaction that has some, and refuses more. It is safe to cancel.
     pub(crate) async fn prepare_transaction(&self) -> Result<OpenTransaction> {
         self.drain().await;
+        self.shared.lock().check_transaction_is_open()?;
+        self.link()?.check_still_open(&self.shared).await?;
         self.shared.lock().prepare_transaction(now(), wall_clock())
     }
 

@@ -162,3 +162,18 @@ async fn shards_are_aligned_with_each_other_and_an_empty_one_holds_none_back() {
     patiently("the end", join(exchange, join_all(shards.into_iter().map(read)))).await;
     assert_eq!(evenness.borrow().0, [SPAN; 4]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn held_data_gives_way_to_a_partition_that_had_been_at_its_end() {
+    let clicks = Clicks::new(1, 2);
+    (1..=5).for_each(|batch| clicks.write(0, batch * 10_000..batch * 10_000 + 100));
+    let builder = clicks.consumer().await.memory_budget(1).max_poll_records(10);
+    let mut consumer = builder.watermarks(aligned()).assign_topics([CLICKS]).unwrap();
+    for _ in 0..25 {
+        consumer.next_batch().await.unwrap();
+    }
+    // No fetch has room now, so only a lookup of its end can tell of this record.
+    clicks.write(1, [60_000]);
+    tokio::time::sleep(millis(5000)).await;
+    assert!(poll_for(&mut consumer, 5000).await.ends_with(&[50_098, 50_099]));
+}

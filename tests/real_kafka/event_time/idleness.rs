@@ -126,3 +126,19 @@ async fn back_pressure_makes_nothing_late_and_hides_no_silence() {
     assert_eq!(idle_partitions(&consumer), [2]);
     assert!(consumer.watermark() > Some(500), "{:?}", consumer.watermark());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_followers_word_makes_no_partition_idle() {
+    let clicks = Clicks::new(3, 1);
+    clicks.write(0, [1000]);
+    let builder =
+        clicks.consumer().await.rack("rack-2").watermarks(usual().idle_after(millis(1000)));
+    let mut consumer = builder.assign_topics([CLICKS]).unwrap();
+    poll_for(&mut consumer, 5000).await;
+    assert_eq!(consumer.state().partition((CLICKS, 0)).unwrap().preferred_replica(), Some(2));
+    assert_eq!(idle_partitions(&consumer), [0]);
+
+    clicks.0.inject(Fault::on(Api::ListOffsets).broker(1).hang());
+    poll_for(&mut consumer, 2500).await;
+    assert_eq!(idle_partitions(&consumer), [0; 0]);
+}

@@ -67,7 +67,7 @@ async fn prepare_and_commit_can_be_cancelled_and_repeated() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn under_kip_890_a_checkpoint_takes_one_request_to_the_coordinator() {
+async fn under_kip_890_an_id_is_registered_only_once_an_hour() {
     let (cluster, builder) = world(Versions::Latest, 2).await;
     let mut sink = builder.build_sink("job", None).await.unwrap();
     let mut count_after = async |rest: u64| {
@@ -85,6 +85,17 @@ async fn under_kip_890_a_checkpoint_takes_one_request_to_the_coordinator() {
     }
     // An id that has rested may have expired.
     assert_eq!(count_after(3600).await, [2, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn prepare_refuses_after_nine_tenths_of_the_timeout() {
+    let (_cluster, builder) = world(Versions::Latest, 2).await;
+    for (seconds, kind) in [(809, None), (811, Some(ErrorKind::Timeout))] {
+        let mut sink = builder.clone().build_sink("job", None).await.unwrap();
+        sink.send(record()).await.unwrap();
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        assert_eq!(sink.prepare().await.err().map(|error| error.kind()), kind);
+    }
 }
 
 #[tokio::test(start_paused = true)]

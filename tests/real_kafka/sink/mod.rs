@@ -69,6 +69,13 @@ impl Job {
         sink.prepare().await.unwrap()
     }
 
+    async fn await_first_record(&self) {
+        let (consumer, partition) =
+            (self.kafka.consumer().await.build().unwrap(), self.topic.partition(0));
+        let is_written = async || consumer.end_offsets([&partition]).await.unwrap()[&partition] > 0;
+        eventually("the first record", is_written).await;
+    }
+
     /// Waits until no transaction is open, and checks what is committed.
     async fn assert_output(&self, expected: &[&str]) {
         let builder = self.kafka.consumer().await.start(Start::Earliest);

@@ -9,6 +9,7 @@ scenarios!(
     output_goes_on_while_a_checkpoint_is_stored,
     a_sink_that_was_taken_over_cannot_hurt_its_successor,
     an_outdated_value_commits_nothing,
+    a_transaction_that_was_aborted_is_not_prepared,
     a_transaction_that_has_timed_out_is_a_loss,
     a_transaction_that_is_about_to_time_out_is_not_prepared,
 );
@@ -114,9 +115,18 @@ async fn a_transaction_that_is_about_to_time_out_is_not_prepared(kafka: Backend)
     job.producer = job.producer.transaction_timeout(Duration::from_secs(2));
     let mut sink = job.start(None).await;
     job.send(&mut sink, "a").await.unwrap();
-    let (consumer, partition) = (kafka.consumer().await.build().unwrap(), job.topic.partition(0));
-    let is_written = async || consumer.end_offsets([&partition]).await.unwrap()[&partition] > 0;
-    eventually("the record", is_written).await;
+    job.await_first_record().await;
     sleep(Duration::from_millis(1850)).await;
-    assert!(assert_fails(sink.prepare().await, ErrorKind::Timeout, "nothing is lost").is_fatal());
+    // On a slow machine, the cluster may have aborted it by now.
+    let error = sink.prepare().await.unwrap_err();
+    assert!(error.is_fatal() && error.to_string().contains("nothing is lost"), "{error}");
+}
+
+async fn a_transaction_that_was_aborted_is_not_prepared(kafka: Backend) {
+    let job = Job::new(&kafka).await;
+    let mut sink = job.start(None).await;
+    job.send(&mut sink, "a").await.unwrap();
+    job.await_first_record().await;
+    drop(job.start(None).await);
+    assert_fails(sink.prepare().await, ErrorKind::Fenced, "newer producer");
 }

@@ -69,7 +69,7 @@ impl Prefetch {
     }
 
     /// Has the next plan look at the partition.
-    pub(super) fn activate(&mut self, ownership: Ownership) {
+    pub fn activate(&mut self, ownership: Ownership) {
         let buffer = &mut self.partitions[ownership];
         if std::mem::take(&mut buffer.is_idle)
             && let Some(broker) = buffer.broker.and_then(|id| self.brokers.get_mut(&id))

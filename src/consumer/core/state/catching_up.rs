@@ -93,11 +93,12 @@ impl State {
             && self.subscriptions.assigned().any(|(_, of)| is_watched || !view.is_withheld(of))
     }
 
-    /// The partitions that have been in no fetch since `since`, by their leader.
+    /// The partitions that have been in no fetch since `since`, by their leader. So are those that
+    /// only their leader can call idle.
     pub fn stale_log_ends(&self, since: Instant) -> BTreeMap<i32, Vec<Query<()>>> {
         let mut stale = BTreeMap::<_, Vec<_>>::new();
         for (_, of) in self.subscriptions.assigned() {
-            if self.prefetch.is_unfetched_since(of, since)
+            if (self.prefetch.is_unfetched_since(of, since) || self.is_silent_on_follower(of))
                 && let Some(leader) = self.routing[of].leader()
             {
                 stale.entry(leader).or_default().push(self.query(of, ()));
@@ -107,14 +108,21 @@ impl State {
     }
 
     /// An end is dropped if a fetch may have told a newer one since it was asked for.
-    pub fn accept_log_ends(&mut self, ends: Vec<(Token, i64)>, asked_at: Instant) {
+    pub fn accept_log_ends(&mut self, ends: Vec<(Token, i64)>, asked_at: Instant, now: Instant) {
         for (token, end) in ends {
             let of = token.ownership();
-            if self.subscriptions.is_current(token)
-                && self.prefetch.is_unfetched_since(of, asked_at)
-            {
+            if !self.subscriptions.is_current(token) {
+                continue;
+            }
+            self.check_follower(of, end, asked_at, now);
+            if self.prefetch.is_unfetched_since(of, asked_at) {
                 self.prefetch.set_log_end(of, end, self.config.read_committed());
                 self.follow_event_time(of);
+                // The others may now wait for it, and have to make room.
+                if self.alignment.is_some() {
+                    self.prefetch.activate(of);
+                    self.effects.wake([Waiter::Fetchers]);
+                }
             }
         }
     }

@@ -1,7 +1,5 @@
 //! Keeping watermarks and alignment up to date with the partitions.
 
-use std::time::{Duration, Instant};
-
 use super::{Stage, State};
 use crate::consumer::core::alignment::{Alignment, Whereabouts};
 use crate::consumer::core::effects::Waiter;
@@ -11,9 +9,6 @@ use crate::consumer::core::progress::Receipt;
 use crate::consumer::core::subscription_state::SubscriptionType;
 use crate::consumer::core::watermarks::{FINAL, Published, WatermarkTracker};
 use crate::{Batch, Error, Result, TopicPartition};
-
-/// How much longer than `fetch_max_wait` a broker may take to answer, and still count as well.
-const ANSWER_SLACK: Duration = Duration::from_secs(1);
 
 /// Following the partitions.
 impl State {
@@ -59,7 +54,7 @@ impl State {
             .for_each(|it| it.set_knows_partitions(self.discovery.is_complete()));
     }
 
-    fn follow_watermark(&mut self, of: Ownership) {
+    pub(super) fn follow_watermark(&mut self, of: Ownership) {
         let is_silent = self.watermarks.as_ref().is_some_and(|it| it.is_silent(of));
         let ends_silence = is_silent && !self.has_no_lag(of);
         let is_at_stop = self.view().is_at_stop(of);
@@ -81,41 +76,6 @@ impl State {
             is_at_log_end: end.is_some() && position >= end,
         };
         self.alignment.iter_mut().for_each(|it| it.follow(of, whereabouts));
-    }
-
-    /// The records of an open transaction count as lag, since they may yet be delivered.
-    fn has_no_lag(&self, of: Ownership) -> bool {
-        let end = self.prefetch.confirmed_end(of, false);
-        end.is_some()
-            && self.subscriptions[of].position().map(|at| at.offset) >= end
-            && self.view().is_fetchable(of)
-            && !self.routing[of].health().has_failed()
-    }
-
-    /// A fetch has been answered. `is_telling` is false if the answer says nothing of any partition.
-    pub(super) fn check_idleness(
-        &mut self,
-        broker: i32,
-        asked_at: Instant,
-        is_telling: bool,
-        now: Instant,
-    ) {
-        if !self.watermarks.as_mut().is_some_and(|it| it.begin_idleness_check(broker, now)) {
-            return;
-        }
-        let patience = self.config.fetch_max_wait + ANSWER_SLACK;
-        for of in self.ownerships() {
-            let was_asked = is_telling && self.prefetch.is_in_fetches_of(of, broker);
-            let has_no_lag = self.has_no_lag(of);
-            let Some(watermarks) = &mut self.watermarks else { return };
-            match was_asked {
-                // Producers have waited for this broker too, and have records to catch up with.
-                true if now - asked_at > patience => watermarks.end_silence(of),
-                true if has_no_lag => watermarks.confirm_silence(of, asked_at, now),
-                _ => watermarks.doubt_silence(of, patience, now),
-            }
-            self.follow_watermark(of);
-        }
     }
 }
 

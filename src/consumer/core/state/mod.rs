@@ -15,6 +15,7 @@ mod diagnosing;
 mod event_time;
 mod fetching;
 mod group;
+mod idling;
 mod measuring;
 mod positioning;
 mod reading;
