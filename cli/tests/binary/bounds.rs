@@ -1,4 +1,4 @@
-//! `--until` and `--shard`.
+//! `--until`, `--merge-by-timestamp` and `--shard`.
 
 use gracchus_mock::Record;
 
@@ -23,6 +23,22 @@ fn until_stops_before_the_end_an_offset_or_a_time() {
         assert_eq!(sorted(numbers(broker.read(flags).quietly())), expected, "{flags}");
     }
     broker.read("--until 3:1").assert_says(1, &["no partition 3"]);
+}
+
+#[test]
+fn a_merged_read_is_in_the_order_of_time_and_goes_on_from_its_commits() {
+    let broker = Broker::start(4);
+    for partition in 0..3 {
+        let record = |i: i64| Record::new(i.to_string()).timestamp(1_700_000_000_000 + i);
+        broker.append(
+            TOPIC,
+            partition,
+            (0..30).filter(|i| i * i % 7 % 3 == i64::from(partition)).map(record),
+        );
+    }
+    let run = |more| broker.consume(&format!("--assign --until end --merge-by-timestamp {more}"));
+    let lines = [run("--count 11").wait().quietly(), run("").wait().quietly()].concat();
+    assert_eq!(numbers(lines), Vec::from_iter(0..30));
 }
 
 #[test]

@@ -40,6 +40,8 @@ fn usage_errors_exit_2_without_connecting() {
         ("consume t --group g --shard 0/2", "--assign"),
         ("consume t --group g --checkpoint file", "--assign"),
         ("consume t --group g --until end -X enable.auto.commit=false", "--assign"),
+        ("consume t --merge-by-timestamp", "add --until end"),
+        ("consume t --group g --until end --merge-by-timestamp", "--assign"),
         ("consume t --shard 2/2", "0/2 to 1/2"),
         ("consume t --shard 0/0", "I/N"),
         ("consume t --shard 0/2 --partition 1", "one of them"),

@@ -1,5 +1,6 @@
 //! One campaign, from starting the cluster to reading what it holds.
 
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use test_support::proxy::Proxy;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::checker::{RECOVERY_LIMIT, stalled_readers, stalled_writers};
-use crate::crew::{Crew, SEATS, role_of};
+use crate::crew::{Crew, SEATS, STORES, role_of};
 use crate::history::{DEAD_LETTERS, Fact, Group, PARTITIONS, Place, Role, Topic};
 use crate::journal::Journal;
 use crate::kafka::Kafka;
@@ -20,6 +21,8 @@ const CHECK_EVERY: Duration = Duration::from_millis(500);
 pub async fn run(journal: &Journal, logs: &Path, seed: u64, duration: Duration) -> Result<()> {
     let (kafka, (proxy, proxy_port)) = (Kafka::start().await?, Proxy::listen().await?);
     share_group::create(&kafka).await?;
+    let _of_an_earlier_campaign = fs::remove_dir_all(logs.join(STORES));
+    fs::create_dir(logs.join(STORES))?;
     let mut crew = Crew {
         journal: journal.clone(),
         logs: logs.to_owned(),
@@ -85,7 +88,8 @@ async fn wait_until(is_done: impl AsyncFn() -> bool) -> bool {
 /// Whether every group has committed the end of every partition that it reads.
 async fn have_caught_up(client: &Client) -> gracchus::Result<bool> {
     for group in Group::ALL {
-        let topics = if matches!(group, Group::Copiers | Group::Mirrors) { 1 } else { 2 };
+        let topics =
+            if matches!(group, Group::Copiers | Group::Mirrors | Group::Sinkers) { 1 } else { 2 };
         let lags = client.admin().lag(group.name()).await?.all()?;
         if lags.values().filter(|lag| lag.lag() == 0).count() < topics * PARTITIONS as usize {
             return Ok(false);

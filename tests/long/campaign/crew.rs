@@ -16,12 +16,13 @@ use crate::history::{Fact, Group, Role, WorkerId};
 use crate::journal::Journal;
 use crate::worker::Brief;
 
-const ROLES: [Role; 13] = [
+const ROLES: [Role; 14] = [
     Role::Idempotent,
     Role::Transactional,
     Role::Keyed,
     Role::Copier,
     Role::Mirror,
+    Role::Sinker,
     Role::Member(Group::Eager),
     Role::Member(Group::Cooperative),
     Role::Member(Group::Kip848),
@@ -33,6 +34,8 @@ const ROLES: [Role; 13] = [
 ];
 /// Each role has two seats. Those in the first half are never restarted, so that a leak can show.
 pub const SEATS: usize = 2 * ROLES.len();
+/// The directory among the logs in which workers keep what is to outlast them.
+pub const STORES: &str = "stores";
 /// Well over a client's close timeout.
 const STOP_LIMIT: Duration = Duration::from_secs(75);
 
@@ -64,8 +67,8 @@ impl Crew {
     pub fn start(&mut self, seat: usize) -> Result<()> {
         self.last_id += 1;
         let (id, seed, proxy_port) = (self.last_id, self.seed, self.proxy_port);
-        let bootstrap = self.bootstrap.clone();
-        let brief = Brief { id, role: role_of(seat), seat, seed, bootstrap, proxy_port };
+        let (bootstrap, directory) = (self.bootstrap.clone(), self.logs.join(STORES));
+        let brief = Brief { id, role: role_of(seat), seat, seed, bootstrap, proxy_port, directory };
         let mut process = Command::new("/proc/self/exe")
             .args(["--worker", &serde_json::to_string(&brief)?])
             .stdin(Stdio::piped())

@@ -37,13 +37,15 @@ pub enum Topic {
     Copy,
     /// The ledger, copied exactly once from assigned partitions.
     Mirror,
+    /// The ledger, copied exactly once through sinks.
+    Sunk,
 }
 
 impl Topic {
-    pub const ALL: [Self; 4] = [Self::Plain, Self::Ledger, Self::Copy, Self::Mirror];
+    pub const ALL: [Self; 5] = [Self::Plain, Self::Ledger, Self::Copy, Self::Mirror, Self::Sunk];
 
     pub fn is_copy(self) -> bool {
-        matches!(self, Self::Copy | Self::Mirror)
+        matches!(self, Self::Copy | Self::Mirror | Self::Sunk)
     }
 
     pub fn name(self) -> &'static str {
@@ -52,6 +54,7 @@ impl Topic {
             Self::Ledger => "ledger",
             Self::Copy => "copy",
             Self::Mirror => "mirror",
+            Self::Sunk => "sunk",
         }
     }
 }
@@ -85,10 +88,12 @@ pub enum Group {
     Copiers,
     /// It has no members, and only holds offsets.
     Mirrors,
+    /// Likewise, and only to show how far its checkpoints have come.
+    Sinkers,
 }
 
 impl Group {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Eager,
         Self::Cooperative,
         Self::Kip848,
@@ -97,6 +102,7 @@ impl Group {
         Self::Handlers,
         Self::Copiers,
         Self::Mirrors,
+        Self::Sinkers,
     ];
 
     pub fn name(self) -> String {
@@ -113,6 +119,8 @@ pub enum Role {
     Copier,
     /// A copier whose partitions go with its seat, so that only fencing keeps two of them apart.
     Mirror,
+    /// Like a mirror, with a checkpoint and a sink in place of a `Transactor`.
+    Sinker,
     /// Reads the plain topic and the ledger.
     Member(Group),
     /// Runs handlers on the same two topics, in order by key.

@@ -136,7 +136,10 @@ impl Nemesis<'_> {
         while self.rest(&mut rng, 3).await {
             let (kind, duration) = (rng.u8(..5), duration(&mut rng));
             let has_transactional_id = |seat: &usize| {
-                matches!(role_of(*seat), Role::Transactional | Role::Copier | Role::Mirror)
+                matches!(
+                    role_of(*seat),
+                    Role::Transactional | Role::Copier | Role::Mirror | Role::Sinker
+                )
             };
             let seat = match kind {
                 0 | 1 => rng.usize(SEATS / 2..SEATS),

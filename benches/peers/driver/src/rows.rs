@@ -30,6 +30,8 @@ impl Row {
             Variant::Reading(Way::Recv) => "-recv",
             Variant::Reading(Way::Ack) => "-ack",
             Variant::Reading(Way::Watched) => "-watched",
+            Variant::Reading(Way::Watermarks) => "-watermarks",
+            Variant::Reading(Way::Aligned) => "-aligned",
             Variant::Reading(Way::Handler) => "-handler",
             Variant::Reading(Way::SlowHandler) => "-5ms",
         };
@@ -47,6 +49,8 @@ impl Row {
             Variant::Reading(Way::Recv) => &["read=recv"],
             Variant::Reading(Way::Ack) => &["read=ack"],
             Variant::Reading(Way::Watched) => &["watched=true"],
+            Variant::Reading(Way::Watermarks) => &["read=watermarks"],
+            Variant::Reading(Way::Aligned) => &["read=watermarks", "drift.ms=1000"],
             Variant::Reading(Way::Handler) => &["read=handler"],
             Variant::Reading(Way::SlowHandler) => &["read=slow-handler"],
         };
@@ -71,7 +75,16 @@ impl Row {
 /// The rows named by themselves, by their peer or as "tuned"; or all if none is named.
 pub fn select(names: &[String]) -> Result<Vec<Row>> {
     use Variant::{Default, Plain, Reading, Tuned};
-    let ways = [Way::Recv, Way::Ack, Way::Watched, Way::Handler, Way::SlowHandler].map(Reading);
+    let ways = [
+        Way::Recv,
+        Way::Ack,
+        Way::Watched,
+        Way::Watermarks,
+        Way::Aligned,
+        Way::Handler,
+        Way::SlowHandler,
+    ]
+    .map(Reading);
     let ours = [Plain].into_iter().chain(ways).map(|variant| (&GRACCHUS, variant));
     let ours = ours.chain([(&FLOOR, Plain)]);
     let others = [&FACADE].into_iter().chain(peers::rivals());

@@ -37,6 +37,10 @@ pub enum Way {
     Ack,
     /// Batches, with metrics exported and empty hooks.
     Watched,
+    /// Batches and events, with watermarks and idleness.
+    Watermarks,
+    /// The same, aligned to within a second.
+    Aligned,
     /// A handler that does nothing, in key order.
     Handler,
     /// A handler that takes 5 ms, 256 at a time.
@@ -164,7 +168,7 @@ const AVRO: Workload = Workload {
 };
 
 const WORKLOADS: &[Workload] = &[
-    Workload { ways: &[Way::Recv, Way::Ack, Way::Watched], ..SMALL },
+    Workload { ways: &[Way::Recv, Way::Ack, Way::Watched, Way::Watermarks, Way::Aligned], ..SMALL },
     Workload {
         name: "small-group",
         task: Task::DrainInGroup,

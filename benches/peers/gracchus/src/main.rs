@@ -2,6 +2,7 @@
 
 mod avro;
 mod handlers;
+mod watermarks;
 
 use std::time::Duration;
 
@@ -36,7 +37,10 @@ async fn main() -> Result<()> {
 }
 
 async fn read(job: &Job, client: &Client) -> Result<()> {
-    let (builder, topics) = (client.consumer(), [&job.topic]);
+    let (mut builder, topics) = (client.consumer(), [&job.topic]);
+    if job.setting("read") == Some("watermarks") {
+        builder = builder.watermarks(watermarks::of(job)?);
+    }
     let mut consumer = match (job.mode, job.setting("group.id")) {
         (Mode::Group, Some(group)) => {
             builder.group(group).reset(OffsetResetStrategy::Earliest).subscribe(topics)?
@@ -73,6 +77,7 @@ async fn read(job: &Job, client: &Client) -> Result<()> {
             }
             sink.finish()
         }
+        Some("watermarks") => return watermarks::read(consumer, sink).await,
         Some("handler") => return handlers::doing_nothing(consumer, sink).await,
         Some("slow-handler") => return handlers::taking_5_ms(consumer, sink).await,
         Some(other) => bail!("unknown way to read: {other}"),

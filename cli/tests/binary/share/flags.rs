@@ -50,6 +50,7 @@ fn what_does_not_go_with_it_is_refused_before_connecting() {
         ("-X scan.startup.mode=earliest-offset", "--from earliest"),
         ("--tail 3", "drop --share and --group"),
         ("--partition 0", "drop --share and --group"),
+        ("--merge-by-timestamp", "drop --share and --group"),
         ("--shard 0/2", "as many members"),
         ("--checkpoint file", "Drop --checkpoint"),
         ("--assign", "Drop --assign"),

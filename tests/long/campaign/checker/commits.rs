@@ -21,7 +21,8 @@ pub(super) fn check(
         let Fact::GroupCommit { group, place, offset } = entry.fact else { continue };
         let mut report =
             |kind| findings.add(kind, format!("{group:?} in {place:?}: {offset} at {}", entry.at));
-        if latest.insert((group, place), offset) > Some(offset) {
+        // Nothing fences a dead sinker's last commit, and nothing starts from it.
+        if latest.insert((group, place), offset) > Some(offset) && group != Group::Sinkers {
             report(Kind::CommitBackwards);
         }
         // Copiers tell of no deliveries. Their commits are judged by the copy, and those of

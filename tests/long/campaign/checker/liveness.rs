@@ -83,7 +83,12 @@ pub fn stalled_readers(history: &[Entry]) -> BTreeMap<WorkerId, Role> {
     waiting.retain(|_, role| {
         matches!(
             role,
-            Role::Member(_) | Role::Handler | Role::Sharer { .. } | Role::Copier | Role::Mirror
+            Role::Member(_)
+                | Role::Handler
+                | Role::Sharer { .. }
+                | Role::Copier
+                | Role::Mirror
+                | Role::Sinker
         )
     });
     let Some(healed) = healed_at(history) else { return waiting };

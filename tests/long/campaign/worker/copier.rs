@@ -38,9 +38,13 @@ fn read_the_ledger(brief: &Brief, client: &Client) -> Consumer {
     if brief.role == Role::Copier {
         return reading(Group::Copiers).subscribe([Topic::Ledger.name()]).unwrap();
     }
+    reading(Group::Mirrors).assign(partitions_of(brief)).unwrap()
+}
+
+/// The half of the ledger that goes with the worker's seat.
+pub fn partitions_of(brief: &Brief) -> impl Iterator<Item = (&'static str, i32)> {
     let is_ours = |partition: &i32| (partition % 2 == 0) == (brief.seat < SEATS / 2);
-    let ours = (0..PARTITIONS).filter(is_ours).map(|partition| (Topic::Ledger.name(), partition));
-    reading(Group::Mirrors).assign(ours).unwrap()
+    (0..PARTITIONS).filter(is_ours).map(|partition| (Topic::Ledger.name(), partition))
 }
 
 async fn copy_a_batch(brief: &Brief, job: &mut Transactor, rng: &mut Rng) -> Result<()> {

@@ -23,7 +23,7 @@ pub fn builder(client: &Client, group: Group) -> ConsumerBuilder {
     match group {
         Group::Eager => classic.assignor(Range),
         Group::Cooperative => classic.assignor(CooperativeSticky),
-        Group::Mirrors | Group::Rdkafka => builder,
+        Group::Mirrors | Group::Sinkers | Group::Rdkafka => builder,
         Group::Kip848 | Group::Streams | Group::Handlers | Group::Copiers => {
             builder.group_protocol(GroupProtocol::Consumer)
         }

@@ -5,10 +5,12 @@ mod facade;
 mod handlers;
 mod member;
 mod sharer;
+mod sinker;
 mod streams;
 mod writers;
 
 use std::alloc::System;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use std::{fs, io, process, thread};
@@ -49,6 +51,7 @@ pub struct Brief {
     pub seed: u64,
     pub bootstrap: String,
     pub proxy_port: u16,
+    pub directory: PathBuf,
 }
 
 /// Works until standard input ends.
@@ -82,7 +85,7 @@ pub async fn run(brief: Brief) {
         .api_timeout(API_TIMEOUT);
     let builder = match brief.role {
         // This is also how often they ask for the cluster's transaction.version.
-        Role::Transactional | Role::Copier | Role::Mirror => {
+        Role::Transactional | Role::Copier | Role::Mirror | Role::Sinker => {
             builder.metadata_max_age(Duration::from_secs(3))
         }
         _ => builder,
@@ -93,6 +96,7 @@ pub async fn run(brief: Brief) {
         Role::Transactional => writers::transactional(&brief, &client).await,
         Role::Keyed => writers::keyed(&brief, &client).await,
         Role::Copier | Role::Mirror => copier::run(&brief, &client).await,
+        Role::Sinker => sinker::run(&brief, &client).await,
         Role::Handler => handlers::run(&brief, &client).await,
         Role::Sharer { by_batch } => sharer::run(&brief, &client, by_batch).await,
         Role::Member(Group::Streams) => streams::run(&brief, &client).await,

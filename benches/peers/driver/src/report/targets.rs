@@ -45,6 +45,7 @@ const TARGETS: &[Target] = {
         Target("small-group", OURS, CpuPerRecord, 1.0, BestIn("small")),
         Target("small-group", "gracchus-recv", CpuPerRecord, 1.0, BestIn("small")),
         Target("small", "gracchus-watched", CpuPerRecord, 1.03, OursIn("small")),
+        Target("small", "gracchus-watermarks", CpuPerRecord, 1.15, OursIn("small")),
         Target("small-keyed", "gracchus-handler", CpuPerRecord, 1.0, Rdkafka),
         Target("small-work", "gracchus-5ms", RecordRate, 0.9, Ideal(SLOW_HANDLERS_AT_BEST)),
         Target("share", OURS, CpuPerRecord, 0.5, Best),

@@ -210,7 +210,7 @@ fn a_copy_must_equal_the_ledger() {
         (vec![second, first], Reordered),
         (vec![first, second, ABORTED.1], AbortedRead),
     ] {
-        for place in [COPY, Place(Topic::Mirror, 0)] {
+        for place in [COPY, Place(Topic::Mirror, 0), Place(Topic::Sunk, 0)] {
             History::sound().storing(place, (0..).zip(copy.clone()).collect()).shows(&[kind]);
         }
     }
