@@ -219,20 +219,19 @@ impl Sink {
 /// Says what the failure of a commit means for the output.
 fn explain(error: Error, name: &str, Output { slot, transaction, records }: Output) -> Error {
     let what = format!(
-        "the {records} records that {name}-{slot} has written since {} ms after 1970",
+        "the output of {name}-{slot} since {} ms after 1970 (records: {records})",
         transaction.began
     );
     let timeout = transaction.timeout;
     if error.kind() == ErrorKind::TransactionLost {
         let summary = format!(
-            "{what} may be lost, as their transaction outlasted its timeout of {timeout:?}, or \
+            "{what} may be lost, as its transaction outlasted its timeout of {timeout:?}, or \
              its id has expired or been taken over"
         );
-        let advice = "check the output; to go on without them, build the sink from None";
+        let advice = "check the output; to go on without it, build the sink from None";
         return error.escalate(ErrorKind::TransactionLost, summary).with_advice(advice);
     }
     let (kind, recovery) = (error.kind(), error.recovery().unwrap_or(Recovery::GiveUp));
-    let summary =
-        format!("{what} will be lost unless they are committed within {timeout:?} of that");
+    let summary = format!("{what} will be lost unless it is committed within {timeout:?} of that");
     error.escalate(kind, summary).with_recovery(recovery)
 }

@@ -1,6 +1,7 @@
 //! How the watermark moves under polls, and across checkpoints.
 
 use gracchus::{Checkpoint, ErrorKind, OffsetResetStrategy, Stop};
+use test_support::kafka::eventually;
 
 use super::*;
 
@@ -36,6 +37,8 @@ async fn a_bounded_read_ends_with_the_final_watermark(kafka: Backend) {
     let mut consumer = builder.clone().stop(Stop::Latest).assign_topics([&topic.name]).unwrap();
     consumer.pause([topic.partition(2)]).unwrap();
     assert_eq!(consumer.recv().await.unwrap().unwrap().event_time(), Some(100));
+    let has_ended = async || consumer.watermark_of(topic.partition(1)) == Some(i64::MAX);
+    eventually("the empty partition to end", has_ended).await;
     consumer.resume([topic.partition(2)]).unwrap();
     // The partitions that have ended hold nothing back.
     poll_to(&mut consumer, 5990).await;

@@ -93,13 +93,14 @@ pub async fn an_outdated_value_commits_nothing(kafka: Backend) {
 
 pub async fn a_transaction_that_has_timed_out_is_a_loss(kafka: Backend) {
     let mut job = Job::new(&kafka).await;
-    job.producer = job.producer.transaction_timeout(Duration::from_secs(3));
+    job.producer = job.producer.transaction_timeout(Duration::from_secs(5));
     let mut sink = job.start(None).await;
     job.send(&mut sink, "a").await.unwrap();
     let stored = job.prepare(&mut sink, "b").await;
     job.assert_output(&[]).await;
 
-    let records = format!("the 2 records that {}-0 has written since", job.name);
+    let records =
+        format!("{}-0 since {} ms after 1970 (records: 2)", job.name, field(&stored, "began"));
     for outcome in [sink.commit(&stored).await, job.try_start(Some(&stored)).await.map(drop)] {
         let error = assert_fails(outcome, ErrorKind::TransactionLost, &records);
         assert!(error.is_fatal() && error.to_string().contains("may be lost"), "{error}");

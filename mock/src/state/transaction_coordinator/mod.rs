@@ -155,10 +155,16 @@ impl State {
             return Ok(current);
         };
         let is_retry = sender.is_some() && sender == entry.previous;
-        if !is_retry && sender.is_some_and(|sender| sender != entry.current) {
+        // Kafka aborts an open transaction before it looks at the sender's epoch.
+        let is_open = matches!(entry.phase, Phase::Open(_));
+        let is_fenced = |sender: Identity| match is_open {
+            true => sender.id != entry.current.id,
+            false => sender != entry.current,
+        };
+        if !is_retry && sender.is_some_and(is_fenced) {
             return Err(codes::PRODUCER_FENCED);
         }
-        if matches!(entry.phase, Phase::Open(_)) {
+        if is_open {
             // Kafka answers before the markers are written, and so has the producer ask again.
             self.fence(id);
             return Err(codes::CONCURRENT_TRANSACTIONS);
