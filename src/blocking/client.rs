@@ -7,7 +7,9 @@ use super::consumer::Consumer;
 use super::producer::Producer;
 use super::runtime::Runtime;
 use super::share_consumer::ShareConsumer;
+use super::sink::Sink;
 use crate::share::{self, ShareConsumerBuilder};
+use crate::sink::Prepared;
 use crate::{ClientBuilder, ConsumerBuilder, PartitionInfo, ProducerBuilder, Result, TopicInfo};
 
 /// A handle on one Kafka cluster, whose calls block. Clones are cheap.
@@ -81,6 +83,18 @@ impl Client {
     ) -> Result<Producer> {
         let building = configure(self.inner.producer()).build_transactional(id.into());
         Ok(Producer { inner: self.runtime.call(building)?, runtime: self.runtime.clone() })
+    }
+
+    /// Makes a sink, which goes on from what the job has stored. `configure` is given the builder, and
+    /// gives it back. See [`ProducerBuilder::build_sink`].
+    pub fn sink(
+        &self,
+        name: impl Into<String>,
+        stored: impl Into<Option<Prepared>>,
+        configure: impl FnOnce(ProducerBuilder) -> ProducerBuilder,
+    ) -> Result<Sink> {
+        let building = configure(self.inner.producer()).build_sink(name.into(), stored.into());
+        Ok(Sink::new(self.runtime.call(building)?, &self.runtime))
     }
 
     /// See [`crate::Client::list_topics`].

@@ -18,6 +18,7 @@ mod runtime;
 mod share_consumer;
 mod share_handle;
 mod share_processor;
+mod sink;
 mod threads;
 mod transactor;
 
@@ -31,4 +32,5 @@ pub use runtime::{Runtime, on_another_thread};
 pub use share_consumer::ShareConsumer;
 pub use share_handle::ShareHandle;
 pub use share_processor::ShareProcessor;
+pub use sink::Sink;
 pub use transactor::Transactor;

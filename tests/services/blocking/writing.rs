@@ -61,3 +61,24 @@ fn threads_share_a_producer_and_wait_for_room() {
         assert_eq!(broker.cluster.end_offset(TOPIC, 0), 1500);
     });
 }
+
+#[test]
+fn a_sink_commits_what_was_stored_and_aborts_the_rest() {
+    on_a_plain_thread(|| {
+        let (broker, mut stored) = (Broker::with_backlog(0), None);
+        for _ in 0..3 {
+            let mut sink = broker.client().sink("job", stored, |it| it).unwrap();
+            let prepare = |sink: &mut gracchus::blocking::Sink| {
+                (0..2).for_each(|_| sink.send(ProducerRecord::to(TOPIC).value("a")).unwrap());
+                sink.prepare().unwrap()
+            };
+            let prepared = prepare(&mut sink);
+            sink.commit(&prepared).unwrap();
+            stored = Some(prepared);
+            drop(prepare(&mut sink));
+        }
+        broker.client().sink("job", stored, |it| it).unwrap().close().unwrap();
+        let aborted = Vec::from_iter(broker.cluster.records(TOPIC, 0).iter().map(|it| it.aborted));
+        assert_eq!(aborted, [false, false, true, true].repeat(3));
+    });
+}
