@@ -181,6 +181,7 @@ impl Prefetch {
 }
 
 /// How many records alignment lets the queue serve, or `None` if it must wait.
+#[inline(never)]
 fn admit(alignment: &Alignment, queue: &Queue, stop: Option<i64>, limit: usize) -> Option<usize> {
     let (of, mut times) = (queue.token().ownership(), queue.ready_times(stop).peekable());
     if times.peek().is_none() {

@@ -41,7 +41,7 @@ impl State {
             sequence,
             shard,
             stop: self.config.stop.clone(),
-            watermark: self.watermarks.as_ref().and_then(WatermarkTracker::last_ordinary),
+            watermark: self.watermarks.as_deref().and_then(WatermarkTracker::last_ordinary),
             partitions: partitions.collect(),
             pending_topics: pending_topics.cloned().collect(),
             all_pending: (is_unassigned || self.discovery.has_pending_pattern())

@@ -8,10 +8,15 @@ use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::progress::Receipt;
 use crate::consumer::core::subscription_state::SubscriptionType;
 use crate::consumer::core::watermarks::{FINAL, Published, WatermarkTracker};
-use crate::{Batch, Error, Result, TopicPartition};
+use crate::{Error, Result, TopicPartition};
 
 /// Following the partitions.
 impl State {
+    #[inline]
+    pub(super) fn follows_event_time(&self) -> bool {
+        self.watermarks.is_some() | self.alignment.is_some()
+    }
+
     /// `has_position` says whether the partition starts at an offset, as a restored one does.
     pub(super) fn begin_event_time(&mut self, of: Ownership, has_position: bool) {
         let partition = self.subscriptions[of].partition();
@@ -39,13 +44,24 @@ impl State {
         }
     }
 
-    /// `receipt` is that of a stream's record.
-    #[inline]
-    pub(super) fn note_times(&mut self, of: Ownership, batch: &Batch, receipt: Option<Receipt>) {
+    /// Records are handed out. `largest` gives their largest time, and `receipt` is that of a stream's.
+    #[inline(always)]
+    pub(super) fn note_times(
+        &mut self,
+        of: Ownership,
+        largest: impl FnOnce() -> Option<i64>,
+        receipt: Option<Receipt>,
+    ) {
         if let Some(watermarks) = &mut self.watermarks {
-            watermarks.hand_out(of, batch.block.largest_event_time(batch.range.clone()), receipt);
+            watermarks.hand_out(of, largest(), receipt);
         }
         self.follow_event_time(of);
+    }
+
+    #[inline(never)]
+    pub(super) fn note_time_finished(&mut self, receipt: Receipt) {
+        self.watermarks.iter_mut().for_each(|it| it.finish(receipt));
+        self.follow_watermark(receipt.ownership());
     }
 
     pub(super) fn note_discovery(&mut self) {
@@ -82,6 +98,7 @@ impl State {
 /// Moving on.
 impl State {
     /// Wakes those who can go on. It is called whenever the lock is released.
+    #[inline(never)]
     pub(super) fn review_event_time(&mut self) {
         if let Some(alignment) = &mut self.alignment
             && alignment.take_movement()
@@ -131,7 +148,7 @@ impl State {
 /// The application's calls.
 impl State {
     pub fn published_watermark(&self) -> Option<Published> {
-        self.watermarks.as_ref().map(WatermarkTracker::published).cloned()
+        self.watermarks.as_deref().map(WatermarkTracker::published).cloned()
     }
 
     pub fn watermark_of(&self, partition: &TopicPartition) -> Option<i64> {
@@ -148,7 +165,10 @@ impl State {
     }
 
     pub fn slowest_time(&self) -> Option<i64> {
-        self.alignment.as_ref().and_then(Alignment::slowest).filter(|_| self.stage != Stage::Ended)
+        self.alignment
+            .as_deref()
+            .and_then(Alignment::slowest)
+            .filter(|_| self.stage != Stage::Ended)
     }
 
     pub fn align_with(&mut self, slowest_elsewhere: Option<i64>) -> Result<()> {

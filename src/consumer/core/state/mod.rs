@@ -77,8 +77,9 @@ pub struct State {
     readers: Readers,
     outage: OutageWatch,
     watchdog: Watchdog,
-    watermarks: Option<WatermarkTracker>,
-    alignment: Option<Alignment>,
+    /// These two are boxed, so that a consumer without them only tests a pointer.
+    watermarks: Option<Box<WatermarkTracker>>,
+    alignment: Option<Box<Alignment>>,
     retries: RetrySchedule,
 
     stage: Stage,
@@ -133,8 +134,8 @@ impl State {
             outage: OutageWatch::default(),
             watchdog: Watchdog::default(),
             watermarks: (config.watermarks.clone())
-                .map(|settings| WatermarkTracker::new(settings, restored_watermark)),
-            alignment: Alignment::new(&config),
+                .map(|settings| WatermarkTracker::new(settings, restored_watermark).into()),
+            alignment: Alignment::new(&config).map(Box::new),
             retries,
             stage: Stage::Open,
             fatal: None,
@@ -157,7 +158,7 @@ impl State {
         if self.has_changed_partitions() || self.inbox.has_arrivals() {
             self.propagate();
         }
-        if self.watermarks.is_some() || self.alignment.is_some() {
+        if self.follows_event_time() {
             self.review_event_time();
         }
         if self.progress.take_revocation() {
@@ -240,14 +241,14 @@ impl State {
 
     fn view(&self) -> View<'_> {
         let Self { config, subscriptions, routing, progress, bounds, readers, .. } = self;
-        let alignment = self.alignment.as_ref();
+        let alignment = self.alignment.as_deref();
         View { config, subscriptions, routing, progress, bounds, readers, alignment }
     }
 
     /// Lets `prefetch` change itself while it reads the others.
     fn prefetch_with_view(&mut self) -> (&mut Prefetch, View<'_>) {
         let Self { prefetch, config, subscriptions, routing, progress, bounds, readers, .. } = self;
-        let alignment = self.alignment.as_ref();
+        let alignment = self.alignment.as_deref();
         (prefetch, View { config, subscriptions, routing, progress, bounds, readers, alignment })
     }
 }

@@ -176,7 +176,7 @@ impl State {
     fn put_in_hand(&mut self, Taken { ownership, batch, position_before, .. }: Taken) -> Batch {
         let last = batch.iter().next_back().map_or(position_before.offset, |last| last.offset());
         self.progress.hand_out_batch(ownership, position_before, last + 1);
-        self.note_times(ownership, &batch, None);
+        self.note_times(ownership, || batch.block.largest_event_time(batch.range.clone()), None);
         batch
     }
 

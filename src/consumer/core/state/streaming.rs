@@ -129,11 +129,11 @@ impl State {
         }
     }
 
+    #[inline]
     fn take_back(&mut self, receipt: Receipt, is_acknowledged: bool) -> Returned {
         let returned = self.progress.settle_record(receipt, is_acknowledged);
-        if let (Returned::Accepted, Some(watermarks)) = (&returned, &mut self.watermarks) {
-            watermarks.finish(receipt);
-            self.follow_event_time(receipt.ownership());
+        if self.watermarks.is_some() && returned == Returned::Accepted {
+            self.note_time_finished(receipt);
         }
         if returned != Returned::TooLate {
             self.wake_for_returned(receipt.ownership());
@@ -193,13 +193,12 @@ impl State {
                 Step::Wait => return Ok(Step::Wait),
                 Step::End => return Ok(Step::End),
             };
-            let Some(record) = taken.batch.get(0) else { continue };
+            let record = taken.batch.into_first();
             let position = Position { offset: record.offset(), epoch: record.leader_epoch() };
             let receipt = self.progress.hand_out_record(taken.ownership, position);
-            self.note_times(taken.ownership, &taken.batch, receipt);
+            self.note_times(taken.ownership, || record.event_time(), receipt);
             if let Some(receipt) = receipt {
-                let (record, charges) = (taken.batch.into_first(), taken.charges);
-                let charged = ChargedRecord { record, charges };
+                let charged = ChargedRecord { record, charges: taken.charges };
                 return Ok(Step::Ready(InFlight { charged, receipt }));
             }
         }
