@@ -19,7 +19,8 @@ const WAIT: u64 = 13_000;
 /// Gives the script as Flink is to run it, and what we have seen at each of its ticks.
 async fn run(seed: u64) -> (String, Vec<String>) {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let (disorder, idle_timeout) = (rng.u64(..300), if seed % 4 == 0 { 0 } else { IDLE_TIMEOUT });
+    let (disorder, idle_timeout) =
+        (rng.u64(..300), if seed.is_multiple_of(4) { 0 } else { IDLE_TIMEOUT });
     let watermarks = Watermarks::bounded_out_of_orderness(millis(disorder));
     let watermarks =
         if idle_timeout > 0 { watermarks.idle_after(millis(idle_timeout)) } else { watermarks };
