@@ -39,6 +39,16 @@ impl PartitionBlock {
         }
     }
 
+    /// A block of just these records, with bytes of its own. There must be at least one.
+    pub fn copy_of(&self, indexes: Range<usize>) -> Option<Self> {
+        let records = self.records.copy_of_all(indexes.clone())?;
+        let copy = Self::new(self.partition.clone(), self.stamp, records);
+        if let Some(times) = self.event_times.get() {
+            copy.event_times.get_or_init(|| times[indexes].into());
+        }
+        Some(copy)
+    }
+
     /// The memory that this holds beyond the response.
     pub fn allocated_bytes(&self) -> usize {
         let of_times = self.event_times.get().map_or(0, |times| size_of_val(&**times));

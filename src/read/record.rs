@@ -125,12 +125,8 @@ impl<'a> Record<'a> {
 
     /// An owned record that holds only its own bytes.
     pub fn to_copy(&self) -> OwnedRecord {
-        let PartitionBlock { partition, stamp, records, event_times } = &**self.block;
-        let records = records.copy_of(self.index).expect("a record is in its block");
-        let block = PartitionBlock::new(partition.clone(), *stamp, records);
-        if event_times.get().is_some() {
-            block.event_times.get_or_init(|| [self.event_time()].into());
-        }
+        let block =
+            self.block.copy_of(self.index..self.index + 1).expect("a record is in its block");
         OwnedRecord { block: Arc::new(block), index: 0 }
     }
 }

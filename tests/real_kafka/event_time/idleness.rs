@@ -131,8 +131,10 @@ async fn back_pressure_makes_nothing_late_and_hides_no_silence() {
 async fn a_followers_word_makes_no_partition_idle() {
     let clicks = Clicks::new(3, 1);
     clicks.write(0, [1000]);
-    let builder =
-        clicks.consumer().await.rack("rack-2").watermarks(usual().idle_after(millis(1000)));
+    // With the default age of metadata, the follower stays preferred throughout.
+    let client = Client::builder(clicks.0.bootstrap()).connector(clicks.0.connector());
+    let builder = client.connect().await.unwrap().consumer().start(Start::Earliest).rack("rack-2");
+    let builder = builder.watermarks(usual().idle_after(millis(1000)));
     let mut consumer = builder.assign_topics([CLICKS]).unwrap();
     poll_for(&mut consumer, 5000).await;
     assert_eq!(consumer.state().partition((CLICKS, 0)).unwrap().preferred_replica(), Some(2));

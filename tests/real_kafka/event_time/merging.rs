@@ -113,3 +113,18 @@ async fn a_merge_waits_for_every_topic_and_uses_the_function() {
     }
     assert_eq!(timestamps, [2, 1, 3, 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn batches_that_do_not_fit_together_are_not_fetched_again_for_each_record() {
+    let clicks = Clicks::new(1, 20);
+    (0..20).for_each(|partition| clicks.write(partition, 1..=300));
+    let builder = clicks.consumer().await.stop(Stop::Latest).memory_budget(400_000);
+    let mut consumer = builder.merge_by_timestamp(true).assign_topics([CLICKS]).unwrap();
+    assert_eq!(
+        read_up_to(&mut consumer, usize::MAX).await,
+        merged(&vec![Vec::from_iter(1..=300); 20])
+    );
+    let (fetched, stored) = (consumer.metrics().fetched_bytes(), 20 * 300 * 110);
+    // A quarter of the budget may wait, which is about a tenth of each batch.
+    assert!(fetched < 10 * stored, "{fetched} bytes for {stored}");
+}

@@ -1,12 +1,16 @@
 //! Keeping the data of partitions that alignment holds back out of the way of those that are due.
 
 use std::cmp::Reverse;
+use std::iter::successors;
 
 use super::room::Room;
 use super::{Buffer, Prefetch};
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::view::View;
 use crate::read::{Account, Budget, Charge};
+
+/// Less than this is not worth keeping for a partition.
+const MIN_QUOTA: usize = 512;
 
 impl Prefetch {
     /// Whether the read waits for a partition of this broker that has nothing.
@@ -61,9 +65,9 @@ impl Prefetch {
         self.give_way(view, |_| true, |_, bytes| bytes <= total / 4 * 3).unwrap_or_default()
     }
 
-    /// Drops what waits until the rest `fits`: first the responses that reading has not begun on, and
-    /// first those that are needed last. It gives `None` if all fits, and otherwise the partitions
-    /// that must lose their whole queue.
+    /// Drops what waits until the rest `fits`, and first what is needed last. Partitions keep their
+    /// next records if they can, or a merge would fetch a batch for each. It gives `None` if all
+    /// fits, and otherwise the partitions that must lose their whole queue.
     fn give_way(
         &mut self,
         view: View<'_>,
@@ -82,16 +86,24 @@ impl Prefetch {
         }
 
         waiting.sort_by_key(|of| Reverse((is_paused(*of), alignment.time_of(*of))));
+        // Each round allows a partition half as much as the one before.
+        let most = view.config.memory_budget / waiting.len().max(1);
+        let quotas = successors(Some(most), |quota| Some(quota / 2));
         let mut emptied = Vec::new();
-        for &of in &waiting {
-            if !fits(budget, bytes) {
+        for quota in quotas.take_while(|quota| *quota >= MIN_QUOTA) {
+            for &of in &waiting {
                 let buffer = &mut partitions[of];
-                bytes -= bytes_of(buffer);
-                match buffer.queue.drop_spare() {
-                    Some(offset) => buffer.fetch_offset = offset,
-                    None => emptied.extend(buffer.queue.is_empty().then_some(of)),
+                if fits(budget, bytes) {
+                    break;
                 }
-                bytes += bytes_of(buffer);
+                let before = bytes_of(buffer);
+                if before > quota {
+                    match buffer.queue.shrink(quota) {
+                        Some(offset) => buffer.fetch_offset = offset,
+                        None => emptied.extend(buffer.queue.is_empty().then_some(of)),
+                    }
+                    bytes = bytes - before + bytes_of(buffer);
+                }
             }
         }
         for of in waiting.into_iter().filter(|of| !partitions[*of].queue.is_empty()) {

@@ -14,6 +14,9 @@ use crate::consumer::core::position::Position;
 use crate::read::{self, BlockCharges, Charge, Fetched, PartitionBlock};
 use crate::{Batch, TopicPartition};
 
+/// About what a decoded record takes besides its own bytes.
+const INDEX_BYTES: usize = 56;
+
 pub type DecodeJob = read::DecodeJob<Origin>;
 pub type Decoded = read::Decoded<Origin, Arc<PartitionBlock>>;
 
@@ -206,6 +209,28 @@ impl Queue {
     pub fn drop_spare(&mut self) -> Option<i64> {
         self.fetched.truncate(self.responses_in_use());
         self.fetched.back().map(|kept| kept.set.end_offset())
+    }
+
+    /// Drops the spare responses and, if more than `bytes` are left, all but a copy of the next
+    /// records. It gives the offset to fetch from next, or `None` if nothing is left to go on from.
+    pub fn shrink(&mut self, bytes: usize) -> Option<i64> {
+        let kept = self.drop_spare();
+        (self.bytes(|_| true) > bytes).then(|| self.keep_next_records(bytes)).flatten().or(kept)
+    }
+
+    fn keep_next_records(&mut self, bytes: usize) -> Option<i64> {
+        let Ready { block, handed_out, charges } = self.ready.as_ref()?;
+        let (len, records) = (block.records.len(), &block.records);
+        let all_bytes = records.encoded_len(0..len) + len * INDEX_BYTES;
+        let count = (bytes / (all_bytes / len.max(1)).max(1)).max(1);
+        let block =
+            Arc::new(block.copy_of(*handed_out..len.min(handed_out.saturating_add(count)))?);
+        let own = charges.own.account.charge(block.allocated_bytes());
+        let next_offset = block.records.next_offset();
+        let charges = Arc::new(BlockCharges { own, frame: None });
+        self.ready = Some(Ready { block, handed_out: 0, charges });
+        self.fetched.clear();
+        Some(next_offset)
     }
 
     fn responses_in_use(&self) -> usize {
