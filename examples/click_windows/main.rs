@@ -39,7 +39,7 @@ struct Options {
     /// Stop waiting for a partition that has had no click for this long
     #[arg(long, default_value_t = 60)]
     idle_seconds: u64,
-    /// Read only what is there now, close all windows, and exit
+    /// Finish the job: read what is there now, close all windows, and exit
     #[arg(long)]
     until_end: bool,
 }

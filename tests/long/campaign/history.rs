@@ -271,8 +271,9 @@ pub enum Fact {
         place: Place,
         offset: i64,
     },
-    /// A commit of the handlers' group lists these as acknowledged. It has that commit's time.
+    /// A group's commit lists these as acknowledged. It has that commit's time.
     Listed {
+        group: Group,
         place: Place,
         offsets: Range<i64>,
     },

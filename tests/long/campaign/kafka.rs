@@ -119,9 +119,8 @@ impl Kafka {
                 let at = (commit.timestamp() as u64 + 1) * 1000;
                 let mut tell = |fact| commits.push(Entry { at, by: CONDUCTOR, fact });
                 tell(Fact::GroupCommit { group, place, offset });
-                if group == Group::Handlers {
-                    let runs = ack_list::listed(offset, commit.committed().metadata());
-                    runs.into_iter().for_each(|(offsets, _)| tell(Fact::Listed { place, offsets }));
+                for (offsets, _) in ack_list::listed(offset, commit.committed().metadata()) {
+                    tell(Fact::Listed { group, place, offsets });
                 }
             }
         }

@@ -117,7 +117,7 @@ fn check_commits(history: &[Entry], logs: &Logs, finished: &Finished, findings: 
                 let from = passed.insert(place, offset).unwrap_or(0);
                 (place, from.min(offset)..offset)
             }
-            Fact::Listed { place, ref offsets } => (place, offsets.clone()),
+            Fact::Listed { group: Group::Handlers, place, ref offsets } => (place, offsets.clone()),
             _ => continue,
         };
         let is_open = |it: &i64| finished.get(&(place, *it)).is_none_or(|then| *then > at);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::{Deliveries, Delivery, Findings, Kind, Logs};
-use crate::history::{Entry, Fact, Id, SECOND, WorkerId};
+use crate::history::{Entry, Fact, Group, Id, Place, SECOND, WorkerId};
 
 /// A process that wakes from a freeze hands out what it holds until its timers have run.
 const AFTER_THAW: u64 = SECOND;
@@ -21,7 +21,7 @@ pub(super) fn check(
     for ((group, place), deliveries) in deliveries {
         let mut report =
             |kind, what: String| findings.add(kind, format!("{group:?} in {place:?}: {what}"));
-        check_records(&logs[place], deliveries, &mut report);
+        check_records(&logs[place], deliveries, &lists(history, *group, *place), &mut report);
         let is_awake = |delivery: &&Delivery<'_>| {
             !freezes
                 .iter()
@@ -43,13 +43,32 @@ fn freezes(history: &[Entry]) -> Vec<(WorkerId, Range<u64>)> {
     freezes
 }
 
+/// The offsets that commits have listed as acknowledged, which a stream's next owner passes over.
+fn lists(history: &[Entry], of: Group, within: Place) -> Vec<Range<i64>> {
+    let listed = |entry: &Entry| match entry.fact {
+        Fact::Listed { group, place, ref offsets } if (group, place) == (of, within) => {
+            Some(offsets.clone())
+        }
+        _ => None,
+    };
+    history.iter().filter_map(listed).collect()
+}
+
 fn check_records(
     log: &BTreeMap<i64, Id>,
     deliveries: &[Delivery<'_>],
+    lists: &[Range<i64>],
     report: &mut impl FnMut(Kind, String),
 ) {
     let (mut seen, mut last_by_owner) = (BTreeSet::new(), BTreeMap::new());
-    for &Delivery { worker, ownership, records, .. } in deliveries {
+    let may_be_passed = |offset: &i64, by: u64| {
+        let has_finished = |it: &Delivery<'_>| {
+            it.records.iter().any(|(at, _)| at == offset)
+                && it.processed_at.is_some_and(|at| at < by)
+        };
+        lists.iter().any(|list| list.contains(offset)) && deliveries.iter().any(has_finished)
+    };
+    for &Delivery { at, worker, ownership, records, .. } in deliveries {
         for &(offset, record) in records {
             let mut report =
                 |kind| report(kind, format!("worker {worker} got {record:#x} at {offset}"));
@@ -65,7 +84,9 @@ fn check_records(
             match last_by_owner.insert((worker, ownership), offset) {
                 Some(last) if last == offset => report(Kind::Duplicated),
                 Some(last) if last > offset => report(Kind::Reordered),
-                Some(last) if Some(last) != before => report(Kind::Skipped),
+                Some(last) if log.range(last + 1..offset).any(|(it, _)| !may_be_passed(it, at)) => {
+                    report(Kind::Skipped)
+                }
                 None if before.is_some_and(|before| !seen.contains(&before)) => {
                     report(Kind::Skipped)
                 }

@@ -25,7 +25,7 @@ fn handler_commit(offset: i64) -> Fact {
 }
 
 fn listed(offsets: std::ops::Range<i64>) -> Fact {
-    Fact::Listed { place: KEYED, offsets }
+    Fact::Listed { group: Group::Handlers, place: KEYED, offsets }
 }
 
 impl History {

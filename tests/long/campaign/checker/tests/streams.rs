@@ -58,6 +58,19 @@ fn a_stream_may_not_skip_a_record() {
 }
 
 #[test]
+fn a_stream_passes_only_what_is_both_listed_and_acknowledged() {
+    let passing = |history: History, offsets| {
+        let listed = Fact::Listed { group: Group::Streams, place: PLAIN, offsets };
+        let again = history.then(CONDUCTOR, listed).then(STREAMER, Fact::Assigned(vec![PLAIN]));
+        again.then(STREAMER, polled(&[2])).then(STREAMER, polled(&[4]))
+    };
+    passing(History::with_streams(), 3..4).shows(&[]);
+    passing(History::with_streams(), 4..5).shows(&[Skipped]);
+    let unfinished = History::with_streams().without(acknowledging(3)).without(stream_commit(5));
+    passing(unfinished, 3..4).shows(&[Skipped]);
+}
+
+#[test]
 fn a_member_whose_stream_stays_empty_has_stalled() {
     History::with_streams().then(STREAMER + 1, STARTED).shows(&[Stall]);
 }
