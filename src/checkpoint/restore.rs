@@ -23,6 +23,12 @@ impl Checkpoint {
         }
     }
 
+    /// Whether it holds the partition with a start that had not been looked up.
+    pub(crate) fn lists_unread(&self, partition: &TopicPartition) -> bool {
+        let entry = self.partitions.get(partition);
+        entry.is_some_and(|entry| !matches!(entry.position, SavedPosition::At { .. }))
+    }
+
     pub(crate) fn largest_time_of(&self, partition: &TopicPartition) -> Option<i64> {
         self.partitions.get(partition)?.largest_time
     }

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gracchus_protocol::TopicId;
-
 use super::inbox::Subject;
 use super::pattern::Pattern;
 use super::position::PositionState;
 use super::start;
-use super::subscription_state::SubscriptionState;
+use super::subscription_state::{SubscriptionState, TopicPartitionState};
 use crate::cluster::Health;
 use crate::cluster::{Metadata, RetrySchedule};
 use crate::consumer::config::Config;
@@ -184,21 +182,31 @@ impl Discovery {
     /// Whether a partition that was found, rather than named by the application, is sure to be gone.
     pub fn is_gone(
         &self,
-        (partition, topic_id): (&TopicPartition, Option<TopicId>),
+        state: &TopicPartitionState,
         health: &Health,
         metadata: &Metadata,
+        config: &Config,
         now: Instant,
     ) -> bool {
+        let (partition, topic_id) = (state.partition(), state.topic_id());
+        let has_long_been = |kind| {
+            health.failing_since(kind).is_some_and(|since| now >= since + DROP_DELETED_TOPIC_AFTER)
+        };
+        // A checkpoint has no topic id for a partition whose start had not been looked up.
+        let is_restored_unread = || {
+            let restored = config.restored.as_ref();
+            state.position().is_none() && restored.is_some_and(|it| it.lists_unread(partition))
+        };
         match metadata.topic(&partition.topic) {
             Ok(topic) => {
                 self.topics.contains_key(&partition.topic)
                     && !topic.partitions.contains_key(&partition.partition)
-                    && topic_id.is_some_and(|old_id| topic.id != Some(old_id))
+                    && match topic_id {
+                        Some(old_id) => topic.id != Some(old_id),
+                        None => is_restored_unread() && has_long_been(ErrorKind::UnknownPartition),
+                    }
             }
-            Err(_) => {
-                let since = health.failing_since(ErrorKind::UnknownTopic);
-                self.has_pattern() && since.is_some_and(|t| now >= t + DROP_DELETED_TOPIC_AFTER)
-            }
+            Err(_) => self.has_pattern() && has_long_been(ErrorKind::UnknownTopic),
         }
     }
 }

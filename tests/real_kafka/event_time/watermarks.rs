@@ -206,6 +206,22 @@ async fn a_topic_that_has_not_been_found_holds_the_watermark() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_restored_partition_that_was_never_read_and_is_gone_is_dropped() {
+    let clicks = Clicks::new(1, 1);
+    clicks.write(0, [1000]);
+    let unread = clicks.consumer().await.assign([(CLICKS, 0), (CLICKS, 1)]).unwrap().checkpoint();
+    let builder = clicks.consumer().await.restore(unread).watermarks(usual());
+    let mut consumer = builder.assign_topics([CLICKS]).unwrap();
+    let began = tokio::time::Instant::now();
+    while !matches!(consumer.poll().await, Ok(Event::Watermark(990))) {
+        assert!(began.elapsed() < millis(20_000), "{:?}", consumer.assignment());
+    }
+    // One stale broker's word is not enough.
+    assert!(began.elapsed() >= millis(10_000));
+    assert_eq!(consumer.assignment(), [(CLICKS, 0).into()]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn extreme_times_and_durations_do_not_overflow() {
     let clicks = Clicks::new(1, 2);
     clicks.write(0, [1, 2]);

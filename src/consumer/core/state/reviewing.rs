@@ -120,8 +120,9 @@ impl State {
         }
         self.effects.refresh_metadata();
         let partition = state.partition().clone();
-        let known = (&partition, state.topic_id());
-        if metadata.is_some_and(|metadata| self.discovery.is_gone(known, health, metadata, now)) {
+        if metadata.is_some_and(|metadata| {
+            self.discovery.is_gone(state, health, metadata, &self.config, now)
+        }) {
             tracing::warn!(%partition, "the partition no longer exists, and is dropped");
             return self.remove_partition(&partition);
         }
