@@ -152,12 +152,7 @@ impl Block {
         self.data.slice_ref(field)
     }
 
-    /// A block of just the record at `index`, with bytes of its own.
-    pub fn copy_of(&self, index: usize) -> Option<Self> {
-        self.copy_of_all(index..index.checked_add(1)?)
-    }
-
-    /// The same for the records in `range`, of which there must be at least one.
+    /// A block of just the records in `range`, with bytes of its own. There must be at least one.
     pub fn copy_of_all(&self, range: Range<usize>) -> Option<Self> {
         let mut data = Vec::with_capacity(self.encoded_len(range.clone()));
         let copy = |slot: &Slot| {

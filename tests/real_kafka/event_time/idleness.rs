@@ -8,6 +8,44 @@ use super::*;
 
 scenarios!(silent_partitions_are_left_out, an_open_transaction_is_lag);
 
+mod behind_a_proxy {
+    use serde_json::json;
+    use test_support::kafka::{Proxy, RealKafka};
+    use test_support::proxy::{Harm, Rule};
+
+    use super::*;
+
+    real_only!(a_broker_that_falls_silent_makes_nothing_late);
+
+    async fn a_broker_that_falls_silent_makes_nothing_late(kafka: RealKafka) {
+        let topic = kafka.unique_topic(2);
+        kafka.ask_java("create_topic", json!({"topic": topic.name, "replicas": [[1], [2]]})).await;
+        kafka.produce(&topic.partition(0), &at([1000])).await;
+        let (proxy, proxy_port) = Proxy::listen().await.unwrap();
+        let client =
+            kafka.client_builder().connector(move |_, port| Proxy::dial(proxy_port, 0, port));
+        let builder = client.connect().await.unwrap().consumer().start(Start::Earliest);
+        let builder = builder.watermarks(usual().idle_after(millis(100)));
+        let mut consumer = builder.assign_topics([&topic.name]).unwrap();
+        poll_to(&mut consumer, 990).await;
+
+        let second_node = kafka.bootstrap().split(',').nth(1).unwrap();
+        let port = second_node.rsplit(':').next().unwrap().parse().ok();
+        let meanwhile = async {
+            kafka.produce(&topic.partition(1), &at([2000])).await;
+            sleep(millis(2000)).await;
+            kafka.produce(&topic.partition(0), &at([5000])).await;
+            let record = patiently("a record", consumer.recv()).await.unwrap().unwrap();
+            assert_eq!(record.event_time(), Some(5000));
+            poll_for(&mut consumer, 100).await;
+            assert_eq!(consumer.watermark(), Some(990));
+        };
+        proxy.apply(Rule { harm: Harm::Silence, client: None, port }, meanwhile).await;
+        assert_eq!(poll_to(&mut consumer, 1990).await, [0; 0]);
+        kafka.delete_topic(&topic).await;
+    }
+}
+
 async fn silent_partitions_are_left_out(kafka: Backend) {
     let topic = topic_of(&kafka, &[&[1000], &[], &[2000]]).await;
     let builder = kafka.consumer().await.start(Start::Earliest);

@@ -111,20 +111,20 @@ fn a_copy_holds_one_record_and_nothing_else() {
         let block = block(expected.clone(), codec);
         assert_eq!(block.borrows_response(), codec.is_none());
         for (index, record) in expected.iter().enumerate() {
-            let copy = block.copy_of(index).unwrap();
+            let copy = block.copy_of_all(index..index + 1).unwrap();
             assert_eq!(copy.records().map(owned).collect::<Vec<_>>(), std::slice::from_ref(record));
             assert_eq!((copy.next_offset(), copy.leader_epoch()), (record.offset + 1, Some(0)));
             assert_eq!(copy.timestamp_type(), Some(TimestampType::CreateTime));
             assert!(!copy.borrows_response() && copy.allocated_bytes() < 100);
         }
-        assert!(block.copy_of(4).is_none() && block.get(4).is_none());
+        assert!(block.copy_of_all(4..5).is_none() && block.get(4).is_none());
     }
 }
 
 #[test]
 fn blocks_with_no_bytes_of_their_own_do_not_claim_to_borrow_the_response() {
     let nulls = OwnedRecord { key: None, value: None, ..records([0]).remove(0) };
-    let copy = read(&message(1, 0, &nulls), 0).blocks[0].copy_of(0).unwrap();
+    let copy = read(&message(1, 0, &nulls), 0).blocks[0].copy_of_all(0..1).unwrap();
     assert_eq!((owned(copy.get(0).unwrap()), copy.borrows_response()), (nulls, false));
 
     let emptied = Batch::of(0..3).with(Some(Codec::Gzip)).keeping(&[]);

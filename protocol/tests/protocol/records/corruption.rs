@@ -210,7 +210,10 @@ fn assert_consistent(reading: &Reading, mut position: i64) {
         for (index, record) in block.records().enumerate() {
             assert!(record.offset() >= position);
             position = record.offset() + 1;
-            assert_eq!(owned(block.copy_of(index).unwrap().get(0).unwrap()), owned(record));
+            assert_eq!(
+                owned(block.copy_of_all(index..index + 1).unwrap().get(0).unwrap()),
+                owned(record)
+            );
         }
         assert!(block.next_offset() >= position);
         position = block.next_offset();
