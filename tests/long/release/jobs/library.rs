@@ -1,4 +1,4 @@
-//! Prints a topic as a group's member, and ends. `run` builds it outside the checkout.
+//! Prints a topic as a group's member, and ends. `../run` builds it outside the checkout.
 
 use gracchus::{Client, Stop};
 
