@@ -2,8 +2,8 @@
 //!
 //! Swept for reading: the runtime, records a poll from 500 to all, fetches of 1 to 50 MiB, socket
 //! buffers, pools and the collector's pace. For writing: batches of 16 KiB to 1 MB, and lingers up
-//! to 50 ms. The settings for skew, latency, trickles, threads, awaited sends, stalling and idling
-//! were chosen, not swept.
+//! to 50 ms. Two to five settings were tried for `threads`, and two for `tasks`. Those for skew,
+//! latency, trickles, a lone sender, stalling and idling were chosen, not swept.
 //! For share groups: 500 to 100,000 records a fetch, both acquire modes, fetches from 1 MiB up, and
 //! again the runtime, socket buffers, pools and the collector's pace.
 
@@ -36,7 +36,10 @@ pub fn kacrab(mode: Mode, family: &str) -> Settings {
         (Mode::Group, _) => &["fetch.max.wait.ms=10000"],
         (Mode::Listen, _) => &[ONE_THREAD],
         (Mode::Share, _) => &[ONE_THREAD, "max.poll.records=12000", AUTO_RECEIVE_BUFFER],
-        (Mode::Write, "threads") => &[MODERATE_BATCHES, "linger.ms=50"],
+        // With more in flight it sends batches out of sequence, and then writes some twice.
+        (Mode::Write, "threads") => {
+            &[MODERATE_BATCHES, "linger.ms=50", "max.in.flight.requests.per.connection=1"]
+        }
         // Its default level of lz4 is the slow, thorough one.
         (Mode::Write, _) => &[LARGE_BATCHES, "linger.ms=50", "compression.lz4.level=1"],
         (Mode::Await, _) => &[ONE_THREAD, "linger.ms=0"],
@@ -85,7 +88,7 @@ pub fn franz_go(mode: Mode, family: &str) -> Settings {
         (Mode::Listen, _) => &[POOLS, RARE_COLLECTIONS],
         (Mode::Share, _) => &[POOLS, RARE_COLLECTIONS, "ShareMaxRecords=24000"],
         // Its sticky partitioner ignores keys.
-        (Mode::Write, "threads") => &[RARE_COLLECTIONS, "MaxBufferedRecords=100000"],
+        (Mode::Write, "threads") => &[RARE_COLLECTIONS],
         (Mode::Write, _) => {
             &[RARE_COLLECTIONS, "RecordPartitioner=Sticky", "StreamingCompression=true"]
         }
