@@ -84,7 +84,8 @@ impl Chunk {
         while !rest.is_empty() {
             // Waiting inside a write instead, lines could get out after the last commit.
             wait_for_room();
-            let count = rest.partition_point(|line| line.end - written <= piece_size).max(1);
+            let fitting = rest.iter().take_while(|line| line.end - written <= piece_size);
+            let count = fitting.count().max(1);
             // In this order, either `abandon` sees the piece or the piece is not written.
             self.lines_begun.fetch_add(count, Ordering::SeqCst);
             if self.abandoned.load(Ordering::SeqCst) {

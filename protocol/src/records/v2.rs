@@ -11,6 +11,7 @@ const MAX_PREALLOCATED: usize = 16 * 1024;
 const ABORT_MARKER: [u8; 2] = [0, 0];
 
 /// Checks the records of `batch` and appends a slot for each. `records` is a part of `data`.
+#[inline(always)]
 pub fn index(
     batch: Entry<'_>,
     data: &[u8],

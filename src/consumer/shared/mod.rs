@@ -78,7 +78,7 @@ impl Shared {
     /// The way to the state. It first moves positions over records that were taken by a shortcut.
     #[inline]
     pub fn lock(&self) -> Guard<'_> {
-        let mut guard = self.lock_within_streak();
+        let mut guard = self.guard(lock(&self.locked));
         let Locked { state, lent } = &mut *guard.locked;
         if let Some(lent) = lent.take() {
             lent.end(&self.cursor, state);
@@ -88,9 +88,8 @@ impl Shared {
     }
 
     #[inline]
-    fn lock_within_streak(&self) -> Guard<'_> {
-        let after_unlocking = AfterUnlocking { shared: self, effects: None };
-        Guard { locked: lock(&self.locked), after_unlocking }
+    fn guard<'a>(&'a self, locked: MutexGuard<'a, Locked>) -> Guard<'a> {
+        Guard { locked, after_unlocking: AfterUnlocking { shared: self, effects: None } }
     }
 
     /// Unlike `lock`, it leaves a stream's streak running.
@@ -100,12 +99,23 @@ impl Shared {
     }
 
     /// It leaves a stream's streak running.
-    #[inline]
+    #[inline(always)]
     pub fn acknowledge(&self, InFlight { charged, receipt }: InFlight) -> bool {
-        let mut state = self.lock_within_streak();
-        let (was_wanted, unused) = (state.acknowledge(receipt), state.offer_to_streak(charged));
-        drop((state, unused));
+        let mut locked = lock(&self.locked);
+        let was_wanted = locked.state.acknowledge(receipt);
+        let unused = locked.state.offer_to_streak(charged);
+        // Few acknowledgements have effects, and a `Guard` would cost each a tenth of its time.
+        match locked.state.may_have_effects() {
+            true => self.unlock_with_effects(locked),
+            false => drop(locked),
+        }
+        drop(unused);
         was_wanted
+    }
+
+    #[cold]
+    fn unlock_with_effects(&self, locked: MutexGuard<'_, Locked>) {
+        drop(self.guard(locked));
     }
 
     /// It leaves a stream's streak running.

@@ -32,6 +32,40 @@ fn the_position_and_the_finished_prefix_are_exact_after_any_record() {
 }
 
 #[test]
+fn the_next_owner_gets_just_the_records_that_were_not_acknowledged_in_whatever_order() {
+    for seed in 0..40 {
+        simulate(async move || {
+            let (world, mut random) = (World::new(1, 1, 300), fastrand::Rng::with_seed(seed));
+            let mut consumer = assigned(&world, |c| c).await;
+            let (mut stream, mut held) = (consumer.stream().unwrap(), Vec::new());
+            let taken = random.i64(20..200);
+            for _ in 0..taken {
+                held.extend(take(&mut stream, 1).await);
+                while !held.is_empty() && random.u8(..5) < 2 {
+                    let index =
+                        if random.bool() { held.len() - 1 } else { random.usize(..held.len()) };
+                    assert!(held.remove(index).ack());
+                }
+                if random.u8(..20) == 0 {
+                    let state = consumer.state();
+                    let partition = state.partition((TOPIC, 0)).unwrap();
+                    let first = held.first().map(|record| record.offset());
+                    assert_eq!(partition.processed(), first.or(partition.position()), "{seed}");
+                }
+            }
+            let expected = Vec::from_iter(offsets_of(&held).into_iter().chain(taken..300));
+            held.into_iter().for_each(PendingRecord::release);
+            consumer.close().await.unwrap();
+
+            let mut consumer = assigned(&world, |c| c).await;
+            let records = take(&mut consumer.stream().unwrap(), expected.len()).await;
+            assert_eq!(offsets_of(&records), expected, "seed {seed}");
+            ack_all(records);
+        });
+    }
+}
+
+#[test]
 fn a_seek_a_release_a_drop_and_a_pause_take_effect_between_two_records() {
     simulate(async || {
         let world = World::new(1, 1, BACKLOG);

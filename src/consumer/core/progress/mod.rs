@@ -185,20 +185,37 @@ impl ProgressTracker {
     }
 
     /// Gives `None` for a record that an earlier owner has acknowledged, which is passed over.
-    #[inline]
     pub fn hand_out_record(&mut self, ownership: Ownership, record: Position) -> Option<Receipt> {
+        self.note_streamed(ownership, record);
+        if self.partitions[ownership].acks.is_inherited(record) {
+            return None;
+        }
+        let receipt = self.issue_receipt(ownership);
+        self.note_in_flight(receipt, record);
+        Some(receipt)
+    }
+
+    /// Streams have been through `record` and all before it. Those that are not noted as in flight
+    /// count as acknowledged.
+    pub fn note_streamed(&mut self, ownership: Ownership, record: Position) {
         let Work { acks, in_flight, dropped, delivered_until, store, .. } =
             &mut self.partitions[ownership];
         let first_unfinished = || in_flight.first().unwrap_or(record).or_earlier(*dropped).offset;
         acks.note_streamed(record, first_unfinished);
         *delivered_until = Some(record.offset + 1);
         store.note_streamed_record();
-        if acks.is_inherited(record) {
-            return None;
-        }
+    }
+
+    #[inline]
+    pub fn issue_receipt(&mut self, ownership: Ownership) -> Receipt {
         self.last_receipt += 1;
-        in_flight.push(self.last_receipt, record);
-        Some(Receipt { ownership, number: self.last_receipt })
+        Receipt { ownership, number: self.last_receipt }
+    }
+
+    /// `receipt` must be the last that was issued.
+    #[inline]
+    pub fn note_in_flight(&mut self, receipt: Receipt, record: Position) {
+        self.partitions[receipt.ownership].in_flight.push(receipt.number, record);
     }
 
     /// Whether a stream may have to give other records before the partition's next, or pass that over.

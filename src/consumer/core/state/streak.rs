@@ -2,7 +2,8 @@
 //!
 //! Once a stream has been given a record, all that was checked for it holds for the next one too,
 //! until some transition changes the state. So the rest of the batch is a *streak*: its records are
-//! only noted as in flight, and the position moves over all of them when it ends.
+//! only noted as in flight, and the position moves over all of them when it ends. Even that note is
+//! put off until the next transition, and is never made if that is the record's acknowledgement.
 //!
 //! A streak lasts through its own transitions, [`State::acknowledge`] and [`State::standing`], which
 //! do not look at the position. [`State::end_streak`] must come before any other.
@@ -14,6 +15,7 @@ use super::{InFlight, State};
 use crate::OwnedRecord;
 use crate::consumer::core::ownership::Ownership;
 use crate::consumer::core::position::Position;
+use crate::consumer::core::progress::Receipt;
 use crate::consumer::core::readers::Scope;
 use crate::read::{BlockCharges, ChargedRecord, PartitionBlock};
 
@@ -26,6 +28,16 @@ pub struct Streak {
     spare: Option<ChargedRecord>,
     first: usize,
     left: Range<usize>,
+    /// The receipt of the last record, if that is in flight and has yet to be noted so.
+    unnoted: Option<Receipt>,
+}
+
+impl Streak {
+    /// `None` before it has handed any record out.
+    fn last_record(&self) -> Option<Position> {
+        let (index, records) = ((self.first..self.left.start).last()?, &self.block.records);
+        Some(Position { offset: records.get(index)?.offset(), epoch: records.leader_epoch() })
+    }
 }
 
 impl State {
@@ -40,28 +52,44 @@ impl State {
         }
         let rest = self.prefetch.lendable(ownership, self.bounds.stop(ownership).offset());
         self.streak = rest.map(|(block, left)| {
-            let charges = last.charged.charges.clone();
-            Streak { scope, ownership, block, charges, spare: None, first: left.start, left }
+            let (charges, first) = (last.charged.charges.clone(), left.start);
+            Streak { scope, ownership, block, charges, spare: None, first, left, unnoted: None }
         });
     }
 
     /// `None` if the stream must ask in the usual way.
     #[inline(always)]
     pub fn next_of_streak(&mut self, scope: Scope) -> Option<InFlight> {
+        self.note_last_of_streak();
         let streak = self.streak.as_mut().filter(|streak| streak.scope == scope)?;
         if self.progress.in_flight(streak.ownership) >= self.config.max_in_flight {
             return None;
         }
-        let (index, records) = (streak.left.next()?, &streak.block.records);
-        let position =
-            Position { offset: records.get(index)?.offset(), epoch: records.leader_epoch() };
-        let receipt = self.progress.hand_out_record(streak.ownership, position)?;
+        let (index, receipt) = (streak.left.next()?, self.progress.issue_receipt(streak.ownership));
+        streak.unnoted = Some(receipt);
         let mut charged = streak.spare.take().unwrap_or_else(|| ChargedRecord {
             record: OwnedRecord { block: streak.block.clone(), index },
             charges: streak.charges.clone(),
         });
         charged.record.index = index;
         Some(InFlight { charged, receipt })
+    }
+
+    /// Tells whether this settles the record. Nobody has then seen it in flight, so nobody waits for it.
+    #[inline(always)]
+    pub(super) fn acknowledge_unnoted(&mut self, receipt: Receipt) -> bool {
+        let is_it = |last: &mut Receipt| last.number() == receipt.number();
+        self.streak.as_mut().is_some_and(|streak| streak.unnoted.take_if(is_it).is_some())
+    }
+
+    #[inline(always)]
+    pub(super) fn note_last_of_streak(&mut self) {
+        if let Some(streak) = &mut self.streak
+            && let Some(receipt) = streak.unnoted.take()
+            && let Some(record) = streak.last_record()
+        {
+            self.progress.note_in_flight(receipt, record);
+        }
     }
 
     /// Gives the record back if the streak has no use for it, to be dropped without the lock.
@@ -78,17 +106,18 @@ impl State {
     /// Leaves the state as if each of the streak's records had been asked for in the usual way.
     #[inline]
     pub fn end_streak(&mut self) {
-        if let Some(streak) = self.streak.take() {
-            self.move_over(streak);
+        if self.streak.is_some() {
+            self.move_over_streak();
         }
     }
 
-    fn move_over(&mut self, Streak { scope, ownership, first, left, .. }: Streak) {
-        let count = left.start - first;
-        if count == 0 {
-            return;
-        }
-        if scope == Scope::All {
+    fn move_over_streak(&mut self) {
+        self.note_last_of_streak();
+        let Some(streak) = self.streak.take() else { return };
+        let Some(last) = streak.last_record() else { return };
+        let (ownership, count) = (streak.ownership, streak.left.start - streak.first);
+        self.progress.note_streamed(ownership, last);
+        if streak.scope == Scope::All {
             self.progress.note_polls(count as u64);
         }
         let position = self.subscriptions[ownership].position();

@@ -85,8 +85,12 @@ impl State {
     }
 
     /// Tells whether the record was still wanted.
-    #[inline]
+    #[inline(always)]
     pub fn acknowledge(&mut self, receipt: Receipt) -> bool {
+        if self.acknowledge_unnoted(receipt) {
+            return true;
+        }
+        self.note_last_of_streak();
         self.take_back(receipt, true) != Returned::TooLate
     }
 
@@ -130,7 +134,6 @@ impl State {
         }
     }
 
-    #[inline]
     fn take_back(&mut self, receipt: Receipt, is_acknowledged: bool) -> Returned {
         let returned = self.progress.settle_record(receipt, is_acknowledged);
         if self.watermarks.is_some() && returned == Returned::Accepted {
