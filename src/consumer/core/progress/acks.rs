@@ -58,8 +58,10 @@ impl Acks {
         next.is_some_and(|run| run.offsets.start <= record.offset && run.epoch == record.epoch)
     }
 
-    pub fn has_inherited(&self) -> bool {
+    /// Whether noting only the last of one epoch's next records would differ from noting each.
+    pub fn must_see_each_record(&self) -> bool {
         !self.inherited.is_empty()
+            || self.streamed.back().is_some_and(|last| last.epoch == UNTRACKED_EPOCH)
     }
 
     /// A poll repeats them. If it stops half way, the rest must repeat too, to stay in order.

@@ -218,9 +218,9 @@ impl ProgressTracker {
         self.partitions[receipt.ownership].in_flight.push(receipt.number, record);
     }
 
-    /// Whether a stream may have to give other records before the partition's next, or pass that over.
+    /// Whether the partition's next records need more than a receipt each, which rules a streak out.
     pub fn has_exceptions(&self, ownership: Ownership) -> bool {
-        !self.with_released.is_empty() || self.partitions[ownership].acks.has_inherited()
+        !self.with_released.is_empty() || self.partitions[ownership].acks.must_see_each_record()
     }
 
     #[inline]

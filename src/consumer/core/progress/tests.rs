@@ -58,6 +58,21 @@ fn commits_stop_at_the_first_record_that_is_not_acknowledged() {
 }
 
 #[test]
+fn no_streak_begins_while_a_slow_record_is_more_epochs_behind_than_are_told_apart() {
+    let Reading { mut progress, of, .. } = Reading::new(None);
+    let in_own_epoch = |epoch: i32| Position { offset: epoch.into(), epoch: Some(epoch) };
+    let slow = progress.hand_out_record(of, in_own_epoch(0)).unwrap();
+    for epoch in 1..=1026 {
+        let receipt = progress.hand_out_record(of, in_own_epoch(epoch)).unwrap();
+        progress.settle_record(receipt, true);
+        assert_eq!(progress.has_exceptions(of), (1024..1026).contains(&epoch), "{epoch}");
+        if epoch == 1025 {
+            progress.settle_record(slow, true);
+        }
+    }
+}
+
+#[test]
 fn a_truncation_leaves_the_batch_in_hand_unfinished() {
     for (diverged_at, committable) in [(80, 30), (20, 20)] {
         let mut reading = Reading::new(None);
