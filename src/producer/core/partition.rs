@@ -303,6 +303,9 @@ impl Partition {
             }
             Attempt::Failed { error, leaves_doubt } => {
                 self.sequencer.note_failure(place, leaves_doubt);
+                if error.code().is_some() {
+                    self.sequencer.note_refusal(place);
+                }
                 match self.fault_in(&error) {
                     Some(BatchFault::OutOfSequence | BatchFault::BadProducerId)
                         if self.sequencer.note_out_of_sequence(place, &error) => {}

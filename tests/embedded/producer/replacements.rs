@@ -44,6 +44,23 @@ fn batches_that_nothing_proves_are_reported_as_in_doubt_and_not_written_again() 
 }
 
 #[test]
+fn a_later_batch_does_not_prove_one_that_the_leader_of_a_new_topic_has_refused() {
+    simulate(async || {
+        let world = World::speaking(Versions::EventHubs, 1, 1, 0);
+        // Both batches are then in flight at once.
+        world.set_round_trip_time(1, millis(20));
+        let producer = producer(&world).await;
+        write(&producer, 0, 0..1).await;
+        // Others' records leave room for the refused one.
+        world.recreate(10);
+        world.inject(Fault::on(Api::Produce).times(1).error(codes::KAFKA_STORAGE_ERROR));
+        let outcomes = join_all(send(&producer, 0, 20..22).await).await;
+        assert_eq!(log(&world, 0)[10..], [21]);
+        assert!(outcomes[0].as_ref().is_err_and(Error::may_be_written), "{outcomes:?}");
+    });
+}
+
+#[test]
 fn a_producer_id_that_the_cluster_no_longer_accepts_is_replaced() {
     simulate(async || {
         let world = World::new(1, 1, 0);

@@ -7,6 +7,8 @@
 //! - A batch is *in doubt* once an attempt may have written it. It is then never renumbered.
 //! - When such a batch is out of sequence, those in doubt behind it are sent again, one by one. If
 //!   the leader confirms one at an offset that leaves room for the earlier ones, it has those too.
+//! - That proves nothing of a batch that was refused while later ones were on their way. A leader
+//!   that did not know the producer, as in a topic that was created again, took those without it.
 //! - If it confirms none, nobody can tell, and they fail as perhaps written. Those that are not in
 //!   doubt start again under a new epoch.
 
@@ -53,6 +55,8 @@ struct Sent {
     numbering: Option<Numbering>,
     status: Status,
     doubt: Doubt,
+    /// It was refused while later batches were in flight, so the log may have them and lack it.
+    may_be_passed_over: bool,
     overtaken: Option<Overtaken>,
 }
 
@@ -185,7 +189,8 @@ impl Sequencer {
         let Some(Sent { batch, numbering, .. }) = self.window.remove(place) else { return };
         if let Some(numbering) = numbering {
             for earlier in self.window.range_mut(..place).filter(|it| it.overtaken.is_none()) {
-                let own = earlier.numbering.filter(|_| earlier.doubt != Doubt::None);
+                let can_be_proved = earlier.doubt != Doubt::None && !earlier.may_be_passed_over;
+                let own = earlier.numbering.filter(|_| can_be_proved);
                 let proof = own.and_then(|own| proof::of(own, (numbering, at), self.confirmed));
                 earlier.overtaken = Some(proof.map_or(Overtaken::Unproven, Overtaken::Written));
             }
@@ -209,6 +214,12 @@ impl Sequencer {
         self.in_step_until = None;
     }
 
+    /// The failure was an error in the leader's answer, and not the lack of an answer.
+    pub fn note_refusal(&mut self, place: usize) {
+        let is_followed = self.window.range(place + 1..).any(Sent::is_in_flight);
+        self.window[place].may_be_passed_over |= is_followed;
+    }
+
     /// Tells whether the batch has numbers that the refusal can be about.
     pub fn note_out_of_sequence(&mut self, place: usize, error: &Error) -> bool {
         // Otherwise it only follows one that has yet to be written.
@@ -230,7 +241,8 @@ impl Sequencer {
 
     /// The pieces keep the batch's numbers, so those behind it stay valid.
     pub fn split(&mut self, place: usize, cut: Cut, settlement: &mut Settlement) {
-        let Some(Sent { batch, mut numbering, doubt, overtaken, .. }) = self.window.remove(place)
+        let Some(Sent { batch, mut numbering, doubt, may_be_passed_over, overtaken, .. }) =
+            self.window.remove(place)
         else {
             return;
         };
@@ -239,7 +251,7 @@ impl Sequencer {
             let following = numbering.map(|numbering| after(numbering, piece.count()));
             let piece = Sent::new(piece, numbering, doubt.min(Doubt::Inherited));
             let overtaken = overtaken.as_ref().map(|_| Overtaken::Unproven);
-            self.window.push_back(Sent { overtaken, ..piece });
+            self.window.push_back(Sent { may_be_passed_over, overtaken, ..piece });
             numbering = following;
         }
         self.window.extend(later);
@@ -326,7 +338,14 @@ impl Sequencer {
 
 impl Sent {
     fn new(batch: Batch, numbering: Option<Numbering>, doubt: Doubt) -> Self {
-        Self { batch, numbering, status: Status::AwaitingRetry, doubt, overtaken: None }
+        Self {
+            batch,
+            numbering,
+            status: Status::AwaitingRetry,
+            doubt,
+            may_be_passed_over: false,
+            overtaken: None,
+        }
     }
 
     fn is_in_flight(&self) -> bool {

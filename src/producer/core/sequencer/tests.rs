@@ -65,6 +65,7 @@ impl Rig {
     /// Gives the batches that may be numbered anew.
     fn refuse_as_out_of_sequence(&mut self, serial: u64) -> Vec<u64> {
         self.sequencer.note_failure(self.place_of(serial), false);
+        self.sequencer.note_refusal(self.place_of(serial));
         self.sequencer.note_out_of_sequence(self.place_of(serial), &refusal());
         self.resolve()
     }
@@ -128,6 +129,26 @@ fn a_later_batch_proves_an_earlier_one_as_far_as_the_offsets_allow() {
     assert_eq!(of_first(105), (1, Ending::At(None)));
     // The log has no room for it, so the leader had forgotten the producer.
     assert_eq!(of_first(102), (1, Ending::InDoubt));
+}
+
+#[test]
+fn nothing_proves_a_batch_that_was_refused_while_a_later_one_was_on_its_way() {
+    for (leaves_doubt, is_reply_lost) in [(true, false), (true, true), (false, true)] {
+        let mut rig = Rig::with_in_flight(2, false);
+        rig.sequencer.note_failure(0, leaves_doubt);
+        rig.sequencer.note_refusal(0);
+        match is_reply_lost {
+            true => rig.lose_replies(),
+            false => _ = rig.confirm(2, 104),
+        }
+        rig.send();
+        rig.refuse_as_out_of_sequence(1);
+        if is_reply_lost {
+            rig.send();
+            rig.confirm(2, 104);
+        }
+        assert_eq!(rig.endings(), [(2, Ending::At(Some(104))), (1, Ending::InDoubt)]);
+    }
 }
 
 #[test]
