@@ -221,6 +221,7 @@ impl Commits {
                 outcomes.get(partition).filter(|outcome| is_sent && is_final(outcome)).cloned()
             });
         }
+        self.refuse_offsets_of_deleted_topics(request, &outcomes);
         let cause = outcomes.into_values().filter_map(Result::err).rfind(Error::is_retriable);
         self.retry = cause.map(|cause| {
             let since =
@@ -234,6 +235,29 @@ impl Commits {
                 unknown_topic_since,
             }
         });
+    }
+
+    /// Calls that go alone would otherwise each wait for the topic, and hold up those behind them.
+    fn refuse_offsets_of_deleted_topics(
+        &mut self,
+        request: &CommitRequest,
+        outcomes: &BTreeMap<TopicPartition, Result<()>>,
+    ) {
+        // A partition that is not being read may just be too new to be known.
+        let source = |entry: &Entry| Some((entry.owner?, entry.topic_id));
+        let given_up = |partition| {
+            let error = outcomes.get(partition)?.as_ref().err().filter(|it| !it.is_retriable())?;
+            error.error_code().filter(|code| means_unknown_topic(*code))
+        };
+        let of_deleted = BTreeMap::from_iter(
+            request
+                .entries
+                .iter()
+                .filter_map(|(partition, entry)| Some((source(entry)?, given_up(partition)?))),
+        );
+        if !of_deleted.is_empty() {
+            self.refuse(|_, entry, _| of_deleted.get(&source(entry)?).copied().map(unknown_topic));
+        }
     }
 }
 

@@ -92,6 +92,32 @@ fn each_partition_ends_by_itself() {
 }
 
 #[test]
+fn a_deleted_topic_is_waited_for_once_however_many_calls_go_alone() {
+    for topic_id in [None, gracchus_protocol::TopicId::new(7)] {
+        let (mut commits, now, mut issuer) = (Commits::default(), start(), Issuer::default());
+        let owners = [(); 2].map(|()| Some(issuer.begin_ownership().ownership()));
+        for at in 1..=3 {
+            let offset = || crate::CommittedOffset::new(at).with_metadata("a list");
+            let deleted = Entry { offset: offset(), topic_id, owner: owners[0] };
+            let other = Entry { offset: offset(), topic_id: None, owner: owners[1] };
+            let entries = [(partition(0), deleted), (partition(1), other)].into();
+            commits.enqueue(Offsets { entries, ..Offsets::default() }, terms(now + seconds(60)));
+        }
+        let unknown = unknown_topic(ErrorCode::UnknownTopicOrPartition).retriable(true);
+        for at in [now, now + seconds(2)] {
+            let (request, _) = next_request(&mut commits, at);
+            answer(
+                &mut commits,
+                &request,
+                at,
+                |it| if it == 0 { Err(unknown.clone()) } else { Ok(()) },
+            );
+        }
+        assert_eq!(next_request(&mut commits, now + seconds(2)).1, [(1, 2)]);
+    }
+}
+
+#[test]
 fn a_seek_that_is_looked_up_late_does_not_overwrite_a_later_call() {
     let (mut commits, now) = (Commits::default(), start());
     let of = Issuer::default().begin_ownership().ownership();
